@@ -1,0 +1,1 @@
+"""Bytes and request bodies in, validated rows and labels out."""

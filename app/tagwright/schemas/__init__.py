@@ -1,0 +1,1 @@
+"""Request, reply and report types, shared by the server and the client."""

@@ -1,0 +1,35 @@
+"""What a fitted model says about itself. A bundle's manifest holds this."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from tagwright.schemas.params import Algorithm
+from tagwright.schemas.report import Report
+from tagwright.schemas.spec import Objective
+
+
+class InputColumn(BaseModel):
+    name: str
+    type: Literal["numeric", "categorical", "text"]
+    categories: list[str] | None = Field(None, description="The commonest values in training.")
+
+
+class ModelInfo(BaseModel):
+    algorithm: Algorithm
+    params: dict[str, Any] = Field(description="As used; for `auto`, with each member's own.")
+    scaling: str | dict[str, str] = Field(description="As picked; for `auto`, by member.")
+    budgets: dict[str, int] = Field(description="The budgets that applied. Empty: an exact fit.")
+    optimize: Objective
+    seed: int
+    description: str | None
+    labels: list[str]
+    cuts: dict[str, float] | None = Field(description="Null for a model with no probabilities.")
+    n_rows: int
+    n_features: int = Field(description="Input columns, before encoding.")
+    columns: list[InputColumn] | None = Field(description="Null if the features have no names.")
+    ignored_columns: list[str]
+    report: Report | None = Field(description="Null if there were too few rows to hold any out.")
+    warnings: list[str]
+    data_fingerprint: str
+    training_seconds: float

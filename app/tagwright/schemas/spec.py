@@ -1,0 +1,34 @@
+"""How a model is to be trained, apart from its data and its place in a store."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from tagwright.errors import InvalidInputError
+from tagwright.schemas.base import Request
+from tagwright.schemas.params import PARAMS, Algorithm
+
+Scaling = Literal["auto", "minmax", "standard", "tfidf", "none"]
+Objective = Literal["micro_f1", "macro_f1", "example_f1", "hamming"]
+
+
+class TrainSpec(Request):
+    algorithm: Algorithm = "bilas"
+    params: dict[str, Any] = Field(default_factory=dict)
+    scaling: Scaling = "auto"
+    optimize: Objective = Field("micro_f1", description="What the cuts are tuned for.")
+    seed: int = Field(0, ge=0, lt=2**32)
+    description: Annotated[str, Field(max_length=2000)] | None = None
+
+    @model_validator(mode="after")
+    def _suit_the_algorithm(self) -> Self:
+        try:
+            PARAMS[self.algorithm].parse(self.params)
+        except InvalidInputError as error:
+            raise ValueError(f"params of {self.algorithm}: {error.detail}") from None
+        if self.algorithm == "tmlc" and self.scaling == "standard":
+            raise ValueError(
+                "tmlc needs features of 0 or more, and `standard` scaling makes some negative. "
+                "Use `minmax` or `auto`."
+            )
+        return self

@@ -1,0 +1,73 @@
+"""Every setting of `serve` and `worker`. Each is also a `TAGWRIGHT_*` variable."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import ByteSize, Field, PositiveFloat, PositiveInt, SecretStr, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+_DEFAULT_PORT = 8000
+_MIB = 2**20
+_Keys = Annotated[tuple[SecretStr, ...], NoDecode]
+
+
+class Settings(BaseSettings):
+    """Sizes take a unit, as in `512MiB`. Times are in seconds."""
+
+    model_config = SettingsConfigDict(env_prefix="TAGWRIGHT_", env_ignore_empty=True, frozen=True)
+
+    # Server
+    host: str = "127.0.0.1"
+    port: int = Field(_DEFAULT_PORT, ge=0, le=65535)
+    workers: PositiveInt = 1
+    demo: bool = False
+    embedded_worker: bool = True
+    drain_seconds: PositiveFloat = 20
+    model_cache_bytes: ByteSize = ByteSize(2048 * _MIB)
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    # Access
+    admin_keys: _Keys = ()
+    predict_keys: _Keys = ()
+    allow_anonymous: bool = False
+
+    # Storage
+    store: Path = Path("models")
+    database_url: SecretStr | None = None
+    store_url: str | None = None
+    s3_endpoint: str | None = None
+    s3_region: str = "us-east-1"
+    s3_access_key_id: str | None = None
+    s3_secret_access_key: SecretStr | None = None
+    orphan_grace_seconds: PositiveFloat = 3600
+
+    # Jobs
+    dask_address: str | None = None
+    job_cores: PositiveInt | None = None
+    job_memory_bytes: ByteSize | None = None
+    job_timeout_seconds: PositiveFloat = 6 * 3600
+    job_max_attempts: PositiveInt = 3
+    job_lease_seconds: PositiveFloat = 30
+
+    # Limits
+    max_body_bytes: ByteSize = ByteSize(256 * _MIB)
+    max_upload_bytes: ByteSize = ByteSize(2048 * _MIB)
+    max_unpacked_bytes: ByteSize = ByteSize(4096 * _MIB)
+    max_json_depth: PositiveInt = 32
+    max_prediction_cells: PositiveInt = 10_000_000
+    max_labels: PositiveInt = 5000
+    max_queued_jobs: PositiveInt = 100
+    max_requests_in_flight: PositiveInt = 512
+
+    @field_validator("admin_keys", "predict_keys", mode="before")
+    @classmethod
+    def _split_on_commas(cls, value: Any) -> Any:
+        if isinstance(value, str):
+            return [key.strip() for key in value.split(",") if key.strip()]
+        return value
+
+    @field_validator("port", mode="before")
+    @classmethod
+    def _ignore_service_link(cls, value: Any) -> Any:
+        # Kubernetes sets TAGWRIGHT_PORT=tcp://… in every pod beside a Service of this name.
+        return _DEFAULT_PORT if str(value).startswith("tcp://") else value
