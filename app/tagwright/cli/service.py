@@ -1,0 +1,66 @@
+"""`serve` and `worker`: the commands that run the service."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from tagwright.errors import SettingsError
+
+if TYPE_CHECKING:
+    from tagwright.settings import Settings
+
+_Store = Annotated[
+    Path | None,
+    Option(metavar="DIR", help="Folder for the database and the bundles.", show_default="./models"),
+]
+
+
+def serve(
+    host: Annotated[
+        str | None, Option(help="Address to listen on.", show_default="127.0.0.1")
+    ] = None,
+    port: Annotated[int | None, Option(help="Port to listen on.", show_default="8000")] = None,
+    store: _Store = None,
+    workers: Annotated[int | None, Option(help="Server processes.", show_default="1")] = None,
+    demo: Annotated[
+        bool | None, Option("--demo/--no-demo", help="Train the model `demo` if it is absent.")
+    ] = None,
+) -> None:
+    """Serve the API and the console, and run jobs.
+
+    Every setting is also a TAGWRIGHT_* variable, which a flag overrides.
+    """
+    settings = _read_settings(host=host, port=port, store=store, workers=workers, demo=demo)
+    from tagwright.api import server
+
+    server.serve(settings)
+
+
+def worker(store: _Store = None) -> None:
+    """Run jobs from a store that servers share, and serve no requests."""
+    settings = _read_settings(store=store)
+    from tagwright.jobs.worker import run_worker
+
+    run_worker(settings)
+
+
+def _read_settings(**flags: Any) -> "Settings":
+    from pydantic import ValidationError
+
+    from tagwright.settings import Settings
+
+    given = {name: value for name, value in flags.items() if value is not None}
+    try:
+        return Settings(**given)
+    except ValidationError as error:
+        # The values stay out of the message, since some of them are secrets.
+        faults = []
+        for fault in error.errors():
+            message = fault["msg"].removeprefix("Value error, ").rstrip(".") + "."
+            if fault["loc"]:
+                name = str(fault["loc"][0])
+                source = f"--{name}" if name in given else f"TAGWRIGHT_{name.upper()}"
+                message = f"{source}: {message}"
+            faults.append(message)
+        raise SettingsError(" ".join(faults)) from None
