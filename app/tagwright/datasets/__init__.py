@@ -1,1 +1,22 @@
 """Bytes and request bodies in, validated rows and labels out."""
+
+from tagwright.datasets.alignment import align
+from tagwright.datasets.dataset import Columns, Dataset, Rows
+from tagwright.datasets.inline import read_inline, read_labelled
+from tagwright.datasets.labels import label_key
+from tagwright.datasets.rows import read_rows
+from tagwright.datasets.storage import fingerprint, load_dataset, save_dataset
+
+__all__ = [
+    "Columns",
+    "Dataset",
+    "Rows",
+    "align",
+    "fingerprint",
+    "label_key",
+    "load_dataset",
+    "read_inline",
+    "read_labelled",
+    "read_rows",
+    "save_dataset",
+]

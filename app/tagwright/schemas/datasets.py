@@ -34,7 +34,7 @@ class ReadOptions(Request):
 class ColumnReading(BaseModel):
     name: str
     role: Literal["feature", "label", "ignored"]
-    type: Literal["numeric", "categorical", "text", "indicator", "tags"]
+    type: Literal["numeric", "boolean", "categorical", "text", "date", "indicator", "tags"]
     missing: int = 0
 
 

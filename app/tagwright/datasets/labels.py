@@ -1,0 +1,136 @@
+"""Label matrices, and the rules for label names that files and requests share."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array, issparse
+
+from tagwright.datasets.cells import count, is_storable, listing, show
+from tagwright.errors import InvalidInputError
+
+_LONGEST_NAME = 1000
+
+
+@dataclass(frozen=True)
+class Labels:
+    matrix: csr_array
+    """Shape (rows, labels), uint8, in canonical form."""
+    names: list[str]
+    warnings: list[str] = field(default_factory=list)
+
+    def counts(self) -> dict[str, int]:
+        counts = np.bincount(self.matrix.indices, minlength=len(self.names))
+        return dict(zip(self.names, counts.tolist(), strict=True))
+
+
+def label_key(name: str) -> str:
+    """What two spellings of one label have in common: all but case and Unicode form."""
+    folded = unicodedata.normalize("NFKC", name).casefold()
+    return " ".join(unicodedata.normalize("NFKC", folded).split())
+
+
+def from_tags(tag_sets: Iterable[Iterable[str]], max_labels: int | None) -> Labels:
+    """Labels from each row's tags. They are sorted by name, so the rows' order does not matter."""
+    positions: dict[str, int] = {}
+    indices: list[int] = []
+    ends = [0]
+    for tags in tag_sets:
+        indices += [
+            positions.setdefault(tag, len(positions)) for tag in map(str.strip, tags) if tag
+        ]
+        ends.append(len(indices))
+    matrix = csr_array(
+        (np.ones(len(indices), bool), np.array(indices, np.int64), ends),
+        shape=(len(ends) - 1, len(positions)),
+    )
+    names = sorted(positions, key=_natural_order)
+    return from_matrix(matrix[:, [positions[name] for name in names]], names, max_labels)
+
+
+def from_matrix(matrix: Any, names: Sequence[str], max_labels: int | None) -> Labels:
+    """Labels from a matrix that is non-zero where a row has the label, in the order of `names`."""
+    names = [name.strip() for name in names]
+    _check_names(names)
+    spellings: dict[str, list[int]] = {}
+    for position, name in enumerate(names):
+        spellings.setdefault(label_key(name), []).append(position)
+    check_label_count(len(spellings), max_labels)
+
+    matrix = csr_array(matrix, dtype=bool, copy=True)
+    matrix.eliminate_zeros()
+    uses = np.bincount(matrix.indices, minlength=len(names))
+    targets = np.zeros(len(names), np.int32)
+    kept, merged = [], []
+    for target, group in enumerate(spellings.values()):
+        targets[group] = target
+        commonest = max(group, key=lambda position: uses[position])
+        kept.append(unicodedata.normalize("NFC", names[commonest]))
+        if len(group) > 1:
+            merged.append(kept[-1])
+    matrix = csr_array(
+        (matrix.data, targets[matrix.indices], matrix.indptr), shape=(matrix.shape[0], len(kept))
+    )
+    matrix.sum_duplicates()
+    warning = (
+        "Tags that differ only in case, spacing or Unicode form were merged, under their "
+        f"commonest spelling: {listing(merged)}."
+    )
+    return Labels(matrix.astype(np.uint8), kept, [warning] if merged else [])
+
+
+def from_indicators(matrix: Any, names: Sequence[str] | None, max_labels: int | None) -> Labels:
+    """Labels from a dense or sparse matrix of 0/1 or ±1. Unnamed ones are numbered from 0."""
+    if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
+        raise InvalidInputError("The label matrix must hold 0 and 1, with one column a label.")
+    if names is None:
+        check_label_count(matrix.shape[1], max_labels)
+        names = [str(position) for position in range(matrix.shape[1])]
+    if len(names) != matrix.shape[1]:
+        raise InvalidInputError(
+            f"The label matrix has {count(matrix.shape[1], 'column')}, but label_names has "
+            f"{len(names):,}. Give one name a column."
+        )
+    entries = csr_array(matrix if issparse(matrix) else matrix.astype(np.float64)).tocoo()
+    # Beside 0 and 1, a -1 means "unknown" by convention, and that must never be read as "no".
+    signed = np.count_nonzero(entries.data) == matrix.shape[0] * matrix.shape[1]
+    wrong = np.flatnonzero(~np.isin(entries.data, (-1, 1) if signed else (0, 1)))
+    if wrong.size:
+        at = wrong[0]
+        raise InvalidInputError(
+            f"Label {show(names[entries.col[at]])} is {show(entries.data[at])} in row "
+            f"{entries.row[at]} (counted from 0). Labels must be 0 and 1, or -1 and 1."
+        )
+    return from_matrix(entries > 0, names, max_labels)
+
+
+def check_label_count(n_labels: int, max_labels: int | None) -> None:
+    if max_labels is not None and n_labels > max_labels:
+        raise InvalidInputError(
+            f"There are {n_labels:,} different labels, and the limit is {max_labels:,}. Check that "
+            "the right column and separator were taken, or raise TAGWRIGHT_MAX_LABELS.",
+            code="too_many_labels",
+        )
+
+
+def _check_names(names: Sequence[str]) -> None:
+    for name, uses in Counter(names).items():
+        if not name:
+            raise InvalidInputError("A label has an empty name. Give every label a name.")
+        if uses > 1:
+            raise InvalidInputError(f"The label name {show(name)} is repeated. Rename one.")
+        if len(name) > _LONGEST_NAME or not is_storable(name):
+            raise InvalidInputError(
+                f"The label name {show(name)} cannot be used. A name is valid Unicode without "
+                f"NUL, of at most {_LONGEST_NAME:,} characters."
+            )
+
+
+def _natural_order(name: str) -> tuple[list[str], str]:
+    """Sorts `2` before `10`."""
+    parts = re.split("([0-9]+)", label_key(name))
+    return [part.zfill(20) if i % 2 else part for i, part in enumerate(parts)], name
