@@ -40,8 +40,10 @@ def serve(
 def worker(store: _Store = None) -> None:
     """Run jobs from a store that servers share, and serve no requests."""
     settings = _read_settings(store=store)
+    from tagwright.api.logs import configure_logging
     from tagwright.jobs.worker import run_worker
 
+    configure_logging(settings)
     run_worker(settings)
 
 

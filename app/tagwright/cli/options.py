@@ -1,0 +1,82 @@
+"""Options that several commands share."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import BadParameter, Option
+
+if TYPE_CHECKING:
+    from tagwright.client import Client
+    from tagwright.schemas.datasets import ReadOptions
+
+
+def _reading(help: str, *flags: str, metavar: str | None = None) -> Any:
+    return Option(*flags, help=help, metavar=metavar, rich_help_panel="Reading the file")
+
+
+Url = Annotated[
+    str | None,
+    Option(
+        envvar="TAGWRIGHT_URL",
+        help="The service's address.",
+        show_default="http://127.0.0.1:8000",
+        rich_help_panel="Connection",
+    ),
+]
+Key = Annotated[
+    str | None,
+    Option(envvar="TAGWRIGHT_KEY", help="A key, if one is needed.", rich_help_panel="Connection"),
+]
+Json = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]
+Model = Annotated[str, Option("--model", "-m", help="The model's name.")]
+Version = Annotated[str, Option(help="A number or an alias.")]
+Wait = Annotated[bool, Option(help="Wait for the job, or only queue it.")]
+
+LabelColumns = Annotated[str | None, _reading("Names, first:N or last:N.", metavar="A,B")]
+LabelSeparator = Annotated[str | None, _reading("What stands between the tags in one cell.")]
+LabelFile = Annotated[Path | None, _reading("Mulan's XML file of label names.")]
+TextColumns = Annotated[str | None, _reading("Columns to read as text.", metavar="A,B")]
+CategoricalColumns = Annotated[
+    str | None, _reading("Columns to read as categories.", metavar="A,B")
+]
+IgnoreColumns = Annotated[str | None, _reading("Columns to leave out.", metavar="A,B")]
+Header = Annotated[
+    bool | None, _reading("Whether the first row names the columns.", "--header/--no-header")
+]
+Delimiter = Annotated[str | None, _reading("What stands between cells.")]
+DecimalMark = Annotated[str | None, _reading("The decimal mark: a point or a comma.")]
+Encoding = Annotated[str | None, _reading("Such as utf-8 or cp1252.")]
+Format = Annotated[str | None, _reading("The file's format, such as csv, xlsx or arff.")]
+Sheet = Annotated[str | None, _reading("The sheet of a workbook.")]
+
+
+def connect(url: str | None, key: str | None) -> "Client":
+    from tagwright.client import Client
+
+    return Client(url, key=key)
+
+
+def read_options(arguments: Mapping[str, Any]) -> "ReadOptions":
+    """Those of a command's arguments that say how to read its file."""
+    from tagwright.schemas.datasets import ReadOptions
+
+    given = {name: arguments.get(name) for name in ReadOptions.model_fields}
+    if given["label_file"] is not None:
+        given["label_file"] = Path(given["label_file"]).read_text("utf-8-sig", errors="replace")
+    return ReadOptions.parse(given)
+
+
+def parse_params(pairs: list[str]) -> dict[str, Any]:
+    """`NAME=VALUE` pairs. A value is JSON where it can be, and text otherwise."""
+    params = {}
+    for pair in pairs:
+        name, equals, value = pair.partition("=")
+        if not equals:
+            raise BadParameter(f"{pair!r} is not NAME=VALUE, as in r=0.5.", param_hint="--param")
+        try:
+            params[name] = json.loads(value)
+        except ValueError:
+            params[name] = value
+    return params

@@ -1,0 +1,72 @@
+"""Everything that the commands print goes through here, so that users' text stays text."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+# Control characters drive a terminal, and the bidirectional overrides reorder what follows them.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_PIPE_WIDTH = 1000
+
+
+def printable(text: str) -> str:
+    return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def console(*, stderr: bool = False) -> Console:
+    made = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    if not made.is_terminal:
+        made.width = _PIPE_WIDTH
+    return made
+
+
+def say(text: str = "", *, style: str = "") -> None:
+    console().print(Text(printable(text), style), soft_wrap=True)
+
+
+def note(text: str, *, kind: str = "") -> None:
+    """One line on standard error, where it stays out of a pipe's data."""
+    prefix = (f"{kind}: ", "bold red" if kind == "error" else "yellow") if kind else ""
+    console(stderr=True).print(Text.assemble(prefix, printable(text)), soft_wrap=True)
+
+
+def print_json(reply: Any) -> None:
+    """Print one of the client's replies, or a list or a map of them."""
+    json.dump(reply, sys.stdout, indent=2, default=lambda part: part.model_dump(mode="json"))
+    sys.stdout.write("\n")
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    rows = list(rows)
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, header_style="bold")
+    for position, title in enumerate(header):
+        numeric = all(isinstance(row[position], int | float | None) for row in rows)
+        table.add_column(title, justify="right" if numeric else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(printable(_cell(value))) for value in row))
+    console().print(table)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _cell(value: Any) -> str:
+    match value:
+        case None:
+            return "-"
+        case float():
+            return f"{value:.3f}"
+        case int():
+            return f"{value:,}"
+        case datetime():
+            return f"{value.astimezone():%Y-%m-%d %H:%M}"
+    return str(value)

@@ -1,0 +1,201 @@
+"""The client, and its calls that take rows."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any, Self, Unpack
+from uuid import uuid4
+
+import httpx
+
+from tagwright.client.keywords import EvaluateKeywords, PredictKeywords, TrainKeywords
+from tagwright.client.management import File, Management, OnProgress
+from tagwright.client.rows import (
+    RowSource,
+    as_list,
+    column_names,
+    encode_labels,
+    take_rows,
+    to_json,
+)
+from tagwright.client.transport import Transport, parse
+from tagwright.errors import InvalidInputError, ResponseError
+from tagwright.schemas.base import DEFAULT_MODEL, PRODUCTION
+from tagwright.schemas.jobs import Job
+from tagwright.schemas.prediction import PredictResponse
+
+DEFAULT_URL = "http://127.0.0.1:8000"
+_VALUES_A_BATCH = 1_000_000
+
+
+class Client(Management):
+    """A connection to a Tagwright service, which threads may share.
+
+    `url` and `key` default to TAGWRIGHT_URL and TAGWRIGHT_KEY. `timeout` is the longest silence
+    to bear, in seconds. `retries` counts further tries of a request that is safe to repeat.
+    Predictions go out in requests of at most `batch_size` rows.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        *,
+        key: str | None = None,
+        timeout: float = 300,
+        retries: int = 3,
+        batch_size: int = 1000,
+    ) -> None:
+        if batch_size < 1:
+            raise InvalidInputError("batch_size must be 1 or more.")
+        self._batch_size = batch_size
+        self._transport = Transport(
+            url or os.environ.get("TAGWRIGHT_URL") or DEFAULT_URL,
+            (key or os.environ.get("TAGWRIGHT_KEY", "")).strip(),
+            timeout=timeout,
+            retries=retries,
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def url(self) -> str:
+        return self._transport.url
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def train(
+        self,
+        file: File | None = None,
+        *,
+        wait: bool = True,
+        on_progress: OnProgress | None = None,
+        **request: Unpack[TrainKeywords],
+    ) -> Job:
+        """Train a version on a file, on an upload (`dataset`), or on rows with `labels`.
+
+        Returns the job once it has succeeded, or as it was queued if `wait` is false.
+        """
+        body: dict[str, Any] = dict(request)
+        if file is None and body.get("dataset") is None:
+            source = _training_rows(body)
+            body |= _labelled(source, body)
+        job = self._submit("/train", file, body)
+        return self.wait(job, on_progress=on_progress) if wait else job
+
+    def evaluate(
+        self,
+        file: File | None = None,
+        *,
+        wait: bool = True,
+        on_progress: OnProgress | None = None,
+        **request: Unpack[EvaluateKeywords],
+    ) -> Job:
+        """Score a version on labelled rows, given as to `train`. `result` holds the report."""
+        body: dict[str, Any] = dict(request)
+        if file is None and body.get("dataset") is None:
+            source = self._rows_for_model(body)
+            body |= _labelled(source, body)
+        job = self._submit("/evaluate", file, body)
+        return self.wait(job, on_progress=on_progress) if wait else job
+
+    def predict(self, **request: Unpack[PredictKeywords]) -> PredictResponse:
+        """Label any number of rows. One version answers them all, even if an alias moves."""
+        return _joined(self._batches("/predict", dict(request)))
+
+    def predict_batches(self, **request: Unpack[PredictKeywords]) -> Iterator[PredictResponse]:
+        """As `predict`, one reply at a time, for more predictions than memory should hold."""
+        return self._batches("/predict", dict(request))
+
+    def explain(self, **request: Unpack[PredictKeywords]) -> PredictResponse:
+        """As `predict`, with the parts of each chosen label's score."""
+        return _joined(self._batches("/explain", dict(request)))
+
+    def _submit(self, path: str, file: File | None, body: dict[str, Any]) -> Job:
+        # With this header the server answers a repeat with the first job, so a retry is safe.
+        headers = {"Idempotency-Key": uuid4().hex}
+        if file is None:
+            return parse(self._post_json(path, body, headers), Job)
+        return parse(self._post_file(path, file, body, headers=headers, repeatable=True), Job)
+
+    def _batches(self, path: str, body: dict[str, Any]) -> Iterator[PredictResponse]:
+        source = self._rows_for_model(body)
+        ids = _take_ids(body, len(source))
+        size = max(1, min(self._batch_size, len(source), _VALUES_A_BATCH // (source.width + 1)))
+        start = 0
+        while True:
+            stop = start + size
+            batch = {source.field: source.encode(start, stop), "ids": ids and ids[start:stop]}
+            try:
+                reply = parse(self._post_json(path, body | batch), PredictResponse)
+            except ResponseError as error:
+                if size > 1 and (error.status == 413 or error.code == "too_many_rows"):
+                    size //= 2
+                    continue
+                if start and error.status == 422:
+                    detail = f"{error.detail} (This batch follows the first {start:,} rows.)"
+                    raise ResponseError(detail, code=error.code, status=error.status) from None
+                raise
+            yield reply
+            if stop >= len(source):
+                return
+            body["version"], start = reply.version, stop
+
+    def _rows_for_model(self, body: dict[str, Any]) -> RowSource:
+        """A data frame's columns go by name where the model has names, else by position."""
+        source = take_rows(body)
+        if source.field == "features" and column_names(source.rows):
+            info = self.version(body.get("model", DEFAULT_MODEL), body.get("version") or PRODUCTION)
+            body["version"] = info.version
+            if info.columns is not None:
+                return replace(source, field="records")
+        return source
+
+    def _post_json(
+        self, path: str, body: Mapping[str, Any], headers: Mapping[str, str] | None = None
+    ) -> httpx.Response:
+        return self._transport.send(
+            "POST",
+            path,
+            content=to_json({name: value for name, value in body.items() if value is not None}),
+            headers={"Content-Type": "application/json", **(headers or {})},
+            repeatable=True,
+        )
+
+
+def _training_rows(body: dict[str, Any]) -> RowSource:
+    """Take the rows from `body`, and put in what their container says of the columns."""
+    source = take_rows(body)
+    if body.get("feature_names") is not None:
+        body["feature_names"] = as_list(body["feature_names"], "feature_names")
+    elif source.field == "features" and column_names(source.rows):
+        return replace(source, field="records")
+    if source.field == "sparse" and hasattr(source.rows, "shape"):
+        body["n_features"] = body.get("n_features") or source.rows.shape[1]
+    return source
+
+
+def _labelled(source: RowSource, body: Mapping[str, Any]) -> dict[str, Any]:
+    if body.get("labels") is None:
+        raise InvalidInputError("Give `labels` beside the rows: one list of names a row.")
+    return {source.field: source.encode(), **encode_labels(body["labels"], body.get("label_names"))}
+
+
+def _take_ids(body: dict[str, Any], n_rows: int) -> list[Any] | None:
+    if (given := body.pop("ids", None)) is None:
+        return None
+    ids = as_list(given, "ids")
+    if len(ids) != n_rows:
+        raise InvalidInputError(f"There are {len(ids)} ids for {n_rows} rows. Give one a row.")
+    return ids
+
+
+def _joined(replies: Iterator[PredictResponse]) -> PredictResponse:
+    whole = next(replies)
+    for reply in replies:
+        whole.predictions += reply.predictions
+    return whole

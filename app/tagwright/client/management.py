@@ -1,0 +1,187 @@
+"""The client's calls on models, jobs and uploads: all that take no rows."""
+
+import json
+import os
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO, Unpack
+
+import httpx
+
+from tagwright.client.keywords import ReadKeywords
+from tagwright.client.transport import Reply, Transport, parse, route
+from tagwright.errors import JobFailedError
+from tagwright.schemas.base import PRODUCTION
+from tagwright.schemas.datasets import DatasetInfo, DatasetList
+from tagwright.schemas.jobs import Job, JobList, JobStatus
+from tagwright.schemas.models import ModelDetail, ModelList, ModelSummary, VersionInfo
+
+File = str | os.PathLike[str] | BinaryIO
+OnProgress = Callable[[Job], None]
+
+_PAGE = 100
+# A job outlives a restart of its server, so waiting for one bears a longer silence.
+_PATIENCE_WHILE_WAITING = 3
+
+
+class Management:
+    _transport: Transport
+
+    def models(self) -> list[ModelSummary]:
+        models: list[ModelSummary] = []
+        while True:
+            page = self._get("/models", ModelList, limit=_PAGE, offset=len(models))
+            models += page.models
+            if not page.models or len(models) >= page.total:
+                return models
+
+    def model(self, name: str) -> ModelDetail:
+        return self._get(route("models", name), ModelDetail)
+
+    def version(self, model: str, version: int | str = PRODUCTION) -> VersionInfo:
+        """A version's parameters, columns and report. `version` is a number or an alias."""
+        return self._get(route("models", model, "versions", version), VersionInfo)
+
+    def promote(self, model: str, version: int | str, *, alias: str = PRODUCTION) -> ModelDetail:
+        """Point `alias` at `version`."""
+        path = route("models", model, "aliases", alias)
+        reply = self._transport.send("PUT", path, json={"version": version}, repeatable=True)
+        return parse(reply, ModelDetail)
+
+    def rollback(self, model: str) -> ModelDetail:
+        """Return `production` to where it was before."""
+        return parse(self._transport.send("POST", route("models", model, "rollback")), ModelDetail)
+
+    def delete_alias(self, model: str, alias: str) -> ModelDetail:
+        path = route("models", model, "aliases", alias)
+        return parse(self._transport.send("DELETE", path), ModelDetail)
+
+    def delete_version(self, model: str, version: int) -> None:
+        self._transport.send("DELETE", route("models", model, "versions", version))
+
+    def delete_model(self, model: str, *, force: bool = False) -> None:
+        """With `force`, delete it even while it has aliases, and cancel its jobs."""
+        self._transport.send("DELETE", route("models", model), params={"force": force})
+
+    def export_version(
+        self, model: str, path: str | os.PathLike[str], *, version: int | str = PRODUCTION
+    ) -> Path:
+        """Save a version's bundle. `path` is replaced only by a whole one."""
+        target = Path(path)
+        source = route("models", model, "versions", version, "bundle")
+        partial = target.with_name(f"{target.name}.{os.getpid()}.part")
+        response = self._transport.send("GET", source, stream=True)
+        try:
+            with partial.open("wb") as file:
+                file.writelines(response.iter_bytes())
+            partial.replace(target)
+        except httpx.RequestError as error:
+            raise self._transport.unreachable(error) from error
+        finally:
+            response.close()
+            partial.unlink(missing_ok=True)
+        return target
+
+    def import_version(self, model: str, bundle: File, *, promote: bool = False) -> VersionInfo:
+        """Add a bundle as a new version. A model's first version is always promoted."""
+        with _opened(bundle) as file:
+            reply = self._transport.send(
+                "POST",
+                route("models", model, "versions"),
+                params={"promote": True} if promote else None,
+                content=file,
+                headers={"Content-Type": "application/zip"},
+            )
+        return parse(reply, VersionInfo)
+
+    def jobs(
+        self,
+        *,
+        model: str | None = None,
+        status: JobStatus | None = None,
+        limit: int = _PAGE,
+        offset: int = 0,
+    ) -> list[Job]:
+        """Newest first."""
+        page = self._get("/jobs", JobList, model=model, status=status, limit=limit, offset=offset)
+        return page.jobs
+
+    def job(self, job_id: str) -> Job:
+        return self._get(route("jobs", job_id), Job)
+
+    def cancel(self, job_id: str) -> Job:
+        path = route("jobs", job_id, "cancel")
+        return parse(self._transport.send("POST", path, repeatable=True), Job)
+
+    def wait(
+        self, job: Job | str, *, timeout: float | None = None, on_progress: OnProgress | None = None
+    ) -> Job:
+        """Wait for a job to succeed, calling `on_progress` with it about once a second.
+
+        Raises `JobFailedError` if it fails or is cancelled, and `TimeoutError` after `timeout`
+        seconds, which leaves it running.
+        """
+        deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
+        job = self.job(job) if isinstance(job, str) else job
+        while True:
+            if on_progress:
+                on_progress(job)
+            if job.status == "succeeded":
+                return job
+            if job.finished:
+                raise _failure(job)
+            if (left := deadline - time.monotonic()) <= 0:
+                raise TimeoutError(f"Job {job.id} is still {job.status} after {timeout:g} s.")
+            longest = 1 if on_progress else min(30, self._transport.timeout / 2)
+            reply = self._transport.send(
+                "GET",
+                route("jobs", job.id),
+                params={"wait": round(min(longest, left), 3)},
+                retries=self._transport.retries * _PATIENCE_WHILE_WAITING,
+            )
+            job = parse(reply, Job)
+
+    def upload(self, file: File, **options: Unpack[ReadKeywords]) -> DatasetInfo:
+        """Store a file of labelled rows, and say how it was read."""
+        return parse(self._post_file("/datasets", file, options), DatasetInfo)
+
+    def datasets(self, *, limit: int = _PAGE, offset: int = 0) -> list[DatasetInfo]:
+        return self._get("/datasets", DatasetList, limit=limit, offset=offset).datasets
+
+    def dataset(self, dataset_id: str) -> DatasetInfo:
+        return self._get(route("datasets", dataset_id), DatasetInfo)
+
+    def delete_dataset(self, dataset_id: str) -> None:
+        self._transport.send("DELETE", route("datasets", dataset_id))
+
+    def _get(self, path: str, kind: type[Reply], **query: Any) -> Reply:
+        params = {name: value for name, value in query.items() if value is not None}
+        return parse(self._transport.send("GET", path, params=params), kind)
+
+    def _post_file(
+        self, path: str, file: File, fields: Mapping[str, Any], **request: Any
+    ) -> httpx.Response:
+        form = {
+            name: value if isinstance(value, str) else json.dumps(value)
+            for name, value in fields.items()
+            if value is not None
+        }
+        with _opened(file) as source:
+            return self._transport.send("POST", path, data=form, files={"file": source}, **request)
+
+
+@contextmanager
+def _opened(file: File) -> Iterator[BinaryIO]:
+    if isinstance(file, str | os.PathLike):
+        with Path(file).open("rb") as source:
+            yield source
+    else:
+        yield file
+
+
+def _failure(job: Job) -> JobFailedError:
+    if job.error is None:
+        return JobFailedError(f"Job {job.id} was cancelled.", code="cancelled", job_id=job.id)
+    return JobFailedError(job.error.detail, code=job.error.code, job_id=job.id)
