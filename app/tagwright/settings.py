@@ -14,7 +14,9 @@ _Keys = Annotated[tuple[SecretStr, ...], NoDecode]
 class Settings(BaseSettings):
     """Sizes take a unit, as in `512MiB`. Times are in seconds."""
 
-    model_config = SettingsConfigDict(env_prefix="TAGWRIGHT_", env_ignore_empty=True, frozen=True)
+    model_config = SettingsConfigDict(
+        env_prefix="TAGWRIGHT_", env_ignore_empty=True, frozen=True, hide_input_in_errors=True
+    )
 
     # Server
     host: str = "127.0.0.1"
@@ -53,11 +55,18 @@ class Settings(BaseSettings):
     max_body_bytes: ByteSize = ByteSize(256 * _MIB)
     max_upload_bytes: ByteSize = ByteSize(2048 * _MIB)
     max_unpacked_bytes: ByteSize = ByteSize(4096 * _MIB)
-    max_json_depth: PositiveInt = 32
+    max_buffered_bytes: ByteSize = ByteSize(512 * _MIB)
+    max_json_depth: int = Field(32, ge=4, le=200)
     max_prediction_cells: PositiveInt = 10_000_000
     max_labels: PositiveInt = 5000
     max_queued_jobs: PositiveInt = 100
     max_requests_in_flight: PositiveInt = 512
+    body_timeout_seconds: PositiveFloat = 60
+    read_timeout_seconds: float = Field(1800, gt=0, le=10**6)
+
+    @property
+    def loopback_only(self) -> bool:
+        return not (self.admin_keys or self.predict_keys or self.allow_anonymous)
 
     @field_validator("admin_keys", "predict_keys", mode="before")
     @classmethod

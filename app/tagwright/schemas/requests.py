@@ -9,11 +9,13 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, BeforeValidator, Field, SkipValidation, model_validator
 
 from tagwright.schemas.base import DEFAULT_MODEL, PRODUCTION, Alias, ModelName, Request
+from tagwright.schemas.datasets import ReadOptions
 from tagwright.schemas.prediction import PredictOptions
 from tagwright.schemas.spec import TrainSpec
 
 ROW_FIELDS = ("features", "sparse", "records", "texts")
 
+DatasetId = Annotated[str, Field(min_length=1, max_length=200)]
 VersionNumber = Annotated[int, Field(ge=1, lt=2**31, strict=True)]
 
 
@@ -58,13 +60,11 @@ class LabelledRows(RowFields):
         None, description="One list of names a row, or 0/1 rows beside `label_names`."
     )
     label_names: SkipValidation[list[str | int] | None] = None
-    dataset: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")] | None = Field(
-        None, description="The id of an upload, in place of rows and labels."
-    )
+    dataset: DatasetId | None = Field(None, description="An upload, in place of rows and labels.")
 
     @model_validator(mode="after")
     def _take_one_source(self) -> Self:
-        inline = (*ROW_FIELDS, "labels", "label_names", "feature_names", "n_features")
+        inline = (*ROW_FIELDS, "labels", "label_names", "n_features")
         given = [name for name in inline if getattr(self, name, None) is not None]
         if self.dataset is not None and given:
             raise ValueError(f"`dataset` has its own rows and labels. Leave out `{given[0]}`.")
@@ -107,6 +107,23 @@ class EvaluateRequest(LabelledRows, VersionChoice):
 
 
 class PredictRequest(PredictOptions, RowFields, VersionChoice):
+    pass
+
+
+class DataForm(ReadOptions):
+    """The fields beside a form's `file`."""
+
+    dataset: DatasetId | None = Field(None, description="An upload, in place of `file`.")
+
+    def read_options(self) -> ReadOptions:
+        return ReadOptions(**self.model_dump(include=set(ReadOptions.model_fields)))
+
+
+class TrainForm(DataForm, TrainOptions):
+    pass
+
+
+class EvaluateForm(DataForm, VersionChoice):
     pass
 
 

@@ -1,0 +1,39 @@
+"""The demo model of `serve --demo`."""
+
+import asyncio
+import logging
+import time
+from contextlib import suppress
+
+from tagwright.api.context import Context
+from tagwright.errors import TagwrightError
+from tagwright.jobs.submit import submit_demo
+
+DEMO_MODEL = "demo"
+
+_log = logging.getLogger("tagwright.api")
+
+# Past this the job is stuck behind others or has no worker, and the server must not seem down.
+_PATIENCE_SECONDS = 180
+
+
+async def start_demo(shared: Context) -> None:
+    """Queue the demo if it is absent. A first request for it then waits, rather than fail."""
+    try:
+        await shared.call(submit_demo, shared.store, shared.settings)
+        if DEMO_MODEL not in (await shared.call(shared.store.models.catalog)).models:
+            _log.info("Training the demo model.")
+            shared.registry.expect(DEMO_MODEL, _arrival(shared))
+    except TagwrightError as error:
+        _log.warning("The demo model was not queued: %s", error.detail)
+
+
+async def _arrival(shared: Context) -> None:
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    with suppress(TagwrightError):
+        while time.monotonic() < deadline and not shared.draining.is_set():
+            page = await shared.call(shared.store.jobs.page, 1, 0, model=DEMO_MODEL)
+            if all(job.finished for job in page.jobs):
+                break
+            await asyncio.sleep(0.1)
+        await shared.registry.settle()

@@ -1,0 +1,125 @@
+"""The one middleware: request ids, admission, errors, metrics and the request log.
+
+It is plain ASGI and does little, because it is on the path of every prediction.
+"""
+
+import logging
+import random
+import re
+import time
+import traceback
+from collections.abc import Awaitable, Callable, Mapping
+
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from tagwright.api.access import check_origin
+from tagwright.api.context import Context
+from tagwright.api.problems import error_reply
+from tagwright.errors import BusyError, TagwrightError, TooLargeError
+
+Handler = Callable[[Request], Awaitable[Response]]
+
+_log = logging.getLogger("tagwright.api")
+
+_SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
+_PROBES = frozenset(
+    {"/health/live", "/health/ready", "/metrics", "/v2/health/live", "/v2/health/ready"}
+)
+_REQUEST_ID = re.compile(rb"[\w.:=/+-]{1,128}")
+_CLIENT_GONE = 499  # nginx's number for a caller that left before the reply
+
+
+class Gateway:
+    """`shortcuts` maps a POST path to its handler, which is then called with no routing."""
+
+    def __init__(self, app: ASGIApp, shortcuts: Mapping[str, Handler]) -> None:
+        self._app = app
+        self._shortcuts = shortcuts
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        began = time.perf_counter()
+        context: Context = scope["state"]["context"]
+        scope["header_map"] = headers = dict(scope["headers"])
+        request_id = headers.get(b"x-request-id", b"")
+        if not request_id or not _REQUEST_ID.fullmatch(request_id):
+            request_id = b"%016x" % random.getrandbits(64)
+        scope["request_id"] = request_id.decode()
+        status = 0
+
+        async def send_marked(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                message["headers"] = [*message["headers"], (b"x-request-id", request_id)]
+            await send(message)
+
+        context.requests_in_flight += 1
+        try:
+            _admit(scope, context)
+            if scope["method"] == "POST" and (handler := self._shortcuts.get(scope["path"])):
+                reply = await handler(Request(scope, receive))
+                await reply(scope, receive, send_marked)
+            else:
+                await self._app(scope, receive, send_marked)
+        except ClientDisconnect:
+            pass
+        except Exception as error:
+            if status:
+                raise  # the reply has begun, so only a broken connection can tell the caller
+            await error_reply(scope, _explained(error, scope))(scope, receive, send_marked)
+        finally:
+            context.requests_in_flight -= 1
+            context.buffered_bytes -= scope.get("buffered_bytes", 0)
+            self._record(scope, context, status or _CLIENT_GONE, time.perf_counter() - began)
+
+    def _record(self, scope: Scope, context: Context, status: int, seconds: float) -> None:
+        method, path, model = scope["method"], scope["path"], scope.get("model", "")
+        route = path if path in self._shortcuts else getattr(scope.get("route"), "path", "(other)")
+        context.metrics.count_request(method, route, status, model, seconds)
+        if status == 200 and path in _PROBES:
+            return
+        context.request_log.write(
+            {
+                "request_id": scope["request_id"],
+                "method": method,
+                "path": path[:200],
+                "status": status,
+                "ms": int(seconds * 1e6) / 1e3,
+                "model": model or None,
+                "code": scope.get("error_code"),
+            }
+        )
+
+
+def _admit(scope: Scope, context: Context) -> None:
+    limit = context.settings.max_requests_in_flight
+    if context.requests_in_flight > limit and scope["path"] not in _PROBES:
+        raise BusyError(
+            f"The server has {limit} requests in flight, which is its limit "
+            "(TAGWRIGHT_MAX_REQUESTS_IN_FLIGHT). Try again shortly."
+        )
+    if scope["method"] not in _SAFE_METHODS:
+        check_origin(scope["header_map"], context.settings)
+
+
+def _explained(error: Exception, scope: Scope) -> TagwrightError:
+    if isinstance(error, TagwrightError):
+        return error
+    if isinstance(error, MemoryError):
+        return TooLargeError("The server has too little memory for this request. Send less.")
+    # An exception's message may quote the caller's data, so it is logged only for debugging.
+    frames = "".join(traceback.format_tb(error.__traceback__))
+    _log.error(
+        "A request failed with %s.",
+        type(error).__name__,
+        exc_info=error if _log.isEnabledFor(logging.DEBUG) else None,
+        extra={"request_id": scope["request_id"], "traceback": frames},
+    )
+    return TagwrightError(
+        f"The server failed unexpectedly. Its log has the cause under {scope['request_id']}."
+    )

@@ -1,0 +1,103 @@
+"""Prometheus metrics. No label takes a value that a caller can make up."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.multiprocess import MultiProcessCollector
+
+SHARED_FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
+
+_METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "DELETE"})
+_MAX_MODELS = 500
+_OTHER = "(other)"
+_BUCKETS = (0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 2.5, 10, 60)
+
+JobCounts = Mapping[tuple[str, str], int]
+
+
+class Metrics:
+    """With several processes each writes to a file of its own, and any of them sums the files."""
+
+    def __init__(self) -> None:
+        self._registry = registry = CollectorRegistry()
+        self._requests = Counter(
+            "tagwright_requests",
+            "Requests answered.",
+            ["method", "route", "status", "model"],
+            registry=registry,
+        )
+        self._seconds = Histogram(
+            "tagwright_request_duration_seconds",
+            "Time from a request's headers to the end of its reply.",
+            ["method", "route", "model"],
+            buckets=_BUCKETS,
+            registry=registry,
+        )
+        self._rows = Counter(
+            "tagwright_predicted_rows", "Rows predicted.", ["model"], registry=registry
+        )
+        self._unlabelled = Counter(
+            "tagwright_empty_predictions", "Rows given no label.", ["model"], registry=registry
+        )
+        # `labels()` takes a lock and builds strings, so each child is looked up once.
+        self._by_request: dict[tuple[str, str, int, str], tuple[Counter, Histogram]] = {}
+        self._by_model: dict[str, tuple[Counter, Counter]] = {}
+        self._models: set[str] = {""}
+
+    def count_request(
+        self, method: str, route: str, status: int, model: str, seconds: float
+    ) -> None:
+        key = (method if method in _METHODS else _OTHER, route, status, self._bounded(model))
+        if key not in self._by_request:
+            self._by_request[key] = (
+                self._requests.labels(*key),
+                self._seconds.labels(key[0], route, key[3]),
+            )
+        requests, durations = self._by_request[key]
+        requests.inc()
+        durations.observe(seconds)
+
+    def count_rows(self, model: str, n_rows: int, n_unlabelled: int) -> None:
+        model = self._bounded(model)
+        if model not in self._by_model:
+            self._by_model[model] = (self._rows.labels(model), self._unlabelled.labels(model))
+        rows, unlabelled = self._by_model[model]
+        rows.inc(n_rows)
+        if n_unlabelled:
+            unlabelled.inc(n_unlabelled)
+
+    def render(self, jobs: JobCounts | None) -> bytes:
+        """The exposition text. `jobs` is None while the database is away."""
+        shared = SHARED_FOLDER_VARIABLE in os.environ
+        counted = MultiProcessCollector(None) if shared else self._registry
+        return generate_latest(counted) + generate_latest(_JobGauges(jobs))
+
+    def _bounded(self, model: str) -> str:
+        if model not in self._models:
+            if len(self._models) > _MAX_MODELS:
+                return _OTHER
+            self._models.add(model)
+        return model
+
+
+@dataclass(frozen=True)
+class _JobGauges:
+    """Read from the database at each scrape, so every process and replica reports the same."""
+
+    counts: JobCounts | None
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        up = self.counts is not None
+        yield GaugeMetricFamily("tagwright_database_up", "Whether the database answered.", int(up))
+        jobs = GaugeMetricFamily("tagwright_jobs", "Jobs on record.", labels=["model", "status"])
+        depth = GaugeMetricFamily("tagwright_queue_depth", "Jobs waiting.", labels=["model"])
+        counts = self.counts or {}
+        for (model, status), count in sorted(counts.items()):
+            jobs.add_metric([model, status], count)
+        for model in sorted({model for model, _ in counts}):
+            depth.add_metric([model], counts.get((model, "queued"), 0))
+        yield jobs
+        yield depth

@@ -1,0 +1,127 @@
+"""The OpenAPI document.
+
+Routes read their own bodies, so FastAPI cannot see their types. They declare them with `takes`,
+and the schemas, errors, keys and examples are filled in here.
+"""
+
+from functools import cache
+from typing import Any
+
+from fastapi import FastAPI, Response
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel
+from pydantic.json_schema import models_json_schema
+
+from tagwright.api.access import SECURED
+from tagwright.api.examples import body_examples, parameter_example
+from tagwright.api.problems import MEDIA_TYPE
+from tagwright.schemas.params import PARAMS
+from tagwright.schemas.problem import Problem
+from tagwright.schemas.requests import AliasRequest, EvaluateRequest, PredictRequest, TrainRequest
+
+_BINARY = {"type": "string", "format": "binary"}
+BUNDLE = {"application/zip": {"schema": _BINARY}}
+
+_REFERENCE = "#/components/schemas/{model}"
+_MODELS = (TrainRequest, EvaluateRequest, PredictRequest, AliasRequest, Problem, *PARAMS.values())
+_ERRORS = {
+    "422": "The input cannot be used. `detail` names the cause, the place and the fix.",
+    "4XX": "A missing key (401, 403), thing (404) or body (408, 415), a conflict (409), "
+    "or a limit (413, 429).",
+    "5XX": "The store or a version is unavailable (503), or the disk is full (507).",
+}
+
+
+def takes(
+    body: type[BaseModel] | None = None, *, form: type[BaseModel] | None = None
+) -> dict[str, Any]:
+    """`openapi_extra` for a route that reads a JSON body, a form with a file, or either."""
+    content = {}
+    if body is not None:
+        content["application/json"] = {"schema": _reference(body)}
+    if form is not None:
+        content["multipart/form-data"] = {"schema": _form_schema(form)}
+    return {"requestBody": {"required": True, "content": content}}
+
+
+def publish_openapi(app: FastAPI) -> None:
+    """Replace the app's document, and its route by one that builds it off the event loop."""
+    generate = app.openapi
+    document = cache(lambda: _completed(generate()))
+    app.openapi = document  # type: ignore[method-assign]
+    path = str(app.openapi_url)
+    app.router.routes[:] = [one for one in app.router.routes if getattr(one, "path", "") != path]
+
+    @app.get(path, include_in_schema=False)
+    def openapi() -> Response:
+        return JSONResponse(document())
+
+
+def _completed(document: dict[str, Any]) -> dict[str, Any]:
+    components = document["components"]
+    components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    schemas = components["schemas"]
+    _, found = models_json_schema(
+        [(model, "validation") for model in _MODELS], ref_template=_REFERENCE
+    )
+    schemas.update(found["$defs"])
+    schemas["TrainRequest"]["properties"]["params"] = {
+        "description": "Those of the chosen `algorithm`.",
+        "anyOf": [_reference(params) for params in PARAMS.values()],
+    }
+    for unused in ("HTTPValidationError", "ValidationError"):
+        schemas.pop(unused, None)
+    examples = body_examples()
+    for path, operations in document["paths"].items():
+        for operation in operations.values():
+            _complete_operation(path, operation, examples.get(operation["operationId"]))
+    return document
+
+
+def _complete_operation(path: str, operation: dict[str, Any], examples: Any) -> None:
+    for parameter in operation.get("parameters", ()):
+        if parameter["in"] == "path":
+            if example := parameter_example(operation["operationId"], parameter["name"]):
+                parameter["example"] = example
+        else:
+            parameter["schema"] = _not_null(parameter["schema"])
+    if path.startswith("/v2"):  # that protocol documents its own errors
+        operation["responses"].pop("422", None)
+        return
+    for status, description in _ERRORS.items():
+        content = {MEDIA_TYPE: {"schema": _reference(Problem)}}
+        operation["responses"][status] = {"description": description, "content": content}
+    if not path.startswith("/health/"):
+        operation.update(SECURED)
+    if examples:
+        operation["requestBody"]["content"]["application/json"]["examples"] = examples
+
+
+def _form_schema(form: type[BaseModel]) -> dict[str, Any]:
+    properties: dict[str, Any] = {"file": _BINARY}
+    for name, schema in form.model_json_schema()["properties"].items():
+        field = _not_null(schema)
+        if "anyOf" in field or field["type"] in ("array", "object"):
+            field = {"type": "string", "description": field.get("description", "")}
+        if field["type"] == "string" and "enum" not in field:
+            # Swagger UI would otherwise send the word "string". An empty field is left out.
+            field = {"default": "", **field}
+            field.pop("pattern", None)
+        properties[name] = field
+    properties.get("params", {})["description"] = "The algorithm's parameters, as JSON."
+    required = [] if "dataset" in properties else ["file"]
+    return {"type": "object", "properties": properties, "required": required}
+
+
+def _not_null(schema: dict[str, Any]) -> dict[str, Any]:
+    """Forms, queries and headers have no null: there a field is left out instead."""
+    schema = {key: value for key, value in schema.items() if value is not None}
+    choices = [choice for choice in schema.get("anyOf", ()) if choice.get("type") != "null"]
+    if len(choices) == 1:
+        del schema["anyOf"]
+        return {**choices[0], **schema}
+    return schema
+
+
+def _reference(model: type[BaseModel]) -> dict[str, str]:
+    return {"$ref": _REFERENCE.format(model=model.__name__)}

@@ -1,0 +1,158 @@
+"""Models, their versions and their aliases.
+
+Every change settles the registry before it is answered, so the caller's next prediction sees it.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Annotated, ParamSpec, TypeVar
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import StreamingResponse
+from pydantic import Field
+
+from tagwright.api.access import ADMIN_KEY, PREDICT_KEY
+from tagwright.api.bodies import read_body, scratch, spool
+from tagwright.api.context import Context, context
+from tagwright.api.decoding import decode_json
+from tagwright.api.forms import is_multipart, read_form
+from tagwright.api.openapi import BUNDLE, takes
+from tagwright.api.routes.parameters import AliasPath, NamePath, Paging, VersionPath
+from tagwright.errors import InvalidInputError, UnavailableError
+from tagwright.schemas import base
+from tagwright.schemas.models import ModelDetail, ModelList, VersionInfo
+from tagwright.schemas.requests import AliasRequest
+
+router = APIRouter(prefix="/models", tags=["Models"])
+
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
+
+
+class ImportQuery(base.Request):
+    promote: bool = Field(False, description="A model's first version is promoted in any case.")
+
+
+class DeleteQuery(base.Request):
+    force: bool = Field(False, description="Delete it despite its aliases, and cancel its jobs.")
+
+
+@router.get("", dependencies=[PREDICT_KEY])
+async def list_models(request: Request, query: Annotated[Paging, Query()]) -> ModelList:
+    shared = context(request)
+    page = await shared.call(shared.store.models.page, query.limit, query.offset)
+    for model in page.models:
+        model.load_errors = shared.registry.load_errors(model.name)
+    return page
+
+
+@router.get("/{name}", dependencies=[PREDICT_KEY])
+async def get_model(request: Request, name: NamePath) -> ModelDetail:
+    shared = context(request)
+    model = await shared.call(shared.store.models.get, name)
+    model.load_errors = shared.registry.load_errors(name)
+    return model
+
+
+@router.delete("/{name}", status_code=204, dependencies=[ADMIN_KEY])
+async def delete_model(
+    request: Request, name: NamePath, query: Annotated[DeleteQuery, Query()]
+) -> None:
+    """Refused with 409 while the model has an alias, unless forced."""
+    shared = context(request)
+    await _change(shared, shared.store.models.delete, name, force=query.force)
+
+
+@router.get("/{name}/versions/{version}", dependencies=[PREDICT_KEY])
+async def get_version(request: Request, name: NamePath, version: VersionPath) -> VersionInfo:
+    """How a version was trained, what it takes as input, and its report."""
+    shared = context(request)
+    return await shared.call(shared.store.models.version, name, version)
+
+
+@router.delete("/{name}/versions/{version}", status_code=204, dependencies=[ADMIN_KEY])
+async def delete_version(request: Request, name: NamePath, version: VersionPath) -> None:
+    """Refused with 409 while an alias names it. Its number is never used again."""
+    shared = context(request)
+    number, _ = await shared.call(shared.store.models.bundle_id, name, version)
+    await _change(shared, shared.store.models.delete_version, name, number)
+
+
+@router.get(
+    "/{name}/versions/{version}/bundle",
+    dependencies=[ADMIN_KEY],
+    response_class=Response,
+    responses={200: {"content": BUNDLE}},
+)
+async def export_version(request: Request, name: NamePath, version: VersionPath) -> Response:
+    """The version as one zip file. It holds training rows, so this needs an admin key."""
+    shared = context(request)
+    number, bundle_id = await shared.call(shared.store.models.bundle_id, name, version)
+    size, chunks = await shared.call(shared.store.bundles.stream, bundle_id)
+    headers = {
+        "Content-Length": str(size),
+        "Content-Disposition": f'attachment; filename="{name}-{number}.zip"',
+    }
+    return StreamingResponse(chunks, headers=headers, media_type="application/zip")
+
+
+@router.post(
+    "/{name}/versions",
+    status_code=201,
+    dependencies=[ADMIN_KEY],
+    openapi_extra={"requestBody": {"required": True, "content": BUNDLE}},
+)
+async def import_version(
+    request: Request, response: Response, name: NamePath, query: Annotated[ImportQuery, Query()]
+) -> VersionInfo:
+    """Add an exported bundle as the model's next version."""
+    shared = context(request)
+    async with scratch(request) as folder:
+        if is_multipart(request):
+            form = await read_form(request, folder)
+            if form.path is None or form.fields:
+                raise InvalidInputError("Send the bundle as the body, or as a form's only `file`.")
+            path = form.path
+        else:
+            path = await spool(request, folder / "bundle", "max_upload_bytes")
+        import_file = shared.store.bundles.import_file
+        version = await _change(shared, import_file, name, path, promote=query.promote)
+    response.headers["Location"] = f"/models/{name}/versions/{version.version}"
+    return version
+
+
+@router.put("/{name}/aliases/{alias}", dependencies=[ADMIN_KEY], openapi_extra=takes(AliasRequest))
+async def set_alias(request: Request, name: NamePath, alias: AliasPath) -> ModelDetail:
+    """Point an alias at a version. `production` is the one that predictions use by default."""
+    shared = context(request)
+    raw = await read_body(request)
+    body = AliasRequest.parse(await shared.call(decode_json, raw, shared.settings.max_json_depth))
+    number, _ = await shared.call(shared.store.models.bundle_id, name, body.version)
+    await shared.registry.get(name, number)  # a version that cannot load must not go live
+    await _change(shared, shared.store.models.set_alias, name, alias, number)
+    return await get_model(request, name)
+
+
+@router.delete("/{name}/aliases/{alias}", status_code=204, dependencies=[ADMIN_KEY])
+async def delete_alias(request: Request, name: NamePath, alias: AliasPath) -> None:
+    shared = context(request)
+    await _change(shared, shared.store.models.delete_alias, name, alias)
+
+
+@router.post("/{name}/rollback", dependencies=[ADMIN_KEY])
+async def rollback(request: Request, name: NamePath) -> ModelDetail:
+    """Return `production` to where it was before. Repeat it to go further back."""
+    shared = context(request)
+    await shared.registry.get(name, await shared.call(shared.store.models.rollback_target, name))
+    await _change(shared, shared.store.models.rollback, name)
+    return await get_model(request, name)
+
+
+async def _change(
+    shared: Context, change: Callable[_P, _T], /, *args: _P.args, **kwargs: _P.kwargs
+) -> _T:
+    result = await shared.call(change, *args, **kwargs)
+    # The change is made. A 503 now would invite a retry, and a second rollback or import.
+    with suppress(UnavailableError):
+        await shared.registry.settle()
+    return result

@@ -1,0 +1,56 @@
+"""Health and metrics."""
+
+import asyncio
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import PlainTextResponse
+from pydantic import BaseModel
+
+from tagwright import __version__
+from tagwright.api.access import PREDICT_KEY
+from tagwright.api.context import context
+from tagwright.errors import TagwrightError, UnavailableError
+
+router = APIRouter(tags=["Operations"])
+
+_DATABASE_PATIENCE_SECONDS = 3
+
+
+class Health(BaseModel):
+    status: Literal["ok"] = "ok"
+    version: str = __version__
+
+
+@router.get("/health/live")
+async def live() -> Health:
+    """The process answers."""
+    return Health()
+
+
+@router.get("/health/ready")
+async def ready(
+    request: Request,
+    store: Annotated[bool, Query(description="False asks only about predictions.")] = True,
+) -> Health:
+    """Models are loaded, and the database and the file store answer. Otherwise 503."""
+    shared = context(request)
+    if shared.draining.is_set():
+        raise UnavailableError("The server is shutting down.", code="not_ready")
+    if reason := await shared.registry.not_ready(check_store=store):
+        raise UnavailableError(reason, code="not_ready")
+    return Health()
+
+
+@router.get("/metrics", dependencies=[PREDICT_KEY], response_class=PlainTextResponse)
+async def metrics(request: Request) -> Response:
+    """Prometheus metrics, summed over the server's processes."""
+    shared = context(request)
+    try:
+        counting = shared.call(shared.store.jobs.counts)
+        jobs = await asyncio.wait_for(counting, _DATABASE_PATIENCE_SECONDS)
+    except (TagwrightError, TimeoutError):
+        jobs = None
+    # Not in the store's threads: an outage can fill those, and that is when metrics matter most.
+    text = await asyncio.to_thread(shared.metrics.render, jobs)
+    return Response(text, media_type="text/plain; version=0.0.4")

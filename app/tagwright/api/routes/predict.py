@@ -1,0 +1,50 @@
+"""Predictions and explanations.
+
+These handlers take the bare request and return bytes. FastAPI's validation of a body and a reply
+would take longer than the model does.
+"""
+
+from fastapi import APIRouter, Request, Response
+
+from tagwright.api.access import Role, require
+from tagwright.api.bodies import read_body
+from tagwright.api.context import context
+from tagwright.api.decoding import decode_object
+from tagwright.api.openapi import takes
+from tagwright.schemas.prediction import PredictResponse
+from tagwright.schemas.requests import PredictRequest
+
+router = APIRouter(tags=["Predict"])
+
+# A longer body goes to a thread even if it is one row, as it may be one very long text.
+_LOOP_BYTES = 32 * 2**10
+
+
+@router.post("/predict", response_model=PredictResponse, openapi_extra=takes(PredictRequest))
+async def predict(request: Request) -> Response:
+    """Give each row its labels, with the scores behind them."""
+    require(request, Role.PREDICT)
+    return await _answer(request, explain=False)
+
+
+@router.post("/explain", response_model=PredictResponse, openapi_extra=takes(PredictRequest))
+async def explain(request: Request) -> Response:
+    """Predict, and show the parts of each chosen label's score. Needs an admin key."""
+    require(request, Role.ADMIN)
+    return await _answer(request, explain=True)
+
+
+async def _answer(request: Request, *, explain: bool) -> Response:
+    shared = context(request)
+    raw = await read_body(request)
+    heavy = len(raw) > _LOOP_BYTES
+
+    def parse() -> PredictRequest:
+        return PredictRequest.parse(decode_object(raw, shared.settings.max_json_depth))
+
+    body = await shared.predictor.in_thread(parse) if heavy else parse()
+    loaded = await shared.registry.get(body.model, body.reference)
+    request.scope["model"] = loaded.model
+    answer = await shared.predictor.answer(loaded, body, explain=explain, heavy=heavy)
+    shared.metrics.count_rows(loaded.model, answer.n_rows, answer.n_unlabelled)
+    return Response(answer.json, media_type="application/json")

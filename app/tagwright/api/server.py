@@ -1,0 +1,148 @@
+"""`tagwright serve`: the socket, the server processes and the one embedded worker."""
+
+import ipaddress
+import logging
+import math
+import multiprocessing
+import os
+import signal
+import socket
+import sys
+import tempfile
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from types import FrameType
+
+import uvicorn
+from fastapi import FastAPI
+from uvicorn.config import STARTUP_FAILURE
+from uvicorn.supervisors import Multiprocess
+
+from tagwright.api.app import create_app
+from tagwright.api.logs import configure_logging
+from tagwright.api.metrics import SHARED_FOLDER_VARIABLE
+from tagwright.errors import SettingsError
+from tagwright.jobs.worker import embedded_worker
+from tagwright.serving.siblings import Siblings
+from tagwright.settings import Settings
+from tagwright.store import Store
+
+_log = logging.getLogger("tagwright.api")
+
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+def serve(settings: Settings) -> None:
+    """Serve until SIGTERM or SIGINT, then finish the requests in flight and hand back any job."""
+    configure_logging(settings)
+    with ExitStack() as stack:
+        listener = stack.enter_context(_bind(settings))
+        Store.open(settings).close()  # a store that cannot be used is reported once, and plainly
+        if settings.workers == 1:
+            run = _one_process(settings, listener)
+        else:
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="tagwright-metrics-"))
+            os.environ[SHARED_FOLDER_VARIABLE] = folder
+            stack.callback(os.environ.pop, SHARED_FOLDER_VARIABLE)
+            run = _several_processes(settings, listener)
+        if settings.embedded_worker:
+            stack.enter_context(embedded_worker(settings))
+        host, port = listener.getsockname()[:2]
+        url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+        _log.info(
+            "Starting. The console is at %s/ and the API at %s/docs", url, url, extra={"url": url}
+        )
+        run()
+    _log.info("Stopped.")
+
+
+def _bind(settings: Settings) -> socket.socket:
+    """Take the port now, but listen only once the models are warm."""
+    place = f"{settings.host}:{settings.port}"
+    try:
+        found = socket.getaddrinfo(settings.host, settings.port, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError):
+        raise SettingsError(f"The host {settings.host!r} is not known. Check --host.") from None
+    # `localhost` may list ::1 first, but every client tries 127.0.0.1.
+    family, kind, protocol, _, address = min(found, key=lambda one: one[0] != socket.AF_INET)
+    if settings.loopback_only and not ipaddress.ip_address(address[0]).is_loopback:
+        raise SettingsError(
+            f"With no keys set, anyone who reaches {place} could read and delete every model. "
+            "Set TAGWRIGHT_ADMIN_KEYS, or listen on 127.0.0.1, or allow it with "
+            "TAGWRIGHT_ALLOW_ANONYMOUS=true."
+        )
+    listener = socket.socket(family, kind, protocol)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    try:
+        listener.bind(address)
+    except OSError as error:
+        listener.close()
+        raise SettingsError(
+            f"Cannot listen on {place}: {error.strerror}. Choose another --port or --host."
+        ) from None
+    return listener
+
+
+def _one_process(settings: Settings, listener: socket.socket) -> Callable[[], None]:
+    server = uvicorn.Server(_config(settings, None))
+    # uvicorn raises the signal again after draining, which would end the process on the spot.
+    for number in _STOP_SIGNALS:
+        signal.signal(number, lambda *_: setattr(server, "should_exit", True))
+    return partial(server.run, [listener])
+
+
+def _several_processes(settings: Settings, listener: socket.socket) -> Callable[[], None]:
+    supervisor = Multiprocess(_config(settings, Siblings()), sockets=[listener])
+
+    def run() -> None:
+        supervisor.run()
+        if any(process.exitcode == STARTUP_FAILURE for process in supervisor.processes):
+            raise SettingsError("A server process could not start. The log above says why.")
+
+    return run
+
+
+def _config(settings: Settings, siblings: Siblings | None) -> uvicorn.Config:
+    return uvicorn.Config(
+        partial(_prepare_process, settings, siblings),
+        factory=True,
+        lifespan="on",
+        ws="none",
+        workers=settings.workers,
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        # Longer than a load balancer's usual 60 s, so that it never reuses a closing connection.
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=math.ceil(settings.drain_seconds),
+        timeout_worker_healthcheck=60,
+    )
+
+
+def _prepare_process(settings: Settings, siblings: Siblings | None) -> FastAPI:
+    """Runs in each server process, after uvicorn has set its signal handlers."""
+    configure_logging(settings)
+    # By default a busy thread keeps the interpreter from the event loop for 5 ms at a time.
+    sys.setswitchinterval(0.0005)
+    draining = threading.Event()
+    for number in _STOP_SIGNALS:
+        signal.signal(number, partial(_drain, draining, signal.getsignal(number)))
+    if siblings is not None:
+        threading.Thread(target=_stop_with_parent, daemon=True).start()
+    return create_app(settings, siblings, draining)
+
+
+def _drain(draining: threading.Event, stop: object, number: int, frame: FrameType | None) -> None:
+    draining.set()
+    if callable(stop):
+        stop(number, frame)
+
+
+def _stop_with_parent() -> None:
+    """A supervisor that was killed must not leave its processes holding the port."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os.kill(os.getpid(), signal.SIGTERM)

@@ -1,0 +1,1 @@
+"""Loaded versions, the aliases that lead to them, and predictions from them."""
