@@ -49,7 +49,8 @@ class Settings(BaseSettings):
     job_memory_bytes: ByteSize | None = None
     job_timeout_seconds: PositiveFloat = 6 * 3600
     job_max_attempts: PositiveInt = 3
-    job_lease_seconds: PositiveFloat = 30
+    job_lease_seconds: PositiveFloat = 15
+    job_low_priority: bool = True
 
     # Limits
     max_body_bytes: ByteSize = ByteSize(256 * _MIB)

@@ -43,10 +43,12 @@ class Server:
         folder.mkdir(parents=True, exist_ok=True)
         self.store = folder / "store"
         self._log_path = folder / f"server-{time.monotonic_ns()}.log"
+        # At the lowest priority a job would starve behind the other tests.
+        settings = {"store": self.store, "port": 0, "job_low_priority": False, **settings}
         with self._log_path.open("wb") as log:
             self.process = subprocess.Popen(
                 [sys.executable, "-m", "tagwright", "serve"],
-                env=environment(**{"store": self.store, "port": 0, **settings}),
+                env=environment(**settings),
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

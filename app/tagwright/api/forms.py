@@ -1,6 +1,7 @@
 """Multipart forms: the file goes to disk as it arrives, and the fields become typed options."""
 
 import codecs
+import re
 from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 from typing import IO, Any
@@ -19,6 +20,7 @@ FILE_HINT = "Send it as a multipart form, as in `curl -F file=@data.csv`."
 
 _MAX_FIELD_BYTES = 8 * 2**20
 _MAX_PARTS = 10_000
+_JSON_LIST = re.compile(r'\[\s*["\]]')  # a column may well be named [x]
 _LIST_FIELDS = frozenset(
     {"label_columns", "text_columns", "categorical_columns", "ignore_columns", "feature_names"}
 )
@@ -139,7 +141,7 @@ def _value(name: str, texts: list[str], max_depth: int) -> Any:
             return texts
         raise InvalidInputError(f"The form has the field {name[:80]!r} twice. Send it once.")
     text = texts[0]
-    if name == "params" or (name in _LIST_FIELDS and text.startswith('["')):
+    if name == "params" or (name in _LIST_FIELDS and _JSON_LIST.match(text)):
         try:
             return decode_json(text.encode(), max_depth)
         except InvalidInputError as error:
