@@ -25,6 +25,7 @@ class Job(BaseModel):
     id: str
     kind: JobKind
     model: str
+    dataset: str | None = Field(None, description="The upload that it reads; null for inline rows.")
     status: JobStatus
     progress: Progress
     version: int | None = Field(description="The version published, or the one evaluated.")

@@ -1,0 +1,90 @@
+"""The files of versions: loading, export and import."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sqlalchemy import select
+
+from tagwright.errors import BundleError, NotFoundError, TagwrightError
+from tagwright.schemas.base import PRODUCTION
+from tagwright.schemas.models import VersionInfo
+from tagwright.store.catalog import check_model_name, read_entries
+from tagwright.store.database import Database
+from tagwright.store.files import Files, MissingFileError
+from tagwright.store.keys import bundle_key, new_id
+from tagwright.store.models import read_version
+from tagwright.store.orphans import discard
+from tagwright.store.publishing import add_version, move_alias
+from tagwright.store.scratch import scratch_folder
+from tagwright.store.tables import versions
+
+if TYPE_CHECKING:
+    from tagwright.tagger import Tagger
+
+
+class Bundles:
+    def __init__(self, database: Database, files: Files, *, max_unpacked_bytes: int) -> None:
+        self._database = database
+        self._files = files
+        self._max_unpacked_bytes = max_unpacked_bytes
+
+    @contextmanager
+    def file(self, bundle_id: str) -> Iterator[Path]:
+        try:
+            with self._files.fetch(bundle_key(bundle_id)) as path:
+                yield path
+        except (MissingFileError, FileNotFoundError):
+            raise self._missing(bundle_id) from None
+
+    def load(self, bundle_id: str) -> "Tagger":
+        with self.file(bundle_id) as path:
+            return _load(path, max_bytes=None)
+
+    def stream(self, bundle_id: str) -> tuple[int, Iterator[bytes]]:
+        """The bundle's size and its content."""
+        try:
+            return self._files.stream(bundle_key(bundle_id))
+        except MissingFileError:
+            raise self._missing(bundle_id) from None
+
+    def import_file(self, name: str, path: Path, *, promote: bool = False) -> VersionInfo:
+        """Check a bundle from outside and add it. A model's first version is always promoted."""
+        check_model_name(name)
+        info = _load(path, max_bytes=self._max_unpacked_bytes).info
+        bundle_id, size = new_id(), path.stat().st_size
+        with scratch_folder(self._files.scratch_root) as folder:
+            self._files.put(bundle_key(bundle_id), shutil.copyfile(path, folder / "bundle.zip"))
+        try:
+            with self._database.write() as connection:
+                first = not read_entries(connection, [name])
+                version = add_version(
+                    connection, name, bundle_id=bundle_id, size_bytes=size, info=info, job_id=None
+                )
+                if promote or first:
+                    move_alias(connection, name, PRODUCTION, version)
+                return read_version(connection, name, version)
+        except TagwrightError:
+            discard(self._database, self._files, [bundle_key(bundle_id)])
+            raise
+
+    def _missing(self, bundle_id: str) -> TagwrightError:
+        with self._database.read() as connection:
+            recorded = connection.scalar(
+                select(versions.c.version).where(versions.c.bundle_id == bundle_id)
+            )
+        if recorded is None:
+            return NotFoundError("That version has been deleted.")
+        return BundleError(
+            f"The file {bundle_key(bundle_id)} is missing from the store. "
+            "Restore it from a backup, or use another version."
+        )
+
+
+def _load(path: Path, *, max_bytes: int | None) -> "Tagger":
+    # Imported here so that a worker, which only moves bundles, never loads the numerical stack.
+    from tagwright.tagger import load
+
+    return load(path, max_bytes=max_bytes)

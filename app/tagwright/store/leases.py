@@ -1,0 +1,186 @@
+"""The job table as workers use it.
+
+A worker holds a job by a lease, which it must renew. Every change that it makes is conditional on
+that lease, so one that was cancelled, paused or cut off can change nothing.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, and_, select, update
+
+from tagwright.schemas.info import ModelInfo
+from tagwright.schemas.jobs import JobError, JobKind, JobStatus, Progress
+from tagwright.schemas.report import Report
+from tagwright.store.database import Database, Now
+from tagwright.store.files import Files
+from tagwright.store.jobs import end_jobs
+from tagwright.store.keys import bundle_key, new_id
+from tagwright.store.orphans import discard
+from tagwright.store.publishing import add_version, promote_for_job
+from tagwright.store.tables import jobs
+
+_LAPSED = (jobs.c.status == "running") & (jobs.c.lease_ends_at <= Now())
+_CLAIMABLE = select(jobs).where((jobs.c.status == "queued") | _LAPSED).order_by(jobs.c.number)
+
+
+@dataclass(frozen=True)
+class Lease:
+    """One attempt at a job."""
+
+    id: str
+    job_id: str
+    attempt: int
+    kind: JobKind
+    model: str
+    dataset_id: str
+    spec: dict[str, Any] | None
+    version: int | None
+
+
+class Leases:
+    """A method that returns a bool tells whether the lease was still held."""
+
+    def __init__(
+        self, database: Database, files: Files, *, seconds: float, max_attempts: int
+    ) -> None:
+        self._database = database
+        self._files = files
+        self._seconds = seconds
+        self._max_attempts = max_attempts
+
+    def claim(self) -> Lease | None:
+        """Take the oldest job that is queued or whose worker has gone silent."""
+        # Idle workers ask often, and should not take the lock only to find nothing.
+        with self._database.read() as connection:
+            if connection.execute(_CLAIMABLE.limit(1)).first() is None:
+                return None
+        with self._database.write() as connection:
+            freed = self._fail_exhausted(connection)
+            lease = self._take_oldest(connection)
+        discard(self._database, self._files, freed)
+        return lease
+
+    def renew(self, lease: Lease, progress: Progress) -> bool:
+        return self._update(lease, lease_ends_at=Now() + self._seconds, **progress.model_dump())
+
+    def hand_back(self, lease: Lease) -> bool:
+        """Queue the job again, in its old place and at no cost in attempts."""
+        return self._requeue(lease, attempts=lease.attempt - 1)
+
+    def retry(self, lease: Lease, error: JobError) -> bool:
+        """Queue the job again, or fail it with `error` if that was its last attempt."""
+        if lease.attempt < self._max_attempts:
+            return self._requeue(lease, attempts=lease.attempt)
+        detail = f"{error.detail} Attempts made: {lease.attempt}."
+        return self.fail(lease, JobError(code=error.code, detail=detail))
+
+    def fail(self, lease: Lease, error: JobError) -> bool:
+        return self._end(lease, "failed", error=error.model_dump())
+
+    def finish(self, lease: Lease, report: Report) -> bool:
+        """End an evaluation."""
+        return self._end(
+            lease, "succeeded", stage="done", fraction=1, result=report.model_dump(mode="json")
+        )
+
+    def write_bundle(self, lease: Lease, path: Path) -> None:
+        """Store the attempt's bundle, from a scratch folder, ahead of `publish`."""
+        self._files.put(bundle_key(lease.id), path)
+
+    def publish(self, lease: Lease, info: ModelInfo, size_bytes: int) -> bool:
+        """Number the version, move the alias and finish the job, all or none."""
+        freed = []
+        with self._database.write() as connection:
+            if job := connection.execute(select(jobs).where(_held(lease))).first():
+                version = add_version(
+                    connection,
+                    job.model,
+                    bundle_id=lease.id,
+                    size_bytes=size_bytes,
+                    info=info,
+                    job_id=job.id,
+                )
+                freed = end_jobs(
+                    connection,
+                    jobs.c.id == job.id,
+                    "succeeded",
+                    stage="done",
+                    fraction=1,
+                    version=version,
+                    promoted=job.promote
+                    and promote_for_job(connection, job.model, version, job.number),
+                    result=info.report and info.report.model_dump(mode="json"),
+                    warnings=list(dict.fromkeys([*job.warnings, *info.warnings])),
+                )
+        discard(self._database, self._files, [*freed, bundle_key(lease.id)])
+        return job is not None
+
+    def _fail_exhausted(self, connection: Connection) -> list[str]:
+        error = JobError(
+            code="worker_lost",
+            detail="The job's worker was killed, frozen or cut off from the database, and the job "
+            "has no attempts left. See the worker's log and its machine's memory.",
+        )
+        exhausted = _LAPSED & (jobs.c.attempts >= self._max_attempts)
+        return end_jobs(connection, exhausted, "failed", error=error.model_dump())
+
+    def _take_oldest(self, connection: Connection) -> Lease | None:
+        job = connection.execute(_CLAIMABLE.limit(1)).first()
+        if job is None:
+            return None
+        lease = Lease(
+            id=new_id(),
+            job_id=job.id,
+            attempt=job.attempts + 1,
+            kind=job.kind,
+            model=job.model,
+            dataset_id=job.dataset_id,
+            spec=job.spec,
+            version=job.version,
+        )
+        connection.execute(
+            update(jobs)
+            .where(jobs.c.id == job.id)
+            .values(
+                status="running",
+                stage="starting",
+                fraction=0,
+                attempts=lease.attempt,
+                lease_id=lease.id,
+                lease_ends_at=Now() + self._seconds,
+                started_at=Now(),
+            )
+        )
+        return lease
+
+    def _requeue(self, lease: Lease, *, attempts: int) -> bool:
+        return self._update(
+            lease,
+            status="queued",
+            stage="queued",
+            fraction=0,
+            attempts=attempts,
+            lease_id=None,
+            lease_ends_at=None,
+            started_at=None,
+        )
+
+    def _update(self, lease: Lease, **values: Any) -> bool:
+        with self._database.write() as connection:
+            return connection.execute(update(jobs).where(_held(lease)).values(values)).rowcount == 1
+
+    def _end(self, lease: Lease, status: JobStatus, **values: Any) -> bool:
+        with self._database.write() as connection:
+            if connection.scalar(select(jobs.c.id).where(_held(lease))) is None:
+                return False
+            freed = end_jobs(connection, jobs.c.id == lease.job_id, status, **values)
+        discard(self._database, self._files, freed)
+        return True
+
+
+def _held(lease: Lease) -> ColumnElement[bool]:
+    return and_(
+        jobs.c.id == lease.job_id, jobs.c.lease_id == lease.id, jobs.c.lease_ends_at > Now()
+    )

@@ -1,0 +1,51 @@
+"""Removes files that no record names."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from sqlalchemy import Connection, select
+
+from tagwright.errors import StorageFullError, UnavailableError
+from tagwright.store import keys
+from tagwright.store.database import Database, Now
+from tagwright.store.files import Files
+from tagwright.store.tables import UNFINISHED, datasets, jobs, versions
+
+
+def recorded_keys(connection: Connection) -> set[str]:
+    bundle_ids = connection.scalars(select(versions.c.bundle_id)).all()
+    dataset_ids = connection.scalars(
+        select(datasets.c.id).union(select(jobs.c.dataset_id).where(UNFINISHED))
+    )
+    return {*map(keys.bundle_key, bundle_ids), *map(keys.dataset_key, dataset_ids)}
+
+
+def discard(database: Database, files: Files, candidates: Iterable[str]) -> None:
+    """Remove those of `candidates` that have no record. Any that cannot go now are collected later.
+
+    It asks the database first because a commit that seemed to fail may have gone through.
+    """
+    if unwanted := set(candidates):
+        with suppress(UnavailableError, StorageFullError):
+            with database.read() as connection:
+                unwanted -= recorded_keys(connection)
+            for key in unwanted:
+                files.delete(key)
+
+
+def collect(database: Database, files: Files, grace_seconds: float) -> int:
+    """Remove every file that has no record, no live lease and is past the grace period."""
+    # Files first: one that gains its record between the two readings is then kept.
+    modified = files.modified(keys.BUNDLES) | files.modified(keys.DATASETS)
+    with database.read() as connection:
+        cutoff = connection.execute(select(Now())).scalar_one() - grace_seconds
+        leases = connection.scalars(select(jobs.c.lease_id).where(jobs.c.status == "running")).all()
+        wanted = recorded_keys(connection) | set(map(keys.bundle_key, leases))
+    orphans = [
+        key
+        for key, written in modified.items()
+        if keys.is_own_key(key) and key not in wanted and written < cutoff
+    ]
+    for key in orphans:
+        files.delete(key)
+    return len(orphans)

@@ -1,0 +1,115 @@
+"""Opens the database and the files that the settings name."""
+
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Self
+from urllib.parse import unquote, urlsplit
+
+from sqlalchemy import URL
+
+from tagwright.errors import SettingsError, UnavailableError
+from tagwright.settings import Settings
+from tagwright.store import keys, orphans
+from tagwright.store.bucket import Bucket
+from tagwright.store.bundles import Bundles
+from tagwright.store.database import Database
+from tagwright.store.datasets import Datasets
+from tagwright.store.files import Files, Folder, MissingFileError
+from tagwright.store.jobs import Jobs
+from tagwright.store.leases import Leases
+from tagwright.store.models import Models
+from tagwright.store.ownership import mark, pair, prepare_folder
+from tagwright.store.scratch import collect_scratch, scratch_folder
+
+_DATABASE_FILE = "tagwright.db"
+
+
+class Store:
+    """Every call blocks, and is safe from any thread and beside any number of other processes."""
+
+    def __init__(self, database: Database, files: Files, settings: Settings) -> None:
+        self.database = database
+        self.files = files
+        self.models = Models(database, files)
+        self.bundles = Bundles(database, files, max_unpacked_bytes=settings.max_unpacked_bytes)
+        self.datasets = Datasets(database, files)
+        self.jobs = Jobs(database, files, max_queued=settings.max_queued_jobs)
+        self.leases = Leases(
+            database,
+            files,
+            seconds=settings.job_lease_seconds,
+            max_attempts=settings.job_max_attempts,
+        )
+        self._grace_seconds = settings.orphan_grace_seconds
+
+    @classmethod
+    def open(cls, settings: Settings) -> Self:
+        """Create the store, or bring it up to this release's tables."""
+        files = _open_files(settings)
+        database = _open_database(settings)
+        try:
+            database.migrate()
+            pair(database, files)
+        except BaseException:
+            database.close()
+            raise
+        return cls(database, files, settings)
+
+    def close(self) -> None:
+        self.database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def check(self) -> None:
+        """Raise UnavailableError unless both the database and the files answer."""
+        self.models.revision()
+        try:
+            b"".join(self.files.stream(keys.MARKER)[1])
+        except MissingFileError:
+            raise UnavailableError(
+                f"{self.files.location} has lost its {keys.MARKER}. Is it still mounted?"
+            ) from None
+
+    def scratch(self) -> AbstractContextManager[Path]:
+        """A temporary folder. A full disk inside the block becomes a StorageFullError."""
+        return scratch_folder(self.files.scratch_root)
+
+    def collect(self) -> int:
+        """Remove what crashes have left behind. Returns how many files and folders went."""
+        folders = collect_scratch(self.files.scratch_root, self._grace_seconds)
+        return folders + orphans.collect(self.database, self.files, self._grace_seconds)
+
+
+def _open_files(settings: Settings) -> Files:
+    url = settings.store_url
+    if url is None:
+        folder = settings.store
+    elif url.startswith("file:///"):
+        folder = Path(unquote(urlsplit(url).path))
+    elif url.startswith("s3://") and url.removeprefix("s3://").partition("/")[0]:
+        return Bucket(url, settings)
+    else:
+        raise SettingsError(
+            "TAGWRIGHT_STORE_URL must look like s3://bucket/prefix or file:///path. "
+            "The address of an S3-compatible server goes in TAGWRIGHT_S3_ENDPOINT."
+        )
+    return Folder(_prepared(folder))
+
+
+def _open_database(settings: Settings) -> Database:
+    if settings.database_url is not None:
+        return Database(settings.database_url.get_secret_value())
+    folder = _prepared(settings.store)
+    if settings.store_url is not None and not (folder / keys.MARKER).exists():
+        mark(Folder(folder), store_id=None)  # It holds the database alone.
+    return Database(URL.create("sqlite", database=str(folder / _DATABASE_FILE)))
+
+
+def _prepared(folder: Path) -> Path:
+    folder = folder.expanduser().absolute()
+    prepare_folder(folder)
+    return folder

@@ -1,0 +1,126 @@
+"""The tables as they are now. Every change here needs a migration beside it.
+
+Times are seconds since 1970 on the database's clock, which every process sees alike.
+"""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    ForeignKeyConstraint,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+)
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_name)s",
+    }
+)
+
+# One row. `id` ties this database to its files; `revision` counts changes to versions and aliases.
+store = Table(
+    "store",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("revision", BigInteger, nullable=False),
+)
+
+# A row outlives its model's deletion, so that version numbers are never used again.
+models = Table(
+    "models",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("last_version", Integer, nullable=False),
+    # Only jobs from this number on may still take the alias `production`.
+    Column("promotable_from", Integer, nullable=False),
+    Column("updated_at", Double, nullable=False),
+)
+
+versions = Table(
+    "versions",
+    metadata,
+    Column("model", Text, ForeignKey("models.name"), primary_key=True),
+    Column("version", Integer, primary_key=True, autoincrement=False),
+    Column("bundle_id", Text, nullable=False, unique=True),
+    Column("job_id", Text, unique=True),
+    Column("size_bytes", BigInteger, nullable=False),
+    # The small part of `info`, so that listing versions does not read every report.
+    Column("summary", JSON, nullable=False),
+    Column("info", JSON, nullable=False),
+    Column("created_at", Double, nullable=False),
+)
+
+aliases = Table(
+    "aliases",
+    metadata,
+    Column("model", Text, primary_key=True),
+    Column("alias", Text, primary_key=True),
+    Column("version", Integer, nullable=False),
+    ForeignKeyConstraint(["model", "version"], ["versions.model", "versions.version"]),
+)
+
+# The versions that `production` has left, as a stack.
+history = Table(
+    "history",
+    metadata,
+    Column("position", Integer, primary_key=True),
+    Column("model", Text, nullable=False),
+    Column("version", Integer, nullable=False),
+    ForeignKeyConstraint(
+        ["model", "version"], ["versions.model", "versions.version"], ondelete="CASCADE"
+    ),
+)
+
+datasets = Table(
+    "datasets",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("id", Text, nullable=False, unique=True),
+    Column("size_bytes", BigInteger, nullable=False),
+    Column("info", JSON, nullable=False),
+    Column("created_at", Double, nullable=False),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("id", Text, nullable=False, unique=True),
+    Column("kind", Text, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("spec", JSON(none_as_null=True)),
+    Column("promote", Boolean, nullable=False),
+    Column("dataset_id", Text, nullable=False),
+    # Inline rows have a file but no row in `datasets`, and go when their job ends.
+    Column("inline", Boolean, nullable=False),
+    Column("key_digest", Text, unique=True),
+    Column("request_digest", Text),
+    Column("status", Text, nullable=False),
+    Column("stage", Text, nullable=False),
+    Column("fraction", Double, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    # New for each attempt, and the id of the bundle that the attempt writes.
+    Column("lease_id", Text),
+    Column("lease_ends_at", Double),
+    Column("version", Integer),
+    Column("promoted", Boolean),
+    Column("result", JSON(none_as_null=True)),
+    Column("error", JSON(none_as_null=True)),
+    Column("warnings", JSON, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("started_at", Double),
+    Column("finished_at", Double),
+    Index("ix_jobs_status", "status", "model"),
+    sqlite_autoincrement=True,
+)
+
+UNFINISHED = jobs.c.status.in_(("queued", "running"))
