@@ -1,0 +1,1 @@
+"""Background work: `submit` queues it, and `worker` runs it in a child process."""

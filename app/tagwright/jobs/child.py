@@ -1,0 +1,101 @@
+"""The worker's handle on the launcher and on the child that it forks."""
+
+import os
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from multiprocessing import Pipe
+
+import psutil
+
+from tagwright.jobs.messages import Failed, Order, Outcome, Started
+from tagwright.schemas.jobs import JobError, Progress
+
+# A job spreads its own tasks over the cores. Thread pools would also be unsafe to fork.
+_THREAD_LIMITS = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+)
+
+
+class Child:
+    """Runs one order at a time. Once killed, it is done with.
+
+    Create it in a thread that outlives it: Linux ties the launcher's life to that thread's.
+    """
+
+    def __init__(self, *, low_priority: bool) -> None:
+        self._connection, theirs = Pipe()
+        self._forked: psutil.Process | None = None
+        # -P keeps the working directory, which may hold anyone's modules, off the import path.
+        command = [sys.executable, "-P", "-m", "tagwright.jobs.launcher"]
+        with theirs:
+            self._launcher = subprocess.Popen(
+                [*command, str(theirs.fileno()), "low" if low_priority else "normal"],
+                stdin=subprocess.PIPE,
+                pass_fds=[theirs.fileno()],
+                env=os.environ | dict.fromkeys(_THREAD_LIMITS, "1"),
+                # Not a session of its own: Linux would give that an equal share of the CPU.
+                process_group=0,
+            )
+
+    @property
+    def usable(self) -> bool:
+        return not self._connection.closed and self._launcher.poll() is None
+
+    def start(self, order: Order) -> None:
+        self._forked = None
+        with suppress(OSError):  # `receive` reports a launcher that has died.
+            self._connection.send(order)
+
+    def receive(self, timeout: float) -> Progress | Outcome | None:
+        try:
+            if not self._connection.poll(timeout):
+                return None if self._launcher.poll() is None else self._crashed()
+            message = self._connection.recv()
+        except (EOFError, OSError):
+            return self._crashed()
+        if not isinstance(message, Started):
+            return message
+        with suppress(psutil.NoSuchProcess):
+            self._forked = psutil.Process(message.pid)
+        return None
+
+    def memory_bytes(self) -> int:
+        with suppress(psutil.Error):
+            if self._forked is not None:
+                return self._forked.memory_info().rss
+        return 0
+
+    def kill(self) -> None:
+        if self._launcher.returncode is None:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._launcher.pid, signal.SIGKILL)
+        elif self._forked is not None:
+            with suppress(psutil.Error):
+                self._forked.kill()
+        self._launcher.communicate()
+        self._connection.close()
+
+    def _crashed(self) -> Failed:
+        with suppress(subprocess.TimeoutExpired):
+            self._launcher.wait(timeout=2)
+        self.kill()
+        return Failed(
+            JobError(code="crashed", detail=_describe_exit(self._launcher.returncode)), retry=True
+        )
+
+
+def _describe_exit(status: int) -> str:
+    number = -status if status < 0 else status - 128
+    if number == signal.SIGKILL:
+        return (
+            "The job's process was killed (SIGKILL), which usually means that the machine or the "
+            "container ran out of memory. Give it more, or train on fewer rows or labels."
+        )
+    if number in set(signal.Signals):
+        return f"The job's process died of {signal.Signals(number).name}. See the worker's log."
+    return f"The job's process ended with status {status}. See the worker's log."

@@ -1,0 +1,110 @@
+"""Takes jobs from the store, one at a time, and collects what crashes have left."""
+
+import logging
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from tagwright.errors import TagwrightError
+from tagwright.jobs.attempt import Attempt
+from tagwright.jobs.child import Child
+from tagwright.settings import Settings
+from tagwright.store import Store
+
+logger = logging.getLogger("tagwright.jobs")
+
+_POLL_SECONDS = 0.1
+_PAUSE_AFTER_FAULT_SECONDS = 1
+_COLLECT_EVERY_SECONDS = 600
+_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
+
+
+def run_worker(settings: Settings) -> None:
+    """Work until SIGTERM or SIGINT. Call it from the main thread."""
+    received: list[int] = []
+    # A handler may interrupt code that holds a lock, so it must not take one, as an Event would.
+    before = {
+        number: signal.signal(number, lambda number, _: received.append(number))
+        for number in _STOP_SIGNALS
+    }
+    try:
+        with embedded_worker(settings):
+            while not received:
+                time.sleep(_POLL_SECONDS)
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+@contextmanager
+def embedded_worker(settings: Settings) -> Iterator[None]:
+    """Work in a background thread. On exit, a running job is handed back."""
+    stop = threading.Event()
+    with Store.open(settings) as store:
+        thread = threading.Thread(
+            target=_Worker(store, settings, stop).run, name="tagwright-worker"
+        )
+        thread.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            thread.join()
+
+
+class _Worker:
+    def __init__(self, store: Store, settings: Settings, stop: threading.Event) -> None:
+        self._store = store
+        self._settings = settings
+        self._stop = stop
+        self._child: Child | None = None
+        self._collect_at = 0.0
+
+    def run(self) -> None:
+        logger.info("Worker started")
+        reported = None
+        while not self._stop.is_set():
+            try:
+                self._turn()
+                reported = None
+            except Exception as error:
+                # Whatever went wrong, later jobs need a worker. A job in hand comes round again
+                # when its lease lapses. An outage is logged once, not every second.
+                if not isinstance(error, TagwrightError):
+                    logger.exception("The worker met a fault")
+                elif error.code != reported:
+                    reported = error.code
+                    logger.warning("The worker is waiting for the store: %s", error.detail)
+                self._stop.wait(_PAUSE_AFTER_FAULT_SECONDS)
+        if self._child is not None:
+            self._child.kill()
+        logger.info("Worker stopped")
+
+    def _turn(self) -> None:
+        if self._child is None:
+            self._ready_child()
+        self._collect_if_due()
+        if lease := self._store.leases.claim():
+            Attempt(self._store, self._settings, lease, self._ready_child(), self._stop).run()
+            if not self._stop.is_set():
+                self._ready_child()
+        else:
+            self._stop.wait(_POLL_SECONDS)
+
+    def _ready_child(self) -> Child:
+        """Called ahead of need too, so that the imports are done when a job comes."""
+        if self._child is not None:
+            if self._child.usable:
+                return self._child
+            self._child.kill()
+        self._child = Child(low_priority=self._settings.job_low_priority)
+        return self._child
+
+    def _collect_if_due(self) -> None:
+        if time.monotonic() >= self._collect_at:
+            interval = min(_COLLECT_EVERY_SECONDS, self._settings.orphan_grace_seconds)
+            self._collect_at = time.monotonic() + interval
+            if removed := self._store.collect():
+                logger.info("Removed files that a crash left behind", extra={"count": removed})
