@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import logging
 import threading
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
@@ -52,6 +53,7 @@ def create_app(
             shared = _open(stack, settings, siblings, draining or threading.Event())
             await _warm(stack, shared)
             stack.callback(asyncio.create_task(shared.registry.follow()).cancel)
+            logging.getLogger("tagwright.api").info("Ready.")
             yield {"context": shared}
 
     app = FastAPIOffline(

@@ -1,0 +1,73 @@
+"""Load on a loopback server: wrk for throughput, and a thin client for latency."""
+
+import json
+import re
+import socket
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+from urllib.parse import urlsplit
+
+KEY = "benchmark-key"
+
+
+def requests_a_second(url: str, body: object, connections: int, seconds: int) -> float:
+    """wrk's rate, after a second of warm-up. A run with any error is no result."""
+    with tempfile.TemporaryDirectory() as folder:
+        script = Path(folder) / "post.lua"
+        script.write_text(
+            'wrk.method = "POST"\n'
+            'wrk.headers["Content-Type"] = "application/json"\n'
+            f'wrk.headers["Authorization"] = "Bearer {KEY}"\n'
+            f"wrk.body = [==[{json.dumps(body)}]==]\n"
+        )
+        for duration in (1, seconds):
+            command = ["wrk", "-t1", f"-c{connections}", f"-d{duration}s", "-s", script, url]
+            output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    if "Non-2xx" in output or "Socket errors" in output:
+        raise RuntimeError(f"wrk saw errors from {url}:\n{output}")
+    return float(re.search(r"Requests/sec:\s+([\d.]+)", output)[1])
+
+
+class Caller:
+    """One kept-alive connection that repeats one request. httpx would add more than it measures."""
+
+    def __init__(self, url: str, body: object) -> None:
+        address, payload = urlsplit(url), json.dumps(body).encode()
+        self._request = (
+            f"POST {address.path} HTTP/1.1\r\nHost: {address.netloc}\r\n"
+            f"Authorization: Bearer {KEY}\r\nContent-Type: application/json\r\n"
+            f"Content-Length: {len(payload)}\r\n\r\n"
+        ).encode() + payload
+        self._socket = socket.create_connection((address.hostname, address.port), timeout=60)
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._replies = self._socket.makefile("rb")
+
+    def call(self) -> tuple[int, bytes]:
+        self._socket.sendall(self._request)
+        status, length = int(self._replies.readline().split()[1]), 0
+        while (line := self._replies.readline()).strip():
+            if line.lower().startswith(b"content-length:"):
+                length = int(line.partition(b":")[2])
+        return status, self._replies.read(length)
+
+    def latency(self) -> float:
+        began = time.perf_counter()
+        status, reply = self.call()
+        if status != 200:
+            raise RuntimeError(f"{status}: {reply!r}")
+        return time.perf_counter() - began
+
+    def paced_latencies(self, rate: int, seconds: float) -> list[float]:
+        """A request that a slow reply held up is timed from when it was due."""
+        latencies, start = [], time.perf_counter()
+        for number in range(int(rate * seconds)):
+            early = start + number / rate - time.perf_counter()
+            time.sleep(max(early, 0))
+            latencies.append(self.latency() + max(-early, 0))
+        return latencies
+
+    def close(self) -> None:
+        self._replies.close()
+        self._socket.close()

@@ -1,0 +1,125 @@
+"""The servers that Tagwright's is compared with: a bare FastAPI route, and MLServer."""
+
+import json
+import socket
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import httpx
+import numpy as np
+from fastapi import FastAPI, Request
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel
+
+from benchmarks.harness import load_matrices
+from tests.support.server import eventually
+
+# Each is (the server's settings, the model's).
+MLSERVER_SETUPS = {
+    "in process": ({"parallel_workers": 0}, {}),
+    "in process, batching": (
+        {"parallel_workers": 0},
+        {"max_batch_size": 16, "max_batch_time": 0.001},
+    ),
+    "worker pool, batching": (
+        {"parallel_workers": 1},
+        {"max_batch_size": 16, "max_batch_time": 0.001},
+    ),
+}
+
+_FIT_LOGISTIC = """
+import joblib, numpy
+from sklearn.linear_model import LogisticRegression
+from sklearn.multiclass import OneVsRestClassifier
+data = numpy.load("data.npz")
+model = OneVsRestClassifier(LogisticRegression(max_iter=1000)).fit(data["X"], data["Y"])
+joblib.dump(model, "model.joblib")
+"""
+
+
+class _Body(BaseModel):
+    model: str
+    features: list[list[float]]
+
+
+def floor_app() -> FastAPI:
+    """The same route written both usual ways. The faster one is the floor."""
+    X, Y = load_matrices("yeast")
+    weights = Y.T @ X
+    app = FastAPI()
+
+    @app.post("/raw")
+    async def raw(request: Request) -> JSONResponse:
+        body = await request.json()
+        return JSONResponse({"scores": (weights @ np.array(body["features"][0])).tolist()})
+
+    @app.post("/typed")
+    async def typed(body: _Body) -> dict[str, list[float]]:
+        return {"scores": (weights @ np.array(body.features[0])).tolist()}
+
+    return app
+
+
+@contextmanager
+def floor_server() -> Iterator[str]:
+    (port,) = _free_ports(1)
+    command = [sys.executable, "-m", "uvicorn", "--factory", f"{__name__}:floor_app"]
+    command += ["--host", "127.0.0.1", "--port", str(port), "--no-access-log", "--no-proxy-headers"]
+    url = f"http://127.0.0.1:{port}"
+    with _running(command, Path.cwd(), f"{url}/openapi.json"):
+        yield url
+
+
+def fit_mlserver_model(environment: Path, folder: Path, X: np.ndarray, Y: np.ndarray) -> None:
+    """Fit with MLServer's own scikit-learn, since a pickle suits only the one that wrote it."""
+    np.savez(folder / "data.npz", X=X, Y=Y)
+    subprocess.run([environment / "bin" / "python", "-c", _FIT_LOGISTIC], cwd=folder, check=True)
+
+
+@contextmanager
+def mlserver(environment: Path, folder: Path, setup: str) -> Iterator[str]:
+    """Its inference URL. Its debug log, compression and metrics are off, all to its advantage."""
+    ports = dict(zip(("http_port", "grpc_port", "metrics_port"), _free_ports(3), strict=True))
+    server, model = MLSERVER_SETUPS[setup]
+    server = {**server, **ports, "host": "127.0.0.1"}
+    server |= {"debug": False, "gzip_enabled": False, "metrics_endpoint": None}
+    model = {**model, "name": "peer", "implementation": "mlserver_sklearn.SKLearnModel"}
+    model["parameters"] = {"uri": "model.joblib"}
+    (folder / "settings.json").write_text(json.dumps(server))
+    (folder / "model-settings.json").write_text(json.dumps(model))
+    url = f"http://127.0.0.1:{ports['http_port']}/v2/models/peer"
+    with _running([environment / "bin" / "mlserver", "start", "."], folder, f"{url}/ready"):
+        yield f"{url}/infer"
+
+
+def mlserver_body(row: list[float]) -> dict:
+    return {"inputs": [{"name": "x", "shape": [1, len(row)], "datatype": "FP64", "data": row}]}
+
+
+@contextmanager
+def _running(command: list, folder: Path, ready_url: str) -> Iterator[None]:
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(command, cwd=folder, stdout=quiet, stderr=quiet) as process:
+
+        def is_ready() -> bool:
+            if process.poll() is not None:
+                raise RuntimeError(f"{command[0]} stopped with status {process.returncode}.")
+            try:
+                return httpx.get(ready_url, trust_env=False).is_success
+            except httpx.TransportError:
+                return False
+
+        try:
+            eventually(is_ready)
+            yield
+        finally:
+            process.terminate()
+
+
+def _free_ports(count: int) -> list[int]:
+    with ExitStack() as stack:
+        held = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        return [one.getsockname()[1] for one in held]

@@ -1,0 +1,65 @@
+import re
+import subprocess
+import sys
+
+import pytest
+from tagwright.settings import Settings
+
+from tests.support.server import running_server
+
+
+def test_the_docs_page_needs_nothing_from_outside(server):
+    page = server.http.get("/docs").text
+    assets = re.findall(r'(?:src|href)="([^"]+)"', page)
+    assert len(assets) == 3
+    assert all(asset[0] == "/" and server.http.get(asset).is_success for asset in assets)
+    assert '"validatorUrl": null' in page
+
+
+def test_every_example_runs_as_it_stands(server):
+    ran = set()
+    for template, operations in server.http.get("/openapi.json").json()["paths"].items():
+        for method, operation in operations.items():
+            parameters = [one for one in operation.get("parameters", ()) if one["in"] == "path"]
+            values = {one["name"]: one.get("example") for one in parameters}
+            body = operation.get("requestBody", {}).get("content", {}).get("application/json", {})
+            bodies = [example["value"] for example in body.get("examples", {}).values()]
+            for example in [None] if method == "get" and all(values.values()) else bodies:
+                reply = server.http.request(method, template.format(**values), json=example)
+                assert reply.is_success, (template, reply.text)
+                if reply.status_code == 202:
+                    assert server.finish(reply)["status"] == "succeeded"
+                ran.add(operation["operationId"])
+    assert {"predict", "explain", "train", "evaluate", "set_alias", "export_version"} <= ran
+    server.http.delete("/models/demo/aliases/staging").raise_for_status()
+
+
+def test_parameters_are_typed_for_each_algorithm(server):
+    schemas = server.http.get("/openapi.json").json()["components"]["schemas"]
+    choices = schemas["TrainRequest"]["properties"]["params"]["anyOf"]
+    typed = [schemas[choice["$ref"].rpartition("/")[2]]["properties"] for choice in choices]
+    assert [next(iter(properties)) for properties in typed] == ["t", "n_topics", "members"]
+
+
+def test_every_setting_is_documented(pytestconfig):
+    page = (pytestconfig.rootpath / "docs" / "settings.md").read_text()
+    documented = set(re.findall(r"^\| `([A-Z0-9_]+)`", page, re.MULTILINE))
+    assert documented == {name.upper() for name in Settings.model_fields}
+
+
+@pytest.mark.system
+def test_schemathesis_finds_no_server_error_and_no_reply_off_the_schema(server, tmp_path):
+    demo = server.http.get("/models/demo/versions/1/bundle").content
+    # With no worker, whatever is queued stays queued, so `wait` would hold each reply for long.
+    (tmp_path / "schemathesis.toml").write_text('[parameters]\n"query.wait" = 0\n')
+    with running_server(tmp_path, embedded_worker=False, max_queued_jobs=10_000) as target:
+        target.http.post("/models/demo/versions", content=demo).raise_for_status()
+        checks = "not_a_server_error,status_code_conformance,content_type_conformance"
+        command = [sys.executable, "-m", "schemathesis.cli", "run", f"{target.url}/openapi.json"]
+        command += ["--checks", f"{checks},response_schema_conformance", "--mode", "all"]
+        command += ["--phases", "examples,coverage,fuzzing", "--max-examples", "25", "--seed", "1"]
+        command += ["--suppress-health-check", "all", "--generation-database", "none"]
+        result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        assert result.returncode == 0, result.stdout[-8000:] + result.stderr
+        assert "Traceback" not in target.log()
+        assert not [line for line in target.log_lines() if line.get("status") == 500]
