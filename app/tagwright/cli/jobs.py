@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from typer import Argument, Context, Exit, Option, Typer
+from typer import Argument, Exit, Option, Typer
 
 from tagwright.cli.display import show_job
-from tagwright.cli.options import Json, Key, Url, connect
+from tagwright.cli.options import Json, Key, Url, connect, listing_group
 from tagwright.cli.terminal import console, note, print_json, print_table, printable, say
 from tagwright.errors import ConflictError, JobFailedError, UnreachableError
 
@@ -19,14 +19,7 @@ _INTERRUPTED = 130
 
 
 def build_group() -> Typer:
-    group = Typer(help="List, follow and cancel jobs.")
-
-    @group.callback(invoke_without_command=True)
-    def list_by_default(context: Context, as_json: Json = False) -> None:
-        if context.invoked_subcommand is None:
-            list_jobs(as_json=as_json)
-
-    group.command("list")(list_jobs)
+    group = listing_group(list_jobs, help="List, follow and cancel jobs.")
     for command in (show, follow, cancel):
         group.command()(command)
     return group

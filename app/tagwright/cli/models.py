@@ -4,10 +4,10 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Context, Option, Typer, confirm
+from typer import Argument, Option, Typer, confirm
 
 from tagwright.cli.display import describe_aliases, show_model, show_version
-from tagwright.cli.options import Json, Key, Url, Version, connect
+from tagwright.cli.options import Json, Key, Url, Version, connect, listing_group
 from tagwright.cli.terminal import print_json, print_table, printable, say
 
 if TYPE_CHECKING:
@@ -17,14 +17,9 @@ _Name = Annotated[str, Argument(metavar="MODEL")]
 
 
 def build_group() -> Typer:
-    group = Typer(help="List, promote, roll back, export, import and delete models.")
-
-    @group.callback(invoke_without_command=True)
-    def list_by_default(context: Context, as_json: Json = False) -> None:
-        if context.invoked_subcommand is None:
-            list_models(as_json=as_json)
-
-    group.command("list")(list_models)
+    group = listing_group(
+        list_models, help="List, promote, roll back, export, import and delete models."
+    )
     for command in (show, promote, rollback, export):
         group.command()(command)
     group.command("import")(import_bundle)

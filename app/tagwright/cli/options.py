@@ -1,11 +1,11 @@
 """Options that several commands share."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import BadParameter, Option
+from typer import BadParameter, Context, Option, Typer
 
 if TYPE_CHECKING:
     from tagwright.client import Client
@@ -50,6 +50,24 @@ DecimalMark = Annotated[str | None, _reading("The decimal mark: a point or a com
 Encoding = Annotated[str | None, _reading("Such as utf-8 or cp1252.")]
 Format = Annotated[str | None, _reading("The file's format, such as csv, xlsx or arff.")]
 Sheet = Annotated[str | None, _reading("The sheet of a workbook.")]
+
+
+def listing_group(list_command: Callable[..., None], *, help: str) -> Typer:
+    """A group of commands that runs its `list` when none of them is named."""
+    group = Typer(help=help)
+    group.command("list")(list_command)
+
+    @group.callback(invoke_without_command=True)
+    def run(context: Context, as_json: Json = False, url: Url = None, key: Key = None) -> None:
+        if context.invoked_subcommand is None:
+            list_command(as_json=as_json, url=url, key=key)
+            return
+        # Dropping `--url` in silence could delete a model on the wrong server.
+        sources = map(context.get_parameter_source, context.params)
+        if any(source and source.name == "COMMANDLINE" for source in sources):
+            raise BadParameter(f"Put the options after `{context.invoked_subcommand}`.")
+
+    return group
 
 
 def connect(url: str | None, key: str | None) -> "Client":

@@ -54,9 +54,8 @@ class Management:
         """Return `production` to where it was before."""
         return parse(self._transport.send("POST", route("models", model, "rollback")), ModelDetail)
 
-    def delete_alias(self, model: str, alias: str) -> ModelDetail:
-        path = route("models", model, "aliases", alias)
-        return parse(self._transport.send("DELETE", path), ModelDetail)
+    def delete_alias(self, model: str, alias: str) -> None:
+        self._transport.send("DELETE", route("models", model, "aliases", alias))
 
     def delete_version(self, model: str, version: int) -> None:
         self._transport.send("DELETE", route("models", model, "versions", version))

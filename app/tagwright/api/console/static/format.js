@@ -1,0 +1,46 @@
+// Numbers, times and the service's identifiers, as people read them.
+
+export const ALGORITHMS = { bilas: "BiLAS", tmlc: "TMLC", auto: "Auto" };
+
+export const METRICS = {
+  micro_f1: { name: "Micro-F1", about: "Over every pair of a row and a label" },
+  macro_f1: { name: "Macro-F1", about: "Each label counts alike, however rare" },
+  average_precision: { name: "Average precision", about: "How high the true labels rank" },
+  calibration_error: {
+    name: "Calibration error",
+    about: "How far probabilities are from frequencies",
+    lowerIsBetter: true,
+  },
+  example_f1: { name: "Example F1", about: "Each row counts alike" },
+  example_precision: { name: "Example precision", about: "Share of a row's labels that are right" },
+  macro_auc: { name: "Macro AUC", about: "How well each label ranks the rows" },
+  hamming_loss: { name: "Hamming loss", about: "Share of wrong decisions", lowerIsBetter: true },
+  ranking_loss: { name: "Ranking loss", about: "Label pairs out of order", lowerIsBetter: true },
+  coverage: { name: "Coverage", about: "How deep the last true label ranks", lowerIsBetter: true },
+};
+
+export const fixed = (value, digits = 3) =>
+  value == null ? "–" : value.toFixed(digits).replace("-", "−");
+
+export const signed = (value, digits = 3) => (value > 0 ? "+" : "") + fixed(value, digits);
+
+export const percent = (value) => (value == null ? "–" : `${Math.round(value * 100)}%`);
+
+export const whole = (value) => value.toLocaleString("en");
+
+export const count = (value, noun) => `${whole(value)} ${noun}${value === 1 ? "" : "s"}`;
+
+export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1).replaceAll("_", " ");
+
+export const when = (time) =>
+  new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+export function duration(seconds) {
+  if (seconds < 60) return `${seconds.toFixed(seconds < 10 ? 1 : 0)} s`;
+  return `${Math.floor(seconds / 60)} min ${Math.floor(seconds % 60)} s`;
+}
+
+export function bytes(size) {
+  const power = Math.min(3, Math.floor(Math.log10(Math.max(size, 1)) / 3));
+  return `${(size / 1000 ** power).toFixed(power ? 1 : 0)} ${["B", "kB", "MB", "GB"][power]}`;
+}

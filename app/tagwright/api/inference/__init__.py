@@ -1,0 +1,5 @@
+"""The Open Inference Protocol, version 2, over REST, with Triton's binary tensor extension."""
+
+from tagwright.api.inference.routes import router
+
+__all__ = ["router"]

@@ -1,0 +1,132 @@
+"""The protocol's routes. With no version in its path, a route uses the alias `production`."""
+
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+
+from tagwright import __version__
+from tagwright.api.access import PREDICT_KEY, SECURED
+from tagwright.api.bodies import read_body
+from tagwright.api.context import context, header
+from tagwright.api.inference.inputs import count_rows, describe_inputs, read_inputs
+from tagwright.api.inference.outputs import Reply, answer, describe_outputs
+from tagwright.api.inference.tensors import JSON_LENGTH, split_body
+from tagwright.api.openapi import takes
+from tagwright.schemas.base import PRODUCTION, ModelName
+from tagwright.schemas.inference import (
+    InferenceError,
+    InferenceRequest,
+    InferenceResponse,
+    ModelMetadata,
+    ModelReady,
+    ServerLive,
+    ServerMetadata,
+    ServerReady,
+)
+from tagwright.schemas.requests import VersionReference
+
+_ERROR = {"model": InferenceError, "description": "`error` names the cause and the fix."}
+router = APIRouter(
+    prefix="/v2", tags=["Open Inference Protocol"], responses={"4XX": _ERROR, "5XX": _ERROR}
+)
+
+_KEYED: dict[str, Any] = {"dependencies": [PREDICT_KEY], "openapi_extra": SECURED}
+_INFERS: dict[str, Any] = {
+    "dependencies": [PREDICT_KEY],
+    "openapi_extra": SECURED | takes(InferenceRequest),
+    "response_model": InferenceResponse,
+    "responses": {200: {"content": {"application/octet-stream": {}}}},
+}
+# A longer body goes to a thread even if it is one row, as it may be one very long text.
+_LOOP_BYTES = 32 * 2**10
+
+
+@router.get("/health/live")
+async def server_live() -> ServerLive:
+    return ServerLive(live=True)
+
+
+@router.get("/health/ready", responses={503: {"model": ServerReady}})
+async def server_ready(request: Request, response: Response) -> ServerReady:
+    """Whether the models can answer, which they can without the store. Otherwise 503."""
+    shared = context(request)
+    ready = not (shared.draining.is_set() or await shared.registry.not_ready(check_store=False))
+    response.status_code = 200 if ready else 503
+    return ServerReady(live=ready, ready=ready)
+
+
+# The specification's text has the first path, and its OpenAPI document the second.
+@router.get("", **_KEYED)
+@router.get("/", include_in_schema=False, **_KEYED)
+async def server_metadata() -> ServerMetadata:
+    return ServerMetadata(name="tagwright", version=__version__, extensions=["binary_tensor_data"])
+
+
+@router.get("/models/{name}", **_KEYED)
+async def model_metadata(request: Request, name: ModelName) -> ModelMetadata:
+    return await version_metadata(request, name, PRODUCTION)
+
+
+@router.get("/models/{name}/versions/{version}", **_KEYED)
+async def version_metadata(
+    request: Request, name: ModelName, version: VersionReference
+) -> ModelMetadata:
+    shared = context(request)
+    tagger = (await shared.registry.get(name, version)).tagger
+    model = await shared.call(shared.store.models.get, name)
+    return ModelMetadata(
+        name=name,
+        versions=[str(number) for number in sorted(one.version for one in model.versions)],
+        platform=f"tagwright_{tagger.info.algorithm}",
+        inputs=describe_inputs(tagger.columns),
+        outputs=describe_outputs(tagger.info),
+    )
+
+
+@router.get("/models/{name}/ready", **_KEYED)
+async def model_ready(request: Request, name: ModelName) -> ModelReady:
+    return await version_ready(request, name, PRODUCTION)
+
+
+@router.get("/models/{name}/versions/{version}/ready", **_KEYED)
+async def version_ready(request: Request, name: ModelName, version: VersionReference) -> ModelReady:
+    """Loads the version if need be. One that is absent is a 404, and one that cannot load a 503."""
+    await context(request).registry.get(name, version)
+    return ModelReady(name=name, ready=True)
+
+
+@router.post("/models/{name}/infer", **_INFERS)
+async def model_infer(request: Request, name: ModelName) -> Response:
+    return await version_infer(request, name, PRODUCTION)
+
+
+@router.post("/models/{name}/versions/{version}/infer", **_INFERS)
+async def version_infer(request: Request, name: ModelName, version: VersionReference) -> Response:
+    """Takes `features` or `texts`, in JSON or as bytes, whatever the Content-Type says."""
+    shared = context(request)
+    raw = await read_body(request)
+    heavy = len(raw) > _LOOP_BYTES
+    json_length = header(request, JSON_LENGTH.lower().encode())
+
+    def parse() -> tuple[InferenceRequest, list[memoryview]]:
+        return split_body(raw, json_length, shared.settings.max_json_depth)
+
+    body, binaries = await shared.predictor.in_thread(parse) if heavy else parse()
+    loaded = await shared.registry.get(name, version)
+    request.scope["model"] = loaded.model
+
+    def work() -> Reply:
+        gaps = body.parameters is not None and body.parameters.nan_is_missing
+        rows = read_inputs(loaded.tagger.columns, body.inputs, binaries, nan_is_missing=gaps)
+        return answer(loaded, rows, body)
+
+    n_rows = count_rows(body.inputs)
+    reply = await shared.predictor.run(loaded, n_rows, work, heavy=heavy)
+    shared.metrics.count_rows(loaded.model, n_rows, reply.n_unlabelled)
+    if not reply.binary:
+        return Response(reply.json, media_type="application/json")
+    return Response(
+        reply.json + reply.binary,
+        media_type="application/octet-stream",
+        headers={JSON_LENGTH: str(len(reply.json))},
+    )
