@@ -1,0 +1,118 @@
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import pytest
+from tagwright.datasets import fingerprint
+from tagwright.errors import BusyError, ConflictError, InvalidInputError, NotFoundError
+from tagwright.schemas.spec import TrainSpec
+from tagwright.store.jobs import Idempotency, NewJob
+
+from tests.support.stores import finish, open_store, publish, queue, small_dataset, stored_keys
+
+
+def at_once(count, action):
+    with ThreadPoolExecutor(count) as pool:
+        return list(pool.map(lambda _: action(), range(count)))
+
+
+def test_an_upload_comes_back_as_it_went_in(store):
+    dataset = small_dataset()
+    first = store.datasets.add(dataset, filename="songs\x00.csv")
+    second = store.datasets.add(small_dataset(n_rows=7))
+    assert (first.filename, first.n_rows, first.labels) == (
+        "songs\x00.csv",
+        40,
+        dataset.label_names,
+    )
+    assert fingerprint(store.datasets.load(first.id)) == fingerprint(dataset)
+    assert store.datasets.page().datasets == [second, first]
+
+
+def test_an_upload_stays_while_a_job_needs_it(store):
+    dataset = store.datasets.add(small_dataset())
+    job = queue(store, data=dataset.id)
+    assert job.dataset == dataset.id
+    with pytest.raises(ConflictError, match=job.id):
+        store.datasets.delete(dataset.id)
+    store.jobs.cancel(job.id)
+    assert store.datasets.load(dataset.id).summary.n_rows == 40
+    store.datasets.delete(dataset.id)
+    assert stored_keys(store) == set()
+    with pytest.raises(NotFoundError):
+        queue(store, data=dataset.id)
+
+
+def test_inline_rows_go_with_their_job_unless_kept(store):
+    inline = queue(store)
+    with store.datasets.staged(small_dataset()) as staged:
+        kept = store.jobs.add(NewJob("train", "songs", TrainSpec()), staged, keep_as="songs.csv")
+    assert (inline.dataset, len(stored_keys(store))) == (None, 2)
+    store.jobs.cancel(inline.id)
+    store.jobs.cancel(kept.id)
+    assert [(one.id, one.filename) for one in store.datasets.page().datasets] == [
+        (kept.dataset, "songs.csv")
+    ]
+    assert len(stored_keys(store)) == 1
+
+
+def test_one_idempotency_key_makes_one_job_however_it_races(store):
+    jobs = at_once(6, lambda: queue(store, idempotency=Idempotency("key", "request")))
+    assert len({job.id for job in jobs}) == store.jobs.page().total == len(stored_keys(store)) == 1
+    with pytest.raises(InvalidInputError, match=jobs[0].id) as refusal:
+        queue(store, idempotency=Idempotency("key", "another request"))
+    assert refusal.value.code == "idempotency_mismatch"
+
+
+def test_the_queue_limit_holds_under_a_race_and_counts_only_waiting_jobs(place):
+    def try_to_queue():
+        with suppress(BusyError):
+            queue(store)
+
+    with open_store(place, max_queued_jobs=3) as store:
+        first = queue(store, idempotency=Idempotency("key", "request"))
+        at_once(6, try_to_queue)
+        assert store.jobs.page().total == len(stored_keys(store)) == 3
+        with pytest.raises(BusyError, match="TAGWRIGHT_MAX_QUEUED_JOBS"):
+            store.jobs.check_room()
+        assert queue(store, idempotency=Idempotency("key", "request")).id == first.id
+        store.leases.claim()
+        assert queue(store).status == "queued"
+
+
+def test_only_one_of_many_becomes_a_models_first_job(store):
+    def add_first():
+        with store.datasets.staged(small_dataset()) as staged:
+            return store.jobs.add_first(NewJob("train", "demo", TrainSpec()), staged)
+
+    assert sum(job is not None for job in at_once(4, add_first)) == 1
+    finish(store, store.leases.claim())
+    assert add_first() is None
+
+
+def test_cancel_is_repeatable_and_agrees_with_the_record(store):
+    finished = publish(store)
+    running = queue(store)
+    store.leases.claim()
+    queued = queue(store)
+    for job, status in ((queued, "cancelled"), (running, "cancelled"), (finished, "succeeded")):
+        answer = store.jobs.cancel(job.id)
+        assert answer.status == status
+        assert answer.finished_at >= answer.created_at
+        assert answer == store.jobs.cancel(job.id) == store.jobs.get(job.id)
+    assert store.leases.claim() is None
+
+
+def test_jobs_are_listed_newest_first_and_counted(store):
+    done = publish(store, "a")
+    first, second, other = queue(store, "a"), queue(store, "a"), queue(store, "b")
+    assert [job.id for job in store.jobs.page().jobs] == [other.id, second.id, first.id, done.id]
+    page = store.jobs.page(1, 1, model="a", status="queued")
+    assert (page.jobs, page.total) == ([first], 2)
+    assert store.jobs.counts() == {("a", "succeeded"): 1, ("a", "queued"): 2, ("b", "queued"): 1}
+
+
+def test_unknown_ids_are_not_found(store):
+    for read in (store.jobs.get, store.jobs.cancel, store.datasets.load, store.datasets.delete):
+        for unknown in ("0" * 32, "../tagwright.db", "\x00", "\ud800"):
+            with pytest.raises(NotFoundError):
+                read(unknown)

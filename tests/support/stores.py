@@ -1,0 +1,108 @@
+"""Fixtures that run a test on both kinds of store, and short ways to fill one."""
+
+import pytest
+from tagwright.datasets import read_inline
+from tagwright.schemas.info import ModelInfo
+from tagwright.schemas.spec import TrainSpec
+from tagwright.settings import Settings
+from tagwright.store import Store
+from tagwright.store.jobs import NewJob
+
+from tests.support.backends import Postgres, Seaweed
+from tests.support.server import songs
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def seaweed(tmp_path_factory):
+    with Seaweed(tmp_path_factory.mktemp("seaweed")) as server:
+        yield server
+
+
+@pytest.fixture
+def local_place(tmp_path):
+    return {"store": tmp_path / "store"}
+
+
+@pytest.fixture
+def shared_place(postgres, seaweed):
+    return {"database_url": postgres.create_database(), **seaweed.new_place()}
+
+
+@pytest.fixture(params=["local", pytest.param("shared", marks=pytest.mark.system)])
+def place(request):
+    """The settings of an empty store: SQLite with a folder, or PostgreSQL with S3."""
+    return request.getfixturevalue(f"{request.param}_place")
+
+
+@pytest.fixture
+def store(place):
+    with open_store(place) as opened:
+        yield opened
+
+
+def open_store(place, **settings):
+    return Store.open(Settings(**place, **settings))
+
+
+def small_dataset(**options):
+    return read_inline(**songs(**options))
+
+
+def stored_keys(store):
+    return {*store.files.modified("bundles"), *store.files.modified("datasets")}
+
+
+def put(store, key, content=b"content"):
+    with store.scratch() as folder:
+        (folder / "file").write_bytes(content)
+        store.files.put(key, folder / "file")
+
+
+def queue(store, model="songs", *, promote=True, data=None, **fields):
+    new = NewJob("train", model, spec=TrainSpec(), promote=promote, **fields)
+    if data is not None:
+        return store.jobs.add(new, data)
+    with store.datasets.staged(small_dataset()) as staged:
+        return store.jobs.add(new, staged)
+
+
+def finish(store, lease, content=b"bundle", **fields):
+    """Publish as a worker does. The store never looks inside a job's bundle."""
+    with store.scratch() as folder:
+        (folder / "bundle").write_bytes(content)
+        store.leases.write_bundle(lease, folder / "bundle")
+    return store.leases.publish(lease, _model_info(**fields), len(content))
+
+
+def publish(store, model="songs", *, promote=True, **fields):
+    job = queue(store, model, promote=promote)
+    assert finish(store, store.leases.claim(), **fields)
+    return store.jobs.get(job.id)
+
+
+def _model_info(labels=("calm", "sad"), description=None, warnings=()):
+    return ModelInfo(
+        algorithm="bilas",
+        params={},
+        scaling="none",
+        budgets={},
+        optimize="micro_f1",
+        seed=0,
+        description=description,
+        labels=labels,
+        cuts=None,
+        n_rows=40,
+        n_features=4,
+        columns=None,
+        ignored_columns=[],
+        report=None,
+        warnings=warnings,
+        data_fingerprint="0",
+        training_seconds=0,
+    )
