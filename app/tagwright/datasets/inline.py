@@ -48,7 +48,7 @@ def read_inline(
             raise InvalidInputError(
                 "Records name their own columns. Leave out feature_names and n_features."
             )
-        from tagwright.datasets.tables.objects import dataset_from_records
+        from tagwright.datasets.tables.build import dataset_from_records
 
         return dataset_from_records(_FORMAT, as_records(records), known)
     names = _read_feature_names(feature_names)

@@ -34,8 +34,13 @@ def label_key(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", folded).split())
 
 
-def from_tags(tag_sets: Iterable[Iterable[str]], max_labels: int | None) -> Labels:
-    """Labels from each row's tags. They are sorted by name, so the rows' order does not matter."""
+def from_tags(
+    tag_sets: Iterable[Iterable[str]], max_labels: int | None, rows: np.ndarray | None = None
+) -> Labels:
+    """Labels from each row's tags, sorted by name so that the rows' order does not matter.
+
+    Where many rows share a set, `rows` gives each row's position in `tag_sets`.
+    """
     positions: dict[str, int] = {}
     indices: list[int] = []
     ends = [0]
@@ -49,7 +54,12 @@ def from_tags(tag_sets: Iterable[Iterable[str]], max_labels: int | None) -> Labe
         shape=(len(ends) - 1, len(positions)),
     )
     names = sorted(positions, key=_natural_order)
-    return from_matrix(matrix[:, [positions[name] for name in names]], names, max_labels)
+    matrix = matrix[:, [positions[name] for name in names]]
+    return from_matrix(matrix if rows is None else matrix[rows], names, max_labels)
+
+
+def no_labels(n_rows: int) -> Labels:
+    return Labels(csr_array((n_rows, 0), dtype=np.uint8), [])
 
 
 def from_matrix(matrix: Any, names: Sequence[str], max_labels: int | None) -> Labels:

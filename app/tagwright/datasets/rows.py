@@ -127,10 +127,18 @@ def _read_records(columns: Columns, records: list[Mapping[str, Any]]) -> Rows:
 def _match_keys(
     record: Mapping[str, Any], position: int, inputs: Collection[str], allowed: set[str]
 ) -> Mapping[str, Any]:
-    """The record under the names that reading a header gives, or the reason that it has others."""
-    matched = {cells.as_name(str(key)): value for key, value in record.items()}
-    if len(matched) < len(record):
-        raise InvalidInputError(f"records, row {position}: two keys differ only in spacing.")
+    """The record under the names that a file's columns get: trimmed, and with nesting flattened."""
+    matched: dict[str, Any] = {}
+    pending = [(cells.as_name(str(key)), value) for key, value in record.items()]
+    for key, value in pending:
+        if key in matched:
+            raise InvalidInputError(f"records, row {position}: key {show(key)} is given twice.")
+        if key not in allowed and isinstance(value, Mapping):
+            pending += [(f"{key}.{cells.as_name(str(k))}", item) for k, item in value.items()]
+        elif f"{key}[0]" in allowed and isinstance(value, list | np.ndarray):
+            pending += [(f"{key}[{i}]", item) for i, item in enumerate(value)]
+        elif key:
+            matched[key] = value
     absent = [name for name in inputs if name not in matched]
     for key in matched:
         if key not in allowed:

@@ -1,13 +1,15 @@
 """How a file is to be read, and how it was understood."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_validator
 
 from tagwright.schemas.base import Request
 
 Format = Literal["csv", "tsv", "xlsx", "parquet", "json", "jsonl", "arff", "svmlight", "npz", "mat"]
+
+_CHARACTERS = {"comma": ",", "semicolon": ";", "pipe": "|", "space": " ", "tab": "\t", "\\t": "\t"}
 
 
 class ReadOptions(Request):
@@ -28,13 +30,35 @@ class ReadOptions(Request):
     decimal: Literal[".", ","] | None = None
     encoding: str | None = None
     format: Format | None = None
-    sheet: str | None = None
+    sheet: str | None = Field(None, description="A name, or a position from 1.")
+    index_base: int | None = Field(None, ge=0, le=1, description="svmlight's first index.")
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _blank_is_unset(cls, value: Any) -> Any:
+        # An HTML form sends the fields that were left empty too.
+        return None if value == "" else value
+
+    @field_validator("delimiter", "label_separator")
+    @classmethod
+    def _spell_out(cls, value: str | None) -> str | None:
+        # Shells and forms mangle these characters, so each also has a name.
+        return _CHARACTERS.get(value, value) if value else None
+
+    @field_validator("delimiter")
+    @classmethod
+    def _one_character(cls, value: str | None) -> str | None:
+        if value and (len(value) > 1 or not value.isascii() or value in '"\r\n\0'):
+            raise ValueError(f"Use one ASCII character, or one of {', '.join(_CHARACTERS)}.")
+        return value
 
 
 class ColumnReading(BaseModel):
     name: str
     role: Literal["feature", "label", "ignored"]
-    type: Literal["numeric", "boolean", "categorical", "text", "date", "indicator", "tags"]
+    type: Literal[
+        "numeric", "boolean", "categorical", "text", "date", "id", "empty", "indicator", "tags"
+    ]
     missing: int = 0
 
 

@@ -1,0 +1,127 @@
+"""The columns that the reading options name."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Self
+
+from defusedxml import ElementTree
+
+from tagwright.datasets.cells import is_storable, listing, show
+from tagwright.errors import InvalidInputError
+from tagwright.schemas.base import suggest
+from tagwright.schemas.datasets import ReadOptions
+
+TAG_NAMES = ("labels", "tags", "label", "tag")
+"""Columns that hold the tags if no option says otherwise. The plurals come first."""
+
+_OPTIONS = ("label_columns", "text_columns", "categorical_columns", "ignore_columns")
+_RANGE = re.compile(r"(first|last): ?([0-9]{1,9})", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Positions of columns, from 0 and in the file's order."""
+
+    labels: list[int]
+    text: list[int]
+    categorical: list[int]
+    ignored: list[int]
+
+    @classmethod
+    def resolve(cls, options: ReadOptions, names: Sequence[str]) -> Self:
+        chosen = {option: _find(getattr(options, option), names, option) for option in _OPTIONS}
+        if options.label_file and not options.label_columns:
+            chosen["label_columns"] = _find(_mulan_labels(options.label_file), names, "label_file")
+        # A range such as last:6 may take in a column that is to be left out.
+        if _RANGE.fullmatch(str(options.label_columns)):
+            chosen["label_columns"] -= chosen["ignore_columns"]
+        for first, second in combinations(_OPTIONS, 2):
+            if both := chosen[first] & chosen[second]:
+                raise InvalidInputError(
+                    f"Column {show(names[min(both)])} is in both {first} and {second}. Choose one."
+                )
+        return cls(*(sorted(chosen[option]) for option in _OPTIONS))
+
+
+def mentioned_names(options: ReadOptions) -> set[str]:
+    """The names that the options use, in lower case. A row that has one may be the header."""
+    names = [name for option in _OPTIONS for name in _split(getattr(options, option), ())]
+    if options.label_file:
+        names += _mulan_labels(options.label_file)
+    return {name.lower() for name in names if not name.isdigit()}
+
+
+def check_names(names: Sequence[str]) -> None:
+    for name, uses in Counter(names).items():
+        if uses > 1:
+            raise InvalidInputError(f"The column name {show(name)} is repeated. Rename one.")
+        if not is_storable(name):
+            raise InvalidInputError(f"The column name {show(name)} is not valid text. Rename it.")
+
+
+def _split(value: list[str] | str | None, names: Sequence[str]) -> list[str]:
+    if value is None:
+        return []
+    if isinstance(value, list) and len(value) != 1:
+        return value
+    text = value if isinstance(value, str) else value[0]
+    if text in names:
+        return [text]
+    if text.startswith("["):
+        with suppress(ValueError, RecursionError):
+            return [str(name) for name in json.loads(text)]
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def _find(value: list[str] | str | None, names: Sequence[str], option: str) -> set[int]:
+    wanted = _split(value, names)
+    if not wanted:
+        return set()
+    exact = {name: position for position, name in enumerate(names)}
+    loose = {_loosely(name): position for name, position in exact.items()}
+    found: set[int] = set()
+    for name in wanted:
+        if name in exact or _loosely(name) in loose:
+            found.add(exact[name] if name in exact else loose[_loosely(name)])
+        elif span := _RANGE.fullmatch(name):
+            size = int(span[2])
+            if not 0 < size <= len(names):
+                raise InvalidInputError(f"{option} is {name}, but there are {len(names)} columns.")
+            start = 0 if span[1].lower() == "first" else len(names) - size
+            found.update(range(start, start + size))
+        elif _is_position(name, len(names)) and option != "label_file":
+            found.add(int(name) - 1)
+        elif nested := [exact[other] for other in names if other.startswith(f"{name}.")]:
+            found.update(nested)
+        else:
+            hint = suggest(name, names) or f" The columns are {listing(names, 20)}."
+            raise InvalidInputError(f"{option}: there is no column {show(name)}.{hint}")
+    return found
+
+
+def _is_position(name: str, n_columns: int) -> bool:
+    return bool(re.fullmatch("[0-9]{1,9}", name)) and 1 <= int(name) <= n_columns
+
+
+def _loosely(name: str) -> str:
+    return " ".join(name.casefold().split())
+
+
+def _mulan_labels(xml: str) -> list[str]:
+    try:
+        root = ElementTree.fromstring(xml.lstrip("\ufeff \t\r\n"))
+    except (ElementTree.ParseError, ValueError) as error:
+        raise InvalidInputError(
+            f"label_file is not usable XML ({error}). Send the content of Mulan's label file, "
+            "not its path."
+        ) from None
+    labels = [node for node in root.iter() if node.tag.rpartition("}")[2] == "label"]
+    names = [node.get("name") for node in labels]
+    if not names or None in names:
+        raise InvalidInputError('label_file must list labels as <label name="..."/> elements.')
+    return names

@@ -1,0 +1,67 @@
+"""A file that is being read, with the options and limits that apply to it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TextIO
+
+from tagwright.errors import InvalidInputError, TagwrightError, TooLargeError
+from tagwright.schemas.datasets import ReadOptions
+
+DEFAULT_MAX_BYTES = 4 * 2**30
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    """By the time a reader sees it: unpacked and, if it is text, UTF-8."""
+    name: str
+    """The name that the user knows it by, in lower case."""
+    options: ReadOptions
+    max_bytes: int = DEFAULT_MAX_BYTES
+    max_labels: int | None = None
+    model_columns: frozenset[str] | None = None
+    """Set when the rows are read for a model to tag, so that no labels are looked for."""
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def labelled(self) -> bool:
+        return self.model_columns is None
+
+    def head(self, size: int = 2**16) -> bytes:
+        with self.path.open("rb") as file:
+            return file.read(size)
+
+    def open_text(self) -> TextIO:
+        return self.path.open(encoding="utf-8-sig", newline="")
+
+    def check_size(self, n_bytes: float) -> None:
+        """Call this before making room for what a file only claims to hold."""
+        check_size(n_bytes, self.max_bytes)
+
+
+def check_size(n_bytes: float, limit: int) -> None:
+    if n_bytes > limit:
+        raise TooLargeError(
+            f"The file unpacks to more than the limit of {limit:,} bytes. Send fewer rows or "
+            "columns, or raise TAGWRIGHT_MAX_UNPACKED_BYTES."
+        )
+
+
+def no_rows() -> InvalidInputError:
+    return InvalidInputError("The file has no data rows: it is empty, or holds a header alone.")
+
+
+@contextmanager
+def refusing_damage(kind: str) -> Iterator[None]:
+    """Turn a library's failure on a damaged file, which can be of any type, into a refusal."""
+    try:
+        yield
+    except TagwrightError:
+        raise
+    except Exception as error:
+        reason = ascii(str(error)[:150] or type(error).__name__)[1:-1]
+        raise InvalidInputError(
+            f"The file is truncated, damaged or no {kind} file ({reason}). Save it again."
+        ) from error

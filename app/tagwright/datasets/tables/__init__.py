@@ -1,0 +1,1 @@
+"""Tables of named columns: what each column holds, and the dataset that they make."""

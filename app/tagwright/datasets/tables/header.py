@@ -1,0 +1,153 @@
+"""Finding the header among the first rows of a delimited file or a sheet."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from tagwright.datasets import cells
+from tagwright.datasets.cells import as_name, count, show
+from tagwright.datasets.selection import TAG_NAMES, check_names, mentioned_names
+from tagwright.datasets.source import Source, no_rows
+from tagwright.datasets.tables.kinds import DATE, TEXT_NAMES
+from tagwright.datasets.tables.table import check_column_count
+from tagwright.errors import InvalidInputError
+
+Row = tuple[int, Sequence[str]]
+"""A row that is not blank: its line number and its trimmed cells."""
+
+SAMPLE_ROWS = 60
+_LONGEST_PREAMBLE = 25
+_VALUE = re.compile(rf"[-+−$€£]?[.,]?\d[\d.,;|\s]*(?:e[-+]?\d+)?%?|<?https?://.*|\[.*,.*\]|{DATE}")
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: list[str]
+    first_row: int
+    """The position of the first data row in the sample."""
+    has_header: bool
+    unnamed: frozenset[int]
+    warnings: list[str]
+
+
+def known_names(source: Source) -> set[str]:
+    """Names, in lower case, that mark a row as the header."""
+    expected = {name.lower() for name in source.model_columns or () if not name.isdigit()}
+    return {*TAG_NAMES, *expected, *mentioned_names(source.options)}
+
+
+def find_layout(rows: Sequence[Row], source: Source, unit: str) -> Layout:
+    """`unit` is what messages call a row: `line` or `row`."""
+    if not rows:
+        raise no_rows()
+    check_column_count(max(len(row) for _, row in rows))
+    known = known_names(source)
+    top = _table_top(rows, known)
+    number, first = rows[top]
+    warnings = []
+    if top:
+        warnings.append(
+            f"{count(top, unit)} above the table {'was' if top == 1 else 'were'} skipped, "
+            f"from {show(next(filter(None, rows[0][1])))}."
+        )
+    has_header = source.options.header
+    if has_header is None:
+        below = [row for _, row in rows[top + 1 :]]
+        has_header, sure = _is_header(first, below, known, f"{unit} {number}")
+        if not has_header:
+            warnings.append(
+                f"{unit.title()} {number} was read as data, so columns are named by position from "
+                "1. If it is a header, set header=true."
+            )
+        elif not sure:
+            warnings.append(
+                f"{unit.title()} {number} was taken as the header. If it is data, set header=false."
+            )
+    given = [as_name(cell) if has_header else "" for cell in first]
+    taken = set(given)
+    names = [name or _by_position(i, taken) for i, name in enumerate(given)]
+    check_names(names)
+    unnamed = frozenset(i for i, name in enumerate(given) if has_header and not name)
+    return Layout(names, top + has_header, has_header, unnamed, warnings)
+
+
+def _by_position(position: int, taken: set[str]) -> str:
+    return f"Unnamed: {position}" if str(position + 1) in taken else str(position + 1)
+
+
+def _filled(row: Sequence[str]) -> int:
+    return sum(map(bool, row))
+
+
+def _is_value(cell: str) -> bool:
+    return bool(_VALUE.fullmatch(cell.lower())) or cells.as_truth(cell) is not None
+
+
+def _table_top(rows: Sequence[Row], known: set[str]) -> int:
+    """How many rows of titles, export details or group names stand above the table."""
+    fullest = max(_filled(row) for _, row in rows)
+    for top, (number, row) in enumerate(rows[:_LONGEST_PREAMBLE]):
+        above = rows[:top]
+        named = any(cell.lower() in known for cell in row)
+        # An index column has no name, and then the next row is fuller than the header.
+        complete = _filled(row) + (not row[0]) >= fullest or (named and not top and all(row))
+        if not complete or not (named or _filled(row) > 2 * sum(map(_is_value, row))):
+            continue
+        set_apart = bool(above) and number > above[-1][0] + 1
+        if all(_filled(other) < _filled(row) for _, other in above):
+            if named or not _has_named_header_below(rows, top, known):
+                return top if named or set_apart or _are_titles(above) else 0
+        elif named and set_apart:
+            return top
+    titles = (_filled(row) == 1 and (len(row) == 1 or fullest > 2) for _, row in rows)
+    return next((i for i, title in enumerate(titles) if not title), 0)
+
+
+def _are_titles(rows: Sequence[Row]) -> bool:
+    return not any(_is_value(next(filter(None, row))) for _, row in rows)
+
+
+def _has_named_header_below(rows: Sequence[Row], top: int, known: set[str]) -> bool:
+    """Export details can be as wide as a narrow table; a blank row then sets them apart."""
+    return any(
+        number > previous + 1 and any(cell.lower() in known for cell in row)
+        for (previous, _), (number, row) in zip(
+            rows[top:_LONGEST_PREAMBLE], rows[top + 1 :], strict=False
+        )
+    )
+
+
+def _is_header(
+    first: Sequence[str], below: list[Sequence[str]], known: set[str], place: str
+) -> tuple[bool, bool]:
+    """Whether the first row is a header, and whether that is more than a guess."""
+    words = [cell.lower() for cell in first if cell]
+    if not known.isdisjoint(words):
+        return True, True
+    if len(words) > 3 and words == [str(i) for i in range(len(words))]:
+        return True, False
+    # Above a column of numbers, dates or links, a name stands out and a value does not.
+    columns = list(zip(first, zip_longest(*below[:20], fillvalue=""), strict=False))
+    names = values = 0
+    for cell, column in columns:
+        seen = [other for other in column if other.lower() not in cells.MISSING_NUMBERS]
+        typed = 2 * sum(map(_is_value, seen)) > len(seen)
+        if typed and cell.lower() not in cells.MISSING_NUMBERS:
+            values += _is_value(cell)
+            names += not _is_value(cell)
+    if names and names < values:
+        raise InvalidInputError(
+            f"It is unclear whether {place} is a header: above columns of numbers it has both "
+            "words and numbers. Correct it, or set header=true or header=false."
+        )
+    if names or values:
+        return bool(names), not values
+    if not {"id", *TEXT_NAMES}.isdisjoint(words):
+        return True, True
+    short = all(len(word) <= 30 and len(word.split()) <= 3 for word in words)
+    recurs = any(
+        cell and not set(re.split("[,;|] ?", cell)).isdisjoint(re.split("[,;|] ?", "|".join(rest)))
+        for cell, rest in columns
+    )
+    return short and not recurs, False

@@ -1,0 +1,123 @@
+"""What an input column holds, judged by its name and its values."""
+
+import re
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tagwright.datasets import cells
+from tagwright.datasets.tables.numbers import number_share, without_gaps
+from tagwright.datasets.tables.table import Column, is_list, is_string, is_vector, mask
+
+Kind = Literal["numeric", "boolean", "vector", "categorical", "text", "date", "id", "empty"]
+
+TEXT_NAMES = frozenset(
+    "abstract body comment content description document message question review sentence subject "  # noqa: SIM905
+    "summary text title".split()
+)
+
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_TIME = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)? ?(?:z|utc|gmt|[+-]\d\d:?(?:\d\d)?)?"
+DATE = (
+    r"(?:(?:[a-z]{3},? )?(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/]\d\d?[-/]\d\d(?:\d\d)?"
+    rf"|\d\d?\.\d\d?\.\d{{4}}|\d\d\.\d\d\.\d\d|\d\d?[ -]{_MONTH}[ -]\d{{2,4}}"
+    rf"|{_MONTH} \d\d?,? \d{{4}})(?:(?:t|,? ){_TIME})?|{_TIME})"
+)
+"""Matches dates and times in lower case."""
+
+_SURE_ID = re.compile(r"_?id|uuid|guid|unnamed: \d+|__index_level_\d+__", re.IGNORECASE)
+_LIKELY_ID = re.compile(
+    r"(?i:(.*[\W_])?(id|uuid|key|no|nr|number)\.?|id[\W_].*|index|idx|row|#)|.*[a-z]I[dD]"
+)
+_SAMPLE = 2000
+_ENOUGH_ROWS = 10
+"""In fewer rows than this, values that all differ are no sign of anything."""
+
+
+def infer_kind(name: str, column: Column) -> Kind:
+    if column.null_count == len(column):
+        return "empty"
+    if is_list(column):
+        return "vector" if is_vector(column) else "text"
+    if column.type == pa.bool_():
+        return "boolean"
+    if not is_string(column):
+        return "id" if is_numeric_id(name, column) else "numeric"
+
+    values = _sample(column)
+    known = without_gaps(values).drop_null()
+    if not len(known):
+        return "empty" if without_gaps(column).null_count == len(column) else "numeric"
+    share = number_share(known)
+    different = pc.count_distinct(known).as_py() / len(known)
+    if _is_named_id(name, different, _share(known, r"\s|^-?\d*[.,]\d*[1-9]0*$") < 0.1):
+        return "id"
+    if share == 1 or (share >= 0.5 and name.lower() not in TEXT_NAMES):
+        return "boolean" if share < 1 and _is_boolean(column) else "numeric"
+    if _is_boolean(values) and _is_boolean(column):
+        return "boolean"
+    if _share(pc.ascii_lower(known), f"^{DATE}$") >= 0.8:
+        return "date"
+    return "text" if name.lower() in TEXT_NAMES else _kind_of_words(known, different)
+
+
+def is_id_name(name: str) -> bool:
+    return bool(_SURE_ID.fullmatch(name) or _LIKELY_ID.fullmatch(name))
+
+
+def is_numeric_id(name: str, column: Column) -> bool:
+    if not is_id_name(name):
+        return False
+    values = _sample(column).to_numpy()
+    # In a bag of words, `id` is a word like any other.
+    if 2 * np.count_nonzero(values) < len(values) or not len(values):
+        return False
+    whole = bool((values == np.floor(values)).all())
+    return _is_named_id(name, len(np.unique(values)) / len(values), whole)
+
+
+def truth_values(column: Column) -> Column:
+    """A column of yes and no as 1 and 0. Anything else is null."""
+    if not is_string(column):
+        return column.cast(pa.float64(), safe=False)
+    true, false = [*cells.TRUE_WORDS, "1"], [*cells.FALSE_WORDS, "0"]
+    found = pc.index_in(pc.utf8_lower(column), value_set=pa.array(true + false))
+    return pc.less(found, len(true)).cast(pa.float64())
+
+
+def _sample(column: Column) -> Column:
+    """Values from all over the column, since files are often sorted."""
+    values = column.drop_null()
+    if len(values) <= _SAMPLE:
+        return values
+    starts = np.linspace(0, len(values) - _SAMPLE // 20, 20).astype(int)
+    chunks = [chunk for start in starts for chunk in values.slice(start, _SAMPLE // 20).chunks]
+    return pa.chunked_array([pa.concat_arrays(chunks)])
+
+
+def _share(strings: Column, pattern: str) -> float:
+    return float(mask(pc.match_substring_regex(strings, pattern)).mean())
+
+
+def _is_named_id(name: str, different: float, id_like: bool) -> bool:
+    likely = different == 1 and id_like and _LIKELY_ID.fullmatch(name)
+    return bool(likely or _SURE_ID.fullmatch(name))
+
+
+def _is_boolean(column: Column) -> bool:
+    values = without_gaps(pa.chunked_array([pc.unique(column)])).drop_null()
+    return truth_values(values).null_count == 0
+
+
+def _kind_of_words(values: Column, different: float) -> Kind:
+    # Chinese, Japanese and Thai put no spaces between words, so their letters are counted.
+    spaces = pc.mean(pc.count_substring(values, " ")).as_py()
+    unspaced = pc.mean(pc.count_substring_regex(values, "[\u0e00-\u0eff\u3040-\u9fff]")).as_py()
+    words = 1 + spaces + unspaced / 3
+    if words >= 4 or (words >= 1.8 and different > 0.5):
+        return "text"
+    if different > 0.95 and len(values) >= _ENOUGH_ROWS:
+        return "id" if _share(values, "^[!-~]+$") > 0.95 else "text"
+    return "categorical"

@@ -1,0 +1,98 @@
+"""The form that every tabular format is read into."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tagwright.datasets.cells import as_text, show
+from tagwright.errors import InvalidInputError
+
+Column = pa.ChunkedArray
+"""Trimmed strings, int64, float64, booleans, or lists of strings or numbers. Blank is null."""
+
+MAX_COLUMNS = 100_000
+
+
+@dataclass(frozen=True)
+class Table:
+    format: str
+    names: list[str]
+    columns: list[Column]
+    place: Callable[[int], str]
+    """Where a row is in the file, as in `Line 7`. It may be slow: it is for messages."""
+    has_header: bool = True
+    unnamed: frozenset[int] = frozenset()
+    """Columns whose cell in the header was blank. They are named by position."""
+    categorical: frozenset[int] = frozenset()
+    """Columns that the file itself declares to be categories."""
+    warnings: list[str] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.columns[0]) if self.columns else 0
+
+    def without(self, dropped: np.ndarray) -> Self:
+        kept = np.flatnonzero(~dropped)
+        columns = [column.filter(pa.array(~dropped)) for column in self.columns]
+        return replace(self, columns=columns, place=lambda row: self.place(int(kept[row])))
+
+    def refuse(self, row: int, position: int, problem: str) -> InvalidInputError:
+        """An error about one cell. `problem` continues a sentence that starts with its value."""
+        value = self.columns[position][row].as_py()
+        return InvalidInputError(
+            f"{self.place(row)}, column {show(self.names[position])}: "
+            f"{'an empty cell' if value is None else show(value)} {problem}"
+        )
+
+
+def check_column_count(n_columns: int) -> None:
+    if n_columns > MAX_COLUMNS:
+        raise InvalidInputError(
+            f"There are {n_columns:,} columns, and a table may have {MAX_COLUMNS:,}. "
+            "Use a sparse format, such as svmlight."
+        )
+
+
+def trimmed(strings: Column) -> Column:
+    strings = pc.utf8_trim_whitespace(strings)
+    blank = pc.equal(pc.binary_length(strings), 0)
+    return pc.if_else(blank, None, strings) if pc.any(blank).as_py() else strings
+
+
+def is_string(column: Column) -> bool:
+    return column.type == pa.string()
+
+
+def is_list(column: Column) -> bool:
+    return pa.types.is_list(column.type)
+
+
+def is_vector(column: Column) -> bool:
+    return is_list(column) and column.type.value_type != pa.string()
+
+
+def mask(condition: Column) -> np.ndarray:
+    """A condition as a NumPy array, false where it is null."""
+    return condition.fill_null(False).to_numpy()
+
+
+def distinct(column: Column) -> tuple[list[str], np.ndarray]:
+    """A column's different values as text, with "" for null, and each row's position in them.
+
+    Rules that are written in Python then run once a value rather than once a row.
+    """
+    if is_list(column):
+        column = pc.binary_join(column.cast(pa.list_(pa.string())), ", ")
+    values = pc.unique(column)
+    rows = pc.index_in(column, value_set=values).to_numpy()
+    return ["" if value is None else as_text(value) for value in values.to_pylist()], rows
+
+
+def as_strings(column: Column) -> list[str | None]:
+    if is_string(column):
+        return column.to_pylist()
+    values, rows = distinct(column)
+    return np.array([value or None for value in values], object)[rows].tolist()

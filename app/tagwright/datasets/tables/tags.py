@@ -1,0 +1,126 @@
+"""One column of tags, in any of the ways that a list gets written into a cell."""
+
+import json
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from tagwright.datasets.cells import show
+from tagwright.datasets.labels import Labels, from_tags, label_key
+from tagwright.errors import InvalidInputError
+
+URIS = re.compile(r"(?:<[a-zA-Z][\w+.-]*+:[^<>\s]++>[\s,;|]*+)++")
+_SEPARATORS = "\n|;,"
+"""From the least to the most likely to be part of a tag's own name."""
+_QUOTED = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
+_QUOTED_LIST = re.compile(rf"[\[({{]\s*+(?:(?:{_QUOTED})[\s,]*+)*+[\])}}]")
+_BARE_LIST = re.compile(r"\[[^\[\]]*+\]|\{[^{}]*+\}|\([\d\s]*+,[\d\s,]*+\)")
+
+
+def read_tags(
+    cells: Sequence[str],
+    rows: np.ndarray,
+    separator: str | None,
+    max_labels: int | None,
+    refuse: Callable[[int, str], InvalidInputError],
+) -> Labels:
+    """`cells` are a column's different values, and `rows` each row's position among them.
+
+    `refuse` makes the error for a row from what is wrong with its cell.
+    """
+
+    def refuse_cell(cell: str, problem: str) -> InvalidInputError:
+        return refuse(int(np.argmax(rows == cells.index(cell))), problem)
+
+    lists = [_as_list(cell) for cell in cells]
+    plain = [cell for cell, tags in zip(cells, lists, strict=True) if tags is None]
+    warnings: list[str] = []
+    if separator is None:
+        for cell in plain:
+            if re.match(r"""\[\s*["'{\[]""", cell):
+                raise refuse_cell(cell, 'is not a whole list of tags. Write it as ["a", "b"].')
+        separators = _choose_separators(plain, warnings, refuse_cell)
+    else:
+        separators = [separator]
+    pattern = re.compile("|".join(map(re.escape, separators)) or "(?!)")
+    tag_sets = [
+        pattern.split(cell) if tags is None else tags
+        for cell, tags in zip(cells, lists, strict=True)
+    ]
+    labels = from_tags(tag_sets, max_labels, rows)
+    if not separators and plain:
+        warnings += _unsplit_warning(labels.names)
+    return replace(labels, warnings=warnings + labels.warnings)
+
+
+def _as_list(cell: str) -> list[str] | None:
+    """The tags of a cell that has a list's own punctuation."""
+    if not cell.startswith(("<", "[", "(", "{")):
+        return None
+    if URIS.fullmatch(cell):
+        return re.findall("<([^<>]+)>", cell)
+    if _QUOTED_LIST.fullmatch(cell):
+        return [_unquote(item) for item in re.findall(_QUOTED, cell)]
+    if not _BARE_LIST.fullmatch(cell):
+        return None
+    # NumPy prints [1 4 7]; PostgreSQL prints {a,"b c"}.
+    if re.fullmatch(r"\[[\d\s]*\]", cell):
+        return cell[1:-1].split()
+    items = [item.strip() for item in re.findall(rf"\s*+(?:{_QUOTED})|[^,]+", cell[1:-1])]
+    return [_unquote(item) if re.fullmatch(_QUOTED, item) else item for item in items]
+
+
+def _unquote(item: str) -> str:
+    if item.startswith('"'):
+        with suppress(ValueError):
+            return json.loads(item)
+    return re.sub(r"\\(['\"\\])", r"\1", item[1:-1])
+
+
+def _choose_separators(
+    cells: list[str], warnings: list[str], refuse: Callable[[str, str], InvalidInputError]
+) -> list[str]:
+    """The first separator that occurs, and any other that the tags show to be one too."""
+    present = [mark for mark in _SEPARATORS if any(mark in cell for cell in cells)]
+    chosen = present[:1]
+    for mark in present[1:]:
+        pattern = re.compile(f"[{re.escape(''.join(chosen))}]")
+        pieces = [piece for cell in cells for piece in pattern.split(cell)]
+        whole = {label_key(piece) for piece in pieces if mark not in piece}
+        marked = [piece for piece in pieces if mark in piece]
+        parts = {label_key(part) for piece in marked for part in piece.split(mark)} - {""}
+        mixed = any(mark in cell and pattern.search(cell) for cell in cells)
+        if parts <= whole or (not mixed and parts & whole):
+            chosen.append(mark)
+            warnings.append(
+                f"Tags were split at both {chosen[0]!r} and {mark!r}. If only one of them "
+                "separates tags, set label_separator."
+            )
+        elif mixed:
+            warnings.append(
+                f"Tags were split at {chosen[0]!r}, so {show(marked[0].strip())} is one tag. If "
+                "that is wrong, set label_separator."
+            )
+        else:
+            raise refuse(
+                marked[0],
+                f"is ambiguous: other rows separate tags with {chosen[0]!r}, so this may be one "
+                "tag or several. Set label_separator.",
+            )
+    return chosen
+
+
+def _unsplit_warning(names: list[str]) -> list[str]:
+    """Spaces and slashes occur within names, so they separate tags only on request."""
+    for mark, option in ((" ", "space"), ("/", "/")):
+        joined = [name for name in names if mark in name and "://" not in name]
+        parts = {part.strip() for name in joined for part in name.split(mark)}
+        if joined and (len(parts) < len(joined) or 2 * len(parts.intersection(names)) > len(parts)):
+            return [
+                f"{show(joined[0])} was read as one tag. If it is several, set "
+                f"label_separator={option}."
+            ]
+    return []
