@@ -50,7 +50,6 @@ def submit_training(
 
 def submit_evaluation(
     store: Store,
-    settings: Settings,
     *,
     model: str,
     version: int | str = PRODUCTION,
@@ -68,7 +67,7 @@ def submit_evaluation(
     return _queue(store, new, data, keep_as)
 
 
-def submit_demo(store: Store, settings: Settings) -> Job | None:
+def submit_demo(store: Store) -> Job | None:
     """Queue the demo model unless it exists or is on its way."""
     if store.jobs.is_taken(DEMO_MODEL):
         return None
