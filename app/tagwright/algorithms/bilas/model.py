@@ -1,0 +1,196 @@
+"""A fitted BiLAS, folded: one sparse product with a row's distances, then a count of votes."""
+
+from functools import cached_property
+from typing import ClassVar, NamedTuple, Self
+
+import msgspec
+import numpy as np
+
+from tagwright.algorithms.compiled import kernel
+from tagwright.algorithms.member import Batch, Signals
+from tagwright.algorithms.parts import Part, Sparse, check_array, check_indices, require
+
+_FEW_ROWS = 4
+# The slope of a soft vote at a margin of 0 is half of this.
+_SOFTNESS = 1.5
+
+
+class Contests(NamedTuple):
+    """One label's pairs for one row. Its own position holds its pair with the virtual label."""
+
+    margins: np.ndarray
+    """Signed so that the label's side is positive."""
+    won: np.ndarray
+    weights: np.ndarray
+    pulls: np.ndarray
+    """For each anchor, how far being near it moved these margins toward the label."""
+
+
+class PairModel(Part, frozen=True, tag="bilas"):
+    """The pairs are each label with the virtual one, then (u, v) for u < v among `paired`.
+
+    Any other pair goes to the label with the larger virtual margin, with the mean of the two
+    virtual pairs' weights.
+    """
+
+    weights: Sparse
+    """Shape (pairs, anchors): g(x) is `weights @ distances + intercepts`."""
+    intercepts: np.ndarray
+    vote_weights: np.ndarray
+    """ϑ."""
+    paired: np.ndarray
+
+    n_signals: ClassVar[int] = 2
+
+    def __post_init__(self) -> None:
+        check_array("the intercepts", self.intercepts, np.float64, self.weights.height)
+        check_array("the vote weights", self.vote_weights, np.float64, self.weights.height)
+        check_array("the paired labels", self.paired, np.int32, None)
+        check_indices("a paired label", self.paired, self.n_labels, None)
+        require((np.diff(self.paired) > 0).all(), "the paired labels are not in order")
+
+    @cached_property
+    def n_labels(self) -> int:
+        return self.weights.height - len(self.paired) * (len(self.paired) - 1) // 2
+
+    @property
+    def row_work(self) -> int:
+        return len(self.weights.values) + self.n_labels**2
+
+    def check_inputs(self, n_features: int, n_anchors: int) -> None:
+        require(self.weights.width == n_anchors, "the pairs do not fit the prototypes")
+
+    def compact(self) -> tuple[Self, np.ndarray]:
+        """This model over only the anchors that it uses, and their positions."""
+        used = np.bincount(self.weights.indices, minlength=self.weights.width) > 0
+        renumbered = (np.cumsum(used, dtype=np.int32) - 1)[self.weights.indices]
+        weights = Sparse(self.weights.starts, renumbered, self.weights.values, int(used.sum()))
+        return msgspec.structs.replace(self, weights=weights), np.flatnonzero(used)
+
+    def margins(self, distances: np.ndarray) -> np.ndarray:
+        """Every fitted pair's g, shape (rows, pairs)."""
+        w = self.weights
+        if len(distances) <= _FEW_ROWS:
+            return _margins(distances, w.starts, w.indices, w.values, self.intercepts)
+        return np.add((w.csr @ distances.T).T, self.intercepts, order="C")
+
+    def signals(self, batch: Batch) -> Signals:
+        """Eqs. 8 and 9. The signals are the virtual margin, and Γ's lead with soft votes."""
+        margins = self.margins(batch.distances)
+        gamma, threshold, values = _tally(margins, self.vote_weights, self._rivals)
+        return Signals(values, gamma, threshold)
+
+    def contests(self, distances: np.ndarray, margins: np.ndarray, label: int) -> Contests:
+        """What Eq. 8 counted for one label, given one row's distances and margins."""
+        q, others = self.n_labels, np.arange(self.n_labels)
+        signed = margins[label] - margins[:q]
+        weights = (self.vote_weights[label] + self.vote_weights[:q]) / 2
+        pairs = self._pairs_of(label)
+        fitted = pairs >= 0
+        signs = np.where(others < label, -1.0, 1.0)[fitted]
+        signed[fitted] = signs * margins[pairs[fitted]]
+        weights[fitted] = self.vote_weights[pairs[fitted]]
+        # A margin of exactly 0 goes to the later label, and to the virtual one.
+        won = (signed > 0) | ((signed == 0) & (others < label))
+        toward = (signs * weights[fitted]) @ self.weights.csr[pairs[fitted]]
+        # Against the mean distance, so that a prototype pulls by being nearer than most are.
+        nearness = distances - distances.mean() if len(distances) else distances
+        return Contests(signed, won, weights, toward * np.minimum(nearness, 0))
+
+    @cached_property
+    def _rivals(self) -> np.ndarray:
+        """Each label's position among the paired ones, or −1."""
+        positions = np.full(self.n_labels, -1, np.int32)
+        positions[self.paired] = np.arange(len(self.paired))
+        return positions
+
+    def _pairs_of(self, label: int) -> np.ndarray:
+        """The fitted pair of this label with each other, or −1; with itself, its virtual pair."""
+        pairs, own, n = np.full(self.n_labels, -1), self._rivals[label], len(self.paired)
+        if own >= 0:
+            low, high = np.minimum(own, np.arange(n)), np.maximum(own, np.arange(n))
+            pairs[self.paired] = self.n_labels + low * (2 * n - low - 1) // 2 + high - low - 1
+        pairs[label] = label
+        return pairs
+
+
+@kernel
+def _margins(
+    distances: np.ndarray,
+    starts: np.ndarray,
+    indices: np.ndarray,
+    values: np.ndarray,
+    intercepts: np.ndarray,
+) -> np.ndarray:
+    out = np.empty((len(distances), len(intercepts)))
+    one, two, three, four = np.uint64(1), np.uint64(2), np.uint64(3), np.uint64(4)
+    for row in range(len(distances)):
+        x = distances[row]
+        for pair in range(len(intercepts)):
+            # Four sums side by side, in unsigned positions, which skip the test for wrapping.
+            j, stop = np.uint64(starts[pair]), np.uint64(starts[pair + 1])
+            a = b = c = d = 0.0
+            while j + four <= stop:
+                a += values[j] * x[np.uint32(indices[j])]
+                b += values[j + one] * x[np.uint32(indices[j + one])]
+                c += values[j + two] * x[np.uint32(indices[j + two])]
+                d += values[j + three] * x[np.uint32(indices[j + three])]
+                j += four
+            while j < stop:
+                a += values[j] * x[np.uint32(indices[j])]
+                j += one
+            out[row, pair] = intercepts[pair] + a + b + c + d
+    return out
+
+
+@kernel
+def _soft_vote(margin: float) -> float:
+    """A sigmoid that needs no exponential."""
+    z = _SOFTNESS * margin
+    return 0.5 + 0.5 * z / np.sqrt(1 + z * z)
+
+
+@kernel
+def _vote(
+    margins: np.ndarray, weights: np.ndarray, hard: np.ndarray, soft: np.ndarray
+) -> tuple[float, float]:
+    """Credit a label's later rivals with their votes, and return the label's own."""
+    own_hard = own_soft = 0.0
+    for v in range(len(margins)):
+        won = weights[v] if margins[v] > 0 else 0.0
+        share = weights[v] * _soft_vote(margins[v])
+        own_hard += won
+        own_soft += share
+        hard[v] += weights[v] - won
+        soft[v] += weights[v] - share
+    return own_hard, own_soft
+
+
+@kernel
+def _tally(
+    margins: np.ndarray, vote_weights: np.ndarray, rivals: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    n, q = len(margins), len(rivals)
+    gamma, threshold, signals = np.empty((n, q)), np.empty(n), np.empty((n, q, 2))
+    # The virtual label is one more rival, after the last real one.
+    hard, soft, g, weights = np.empty(q + 1), np.empty(q + 1), np.empty(q + 1), np.empty(q + 1)
+    for row in range(n):
+        hard[:], soft[:], pair = 0.0, 0.0, q
+        for u in range(q):
+            for v in range(u + 1, q):
+                if rivals[u] >= 0 and rivals[v] >= 0:
+                    g[v], weights[v] = margins[row, pair], vote_weights[pair]
+                    pair += 1
+                else:
+                    g[v] = margins[row, u] - margins[row, v]
+                    weights[v] = (vote_weights[u] + vote_weights[v]) / 2
+            g[q], weights[q] = margins[row, u], vote_weights[u]
+            own_hard, own_soft = _vote(g[u + 1 :], weights[u + 1 :], hard[u + 1 :], soft[u + 1 :])
+            hard[u] += own_hard
+            soft[u] += own_soft
+        threshold[row] = hard[q]
+        for u in range(q):
+            # Sums of the same votes in another order must tie in Eq. 10, as they do on paper.
+            gamma[row, u] = hard[q] if abs(hard[u] - hard[q]) <= 1e-13 * q else hard[u]
+            signals[row, u, 0], signals[row, u, 1] = margins[row, u], (soft[u] - soft[q]) / q
+    return gamma, threshold, signals

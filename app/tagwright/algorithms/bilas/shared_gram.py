@@ -1,0 +1,66 @@
+"""Ridge for all virtual pairs at once.
+
+Every virtual pair trains on every row, so its Gram matrix is a corner of the one for all the
+candidates. Where the pairs share many prototypes, that one matrix is cheaper than theirs apart.
+"""
+
+import numpy as np
+
+from tagwright.algorithms.bilas.pairs import Classifiers, solve_ridge
+from tagwright.algorithms.parallel import Work, blocks
+
+_ROW_TASKS = 8
+_BLOCK_ROWS = 2048
+
+
+def fit_virtual_pairs(
+    distances: np.ndarray, has: np.ndarray, prototypes: list[np.ndarray], Cs: np.ndarray, work: Work
+) -> Classifiers:
+    """`has` has a row for each pair, and `prototypes` an entry."""
+    n_candidates, n_rows = distances.shape
+    means = distances.mean(axis=1)
+    spans = blocks(n_rows, max(-(-n_rows // _ROW_TASKS), _BLOCK_ROWS))
+    gram, right = np.zeros((n_candidates, n_candidates)), np.zeros((len(has), n_candidates))
+    for gram_part, right_part in work.part(0, 0.7).map(_moments, (distances, means, has), spans):
+        gram += gram_part
+        right += right_part
+    tasks = list(zip(prototypes, right, strict=True))
+    weights = list(work.part(0.7, 0.9).map(_solve, (gram, Cs), tasks))
+    unfolded = np.zeros((len(Cs), len(has), n_candidates))
+    for pair, (own, values) in enumerate(zip(prototypes, weights, strict=True)):
+        unfolded[:, pair, own] = values
+    intercepts = 2 * has.mean(axis=1) - 1 - unfolded @ means
+    correct = sum(work.part(0.9, 1).map(_count, (distances, has, unfolded, intercepts), spans))
+    return Classifiers(np.hstack(weights), intercepts, np.asarray(correct) / n_rows)
+
+
+def _pieces(span: slice) -> list[slice]:
+    starts = range(span.start, span.stop, _BLOCK_ROWS)
+    return [slice(start, min(start + _BLOCK_ROWS, span.stop)) for start in starts]
+
+
+def _moments(shared: tuple[np.ndarray, ...], span: slice) -> tuple[np.ndarray, np.ndarray]:
+    distances, means, has = shared
+    gram, right = np.zeros((len(means), len(means))), np.zeros((len(has), len(means)))
+    for rows in _pieces(span):
+        centred = distances[:, rows] - means[:, None]
+        gram += centred @ centred.T
+        right += np.where(has[:, rows], 1.0, -1.0) @ centred.T
+    return gram, right
+
+
+def _solve(shared: tuple[np.ndarray, ...], task: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+    (gram, Cs), (own, right) = shared, task
+    corner = gram.take(own, axis=0).take(own, axis=1)
+    return np.array([solve_ridge(corner, right[own], C) for C in Cs])
+
+
+def _count(shared: tuple[np.ndarray, ...], span: slice) -> np.ndarray:
+    """How many of these rows each classifier gets right."""
+    distances, has, unfolded, intercepts = shared
+    correct = np.zeros(intercepts.shape)
+    for rows in _pieces(span):
+        margins = unfolded.reshape(-1, len(distances)) @ distances[:, rows]
+        positive = margins.reshape(*intercepts.shape, -1) + intercepts[..., None] > 0
+        correct += (positive == has[:, rows]).sum(axis=2)
+    return correct

@@ -1,0 +1,152 @@
+"""How kernels are compiled, and the BLAS and LAPACK routines that they call.
+
+Kernels check no bounds. Whatever reaches one has been validated by the part that owns it.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from llvmlite.binding import add_symbol
+from numba import njit, types
+from numba.extending import get_cython_function_address
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+# Sums may be reordered, which lets them use vector instructions. NaN and infinity keep their
+# meaning.
+_FAST_MATH = {"reassoc", "contract", "nsz"}
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile on first use, cache on disk and release the GIL."""
+    compile_ = njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
+    return cast(_Function, compile_(function))
+
+
+def _fortran(library: str, name: str, n_arguments: int) -> Any:
+    # Linking by name, unlike holding a ctypes pointer, leaves the calling kernel cacheable.
+    symbol = f"tagwright_{name}"
+    add_symbol(symbol, get_cython_function_address(f"scipy.linalg.cython_{library}", name))
+    return types.ExternalFunction(symbol, types.void(*[types.voidptr] * n_arguments))
+
+
+_dsyrk = _fortran("blas", "dsyrk", 10)
+_ssyrk = _fortran("blas", "ssyrk", 10)
+_dpotrf = _fortran("lapack", "dpotrf", 5)
+
+# Fortran sees a C array transposed, so its lower triangle is our upper one.
+_LOWER, _TRANSPOSE, _PLAIN = (ord(letter) for letter in "LTN")
+
+
+@kernel
+def _integers(a: int, b: int, c: int, d: int) -> np.ndarray:
+    """Fortran takes every argument by address, flags included."""
+    values = np.empty(4, np.int32)
+    values[0], values[1], values[2], values[3] = a, b, c, d
+    return values
+
+
+@kernel
+def row_gram(matrix: np.ndarray) -> np.ndarray:
+    """The upper triangle of `matrix @ matrix.T`; the lower is left undefined."""
+    k, n = matrix.shape
+    gram = np.empty((k, k))
+    i = _integers(_LOWER, _TRANSPOSE, k, n)
+    scale = np.zeros(2)
+    scale[0] = 1
+    _dsyrk(
+        i.ctypes, i[1:].ctypes, i[2:].ctypes, i[3:].ctypes, scale.ctypes,
+        matrix.ctypes, i[3:].ctypes, scale[1:].ctypes, gram.ctypes, i[2:].ctypes,
+    )  # fmt: skip
+    return gram
+
+
+@kernel
+def column_gram(matrix: np.ndarray) -> np.ndarray:
+    """All of `matrix.T @ matrix`, for a float32 matrix."""
+    k, n = matrix.shape
+    gram = np.empty((n, n), np.float32)
+    i = _integers(_LOWER, _PLAIN, n, k)
+    scale = np.zeros(2, np.float32)
+    scale[0] = 1
+    _ssyrk(
+        i.ctypes, i[1:].ctypes, i[2:].ctypes, i[3:].ctypes, scale.ctypes,
+        matrix.ctypes, i[2:].ctypes, scale[1:].ctypes, gram.ctypes, i[2:].ctypes,
+    )  # fmt: skip
+    for first in range(0, n, 16):  # mirror in strips, so that each cache line is read once
+        for row in range(first + 1, n):
+            for column in range(first, min(first + 16, row)):
+                gram[row, column] = gram[column, row]
+    return gram
+
+
+@kernel
+def cholesky(gram: np.ndarray, ridge: np.ndarray) -> np.ndarray:
+    """The upper factor of `gram + diag(ridge)`, from the upper triangle of `gram`.
+
+    Where rounding leaves the sum indefinite, the diagonal grows until it is not.
+    """
+    k = len(gram)
+    factor = np.empty((k, k))
+    jitter = 0.0
+    for _ in range(20):
+        for row in range(k):
+            source, target = gram[row, row:], factor[row, row:]
+            for column in range(k - row):
+                target[column] = source[column]
+            target[0] += ridge[row] + jitter * source[0]
+        i = _integers(_LOWER, k, 0, 0)
+        _dpotrf(i.ctypes, i[1:].ctypes, factor.ctypes, i[1:].ctypes, i[2:].ctypes)
+        if i[2] == 0:
+            break
+        jitter = max(10 * jitter, 1e-15)
+    return factor
+
+
+@kernel
+def dot(a: np.ndarray, b: np.ndarray) -> float:
+    total = 0.0
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return total
+
+
+@kernel
+def add_scaled(target: np.ndarray, scale: float, source: np.ndarray) -> None:
+    for i in range(len(target)):
+        target[i] += scale * source[i]
+
+
+@kernel
+def solve_factored(factor: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Solve `factor.T @ factor @ x = right`."""
+    x = right.copy()
+    for i in range(len(x)):
+        x[i] /= factor[i, i]
+        add_scaled(x[i + 1 :], -x[i], factor[i, i + 1 :])
+    for i in range(len(x) - 1, -1, -1):
+        x[i] = (x[i] - dot(factor[i, i + 1 :], x[i + 1 :])) / factor[i, i]
+    return x
+
+
+@kernel
+def kth_smallest(values: np.ndarray, k: int) -> float:
+    """Quickselect, counting from 0. `np.partition` takes numba many seconds to compile."""
+    work = values.copy()
+    low, high = 0, len(work) - 1
+    while low < high:
+        pivot, i, j = work[k], low, high
+        while i <= j:
+            while work[i] < pivot:
+                i += 1
+            while pivot < work[j]:
+                j -= 1
+            if i <= j:
+                work[i], work[j] = work[j], work[i]
+                i, j = i + 1, j - 1
+        if j < k:
+            low = i
+        if k < i:
+            high = j
+    return work[k]

@@ -1,0 +1,188 @@
+"""Euclidean distances from any rows to a fixed set of rows, the anchors.
+
+The expansion ‖a‖² + ‖b‖² − 2a·b turns the work into a matrix product, but it cancels badly. So
+dense rows are centred first, and a distance that is small beside the norms is computed again
+directly. Equal rows are at exactly 0.
+"""
+
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from tagwright.algorithms.compiled import dot, kernel
+from tagwright.algorithms.parts import (
+    Matrix,
+    Part,
+    Sparse,
+    as_csr,
+    as_dense,
+    check_array,
+    csr_arrays,
+    density,
+    require,
+    take_columns,
+    used_columns,
+)
+
+_CANCELLATION = 1e-5
+_SPARSE_BELOW = 0.1
+_DIRECT_ROWS = 3
+
+
+class DenseAnchors(Part, frozen=True, tag="dense"):
+    rows: np.ndarray
+    """float32 where that loses nothing, since one row's distances are bound by memory traffic."""
+
+    def __post_init__(self) -> None:
+        dtype = np.float32 if self.rows.dtype == np.float32 else np.float64
+        check_array("the prototypes", self.rows, dtype, None, None)
+
+    @classmethod
+    def of(cls, X: Matrix) -> Self:
+        rows = as_dense(X)
+        with np.errstate(over="ignore"):
+            narrow = rows.astype(np.float32)
+        return cls(narrow if np.array_equal(narrow, rows) else rows.copy())
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.rows.shape
+
+    @property
+    def size(self) -> int:
+        return self.rows.size
+
+    def distances(self, X: Matrix) -> np.ndarray:
+        """Shape (rows of X, anchors)."""
+        X = as_dense(X)
+        if len(X) <= _DIRECT_ROWS or not len(self.rows):
+            return _direct(X, self.rows)
+        centre, centred, norms = self._centred
+        shifted = X - centre
+        products = shifted @ centred.T
+        _finish_dense(products, np.einsum("ij,ij->i", shifted, shifted), norms, X, self.rows)
+        return products
+
+    @cached_property
+    def _centred(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        centre = self.rows.mean(axis=0, dtype=np.float64)
+        centred = self.rows - centre
+        return centre, centred, np.einsum("ij,ij->i", centred, centred)
+
+
+class SparseAnchors(Part, frozen=True, tag="sparse"):
+    rows: Sparse
+
+    def __post_init__(self) -> None:
+        require(self.rows.csr.has_canonical_format, "the prototypes' indices are not in order")
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.rows.height, self.rows.width
+
+    @property
+    def size(self) -> int:
+        return len(self.rows.values)
+
+    def distances(self, X: Matrix) -> np.ndarray:
+        """Shape (rows of X, anchors)."""
+        rows = (self.rows.starts, self.rows.indices, self.rows.values)
+        return _sparse(csr_arrays(as_csr(X)), rows, *self._inverted)
+
+    @cached_property
+    def _inverted(self) -> tuple[np.ndarray, tuple[np.ndarray, ...], np.ndarray]:
+        """The features in use, the anchors that have each, and the anchors' squared norms."""
+        features = used_columns(self.rows.csr)
+        compact = as_csr(take_columns(self.rows.csr, features))
+        return features, csr_arrays(as_csr(compact.T)), compact.power(2).sum(axis=1)
+
+
+Anchors = DenseAnchors | SparseAnchors
+
+
+def anchors_of(X: Matrix) -> Anchors:
+    """The form follows the values and not their container, so both give the same model."""
+    return SparseAnchors(Sparse.of(X.copy())) if density(X) < _SPARSE_BELOW else DenseAnchors.of(X)
+
+
+@kernel
+def _squared_gap(a: np.ndarray, b: np.ndarray) -> float:
+    total = 0.0
+    for i in range(len(a)):
+        total += (a[i] - b[i]) ** 2
+    return total
+
+
+@kernel
+def _direct(X: np.ndarray, anchors: np.ndarray) -> np.ndarray:
+    out = np.empty((len(X), len(anchors)))
+    for i in range(len(X)):
+        x, row = X[i], out[i]
+        for j in range(len(anchors)):
+            total = 0.0
+            for f in range(len(x)):
+                total += (x[f] - anchors[j, f]) ** 2
+            row[j] = total
+        for j in range(len(row)):
+            row[j] = np.sqrt(row[j])
+    return out
+
+
+@kernel
+def _expand(products: np.ndarray, norm: float, norms: np.ndarray) -> None:
+    """Turn one row of dot products into distances, with −1 where they cannot be trusted."""
+    for j in range(len(products)):
+        squared = norm + norms[j] - 2 * products[j]
+        trusted = squared > _CANCELLATION * (norm + norms[j])
+        products[j] = np.sqrt(abs(squared)) if trusted else -1.0
+
+
+@kernel
+def _finish_dense(
+    products: np.ndarray, own: np.ndarray, norms: np.ndarray, X: np.ndarray, anchors: np.ndarray
+) -> None:
+    for i in range(len(X)):
+        row = products[i]
+        _expand(row, own[i], norms)
+        for j in range(len(row)):
+            if row[j] < 0:
+                row[j] = np.sqrt(_squared_gap(X[i], anchors[j]))
+
+
+@kernel
+def _sparse_gap(a: tuple[np.ndarray, ...], i: int, b: tuple[np.ndarray, ...], j: int) -> float:
+    s, s_end, t, t_end = a[0][i], a[0][i + 1], b[0][j], b[0][j + 1]
+    total = 0.0
+    while s < s_end or t < t_end:
+        in_a = t == t_end or (s < s_end and a[1][s] <= b[1][t])
+        in_b = s == s_end or (t < t_end and b[1][t] <= a[1][s])
+        total += ((a[2][s] if in_a else 0.0) - (b[2][t] if in_b else 0.0)) ** 2
+        s, t = s + in_a, t + in_b
+    return np.sqrt(total)
+
+
+@kernel
+def _sparse(
+    X: tuple[np.ndarray, ...],
+    anchors: tuple[np.ndarray, ...],
+    features: np.ndarray,
+    inverted: tuple[np.ndarray, ...],
+    norms: np.ndarray,
+) -> np.ndarray:
+    starts, indices, values = X
+    holders_start, holders, held = inverted
+    out = np.zeros((len(starts) - 1, len(norms)))
+    for i in range(len(out)):
+        row, own = out[i], values[starts[i] : starts[i + 1]]
+        for s in range(starts[i], starts[i + 1]):
+            f = np.searchsorted(features, indices[s])
+            if f < len(features) and features[f] == indices[s]:
+                value = values[s]
+                for t in range(np.uint32(holders_start[f]), np.uint32(holders_start[f + 1])):
+                    row[np.uint32(holders[t])] += value * held[t]
+        _expand(row, dot(own, own), norms)
+        for j in range(len(row)):
+            if row[j] < 0:
+                row[j] = _sparse_gap(X, i, anchors, j)
+    return out

@@ -1,0 +1,46 @@
+"""The distances of a training set, computed once for BiLAS and the kernel model."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from tagwright.algorithms.distances import Anchors, anchors_of
+from tagwright.algorithms.parallel import Work, blocks
+from tagwright.algorithms.parts import Matrix
+from tagwright.algorithms.sampling import sample_rows
+
+_BLOCK_CELLS = 500_000
+
+
+@dataclass(frozen=True)
+class Geometry:
+    candidates: np.ndarray
+    """The rows that may become prototypes, ascending: all of them, unless a budget applies."""
+    distances: np.ndarray
+    """Shape (candidates, rows)."""
+
+    @classmethod
+    def measure(
+        cls, X: Matrix, Y: np.ndarray, max_candidates: int | None, seed: int, work: Work
+    ) -> Self:
+        candidates = sample_rows(Y, max_candidates, seed)
+        distances = np.empty((len(candidates), len(Y)))
+        tasks = blocks(len(candidates), max(_BLOCK_CELLS // len(Y), 64))
+        results = work.map(_measure_block, (anchors_of(X), X[candidates]), tasks)
+        for block, result in zip(tasks, results, strict=True):
+            distances[block] = result
+        return cls(candidates, distances)
+
+    @property
+    def is_complete(self) -> bool:
+        return len(self.candidates) == self.distances.shape[1]
+
+    def among_candidates(self, block: slice = slice(None)) -> np.ndarray:
+        rows = self.distances[block]
+        return rows if self.is_complete else rows.take(self.candidates, axis=1)
+
+
+def _measure_block(shared: tuple[Anchors, Matrix], block: slice) -> np.ndarray:
+    anchors, candidates = shared
+    return anchors.distances(candidates[block])

@@ -1,0 +1,125 @@
+"""The base of every fitted part: plain fields and arrays that check themselves.
+
+A part is validated when it is built, whether by a fit or from a bundle, so that kernels can trust
+its shapes and indices. Field names are part of the bundle format.
+"""
+
+from functools import cached_property
+from typing import Any, Self, TypeAlias
+
+import msgspec
+import numpy as np
+from scipy.sparse import csr_array, issparse
+
+Matrix: TypeAlias = np.ndarray | csr_array
+
+# Squares and sums of anything smaller stay finite.
+LARGEST = 1e100
+
+
+class Part(msgspec.Struct, frozen=True, eq=False, dict=True, forbid_unknown_fields=True):
+    pass
+
+
+def require(condition: Any, message: str) -> None:
+    if not condition:
+        raise ValueError(message)
+
+
+def check_array(name: str, array: np.ndarray, dtype: Any, *shape: int | None) -> None:
+    """Require a C-ordered array of finite values; None in `shape` allows any length."""
+    require(array.dtype == dtype and array.flags.c_contiguous, f"{name} has the wrong type")
+    fits = array.ndim == len(shape) and all(
+        want in (None, have) for want, have in zip(shape, array.shape, strict=True)
+    )
+    require(fits, f"{name} has shape {array.shape}, which does not fit the rest")
+    if array.dtype.kind == "f" and array.size:
+        in_range = float(array.min()) >= -LARGEST and float(array.max()) <= LARGEST
+        require(in_range, f"{name} holds a value that is not finite or is too large")
+
+
+def check_indices(name: str, array: np.ndarray, limit: int, *shape: int | None) -> None:
+    check_array(name, array, np.int32, *shape)
+    require(not array.size or 0 <= array.min() <= array.max() < limit, f"{name} is out of range")
+
+
+class Sparse(Part, frozen=True):
+    """A CSR matrix with the fixed types that kernels are compiled for."""
+
+    starts: np.ndarray
+    indices: np.ndarray
+    values: np.ndarray
+    width: int
+
+    def __post_init__(self) -> None:
+        require(0 <= self.width < 2**31, "a sparse matrix's width is out of range")
+        check_indices("a sparse matrix's index", self.indices, self.width, None)
+        check_array("a sparse matrix's values", self.values, np.float64, len(self.indices))
+        check_array("a sparse matrix's row starts", self.starts, np.int32, None)
+        ends_fit = len(self.starts) and (self.starts[0], self.starts[-1]) == (0, len(self.indices))
+        ascends = (self.starts[1:] >= self.starts[:-1]).all()
+        require(ends_fit and ascends, "a sparse matrix's row starts are inconsistent")
+
+    @classmethod
+    def of(cls, matrix: Matrix) -> Self:
+        return cls(*csr_arrays(as_csr(matrix)), int(matrix.shape[1]))
+
+    @property
+    def height(self) -> int:
+        return len(self.starts) - 1
+
+    @cached_property
+    def csr(self) -> csr_array:
+        return csr_array((self.values, self.indices, self.starts), (self.height, self.width))
+
+    def row_indices(self, row: int) -> np.ndarray:
+        return self.indices[self.starts[row] : self.starts[row + 1]]
+
+
+def as_csr(matrix: Any) -> csr_array:
+    """`matrix` as float64 CSR with sorted, distinct indices. The argument is left as it was."""
+    if not (isinstance(matrix, csr_array) and matrix.dtype == np.float64):
+        matrix = csr_array(matrix, dtype=np.float64)
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    return matrix
+
+
+def as_dense(matrix: Any) -> np.ndarray:
+    return np.ascontiguousarray(matrix.toarray() if issparse(matrix) else matrix, np.float64)
+
+
+def csr_arrays(matrix: csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Row starts, indices and values, as kernels take them."""
+    return (
+        np.ascontiguousarray(matrix.indptr, np.int32),
+        np.ascontiguousarray(matrix.indices, np.int32),
+        np.ascontiguousarray(matrix.data),
+    )
+
+
+def density(matrix: Any) -> float:
+    values = matrix.data if issparse(matrix) else matrix
+    return np.count_nonzero(values) / max(matrix.shape[0] * matrix.shape[1], 1)
+
+
+def used_columns(matrix: Any) -> np.ndarray:
+    """The columns that are not zero throughout, found in memory that follows the non-zeros."""
+    if issparse(matrix):
+        return np.unique(matrix.indices[matrix.data != 0]).astype(np.int32)
+    return np.flatnonzero(matrix.any(axis=0)).astype(np.int32)
+
+
+def take_columns(matrix: Any, columns: np.ndarray) -> Matrix:
+    """`matrix[:, columns]` for ascending columns, with no table as long as the matrix is wide."""
+    if len(columns) == matrix.shape[1]:
+        return matrix
+    if not issparse(matrix):
+        return matrix.take(columns, axis=1)
+    positions = np.searchsorted(columns, matrix.indices)
+    kept = positions < len(columns)
+    kept[kept] = columns[positions[kept]] == matrix.indices[kept]
+    starts = np.concatenate([[0], np.cumsum(kept)])[matrix.indptr]
+    arrays = (matrix.data[kept], positions[kept].astype(np.int32), starts.astype(np.int32))
+    return csr_array(arrays, (matrix.shape[0], len(columns)))

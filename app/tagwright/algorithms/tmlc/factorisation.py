@@ -1,0 +1,95 @@
+"""The joint factorisation of features and labels into topics (Eqs. 1, 2, 5 and 13-15).
+
+It minimises Eq. 1 + (σ/2)·Eq. 2 + σ·Eq. 5. The printed updates do not follow from any one
+objective: this one keeps Eq. 14, and has σ where Eq. 15 prints ½σ.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array, hstack, issparse
+from sklearn.cluster import kmeans_plusplus
+
+from tagwright.algorithms.compiled import kernel
+from tagwright.algorithms.parts import Matrix, as_csr, as_dense
+
+_LLOYD_STEPS = 20
+# Multiplicative updates drive entries toward subnormal numbers, which are very slow to work with.
+_NEGLIGIBLE = 1e-100
+
+
+@dataclass
+class Factors:
+    topic_features: np.ndarray
+    """F, shape (features, topics)."""
+    topic_labels: np.ndarray
+    """L, shape (labels, topics)."""
+    row_topics: np.ndarray
+    """Υᵗ transposed, shape (rows, topics)."""
+
+
+def label_similarity(Y: np.ndarray) -> np.ndarray:
+    """C of Eq. 2: the cosine between two labels' rows, and 0 for a label that has none."""
+    ones = csr_array(Y).astype(np.float64)
+    both = (ones.T @ ones).toarray()
+    norms = np.sqrt(np.maximum(both.diagonal(), 1))
+    return both / np.outer(norms, norms)
+
+
+def initial_factors(X: Matrix, Y: np.ndarray, n_topics: int, seed: int) -> Factors:
+    """Algorithm 1's start: the mean features and labels of k-means clusters, and all ones."""
+    n = len(Y)
+    centres = np.zeros((n_topics, X.shape[1]))
+    n_seeded = min(n_topics, n)
+    if X.shape[1]:
+        centres[:n_seeded] = kmeans_plusplus(X, n_seeded, random_state=seed)[0]
+    nearest = np.full(n, -1)
+    for _ in range(_LLOYD_STEPS):
+        gaps = (centres[:n_seeded] ** 2).sum(axis=1) - 2 * (X @ centres[:n_seeded].T)
+        previous, nearest = nearest, gaps.argmin(axis=1)
+        if np.array_equal(previous, nearest):
+            break
+        shares = 1 / np.bincount(nearest)[nearest]
+        averaging = csr_array((shares, (nearest, np.arange(n))), (n_topics, n))
+        centres = as_dense(averaging @ X)
+    label_means = as_dense(averaging @ csr_array(Y))
+    return Factors(centres.T.copy(), label_means.T.copy(), np.ones((n, n_topics)))
+
+
+class Factorisation:
+    """Holds what every step needs; `step` updates the factors in place."""
+
+    def __init__(self, X: Matrix, Y: np.ndarray, sparsity: float, coupling: float) -> None:
+        self.similarity = label_similarity(Y)
+        self._stacked = as_csr(hstack([X, csr_array(Y)])) if issparse(X) else np.hstack([X, Y])
+        self._sparsity, self._coupling = sparsity, coupling
+        self._counts = Y.sum(axis=0)[:, None]
+        self._degrees = self.similarity.sum(axis=1)[:, None]
+
+    def step(self, factors: Factors) -> None:
+        F, L, topics = factors.topic_features, factors.topic_labels, factors.row_topics
+        sparsity, coupling = self._sparsity, self._coupling
+        # Eq. 15
+        mixing = F.T @ F + L.T @ L + np.diag(coupling * L.sum(axis=0))
+        _rescale(topics, self._stacked @ np.vstack([F, (1 + coupling) * L]), topics @ mixing, 0.0)
+        overlap, evidence = topics.T @ topics, self._stacked.T @ topics
+        # Eq. 14
+        gain = (1 + coupling) * evidence[len(F) :] + coupling * (self.similarity @ L)
+        lengths = (self._counts + overlap.diagonal()) / 2
+        _rescale(L, gain, L @ overlap + coupling * (lengths + self._degrees * L), sparsity)
+        # Eq. 13
+        _rescale(F, np.ascontiguousarray(evidence[: len(F)]), F @ overlap, sparsity)
+
+
+@kernel
+def updated(value: float, gain: float, loss: float) -> float:
+    """One multiplicative update, with 0/0 as 0."""
+    result = value * gain / loss
+    return result if loss > 0 and result > _NEGLIGIBLE else 0.0
+
+
+@kernel
+def _rescale(factor: np.ndarray, gain: np.ndarray, loss: np.ndarray, penalty: float) -> None:
+    values, gains, losses = factor.ravel(), gain.ravel(), loss.ravel()
+    for i in range(len(values)):
+        values[i] = updated(values[i], gains[i], losses[i] + penalty)

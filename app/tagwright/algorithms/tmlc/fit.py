@@ -1,0 +1,67 @@
+"""Algorithm 1 of the paper, up to the point where it needs a new row."""
+
+import numpy as np
+
+from tagwright.algorithms.parallel import Work
+from tagwright.algorithms.parts import (
+    Matrix,
+    Sparse,
+    as_csr,
+    as_dense,
+    density,
+    take_columns,
+    used_columns,
+)
+from tagwright.algorithms.tmlc.correlation import topic_correlation
+from tagwright.algorithms.tmlc.factorisation import Factorisation, initial_factors
+from tagwright.algorithms.tmlc.model import TopicModel, infer_topics
+from tagwright.schemas.params import TmlcParams
+
+EXACT_ROWS = 8000
+_SPARSE_BELOW = 0.1
+
+
+def count_topics(params: TmlcParams, n_rows: int) -> int:
+    if params.n_topics != "auto":
+        return params.n_topics
+    return 100 if n_rows >= 15_000 else min(max(n_rows // 4, 2), 50)
+
+
+def count_samples(params: TmlcParams, n_rows: int) -> int:
+    limit = EXACT_ROWS if params.max_samples == "auto" else params.max_samples
+    return n_rows if limit is None else min(limit, n_rows)
+
+
+def fit_model(X: Matrix, Y: np.ndarray, params: TmlcParams, seed: int, work: Work) -> TopicModel:
+    """Everything but the cut, which needs rows that the model has not seen."""
+    features = used_columns(X)
+    X = take_columns(X, features)
+    X = as_csr(X) if density(X) < _SPARSE_BELOW else as_dense(X)
+    n_topics = count_topics(params, len(Y))
+    factors = initial_factors(X, Y, n_topics, seed)
+    factorisation = Factorisation(X, Y, params.topic_sparsity, params.label_coupling)
+    for step in range(params.fit_steps):
+        work.report(step / params.fit_steps)
+        factorisation.step(factors)
+    correlation = topic_correlation(factors, Y, factorisation.similarity)
+    mixing = params.self_weight * np.eye(n_topics) + (1 - params.self_weight) * correlation  # Eq. 7
+    # A uniform sample: Θ weighs rows as evidence, so favouring some labels would bias Yˢ.
+    kept = np.sort(np.random.default_rng(seed).permutation(len(Y))[: count_samples(params, len(Y))])
+    F, topics = factors.topic_features, factors.row_topics[kept]
+    if params.reinfer_topics:
+        # A new row's topics come from its features alone, so Eq. 10 should compare it with topics
+        # that were found the same way. The paper uses those of the factorisation.
+        topics = infer_topics(X[kept], F, F.T @ F, params.topic_steps)
+    return TopicModel(
+        features=features,
+        topic_features=F,
+        topic_labels=factors.topic_labels,
+        mixing=mixing,
+        samples=topics @ mixing,
+        sample_labels=Sparse.of(Y[kept]),
+        sample_rows=kept.astype(np.int32),
+        sign_consistency=params.sign_consistency,
+        sample_sparsity=params.sample_sparsity,
+        topic_steps=params.topic_steps,
+        sample_steps=params.sample_steps,
+    )

@@ -1,0 +1,168 @@
+"""A fitted TMLC: a row's topics (Eq. 17), its weights on training rows (Eq. 24), and Yˢ."""
+
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from tagwright.algorithms.compiled import add_scaled, kernel
+from tagwright.algorithms.member import Batch, Signals
+from tagwright.algorithms.parts import (
+    Matrix,
+    Part,
+    Sparse,
+    check_array,
+    check_indices,
+    require,
+    take_columns,
+)
+from tagwright.algorithms.tmlc.factorisation import updated
+
+_MOST_STEPS = 10_000
+
+
+def infer_topics(
+    X: Matrix, topic_features: np.ndarray, overlap: np.ndarray, steps: int
+) -> np.ndarray:
+    """Eq. 17, for a fixed number of steps from all ones. Stopping early regularises it."""
+    return _infer(np.ascontiguousarray(X @ topic_features), overlap, steps)
+
+
+class TopicModel(Part, frozen=True, tag="tmlc"):
+    features: np.ndarray
+    """The columns that any training row used."""
+    topic_features: np.ndarray
+    """F, shape (used features, topics)."""
+    topic_labels: np.ndarray
+    """L, shape (labels, topics)."""
+    mixing: np.ndarray
+    """Ψ."""
+    samples: np.ndarray
+    """Πᵗ transposed: the mixed topics of the training rows that are kept."""
+    sample_labels: Sparse
+    sample_rows: np.ndarray
+    sign_consistency: float
+    sample_sparsity: float
+    topic_steps: int
+    sample_steps: int
+    cut: float = 0.5
+
+    n_signals: ClassVar[int] = 1
+
+    def __post_init__(self) -> None:
+        check_array("the topics' labels", self.topic_labels, np.float64, None, None)
+        (q, r), n = self.topic_labels.shape, self.sample_labels.height
+        check_indices("a topic's feature", self.features, 2**31, None)
+        check_array("the topics' features", self.topic_features, np.float64, len(self.features), r)
+        check_array("the topics' correlation", self.mixing, np.float64, r, r)
+        check_array("the training rows' topics", self.samples, np.float64, n, r)
+        check_indices("a training row", self.sample_rows, 2**31, n)
+        require((np.diff(self.features) > 0).all(), "the topics' features are not in order")
+        require(r >= 2 and self.sample_labels.width == q, "the topics do not fit the labels")
+        steps = (self.topic_steps, self.sample_steps)
+        require(0 < min(steps) <= max(steps) <= _MOST_STEPS, "a number of steps is out of range")
+
+    @property
+    def n_labels(self) -> int:
+        return len(self.topic_labels)
+
+    @property
+    def row_work(self) -> int:
+        return 2 * self.sample_steps * self.samples.size + self.topic_steps * self.mixing.size
+
+    def check_inputs(self, n_features: int, n_anchors: int) -> None:
+        require((self.features < n_features).all(), "the topics do not fit the features")
+
+    def mixed_topics(self, X: Matrix) -> np.ndarray:
+        """Πˢ transposed (Eq. 9), shape (rows, topics)."""
+        used = take_columns(X, self.features)
+        return (
+            infer_topics(used, self.topic_features, self._overlap, self.topic_steps) @ self.mixing
+        )
+
+    def sample_weights(self, mixed: np.ndarray) -> np.ndarray:
+        """Θ transposed, shape (rows, training rows)."""
+        pearson = _standardised(mixed) @ self._standard_samples.T  # Eq. 8
+        return _weigh(
+            mixed,
+            self.samples,
+            pearson,
+            self._step,
+            float(self.sign_consistency),
+            float(self.sample_sparsity),
+            self.sample_steps,
+        )
+
+    def signals(self, batch: Batch) -> Signals:
+        """Yˢ = LΨΥˢ + YᵗΘ (Algorithm 1, line 19)."""
+        mixed = self.mixed_topics(batch.X)
+        scores = mixed @ self.topic_labels.T + self.sample_weights(mixed) @ self.sample_labels.csr
+        return Signals(scores[..., None], scores, np.full(len(scores), self.cut))
+
+    @cached_property
+    def _overlap(self) -> np.ndarray:
+        return self.topic_features.T @ self.topic_features
+
+    @cached_property
+    def _standard_samples(self) -> np.ndarray:
+        return _standardised(self.samples)
+
+    @cached_property
+    def _step(self) -> float:
+        """1 / L_f of Eq. 24."""
+        lipschitz = float(np.linalg.norm(self.samples.T @ self.samples))
+        return 1 / lipschitz if lipschitz > 0 else 0.0
+
+
+def _standardised(rows: np.ndarray) -> np.ndarray:
+    """Centred rows of unit length. A row that is constant but for rounding becomes 0."""
+    centred = rows - rows.mean(axis=1, keepdims=True)
+    norms = np.linalg.norm(centred, axis=1, keepdims=True)
+    varies = norms > 1e-10 * np.abs(rows).max(axis=1, keepdims=True)
+    return np.divide(centred, norms, out=np.zeros_like(centred), where=varies)
+
+
+@kernel
+def _infer(evidence: np.ndarray, overlap: np.ndarray, steps: int) -> np.ndarray:
+    n, r = evidence.shape
+    topics = np.ones((n, r))
+    for start in range(0, n, 64):  # blocks that stay in the cache through all the steps
+        block, gains = topics[start : start + 64], evidence[start : start + 64].ravel()
+        explained = np.empty_like(block)
+        values, losses = block.ravel(), explained.ravel()
+        for _ in range(steps):
+            np.dot(block, overlap, explained)
+            for i in range(len(values)):
+                values[i] = updated(values[i], gains[i], losses[i])
+    return topics
+
+
+@kernel
+def _weigh(
+    mixed: np.ndarray,
+    samples: np.ndarray,
+    pearson: np.ndarray,
+    step: float,
+    alpha: float,
+    beta: float,
+    steps: int,
+) -> np.ndarray:
+    """Eqs. 23-25 from Θ = 0, for a fixed number of steps: Eq. 10 may have no minimum."""
+    n, r = samples.shape
+    weights = np.zeros((len(mixed), n))
+    ahead, slopes, residual = np.empty(n), np.empty(n), np.empty(r)
+    for row in range(len(mixed)):
+        theta, phi, b = weights[row], pearson[row], 1.0
+        ahead[:] = 0
+        for _ in range(steps):
+            np.dot(ahead, samples, residual)
+            add_scaled(residual, -1.0, mixed[row])
+            np.dot(samples, residual, slopes)
+            next_b = (1 + np.sqrt(1 + 4 * b * b)) / 2
+            momentum, b = (b - 1) / next_b, next_b
+            for i in range(n):
+                moved = ahead[i] - step * (slopes[i] - alpha * phi[i])
+                shrunk = np.copysign(max(abs(moved) - step * beta * (1 - abs(phi[i])), 0.0), moved)
+                ahead[i] = shrunk + momentum * (shrunk - theta[i])
+                theta[i] = shrunk
+    return weights

@@ -1,0 +1,74 @@
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+from tagwright import TMLC
+from tagwright.algorithms.member import Batch
+from tagwright.algorithms.parallel import SERIAL
+from tagwright.algorithms.tmlc import correlation
+from tagwright.algorithms.tmlc.factorisation import Factorisation, initial_factors
+from tagwright.algorithms.tmlc.fit import fit_model
+from tagwright.schemas.params import TmlcParams
+from tests.support import plain_tmlc as plain
+from tests.support.problems import QUIRKS, learnable, quirky
+
+
+@pytest.mark.parametrize("reinfer", [True, False])
+@pytest.mark.parametrize("quirk", QUIRKS)
+def test_scores_are_those_of_the_paper(quirk, reinfer):
+    X, Y = quirky(quirk, seed=int(reinfer))
+    X = X[:, X.any(axis=0)]
+    new = np.vstack([X[:3], np.zeros_like(X[0]), np.random.default_rng(0).random((3, X.shape[1]))])
+    params = TmlcParams(
+        n_topics=4, label_coupling=0.05, reinfer_topics=reinfer, fit_steps=30, topic_steps=20
+    )
+    model = fit_model(X, Y.astype(bool), params, 0, SERIAL)
+    start = initial_factors(X, Y.astype(bool), 4, 0)
+    expected = plain.scores(
+        X.T, Y.T * 1.0, new.T, start.topic_features, start.topic_labels, params, correlation.STEPS
+    )
+    np.testing.assert_allclose(model.signals(Batch(new)).gamma, expected.T, atol=1e-5)
+
+
+@pytest.mark.parametrize("coupling", [0.001, 0.1, 2.0])
+@pytest.mark.parametrize("quirk", QUIRKS)
+def test_the_objective_never_rises(quirk, coupling):
+    X, Y = quirky(quirk, 5)
+    factors = initial_factors(X, Y.astype(bool), 3, 0)
+    factorisation = Factorisation(X, Y.astype(bool), 0.1, coupling)
+    values = []
+    for _ in range(40):
+        F, L, topics = factors.topic_features, factors.topic_labels, factors.row_topics
+        values.append(plain.objective(X.T, Y.T * 1.0, F, L, topics.T, 0.1, coupling))
+        factorisation.step(factors)
+    assert all(after <= before * (1 + 1e-12) for before, after in pairwise(values))
+    assert values[-1] < values[0]
+
+
+@pytest.mark.parametrize("size", [2, 3, 7, 30])
+@pytest.mark.parametrize("scale", [0.01, 1])
+def test_the_projection_meets_eq_4_and_is_the_nearest(size, scale):
+    matrix = scale * np.random.default_rng(size).standard_normal((size, size))
+    matrix += matrix.T
+    nearest = correlation.project(matrix, np.zeros(size))
+    assert np.array_equal(nearest, nearest.T)
+    assert nearest.min() >= 0
+    assert not nearest.diagonal().any()
+    np.testing.assert_allclose(nearest.sum(axis=1), 1, atol=1e-7)
+    np.testing.assert_allclose(nearest, plain.project(matrix.copy()), atol=1e-6)
+
+
+def test_negative_features_are_refused_in_training_and_clipped_after():
+    X, Y = learnable(60)
+    with pytest.raises(ValueError, match="Negative values"):
+        TMLC().fit(X - 0.5, Y)
+    model = TMLC(random_state=0).fit(X, Y)
+    assert np.array_equal(model.gamma(X - 0.5)[0], model.gamma((X - 0.5).clip(0))[0])
+
+
+def test_the_budget_bounds_the_rows_that_prediction_weighs():
+    X, Y = learnable(300)
+    model = TMLC(max_samples=50, random_state=0).fit(X, Y)
+    assert len(model.model_.samples) == 50
+    assert model.budgets_ == {"max_samples": 50}

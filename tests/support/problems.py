@@ -1,0 +1,30 @@
+"""Small seeded multi-label problems."""
+
+import numpy as np
+
+QUIRKS = ["plain", "duplicates", "constant labels", "nested labels", "binary", "equal rows", "tiny"]
+
+
+def learnable(n=200, d=10, q=4, seed=0):
+    """Non-negative features, and labels that follow them but for some noise."""
+    generator = np.random.default_rng(seed)
+    X = generator.random((n, d))
+    leaning = X[:, np.arange(q) % d] + 0.3 * X[:, (np.arange(q) + 1) % d]
+    return X, (leaning + 0.08 * generator.standard_normal((n, q)) > 0.75).astype(np.uint8)
+
+
+def quirky(quirk, seed):
+    generator = np.random.default_rng(seed)
+    n = generator.integers(1, 4) if quirk == "tiny" else generator.integers(12, 40)
+    X, Y = learnable(n, generator.integers(2, 7), generator.integers(3, 6), seed)
+    if quirk == "duplicates":
+        X[n // 2 :] = X[: n - n // 2]
+    elif quirk == "constant labels":
+        Y[:, 0], Y[:, 1], Y[:, 2] = 0, 1, np.arange(n) == 3
+    elif quirk == "nested labels":
+        Y[:, 1], Y[:, 2] = Y[:, 0], Y[:, 2] & Y[:, 0]
+    elif quirk == "binary":
+        X = (generator.random((n, 40)) < 0.06).astype(float)
+    elif quirk == "equal rows":
+        X[:] = X[0]
+    return X, Y
