@@ -1,0 +1,24 @@
+FROM python:3.11-slim AS build
+WORKDIR /src
+COPY pyproject.toml constraints.txt README.md LICENSE ./
+COPY app ./app
+RUN python -m venv /opt/venv \
+    && /opt/venv/bin/pip install --no-cache-dir -c constraints.txt ".[dask,postgres]"
+
+FROM python:3.11-slim
+RUN useradd --uid 10001 --create-home tagwright \
+    && install -d -o tagwright -g tagwright /data /var/cache/tagwright
+COPY --from=build /opt/venv /opt/venv
+ENV PATH=/opt/venv/bin:$PATH \
+    NUMBA_CACHE_DIR=/var/cache/tagwright \
+    TAGWRIGHT_HOST=0.0.0.0 \
+    TAGWRIGHT_PORT=8000 \
+    TAGWRIGHT_STORE=/data
+USER 10001
+WORKDIR /home/tagwright
+# The cache stays writable: on another kind of processor the kernels compile again, once.
+RUN python -m tagwright.training.precompile
+EXPOSE 8000
+HEALTHCHECK --interval=10s --timeout=5s --start-period=180s \
+    CMD ["python", "-c", "import http.client, os, sys; c = http.client.HTTPConnection('127.0.0.1', int(os.environ['TAGWRIGHT_PORT'])); c.request('GET', '/health/ready'); sys.exit(c.getresponse().status != 200)"]
+CMD ["tagwright", "serve"]

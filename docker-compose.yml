@@ -1,0 +1,22 @@
+# One container: the API, the console and a worker, with the store in a volume.
+services:
+  tagwright:
+    build: .
+    command: [tagwright, serve, --demo]
+    environment:
+      # Anonymous access is safe only while the port stays on 127.0.0.1.
+      # Before you publish it more widely, set keys.
+      TAGWRIGHT_ALLOW_ANONYMOUS: "true"
+      TAGWRIGHT_ADMIN_KEYS: ${TAGWRIGHT_ADMIN_KEYS:-}
+      TAGWRIGHT_PREDICT_KEYS: ${TAGWRIGHT_PREDICT_KEYS:-}
+    ports:
+      - 127.0.0.1:8000:8000
+    volumes:
+      - store:/data
+    init: true
+    restart: unless-stopped
+    # Longer than TAGWRIGHT_DRAIN_SECONDS, so that a running job is handed back.
+    stop_grace_period: 30s
+
+volumes:
+  store:
