@@ -84,6 +84,20 @@ def test_sigterm_finishes_requests_and_ends_waits(tmp_path, songs_bundle, worker
 
 
 @pytest.mark.system
+def test_a_request_that_outlasts_the_drain_gets_503(tmp_path):
+    with running_server(tmp_path, embedded_worker=False, drain_seconds=1) as server:
+        assert server.http.head("/health/live").status_code == 200
+        with socket.create_connection(("127.0.0.1", httpx.URL(server.url).port), 60) as slow:
+            slow.sendall(
+                b"POST /predict HTTP/1.1\r\nContent-Length: 9\r\nExpect: 100-continue\r\n\r\n"
+            )
+            assert b"100" in slow.recv(100)
+            server.process.send_signal(signal.SIGTERM)
+            assert slow.recv(12) == b"HTTP/1.1 503"
+        assert server.process.wait(30) == 0
+
+
+@pytest.mark.system
 def test_a_restart_gives_the_same_answers_and_no_second_demo(tmp_path, odd_bundle):
     with running_server(tmp_path, demo=True, workers=2) as server:
         add_version(server, "odd", odd_bundle)

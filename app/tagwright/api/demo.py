@@ -7,9 +7,7 @@ from contextlib import suppress
 
 from tagwright.api.context import Context
 from tagwright.errors import TagwrightError
-from tagwright.jobs.submit import submit_demo
-
-DEMO_MODEL = "demo"
+from tagwright.jobs.submit import DEMO_MODEL, submit_demo
 
 _log = logging.getLogger("tagwright.api")
 
@@ -20,7 +18,7 @@ _PATIENCE_SECONDS = 180
 async def start_demo(shared: Context) -> None:
     """Queue the demo if it is absent. A first request for it then waits, rather than fail."""
     try:
-        await shared.call(submit_demo, shared.store, shared.settings)
+        await shared.call(submit_demo, shared.store)
         if DEMO_MODEL not in (await shared.call(shared.store.models.catalog)).models:
             _log.info("Training the demo model.")
             shared.registry.expect(DEMO_MODEL, _arrival(shared))

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from tagwright.api.demo import DEMO_MODEL
+from tagwright.jobs.submit import DEMO_MODEL
 from tagwright.training import demo_dataset
 
 _SONGS = "songs"

@@ -3,6 +3,7 @@
 It is plain ASGI and does little, because it is on the path of every prediction.
 """
 
+import asyncio
 import logging
 import random
 import re
@@ -17,7 +18,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from tagwright.api.access import check_origin
 from tagwright.api.context import Context
 from tagwright.api.problems import error_reply
-from tagwright.errors import BusyError, TagwrightError, TooLargeError
+from tagwright.errors import BusyError, TagwrightError, TooLargeError, UnavailableError
 
 Handler = Callable[[Request], Awaitable[Response]]
 
@@ -68,7 +69,7 @@ class Gateway:
                 await self._app(scope, receive, send_marked)
         except ClientDisconnect:
             pass
-        except Exception as error:
+        except (Exception, asyncio.CancelledError) as error:
             if status:
                 raise  # the reply has begun, so only a broken connection can tell the caller
             await error_reply(scope, _explained(error, scope))(scope, receive, send_marked)
@@ -107,9 +108,11 @@ def _admit(scope: Scope, context: Context) -> None:
         check_origin(scope["header_map"], context.settings)
 
 
-def _explained(error: Exception, scope: Scope) -> TagwrightError:
+def _explained(error: BaseException, scope: Scope) -> TagwrightError:
     if isinstance(error, TagwrightError):
         return error
+    if isinstance(error, asyncio.CancelledError):  # a shutdown has run out of time to drain
+        return UnavailableError("The server shut down before it could answer. Try again.")
     if isinstance(error, MemoryError):
         return TooLargeError("The server has too little memory for this request. Send less.")
     # An exception's message may quote the caller's data, so it is logged only for debugging.

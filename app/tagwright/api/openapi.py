@@ -15,6 +15,7 @@ from pydantic.json_schema import models_json_schema
 from tagwright.api.access import SECURED
 from tagwright.api.examples import body_examples, parameter_example
 from tagwright.api.problems import MEDIA_TYPE
+from tagwright.schemas.inference import InferenceRequest
 from tagwright.schemas.params import PARAMS
 from tagwright.schemas.problem import Problem
 from tagwright.schemas.requests import AliasRequest, EvaluateRequest, PredictRequest, TrainRequest
@@ -23,7 +24,15 @@ _BINARY = {"type": "string", "format": "binary"}
 BUNDLE = {"application/zip": {"schema": _BINARY}}
 
 _REFERENCE = "#/components/schemas/{model}"
-_MODELS = (TrainRequest, EvaluateRequest, PredictRequest, AliasRequest, Problem, *PARAMS.values())
+_MODELS = (
+    TrainRequest,
+    EvaluateRequest,
+    PredictRequest,
+    AliasRequest,
+    InferenceRequest,
+    Problem,
+    *PARAMS.values(),
+)
 _ERRORS = {
     "422": "The input cannot be used. `detail` names the cause, the place and the fix.",
     "4XX": "A missing key (401, 403), thing (404) or body (408, 415), a conflict (409), "

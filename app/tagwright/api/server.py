@@ -93,8 +93,16 @@ def _one_process(settings: Settings, listener: socket.socket) -> Callable[[], No
     return partial(server.run, [listener])
 
 
+class _Supervisor(Multiprocess):
+    def terminate_all(self) -> None:
+        # While this copy of the socket is open, callers could connect and never be answered.
+        for listener in self.sockets:
+            listener.close()
+        super().terminate_all()
+
+
 def _several_processes(settings: Settings, listener: socket.socket) -> Callable[[], None]:
-    supervisor = Multiprocess(_config(settings, Siblings()), sockets=[listener])
+    supervisor = _Supervisor(_config(settings, Siblings()), sockets=[listener])
 
     def run() -> None:
         supervisor.run()

@@ -105,7 +105,6 @@ async def evaluate(
     job = await shared.call(
         submit_evaluation,
         shared.store,
-        shared.settings,
         model=target.model,
         version=target.reference,
         data=data,
