@@ -1,10 +1,14 @@
-"""The small interface of every fitted model that a tagger can stack."""
+"""The small interface of every model that a tagger can stack, and of what fits it."""
 
-from typing import ClassVar, NamedTuple, Protocol
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
 from tagwright.algorithms.distances import Anchors
+from tagwright.algorithms.geometry import Geometry
+from tagwright.algorithms.parallel import Work
 from tagwright.algorithms.parts import Matrix
 
 _BLOCK_CELLS = 2_000_000
@@ -53,3 +57,39 @@ class Member(Protocol):
 def block_rows(cells_a_row: int) -> int:
     """How many rows to score at once, so that memory follows the block and not the batch."""
     return min(max(_BLOCK_CELLS // max(cells_a_row, 1), 8), 512)
+
+
+Setting = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Outline:
+    """What a learner knows of the whole training set when it lists the settings to try.
+
+    Budgets are fixed from this too, so that held-out scores come from models like the final one.
+    """
+
+    n_rows: int
+    label_counts: np.ndarray
+    variance: float
+    """Of the scaled features, summed, to the nearest power of ten."""
+    effort: str
+
+
+@dataclass(frozen=True)
+class Problem:
+    X: Matrix
+    Y: np.ndarray
+    seed: int
+    geometry: Geometry | None = None
+
+
+class Learner(Protocol):
+    """Fits one kind of member. `training` picks among `settings` on held-out rows."""
+
+    @property
+    def settings(self) -> list[Setting]:
+        """The first is for data too small to choose on."""
+
+    def fit(self, problem: Problem, settings: list[Setting], work: Work) -> Sequence[Member]:
+        """A model for each setting, sharing what work they can."""

@@ -1,0 +1,106 @@
+"""The kernel member: ridge regression with a Gaussian kernel on the distances that BiLAS uses."""
+
+from itertools import product
+from typing import ClassVar
+
+import numpy as np
+from sklearn.kernel_ridge import KernelRidge
+
+from tagwright.algorithms.geometry import Geometry
+from tagwright.algorithms.member import Batch, Outline, Problem, Setting, Signals
+from tagwright.algorithms.parallel import Work, blocks
+from tagwright.algorithms.parts import Part, check_array, require
+
+# Sharpness is in units of the mean squared distance.
+_SHARPNESS = (2.0, 1.0, 4.0)
+_PENALTIES = (1.0, 0.3, 3.0)
+
+
+class KernelModel(Part, frozen=True, tag="kernel"):
+    weights: np.ndarray
+    """Shape (anchors, labels): a score is `exp(−decay · distances²) @ weights + intercepts`."""
+    intercepts: np.ndarray
+    decay: float
+
+    n_signals: ClassVar[int] = 1
+
+    def __post_init__(self) -> None:
+        check_array("the kernel's intercepts", self.intercepts, np.float64, None)
+        check_array("the kernel's weights", self.weights, np.float64, None, self.n_labels)
+        require(self.decay >= 0, "the kernel's decay is negative")
+
+    @property
+    def n_labels(self) -> int:
+        return len(self.intercepts)
+
+    @property
+    def row_work(self) -> int:
+        return len(self.weights) * (self.n_labels + 10)
+
+    def check_inputs(self, n_features: int, n_anchors: int) -> None:
+        require(len(self.weights) == n_anchors, "the kernel's weights do not fit the prototypes")
+
+    def signals(self, batch: Batch) -> Signals:
+        scores = _similarity(batch.distances, self.decay) @ self.weights + self.intercepts
+        return Signals(scores[..., None])
+
+
+class KernelLearner:
+    def __init__(self, outline: Outline) -> None:
+        sharpness = _SHARPNESS if outline.n_rows <= 8000 or outline.effort == "high" else [1.0]
+        self.settings = [{"sharpness": s, "penalty": p} for s, p in product(sharpness, _PENALTIES)]
+
+    def fit(self, problem: Problem, settings: list[Setting], work: Work) -> list[KernelModel]:
+        assert problem.geometry is not None
+        groups: dict[float, list[float]] = {}
+        for setting in settings:
+            groups.setdefault(setting["sharpness"], []).append(setting["penalty"])
+        tasks = list(groups.items())
+        results = work.map(_fit_penalties, (problem.geometry, problem.Y), tasks)
+        models = {
+            (sharpness, penalty): model
+            for (sharpness, penalties), fitted in zip(tasks, results, strict=True)
+            for penalty, model in zip(penalties, fitted, strict=True)
+        }
+        return [models[setting["sharpness"], setting["penalty"]] for setting in settings]
+
+
+def _similarity(distances: np.ndarray, decay: float) -> np.ndarray:
+    exponent = np.square(distances)
+    exponent *= -decay
+    # The floor keeps subnormal numbers, which are very slow, out of the products that follow.
+    return np.exp(np.maximum(exponent, -60, out=exponent), out=exponent)
+
+
+def _fit_penalties(
+    shared: tuple[Geometry, np.ndarray], task: tuple[float, list[float]]
+) -> list[KernelModel]:
+    (geometry, Y), (sharpness, penalties) = shared, task
+    distances = geometry.among_candidates()
+    mean_square = float(np.vdot(distances, distances)) / distances.size
+    decay = sharpness / mean_square if mean_square > 0 else 0.0
+    gram, means = _similarity(distances, decay), Y.mean(axis=0)
+    if geometry.is_complete:
+        fits = (KernelRidge(alpha=p, kernel="precomputed").fit(gram, Y - means) for p in penalties)
+        solved = [fit.dual_coef_.reshape(len(gram), -1) for fit in fits]
+    else:
+        solved = _nystroem(geometry, Y - means, gram, decay, penalties)
+    return [KernelModel(np.ascontiguousarray(weights), means, decay) for weights in solved]
+
+
+def _nystroem(
+    geometry: Geometry, targets: np.ndarray, gram: np.ndarray, decay: float, penalties: list[float]
+) -> list[np.ndarray]:
+    """The same objective over all rows, with weight on the candidates alone."""
+    moments, right = np.zeros_like(gram), np.zeros((len(gram), targets.shape[1]))
+    for rows in blocks(len(targets), 2048):
+        similarity = _similarity(geometry.distances[:, rows], decay)
+        moments += similarity @ similarity.T
+        right += similarity @ targets[rows]
+    # Repeated rows make the system singular without a little ridge of its own.
+    jitter = 1e-9 * moments.trace() / len(gram)
+    fits = (
+        KernelRidge(alpha=jitter, kernel="precomputed").fit(moments + penalty * gram, right)
+        for penalty in penalties
+    )
+    return [fit.dual_coef_.reshape(len(gram), -1) for fit in fits]

@@ -1,0 +1,71 @@
+"""The linear member: one logistic regression a label."""
+
+from typing import ClassVar
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.linear_model import LogisticRegression
+
+from tagwright.algorithms.member import Batch, Outline, Problem, Setting, Signals
+from tagwright.algorithms.parallel import Work, blocks
+from tagwright.algorithms.parts import Matrix, Part, Sparse, check_array, require
+
+_CS = (3.0, 1.0, 10.0, 30.0)
+
+
+class LinearModel(Part, frozen=True, tag="linear"):
+    weights: np.ndarray
+    """Shape (features, labels)."""
+    intercepts: np.ndarray
+
+    n_signals: ClassVar[int] = 1
+
+    def __post_init__(self) -> None:
+        check_array("the linear intercepts", self.intercepts, np.float64, None)
+        check_array("the linear weights", self.weights, np.float64, None, self.n_labels)
+
+    @property
+    def n_labels(self) -> int:
+        return len(self.intercepts)
+
+    @property
+    def row_work(self) -> int:
+        return min(len(self.weights), 1000) * self.n_labels
+
+    def check_inputs(self, n_features: int, n_anchors: int) -> None:
+        require(len(self.weights) == n_features, "the linear weights do not fit the features")
+
+    def signals(self, batch: Batch) -> Signals:
+        return Signals((batch.X @ self.weights + self.intercepts)[..., None])
+
+
+class LinearLearner:
+    def __init__(self, outline: Outline) -> None:
+        tried = 2 if outline.effort == "low" else len(_CS)
+        self.settings = [{"C": C / outline.variance} for C in _CS[:tried]]
+
+    def fit(self, problem: Problem, settings: list[Setting], work: Work) -> list[LinearModel]:
+        X = Sparse.of(problem.X).csr if issparse(problem.X) else problem.X  # LIBLINEAR wants int32
+        n_labels = problem.Y.shape[1]
+        shared = (X, problem.Y, [setting["C"] for setting in settings])
+        tasks = blocks(n_labels, 20_000 // len(problem.Y))
+        fitted = np.concatenate(list(work.map(_fit_labels, shared, tasks)), axis=2)
+        return [LinearModel(each[:-1].copy(), each[-1].copy()) for each in fitted]
+
+
+def _fit_labels(shared: tuple[Matrix, np.ndarray, list[float]], labels: slice) -> np.ndarray:
+    """Shape (settings, features + 1, labels); the last row holds the intercepts."""
+    X, Y, Cs = shared
+    out = np.zeros((len(Cs), X.shape[1] + 1, labels.stop - labels.start))
+    for column, y in enumerate(Y[:, labels].T):
+        positives = y.sum()
+        if positives in (0, len(y)):
+            out[:, -1, column] = np.log((positives + 0.5) / (len(y) - positives + 0.5))
+            continue
+        for row, C in enumerate(Cs):
+            # LIBLINEAR penalises the intercept, and a larger scaling weakens that.
+            model = LogisticRegression(
+                C=C, solver="liblinear", intercept_scaling=3, tol=1e-3, random_state=0
+            ).fit(X, y)
+            out[row, :, column] = np.r_[model.coef_[0], model.intercept_]
+    return out

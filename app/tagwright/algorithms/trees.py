@@ -1,0 +1,203 @@
+"""The tree member: extremely randomised trees whose leaves hold label frequencies.
+
+With many labels, each tree splits on its own random projection of them (Joly, Geurts and
+Wehenkel, 2014), so that its cost does not grow with their number.
+"""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy.sparse import csc_array, csr_array, issparse, vstack
+from sklearn.tree import ExtraTreeRegressor
+
+from tagwright.algorithms.compiled import kernel
+from tagwright.algorithms.member import Batch, Outline, Problem, Setting, Signals
+from tagwright.algorithms.parallel import Work, blocks
+from tagwright.algorithms.parts import (
+    Matrix,
+    Part,
+    Sparse,
+    as_dense,
+    check_array,
+    check_indices,
+    density,
+    require,
+    take_columns,
+)
+
+_MOST_FEATURES = 3000
+_MOST_OUTPUTS = 16
+_LEAF = -1
+# Trees times rows, which is what bounds the time and the size of the forest.
+_TREE_ROWS = {"low": 1e6, "normal": 3e6, "high": 1e7}
+_MOST_TREES = {"low": 100, "normal": 200, "high": 500}
+
+
+class Forest(Part, frozen=True, tag="trees"):
+    features: np.ndarray
+    """The columns that the trees may split on."""
+    roots: np.ndarray
+    nodes: np.ndarray
+    """Shape (nodes, 3): feature, left and right child; or `_LEAF`, a row of `leaves`, and 0."""
+    thresholds: np.ndarray
+    leaves: Sparse
+
+    n_signals: ClassVar[int] = 1
+
+    def __post_init__(self) -> None:
+        check_indices("a tree's feature", self.features, 2**31, None)
+        check_array("the trees' nodes", self.nodes, np.int32, None, 3)
+        check_array("the trees' thresholds", self.thresholds, np.float64, len(self.nodes))
+        check_indices("a tree's root", self.roots, len(self.nodes), None)
+        require(len(self.roots) and (np.diff(self.features) > 0).all(), "the forest is malformed")
+        splits = self.nodes[:, 0] != _LEAF
+        check_indices("a split's feature", self.nodes[splits, 0], len(self.features), None)
+        check_indices("a leaf", self.nodes[~splits, 1], self.leaves.height, None)
+        # Children come after their parent, so every walk ends.
+        children, parents = self.nodes[splits, 1:], np.flatnonzero(splits)[:, None]
+        require(((parents < children) & (children < len(self.nodes))).all(), "a tree has a loop")
+
+    @property
+    def n_labels(self) -> int:
+        return self.leaves.width
+
+    @property
+    def row_work(self) -> int:
+        return 1000 * len(self.roots)
+
+    def check_inputs(self, n_features: int, n_anchors: int) -> None:
+        require((self.features < n_features).all(), "the trees do not fit the features")
+
+    def signals(self, batch: Batch) -> Signals:
+        """The log-odds of the trees' mean frequency, smoothed by one tree's worth."""
+        X = _narrow(as_dense(take_columns(batch.X, self.features)))
+        leaves = (self.leaves.starts, self.leaves.indices, self.leaves.values)
+        votes = _walk(X, self.roots, self.nodes, self.thresholds, leaves, self.n_labels)
+        against = np.maximum(len(self.roots) - votes, 0)
+        return Signals(np.log((votes + 0.5) / (against + 0.5))[..., None])
+
+
+@dataclass(frozen=True)
+class _Grove:
+    by_column: Any
+    by_row: Any
+    Y: csr_array
+    setting: Setting
+    seed: int
+
+
+class TreesLearner:
+    def __init__(self, outline: Outline) -> None:
+        n_trees = min(_TREE_ROWS[outline.effort] // outline.n_rows, _MOST_TREES[outline.effort])
+        leaf = 1 if outline.n_rows <= 8000 else 2 + outline.n_rows // 40_000
+        self.settings = [{"n_trees": max(int(n_trees), 16), "min_samples_leaf": leaf}]
+
+    def fit(self, problem: Problem, settings: list[Setting], work: Work) -> list[Forest]:
+        Y = csr_array(problem.Y).astype(np.float64)
+        features = _informative(problem.X, Y)
+        X = take_columns(problem.X, features)
+        by_column: Any
+        if density(X) < 0.1:
+            by_row = Sparse.of(X).csr.copy()
+            by_row.data = _narrow(by_row.data)
+            by_column = csc_array(by_row)
+        else:
+            by_column = np.asfortranarray(by_row := _narrow(as_dense(X)))
+        forests = []
+        for setting in settings:
+            grove = _Grove(by_column, by_row, Y, setting, problem.seed)
+            tasks = blocks(setting["n_trees"], 20_000 // Y.shape[0])
+            trees = [tree for grown in work.map(_grow, grove, tasks) for tree in grown]
+            forests.append(_join(features, trees))
+        return forests
+
+
+def _narrow(values: np.ndarray) -> np.ndarray:
+    """scikit-learn's trees split on float32."""
+    return values.clip(-1e37, 1e37).astype(np.float32)
+
+
+def _informative(X: Matrix, Y: csr_array) -> np.ndarray:
+    """The columns that correlate most with any one label."""
+    n, d = X.shape
+    if d <= _MOST_FEATURES:
+        return np.arange(d, dtype=np.int32)
+    means, rates = X.sum(axis=0) / n, Y.sum(axis=0) / n
+    squares = (X.power(2) if issparse(X) else X**2).sum(axis=0) / n  # type: ignore[union-attr]
+    best = np.zeros(d)
+    for labels in blocks(len(rates), 10**7 // d):
+        rate = rates[labels, None]
+        covariance = as_dense(Y[:, labels].T @ X) / n - rate * means
+        # The added row keeps a coincidence with a very rare label from counting as much.
+        best = np.maximum(best, (covariance**2 / (rate * (1 - rate) + 10 / n)).max(axis=0))
+    strength = best / np.maximum(squares - means**2, 1e-300)
+    return np.sort(np.argsort(-strength, kind="stable")[:_MOST_FEATURES]).astype(np.int32)
+
+
+_Tree = tuple[np.ndarray, np.ndarray, csr_array]
+
+
+def _grow(grove: _Grove, numbers: slice) -> list[_Tree]:
+    n, q = grove.Y.shape
+    trees = []
+    for number in range(numbers.start, numbers.stop):
+        generator = np.random.default_rng([grove.seed, number])
+        projection = (
+            generator.standard_normal((q, _MOST_OUTPUTS)) if q > _MOST_OUTPUTS else np.eye(q)
+        )
+        fitted = ExtraTreeRegressor(
+            max_features="sqrt",
+            min_samples_leaf=grove.setting["min_samples_leaf"],
+            random_state=int(generator.integers(2**31)),
+        ).fit(grove.by_column, grove.Y @ projection)
+        tree = fitted.tree_
+        reached, leaf_of_row, sizes = np.unique(
+            tree.apply(grove.by_row), return_inverse=True, return_counts=True
+        )
+        nodes = np.column_stack([tree.feature, tree.children_left, tree.children_right])
+        nodes[tree.children_left < 0] = _LEAF, 0, 0
+        nodes[reached, 1] = np.arange(len(reached))
+        averaging = csr_array((1 / sizes[leaf_of_row], (leaf_of_row, np.arange(n))))
+        trees.append((nodes, tree.threshold.copy(), averaging @ grove.Y))
+    return trees
+
+
+def _join(features: np.ndarray, trees: list[_Tree]) -> Forest:
+    roots, n_nodes, n_leaves = [], 0, 0
+    for nodes, _, leaves in trees:
+        splits = nodes[:, 0] != _LEAF
+        nodes[splits, 1:] += n_nodes
+        nodes[~splits, 1] += n_leaves
+        roots.append(n_nodes)
+        n_nodes, n_leaves = n_nodes + len(nodes), n_leaves + leaves.shape[0]
+    all_nodes, thresholds, all_leaves = zip(*trees, strict=True)
+    return Forest(
+        features,
+        np.array(roots, np.int32),
+        np.concatenate(all_nodes).astype(np.int32),
+        np.concatenate(thresholds),
+        Sparse.of(vstack(all_leaves)),
+    )
+
+
+@kernel
+def _walk(
+    X: np.ndarray,
+    roots: np.ndarray,
+    nodes: np.ndarray,
+    thresholds: np.ndarray,
+    leaves: tuple[np.ndarray, np.ndarray, np.ndarray],
+    n_labels: int,
+) -> np.ndarray:
+    starts, labels, frequencies = leaves
+    votes = np.zeros((len(X), n_labels))
+    for root in roots:
+        for row in range(len(X)):
+            node = root
+            while nodes[node, 0] != _LEAF:
+                node = nodes[node, 1 if X[row, nodes[node, 0]] <= thresholds[node] else 2]
+            leaf = nodes[node, 1]
+            for j in range(starts[leaf], starts[leaf + 1]):
+                votes[row, labels[j]] += frequencies[j]
+    return votes
