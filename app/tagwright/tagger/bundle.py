@@ -1,0 +1,142 @@
+"""The bundle: one zip file with a JSON manifest and `.npy` arrays, and no pickle.
+
+A bundle may come from anyone. Reading checks sizes before it allocates and checksums before it
+parses, and each part then checks its own shapes and indices.
+"""
+
+import hashlib
+import io
+import math
+import struct
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+
+from tagwright import __version__
+from tagwright.errors import BundleError
+
+FORMAT = 1
+_MANIFEST = "manifest.json"
+_DEFAULT_MAX_BYTES = 16 * 2**30
+_MAX_MANIFEST_BYTES = 256 * 2**20
+_DTYPES = ("<f8", "<f4", "<i4")
+
+_Model = TypeVar("_Model")
+
+
+class _Manifest(msgspec.Struct):
+    format: int
+    written_by: str = ""
+    info: msgspec.Raw = msgspec.Raw(b"null")
+    model: msgspec.Raw = msgspec.Raw(b"null")
+    """Where the model has an array, this has the name of its file."""
+    checksums: dict[str, str] = {}
+    """SHA-256 of each array's file, and of the text of `info` and of `model`."""
+
+
+def write_bundle(path: Path, info: bytes, model: Any) -> None:
+    checksums = {"info": _digest(info)}
+    with zipfile.ZipFile(path, "w") as archive:
+
+        def store(array: np.ndarray) -> str:
+            name, buffer = f"arrays/{len(checksums)}.npy", io.BytesIO()
+            np.lib.format.write_array(buffer, array, version=(1, 0), allow_pickle=False)
+            checksums[name] = _digest(buffer.getbuffer())
+            archive.writestr(zipfile.ZipInfo(name), buffer.getbuffer())
+            return name
+
+        described = msgspec.json.encode(model, enc_hook=store)
+        checksums["model"] = _digest(described)
+        manifest = _Manifest(
+            FORMAT, __version__, msgspec.Raw(info), msgspec.Raw(described), checksums
+        )
+        archive.writestr(
+            zipfile.ZipInfo(_MANIFEST), msgspec.json.encode(manifest), zipfile.ZIP_DEFLATED
+        )
+
+
+def read_bundle(path: Path, kind: type[_Model], max_bytes: int | None) -> tuple[bytes, _Model, int]:
+    """The JSON of the bundle's `info`, its model, and its size when unpacked."""
+    with path.open("rb") as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                return _read(archive, kind, max_bytes or _DEFAULT_MAX_BYTES)
+        except BundleError:
+            raise
+        except msgspec.MsgspecError as error:
+            raise BundleError(f"The bundle is not consistent: {error}.") from None
+        # The zip module raises all of these for one kind of damage or another.
+        except (
+            zipfile.BadZipFile, zlib.error, struct.error, EOFError, ValueError, OSError,
+            RuntimeError, OverflowError,
+        ) as error:  # fmt: skip
+            raise BundleError(
+                f"The bundle is damaged, cut short or not a zip file ({error}). Export it again."
+            ) from None
+
+
+def _read(
+    archive: zipfile.ZipFile, kind: type[_Model], max_bytes: int
+) -> tuple[bytes, _Model, int]:
+    size = sum(entry.file_size for entry in archive.infolist())
+    if size > max_bytes:
+        raise BundleError(f"The bundle unpacks to {size:,} bytes, past the limit of {max_bytes:,}.")
+    text = _read_entry(archive, _MANIFEST, _MAX_MANIFEST_BYTES)
+    version = msgspec.json.decode(text, type=msgspec.defstruct("Head", [("format", int)])).format
+    if version != FORMAT:
+        raise BundleError(
+            f"The bundle has format {version}, and this release reads format {FORMAT}. If it comes "
+            "from a newer release, upgrade Tagwright."
+        )
+    manifest = msgspec.json.decode(text, type=_Manifest)
+    # Each checksum is used once, so that one large array cannot be loaded many times over.
+    unused = dict(manifest.checksums)
+
+    def verified(name: str, content: bytes) -> bytes:
+        if unused.pop(name, None) != _digest(content):
+            raise BundleError(f"The bundle is damaged: the checksum of {name[:80]} is wrong.")
+        return content
+
+    def fetch(_: type, name: Any) -> np.ndarray:
+        return _parse_array(verified(str(name), _read_entry(archive, str(name), max_bytes)))
+
+    info, model = verified("info", bytes(manifest.info)), verified("model", bytes(manifest.model))
+    return info, msgspec.json.decode(model, type=kind, dec_hook=fetch), size
+
+
+def _read_entry(archive: zipfile.ZipFile, name: str, max_bytes: int) -> bytes:
+    try:
+        entry = archive.getinfo(name)
+    except KeyError:
+        raise BundleError(f"This is not a whole bundle: it has no {name[:80]}.") from None
+    if entry.file_size > max_bytes:
+        raise BundleError(f"The bundle's {name[:80]} is larger than {max_bytes:,} bytes.")
+    # The other methods cannot be unpacked a bounded piece at a time.
+    if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise BundleError(f"The bundle's {name[:80]} is compressed in a way that is not read.")
+    with archive.open(entry) as stream:
+        return stream.read(entry.file_size)
+
+
+def _parse_array(content: bytes) -> np.ndarray:
+    stream = io.BytesIO(content)
+    try:
+        np.lib.format.read_magic(stream)
+        shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
+    except Exception as error:  # NumPy parses the header as Python source, which fails in many ways
+        raise BundleError("An array in the bundle has no valid header.") from error
+    if (
+        dtype.str not in _DTYPES
+        or math.prod(shape) * dtype.itemsize != len(content) - stream.tell()
+    ):
+        raise BundleError("An array in the bundle is not of the type or size that it should be.")
+    stream.seek(0)
+    return np.lib.format.read_array(stream, allow_pickle=False)
+
+
+def _digest(content: bytes | memoryview) -> str:
+    return hashlib.sha256(content).hexdigest()

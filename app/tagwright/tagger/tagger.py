@@ -1,0 +1,216 @@
+"""A fitted model with everything that it needs to answer."""
+
+import os
+import tempfile
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import ValidationError
+from scipy.sparse import csr_array
+
+from tagwright.algorithms.bilas.model import PairModel
+from tagwright.algorithms.parallel import SERIAL, Work, blocks
+from tagwright.algorithms.parts import Part, check_array, require
+from tagwright.algorithms.tmlc.model import TopicModel
+from tagwright.datasets import read_rows
+from tagwright.datasets.dataset import Columns, Rows
+from tagwright.errors import BundleError, InvalidInputError
+from tagwright.schemas.base import describe_errors
+from tagwright.schemas.info import ModelInfo
+from tagwright.schemas.prediction import Predictions, PredictOptions
+from tagwright.tagger.bundle import read_bundle, write_bundle
+from tagwright.tagger.calibration import Calibrator
+from tagwright.tagger.decision import Decider, Scores
+from tagwright.tagger.ensemble import Ensemble
+from tagwright.tagger.explanation import Explainer
+
+_SECONDS_A_UNIT_OF_WORK = 3e-10
+_SECONDS_A_STRING_COLUMN = 3e-4
+_MOST_ROW_WORK = 10**11
+_PROBE_ROWS = 8
+_PROBE_WIDTH = 2**16
+
+
+class Fitted(Part, frozen=True):
+    """What a bundle holds beside its `info`."""
+
+    columns: Columns
+    label_counts: np.ndarray
+    ensemble: Ensemble
+    calibrator: Calibrator | None
+
+    def __post_init__(self) -> None:
+        check_array("the label counts", self.label_counts, np.int32, None)
+        names, n_numeric, members = (
+            self.columns.numeric,
+            self.columns.n_numeric,
+            self.ensemble.members,
+        )
+        require(0 <= n_numeric < 2**31, "the number of columns is out of range")
+        require(names is None or len(names) == n_numeric, "the names do not fit the columns")
+        self.ensemble.check_inputs(self.columns, len(self.label_counts))
+        require(isinstance(members[0], PairModel | TopicModel), "the first member has no Γ")
+        require(self.ensemble.row_work <= _MOST_ROW_WORK, "one row would take too long")
+        if self.calibrator:
+            shape = (len(self.calibrator.weights), len(self.calibrator.priors))
+            wanted = (sum(member.n_signals for member in members), len(self.label_counts))
+            require(shape == wanted, "the calibration does not fit the members")
+
+    def score(self, rows: Rows) -> Scores:
+        """For one block of rows."""
+        signals = self.ensemble.signals(rows)
+        values, gamma, threshold = signals[0]
+        assert gamma is not None
+        assert threshold is not None
+        if self.calibrator is None:
+            return Scores(gamma, threshold, None)
+        if len(signals) > 1:
+            values = np.concatenate([each.values for each in signals], axis=2)
+        return Scores(gamma, threshold, self.calibrator.probabilities(np.ascontiguousarray(values)))
+
+
+class Tagger:
+    """What `train` returns and `load` reads. It never changes, so threads can share it."""
+
+    def __init__(self, info: ModelInfo, fitted: Fitted, nbytes: int = 0) -> None:
+        labels = info.labels
+        require(
+            0 < len(set(labels)) == len(labels) == len(fitted.label_counts), "its labels differ"
+        )
+        cut_labels = set(labels) if fitted.calibrator else None
+        require((info.cuts and set(info.cuts)) == cut_labels, "its cuts do not fit its labels")
+        self.info, self.fitted, self.columns = info, fitted, fitted.columns
+        self.nbytes = nbytes
+        """Roughly the memory that a loaded bundle takes."""
+        self.decider = Decider(labels, info.cuts)
+
+    def predict(
+        self,
+        *,
+        features: Any = None,
+        sparse: Any = None,
+        records: Any = None,
+        texts: Any = None,
+        explain: bool = False,
+        **options: Any,
+    ) -> Predictions:
+        """What `/predict` answers, or with `explain` what `/explain` does, for the same fields."""
+        rows = read_rows(
+            self.columns, features=features, sparse=sparse, records=records, texts=texts
+        )
+        answer = self.answer(rows, PredictOptions.parse(options), explain=explain)
+        return Predictions.model_validate(answer)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a bundle. It replaces `path` only once it has been read back and has agreed."""
+        path = Path(path)
+        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+            draft = Path(folder) / "bundle.zip"
+            write_bundle(draft, self.info.model_dump_json().encode(), self.fitted)
+            probe = self._probe()
+            for ours, theirs in zip(self.score(probe), load(draft).score(probe), strict=True):
+                if ours is not None and not np.allclose(ours, theirs, rtol=1e-9, atol=1e-9):
+                    raise BundleError("The bundle does not predict what the fitted model does.")
+            draft.replace(path)
+
+    def answer(
+        self, rows: Rows, options: PredictOptions, *, explain: bool = False
+    ) -> dict[str, Any]:
+        """`Predictions` as plain data, for validated rows."""
+        if options.ids is not None and len(options.ids) != len(rows):
+            raise InvalidInputError(
+                f"There are {len(options.ids)} ids for {len(rows)} rows. Give one id a row."
+            )
+        decision = self.decider.rule(options)
+        predictions = []
+        for block in self._blocks(rows):
+            scores = self.fitted.score(block)
+            answered = self.decider.predictions(scores, options)
+            if explain:
+                self._explainer.explain(block, answered, scores.gamma)
+            predictions += answered
+        if options.ids is not None:
+            predictions = [
+                {"id": i} | each for i, each in zip(options.ids, predictions, strict=True)
+            ]
+        return {"algorithm": self.info.algorithm, "decision": decision, "predictions": predictions}
+
+    def score(self, rows: Rows, work: Work = SERIAL) -> Scores:
+        parts = self._blocks(rows)
+        if len(parts) == 1:
+            return self.fitted.score(rows)
+        gamma, thresholds, probabilities = zip(
+            *work.map(Fitted.score, self.fitted, parts), strict=True
+        )
+        joined = np.concatenate(probabilities) if self.fitted.calibrator else None
+        return Scores(np.concatenate(gamma), np.concatenate(thresholds), joined)
+
+    def choose(self, scores: Scores, options: PredictOptions) -> np.ndarray:
+        """Shape (rows, labels), true for each label that a row gets."""
+        return self.decider.choose(scores, options)
+
+    @cached_property
+    def row_cost(self) -> float:
+        """Roughly the seconds that one row takes."""
+        return (
+            _SECONDS_A_UNIT_OF_WORK * self.fitted.ensemble.row_work
+            + _SECONDS_A_STRING_COLUMN * (len(self.columns.categorical) + len(self.columns.text))
+        )
+
+    def warm(self) -> None:
+        """Take every path once, so that no request waits for compiling or for a cache to fill."""
+        probe, options = self._probe(), PredictOptions(min_labels=1, max_labels=1)
+        for rows in (probe, probe.take(np.arange(1))):
+            self.answer(rows, options, explain=True)
+            if self.columns.n_numeric <= _PROBE_WIDTH:
+                self.answer(Rows(csr_array(rows.numbers).toarray(), rows.strings), options)
+
+    def _blocks(self, rows: Rows) -> list[Rows]:
+        size = self.fitted.ensemble.block_rows
+        if len(rows) <= size:
+            return [rows]
+        return [
+            Rows(rows.numbers[part], {name: cells[part] for name, cells in rows.strings.items()})
+            for part in blocks(len(rows), size)
+        ]
+
+    @cached_property
+    def _explainer(self) -> Explainer:
+        return Explainer(self.fitted.ensemble, self.columns, self.info.labels)
+
+    def _probe(self) -> Rows:
+        """Made-up rows near the training data, which exercise every part of the model."""
+        generator = np.random.default_rng(0)
+        strings, scaler = self.fitted.ensemble.strings, self.fitted.ensemble.views[0].scaler
+        columns, means = scaler.columns[:_PROBE_WIDTH], scaler.fill[:_PROBE_WIDTH]
+        values = means * generator.uniform(0, 2, (_PROBE_ROWS, len(means)))
+        starts = np.arange(_PROBE_ROWS + 1) * len(columns)
+        numbers = csr_array(
+            (values.ravel(), np.tile(columns, _PROBE_ROWS), starts),
+            (_PROBE_ROWS, self.columns.n_numeric),
+        )
+        known: dict[str, list[Any]] = {n: c.values for n, c in strings.categories.items()}
+        known |= {name: text.words.terms for name, text in strings.texts.items()}
+        cells = {name: (seen[:_PROBE_ROWS] + [None] * _PROBE_ROWS) for name, seen in known.items()}
+        return Rows(numbers, {name: some[:_PROBE_ROWS] for name, some in cells.items()})
+
+
+def load(path: str | os.PathLike[str], *, max_bytes: int | None = None) -> Tagger:
+    """Read a bundle, from `Tagger.save` or a server's export. `max_bytes` bounds its content."""
+    text, fitted, size = read_bundle(Path(path), Fitted, max_bytes)
+    try:
+        # Lookup tables and centred prototypes, made on first use, about double the arrays.
+        tagger = Tagger(ModelInfo.model_validate_json(text), fitted, 2 * size)
+        with np.errstate(all="ignore"):
+            scores = tagger.score(tagger._probe())
+        finite = all(np.isfinite(each).all() for each in scores if each is not None)
+        require(finite, "its scores are not finite")
+    except ValidationError as error:
+        raise BundleError(
+            f"The bundle's info is wrong: {describe_errors(error.errors())}"
+        ) from None
+    except ValueError as error:
+        raise BundleError(f"The bundle is not consistent: {error}.") from None
+    return tagger
