@@ -1,0 +1,35 @@
+"""The cuts on calibrated probabilities that suit each objective."""
+
+import numpy as np
+
+from tagwright.algorithms.cuts import best_f1_cut
+from tagwright.schemas.spec import Objective
+
+# No F1 is best with a cut above ½ on calibrated probabilities (Lipton, Elkan and Narayanaswamy,
+# 2014); the margin allows for imperfect calibration.
+_LOWEST, _HIGHEST = 0.01, 0.6
+
+
+def fit_cuts(probabilities: np.ndarray, truth: np.ndarray, objective: Objective) -> np.ndarray:
+    """One cut a label, from held-out rows."""
+    n_labels = truth.shape[1]
+    if objective == "hamming":
+        return np.full(n_labels, 0.5)
+    # The best cut for the observed labels is noisy, above all for a rare label. Mixing in the
+    # probabilities pulls it toward the cut with the best expected F1.
+    soft = (truth + probabilities) / 2
+    if objective == "macro_f1":
+        cuts = [best_f1_cut(probabilities[:, u], soft[:, u]) for u in range(n_labels)]
+        return np.where(truth.any(axis=0), np.clip(cuts, _LOWEST, _HIGHEST), 0.5)
+    if objective == "micro_f1":
+        cut = best_f1_cut(probabilities, soft)
+    else:
+        cut = max(
+            np.arange(0.02, _HIGHEST, 0.01), key=lambda c: _example_f1(probabilities >= c, truth)
+        )
+    return np.full(n_labels, np.clip(cut, _LOWEST, _HIGHEST))
+
+
+def _example_f1(predicted: np.ndarray, truth: np.ndarray) -> float:
+    sizes = predicted.sum(axis=1) + truth.sum(axis=1)
+    return float((2 * (predicted & truth).sum(axis=1) / np.maximum(sizes, 1) + (sizes == 0)).mean())

@@ -1,0 +1,93 @@
+"""What a version says about itself."""
+
+from typing import Any
+
+import numpy as np
+
+from tagwright.algorithms.bilas.learner import BilasLearner
+from tagwright.algorithms.member import Setting
+from tagwright.algorithms.tmlc.model import TopicModel
+from tagwright.datasets import fingerprint
+from tagwright.datasets.dataset import Dataset
+from tagwright.schemas.info import InputColumn, ModelInfo
+from tagwright.schemas.report import Report
+from tagwright.schemas.spec import TrainSpec
+from tagwright.tagger.tagger import Fitted
+from tagwright.training.holdout import Trial
+from tagwright.training.plan import FEWEST_TO_CALIBRATE, effort_of
+from tagwright.training.report import list_names
+
+_LISTED_CATEGORIES = 50
+
+
+def describe(
+    dataset: Dataset,
+    spec: TrainSpec,
+    trial: Trial,
+    fitted: Fitted,
+    settings: dict[str, Setting],
+    cuts: np.ndarray | None,
+    report: Report | None,
+    seconds: float,
+) -> ModelInfo:
+    labels, is_auto = dataset.label_names, spec.algorithm == "auto"
+    scaling = {
+        name: plan.method for plan in trial.plans for name in plan.members if name in settings
+    }
+    stack: dict[str, Any] = {"effort": effort_of(spec), "members": list(settings), **settings}
+    return ModelInfo(
+        algorithm=spec.algorithm,
+        params=stack if is_auto else settings[spec.algorithm],
+        scaling=dict(scaling) if is_auto else scaling[spec.algorithm],
+        budgets=_budgets(trial, fitted, settings),
+        optimize=spec.optimize,
+        seed=spec.seed,
+        description=spec.description,
+        labels=labels,
+        cuts=None if cuts is None else dict(zip(labels, cuts.tolist(), strict=True)),
+        n_rows=len(dataset.rows),
+        n_features=dataset.columns.n_features,
+        columns=_columns(fitted),
+        ignored_columns=list(dataset.columns.ignored),
+        report=report,
+        warnings=[*dataset.summary.warnings, *_warnings(dataset, fitted.label_counts, report)],
+        data_fingerprint=fingerprint(dataset),
+        training_seconds=round(seconds, 3),
+    )
+
+
+def _budgets(trial: Trial, fitted: Fitted, settings: dict[str, Setting]) -> dict[str, int]:
+    budgets = {}
+    if isinstance(learner := trial.learners.get("bilas"), BilasLearner):
+        budgets = learner.budgets.applied(trial.Y, settings["bilas"]["r"])
+    for member in fitted.ensemble.members:
+        if isinstance(member, TopicModel) and len(member.samples) < len(trial.Y):
+            budgets["max_samples"] = len(member.samples)
+    return budgets
+
+
+def _columns(fitted: Fitted) -> list[InputColumn] | None:
+    columns = fitted.columns
+    if columns.numeric is None and columns.n_numeric:
+        return None
+    listed = [InputColumn(name=name, type="numeric") for name in columns.numeric or ()]
+    for name, categories in fitted.ensemble.strings.categories.items():
+        values = [value for value in categories.values[:_LISTED_CATEGORIES] if value is not None]
+        listed.append(InputColumn(name=name, type="categorical", categories=values))
+    return listed + [InputColumn(name=name, type="text") for name in columns.text]
+
+
+def _warnings(dataset: Dataset, counts: np.ndarray, report: Report | None) -> list[str]:
+    warnings, n_rows = [], len(dataset.rows)
+    for count, finding in (
+        (0, "No row has these labels, so they are never predicted"),
+        (n_rows, "Every row has these labels, so they are always predicted"),
+    ):
+        if names := [dataset.label_names[u] for u in np.flatnonzero(counts == count)]:
+            warnings.append(f"{finding}: {list_names(names)}.")
+    if report is None:
+        warnings.append(
+            f"{n_rows} rows are too few to hold any out ({FEWEST_TO_CALIBRATE} are needed), so "
+            "this version has no probabilities and no report, and decides by the paper's rule."
+        )
+    return warnings + (report.warnings if report else [])

@@ -1,0 +1,118 @@
+"""What will be fitted for a dataset: the members, and the scaling that each sits behind."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+
+from tagwright.algorithms.bilas.learner import BilasLearner
+from tagwright.algorithms.kernel import KernelLearner
+from tagwright.algorithms.linear import LinearLearner
+from tagwright.algorithms.member import Learner, Outline
+from tagwright.algorithms.parts import Matrix, density
+from tagwright.algorithms.tmlc.learner import TmlcLearner
+from tagwright.algorithms.trees import TreesLearner
+from tagwright.datasets.dataset import Dataset
+from tagwright.schemas.params import AutoParams, BilasParams, TmlcParams
+from tagwright.schemas.spec import TrainSpec
+from tagwright.tagger.scaling import SPARSE_BELOW, Method, is_sparse
+
+FEWEST_TO_CALIBRATE = 20
+_FEWEST_COUNT_COLUMNS = 20
+_LARGEST_COUNT = 10_000
+
+
+@dataclass(frozen=True)
+class Kind:
+    learner: Callable[[dict[str, Any], Outline], Learner]
+    most_cells: dict[str, float]
+    """By effort, the rows × labels up to which `auto` tries this member."""
+    non_negative: bool = False
+
+
+_ALWAYS = {"low": np.inf, "normal": np.inf, "high": np.inf}
+MEMBERS = {
+    "bilas": Kind(lambda params, outline: BilasLearner(BilasParams(**params), outline), _ALWAYS),
+    "kernel": Kind(lambda _, outline: KernelLearner(outline), _ALWAYS | {"low": 0}),
+    "linear": Kind(lambda _, outline: LinearLearner(outline), _ALWAYS | {"low": 2e7}),
+    "trees": Kind(lambda _, outline: TreesLearner(outline), _ALWAYS | {"low": 0}),
+    "tmlc": Kind(
+        lambda params, outline: TmlcLearner(TmlcParams(**params), outline),
+        _ALWAYS | {"low": 0, "normal": 1e6},
+        non_negative=True,
+    ),
+}
+
+
+@dataclass(frozen=True)
+class ViewPlan:
+    method: Method
+    non_negative: bool
+    members: tuple[str, ...]
+
+
+def effort_of(spec: TrainSpec) -> str:
+    return spec.params.get("effort", AutoParams().effort)
+
+
+def plan_views(dataset: Dataset, spec: TrainSpec) -> list[ViewPlan]:
+    """The member whose Γ is reported comes first."""
+    names = [spec.algorithm] if spec.algorithm != "auto" else _auto_members(dataset, spec)
+    views = []
+    for non_negative in (False, True):
+        if members := tuple(name for name in names if MEMBERS[name].non_negative == non_negative):
+            views.append(ViewPlan(pick_scaling(dataset, spec, non_negative), non_negative, members))
+    return views
+
+
+def pick_scaling(dataset: Dataset, spec: TrainSpec, non_negative: bool) -> Method:
+    if spec.scaling != "auto" and not (non_negative and spec.scaling == "standard"):
+        return spec.scaling
+    numbers = dataset.rows.numbers
+    if not numbers.shape[1] and not dataset.columns.categorical:
+        return "tfidf"
+    if numbers.shape[1] >= _FEWEST_COUNT_COLUMNS and density(numbers) < SPARSE_BELOW:
+        # Standardising would blow up the rarest columns.
+        return "tfidf" if _are_counts(numbers) else "minmax"
+    return "minmax" if non_negative else "standard"
+
+
+def has_negatives(numbers: Matrix) -> bool:
+    return bool((_stored(numbers) < 0).any())
+
+
+def stays_negative(numbers: Matrix, method: Method) -> bool:
+    """Whether some features would be below 0 after scaling."""
+    return has_negatives(numbers) and (method != "minmax" or is_sparse(numbers))
+
+
+def _auto_members(dataset: Dataset, spec: TrainSpec) -> list[str]:
+    n_rows, n_labels = dataset.labels.shape
+    if n_rows < FEWEST_TO_CALIBRATE:
+        return ["bilas"]
+    wanted = AutoParams(**spec.params).members
+    if wanted is None:
+        cells, effort = n_rows * n_labels, effort_of(spec)
+        wanted = [name for name, kind in MEMBERS.items() if cells <= kind.most_cells[effort]]  # type: ignore[misc]
+    unusable = stays_negative(dataset.rows.numbers, pick_scaling(dataset, spec, True))
+    return [
+        name
+        for name, kind in MEMBERS.items()
+        if name in ("bilas", *wanted) and not (kind.non_negative and unusable)
+    ]
+
+
+def _stored(numbers: Any) -> np.ndarray:
+    return numbers.data if issparse(numbers) else numbers
+
+
+def _are_counts(numbers: Matrix) -> bool:
+    """Whether these look like a bag of words: small whole numbers, or weights from 0 to 1."""
+    values = _stored(numbers)
+    values = values[values != 0]
+    values = values[~np.isnan(values)]
+    if not len(values) or values.min() < 0:
+        return False
+    return bool(values.max() <= 1 or (values.max() <= _LARGEST_COUNT and (values % 1 == 0).all()))

@@ -1,0 +1,25 @@
+"""Fill numba's cache ahead of the first job: `python -m tagwright.training.precompile`."""
+
+import numpy as np
+
+from tagwright.algorithms.bilas import BiLAS
+from tagwright.algorithms.tmlc import TMLC
+from tagwright.training import train
+
+
+def precompile() -> None:
+    """Kernels are compiled for the types that they meet, so each kind of input is met once."""
+    generator = np.random.default_rng(0)
+    X = generator.random((40, 30))
+    Y = (X[:, :3] > 0.5).astype(np.uint8)
+    stack = {"algorithm": "auto", "labels": Y, "label_names": ["a", "b", "c"], "n_jobs": 1}
+    train(features=X, **stack).warm()
+    train(features=X, scaling="none", **stack).warm()
+    train(features=1.0 * (X > 0.95), **stack).warm()
+    train(texts=[f"text {row}" for row in Y], **stack).warm()
+    for estimator in (BiLAS(), TMLC()):
+        estimator.fit(X, Y).predict(X)
+
+
+if __name__ == "__main__":
+    precompile()

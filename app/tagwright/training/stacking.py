@@ -1,0 +1,146 @@
+"""Fit the calibrator on held-out signals, and find the members that it has no use for."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from tagwright.tagger.calibration import TERMS_A_SIGNAL, Calibrator
+
+# Negative (row, label) pairs beyond this many are sampled, and weighted to match.
+_MOST_NEGATIVES = 150_000
+# Penalties, in units of log-likelihood: on the shared weights of standardised terms, and on a
+# label's departure from the shared slope and offset.
+_SHARED_PENALTY = 1.0
+_SLOPE_PENALTY, _OFFSET_PENALTY = 50.0, 20.0
+# A member stays if it lowers the log-loss by this share, and by more than chance would.
+_LEAST_GAIN = 0.0005
+
+
+@dataclass(frozen=True)
+class _Pairs:
+    """A weighted sample of (row, label) pairs."""
+
+    rows: np.ndarray
+    labels: np.ndarray
+    truth: np.ndarray
+    weights: np.ndarray
+
+
+def fit_calibrator(
+    signals: list[np.ndarray], truth: np.ndarray, counts: np.ndarray, n_rows: int, seed: int
+) -> tuple[Calibrator, list[int]]:
+    """The calibrator, and which members it takes signals from; the first is always one.
+
+    `signals` has an array (rows, labels, signals) for each member. `counts` are the labels' rows
+    among the `n_rows` of training.
+    """
+    priors = np.log((counts + 0.5) / (n_rows - counts + 0.5))
+    varies = (counts > 0) & (counts < n_rows)
+    values = np.concatenate(signals, axis=2)
+    pairs = _sample_pairs(values[..., 0], truth, varies, seed)
+    terms = _terms(values, priors, pairs)
+    widths = [each.shape[2] * TERMS_A_SIGNAL for each in signals]
+    owners = np.repeat([*range(len(signals)), -1], [*widths, 1])
+    centre = np.average(terms, axis=0, weights=pairs.weights)
+    terms -= centre
+    scale = np.sqrt(np.average(terms**2, axis=0, weights=pairs.weights))
+    scale[scale < 1e-9] = np.inf
+    design = np.column_stack([terms / scale, np.ones(len(terms))])
+    standard, used = _fit_and_prune(design, np.append(owners, -1), pairs)
+    slopes, offsets = _adjust_labels(design[:, used] @ standard, pairs, len(priors))
+    weights = standard[:-1] / scale[used[:-1]]
+    shared_offset = standard[-1] - weights @ centre[used[:-1]] + weights[-1] * priors
+    calibrator = Calibrator(
+        weights[:-1].reshape(-1, TERMS_A_SIGNAL).copy(),
+        priors,
+        # A label that never varies keeps its prior.
+        np.where(varies, slopes, 0.0),
+        np.where(varies, slopes * shared_offset + offsets, priors),
+    )
+    return calibrator, sorted(set(owners[used[:-1]].tolist()) - {-1})
+
+
+def _sample_pairs(lead: np.ndarray, truth: np.ndarray, varies: np.ndarray, seed: int) -> _Pairs:
+    """Every true pair, the false ones that score highest, and a sample of the rest."""
+    eligible = np.broadcast_to(varies if varies.any() else ~varies, truth.shape)
+    chance = np.ones(truth.shape, np.float32)
+    if (n_false := int((eligible & ~truth).sum())) > _MOST_NEGATIVES:
+        half = _MOST_NEGATIVES // 2
+        bar = np.partition(lead[eligible & ~truth], -half)[-half]
+        chance[(lead <= bar) & ~truth] = half / (n_false - half)
+    drawn = np.random.default_rng(seed).random(truth.shape, np.float32) < chance
+    rows, labels = np.nonzero(drawn & eligible)
+    return _Pairs(rows, labels, truth[rows, labels], 1 / chance[rows, labels].astype(np.float64))
+
+
+def _terms(values: np.ndarray, priors: np.ndarray, pairs: _Pairs) -> np.ndarray:
+    """`Calibrator`'s terms for each signal, then the prior."""
+    own = values[pairs.rows, pairs.labels].astype(np.float64)
+    prior = priors[pairs.labels, None]
+    each = np.stack([own, own - values.max(axis=1)[pairs.rows], own * prior], axis=2)
+    return np.hstack([each.reshape(len(own), -1), prior])
+
+
+def _fit_and_prune(
+    design: np.ndarray, owners: np.ndarray, pairs: _Pairs
+) -> tuple[np.ndarray, np.ndarray]:
+    """Drop the least useful member while it is not worth keeping. Returns weights and columns."""
+    used, weights = np.arange(len(owners)), np.zeros(len(owners))
+    while True:
+        weights, hessian, loss = _logistic(design[:, used], pairs, weights)
+        covariance, surplus = np.linalg.inv(hessian), {}
+        for member in np.unique(owners[used][owners[used] > 0]):
+            own = owners[used] == member
+            # Wald's estimate of how much the loss would rise without these terms.
+            rise = weights[own] @ np.linalg.solve(covariance[np.ix_(own, own)], weights[own]) / 2
+            surplus[member] = rise - max(_LEAST_GAIN * loss, own.sum() / 2)
+        if not surplus or min(surplus.values()) > 0:
+            return weights, used
+        staying = owners[used] != min(surplus, key=surplus.__getitem__)
+        used, weights = used[staying], weights[staying]
+
+
+def _logistic(
+    design: np.ndarray, pairs: _Pairs, start: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """Penalised logistic regression by damped Newton steps: the weights, Hessian and loss."""
+    signs = np.where(pairs.truth, -1.0, 1.0)
+    penalties = np.append(np.full(len(start) - 1, _SHARED_PENALTY), 1e-2)
+
+    def loss_at(w: np.ndarray) -> float:
+        return float(pairs.weights @ np.logaddexp(0, signs * (design @ w)) + penalties @ w**2 / 2)
+
+    weights, loss = start, loss_at(start)
+    for _ in range(50):
+        p = expit(design @ weights)
+        gradient = (pairs.weights * (p - pairs.truth)) @ design + penalties * weights
+        scaled = design * np.sqrt(pairs.weights * p * (1 - p))[:, None]
+        hessian = scaled.T @ scaled + np.diag(penalties)
+        step = np.linalg.solve(hessian, gradient)
+        if gradient @ step < 1e-6 * loss:
+            break
+        while (lower := loss_at(weights - step)) > loss and np.abs(step).max() > 1e-12:
+            step /= 2
+        weights, loss = weights - step, lower
+    return weights, hessian, loss
+
+
+def _adjust_labels(odds: np.ndarray, pairs: _Pairs, n_labels: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each label's slope and offset on the shared log-odds, shrunk toward 1 and 0."""
+
+    def by_label(values: np.ndarray) -> np.ndarray:
+        return np.bincount(pairs.labels, pairs.weights * values, n_labels)
+
+    slopes, offsets = np.ones(n_labels), np.zeros(n_labels)
+    for _ in range(6):
+        p = expit(slopes[pairs.labels] * odds + offsets[pairs.labels])
+        error, curvature = p - pairs.truth, p * (1 - p)
+        g_slope = by_label(error * odds) + _SLOPE_PENALTY * (slopes - 1)
+        g_offset = by_label(error) + _OFFSET_PENALTY * offsets
+        h_slope = by_label(curvature * odds**2) + _SLOPE_PENALTY
+        h_offset, h_both = by_label(curvature) + _OFFSET_PENALTY, by_label(curvature * odds)
+        determinant = h_slope * h_offset - h_both**2
+        slopes -= ((h_offset * g_slope - h_both * g_offset) / determinant).clip(-0.25, 0.25)
+        offsets -= ((h_slope * g_offset - h_both * g_slope) / determinant).clip(-1, 1)
+    return slopes.clip(0.1), offsets
