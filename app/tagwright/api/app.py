@@ -34,7 +34,6 @@ from tagwright.serving.registry import Registry
 from tagwright.serving.siblings import Siblings
 from tagwright.settings import Settings
 from tagwright.store import Store
-from tagwright.tagger import warm_up
 
 _STORE_THREADS = 16
 
@@ -100,7 +99,6 @@ async def _warm(stack: ExitStack, shared: Context) -> None:
     """Do before the first request all that would otherwise delay it."""
     if shared.settings.demo:
         await start_demo(shared)
-    warm_up()
     # Requests are the unit of parallel work, and BLAS's own threads would only fight them.
     stack.enter_context(threadpool_limits(1))
     await shared.registry.load_aliases()
