@@ -19,7 +19,7 @@ _UNREACHABLE = 3
 
 def main() -> None:
     try:
-        _build_app()(prog_name="tagwright")
+        build_app()(prog_name="tagwright")
     except UnreachableError as error:
         _fail(error.detail, _UNREACHABLE)
     except TagwrightError as error:
@@ -29,7 +29,7 @@ def main() -> None:
         _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
 
 
-def _build_app() -> Typer:
+def build_app() -> Typer:
     app = Typer(
         help="Train multi-label taggers and serve them over HTTP.",
         no_args_is_help=True,

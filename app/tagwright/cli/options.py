@@ -50,6 +50,7 @@ DecimalMark = Annotated[str | None, _reading("The decimal mark: a point or a com
 Encoding = Annotated[str | None, _reading("Such as utf-8 or cp1252.")]
 Format = Annotated[str | None, _reading("The file's format, such as csv, xlsx or arff.")]
 Sheet = Annotated[str | None, _reading("The sheet of a workbook.")]
+IndexBase = Annotated[int | None, _reading("The first index in an svmlight file: 0 or 1.")]
 
 
 def listing_group(list_command: Callable[..., None], *, help: str) -> Typer:

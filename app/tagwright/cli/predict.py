@@ -46,6 +46,7 @@ def predict(
     encoding: options.Encoding = None,
     format: options.Format = None,
     sheet: options.Sheet = None,
+    index_base: options.IndexBase = None,
     url: options.Url = None,
     key: options.Key = None,
 ) -> None:

@@ -32,9 +32,9 @@ def serve(
     Every setting is also a TAGWRIGHT_* variable, which a flag overrides.
     """
     settings = _read_settings(host=host, port=port, store=store, workers=workers, demo=demo)
-    from tagwright.api import server
+    from tagwright.api.server import serve as run_server
 
-    server.serve(settings)
+    run_server(settings)
 
 
 def worker(store: _Store = None) -> None:

@@ -45,6 +45,7 @@ def train(
     encoding: options.Encoding = None,
     format: options.Format = None,
     sheet: options.Sheet = None,
+    index_base: options.IndexBase = None,
     url: options.Url = None,
     key: options.Key = None,
 ) -> None:
@@ -82,6 +83,7 @@ def evaluate(
     encoding: options.Encoding = None,
     format: options.Format = None,
     sheet: options.Sheet = None,
+    index_base: options.IndexBase = None,
     url: options.Url = None,
     key: options.Key = None,
 ) -> None:

@@ -24,6 +24,7 @@ class ReadKeywords(TypedDict, total=False):
     encoding: str | None
     format: Format | None
     sheet: str | None
+    index_base: int | None
 
 
 class RowKeywords(TypedDict, total=False):

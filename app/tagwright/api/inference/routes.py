@@ -12,7 +12,8 @@ from tagwright.api.inference.inputs import count_rows, describe_inputs, read_inp
 from tagwright.api.inference.outputs import Reply, answer, describe_outputs
 from tagwright.api.inference.tensors import JSON_LENGTH, split_body
 from tagwright.api.openapi import takes
-from tagwright.schemas.base import PRODUCTION, ModelName
+from tagwright.api.routes.parameters import NamePath, VersionPath
+from tagwright.schemas.base import PRODUCTION
 from tagwright.schemas.inference import (
     InferenceError,
     InferenceRequest,
@@ -23,7 +24,6 @@ from tagwright.schemas.inference import (
     ServerMetadata,
     ServerReady,
 )
-from tagwright.schemas.requests import VersionReference
 
 _ERROR = {"model": InferenceError, "description": "`error` names the cause and the fix."}
 router = APIRouter(
@@ -63,16 +63,14 @@ async def server_metadata() -> ServerMetadata:
 
 
 @router.get("/models/{name}", **_KEYED)
-async def model_metadata(request: Request, name: ModelName) -> ModelMetadata:
+async def model_metadata(request: Request, name: NamePath) -> ModelMetadata:
     return await version_metadata(request, name, PRODUCTION)
 
 
 @router.get("/models/{name}/versions/{version}", **_KEYED)
-async def version_metadata(
-    request: Request, name: ModelName, version: VersionReference
-) -> ModelMetadata:
+async def version_metadata(request: Request, name: NamePath, version: VersionPath) -> ModelMetadata:
     shared = context(request)
-    tagger = (await shared.registry.get(name, version)).tagger
+    tagger = (await shared.registry.get(name, _reference(version))).tagger
     model = await shared.call(shared.store.models.get, name)
     return ModelMetadata(
         name=name,
@@ -84,24 +82,24 @@ async def version_metadata(
 
 
 @router.get("/models/{name}/ready", **_KEYED)
-async def model_ready(request: Request, name: ModelName) -> ModelReady:
+async def model_ready(request: Request, name: NamePath) -> ModelReady:
     return await version_ready(request, name, PRODUCTION)
 
 
 @router.get("/models/{name}/versions/{version}/ready", **_KEYED)
-async def version_ready(request: Request, name: ModelName, version: VersionReference) -> ModelReady:
+async def version_ready(request: Request, name: NamePath, version: VersionPath) -> ModelReady:
     """Loads the version if need be. One that is absent is a 404, and one that cannot load a 503."""
-    await context(request).registry.get(name, version)
+    await context(request).registry.get(name, _reference(version))
     return ModelReady(name=name, ready=True)
 
 
 @router.post("/models/{name}/infer", **_INFERS)
-async def model_infer(request: Request, name: ModelName) -> Response:
+async def model_infer(request: Request, name: NamePath) -> Response:
     return await version_infer(request, name, PRODUCTION)
 
 
 @router.post("/models/{name}/versions/{version}/infer", **_INFERS)
-async def version_infer(request: Request, name: ModelName, version: VersionReference) -> Response:
+async def version_infer(request: Request, name: NamePath, version: VersionPath) -> Response:
     """Takes `features` or `texts`, in JSON or as bytes, whatever the Content-Type says."""
     shared = context(request)
     raw = await read_body(request)
@@ -112,7 +110,7 @@ async def version_infer(request: Request, name: ModelName, version: VersionRefer
         return split_body(raw, json_length, shared.settings.max_json_depth)
 
     body, binaries = await shared.predictor.in_thread(parse) if heavy else parse()
-    loaded = await shared.registry.get(name, version)
+    loaded = await shared.registry.get(name, _reference(version))
     request.scope["model"] = loaded.model
 
     def work() -> Reply:
@@ -130,3 +128,7 @@ async def version_infer(request: Request, name: ModelName, version: VersionRefer
         media_type="application/octet-stream",
         headers={JSON_LENGTH: str(len(reply.json))},
     )
+
+
+def _reference(version: str) -> int | str:
+    return int(version) if version.isdigit() else version

@@ -12,7 +12,12 @@ const LISTS = {
   ignored: "ignore_columns",
 };
 
-const useOf = (column) => (column.role === "feature" ? column.type : column.role);
+const DETECTED = { numeric: "Number", boolean: "Yes or no" };
+
+function useOf({ role, type }) {
+  if (role !== "feature") return role;
+  return type in LISTS ? type : "detected";
+}
 
 /** What the person has said about one file. It outlasts each reading of that file. */
 export class Corrections {
@@ -81,7 +86,7 @@ export function columnsTable({ columns, n_features }, corrections) {
   const chooser = (column) => {
     const choices = [
       ["label", "Labels"],
-      ["numeric", column.type === "numeric" ? "Number" : "Input of any type"],
+      ["detected", DETECTED[column.type] ?? "Input of any type"],
       ["categorical", "Category"],
       ["text", "Text"],
       ["ignored", "Leave out"],

@@ -1,0 +1,109 @@
+import json
+import signal
+import socket
+import subprocess
+import sys
+
+import pytest
+from tagwright.cli import build_app
+from tagwright.schemas.datasets import ReadOptions
+from typer.main import get_command
+
+from tests.support.server import environment, running_server
+from tests.support.tickets import tickets, write_csv
+
+
+def test_train_shows_the_reading_and_the_report_with_labels_as_text(run, tmp_path):
+    rename = {"billing": "[bold]x[/bold] :smile:", "login": "a\x1b[31mb"}
+    write_csv(tmp_path / "tickets.csv", tickets(rename=rename))
+    done = run("train", "tickets.csv", "--model", "cli-train", "--param", "r=0.4")
+    assert "Read 90 rows" in done.stderr
+    assert "Trained cli-train version 1, now in production." in done.stdout
+    assert "micro_f1" in done.stdout
+    assert "[bold]x[/bold] :smile:" in done.stdout
+    assert "\x1b" not in done.stdout + done.stderr
+
+    info = json.loads(run("models", "show", "cli-train", "--version", 1, "--json").stdout)
+    assert info["params"]["r"] == 0.4
+    job = json.loads(run("evaluate", "tickets.csv", "-m", "cli-train", "--json").stdout)
+    assert (job["status"], job["result"]["n_rows"]) == ("succeeded", 90)
+    assert job["id"] in run("jobs").stdout
+    assert "already succeeded" in run("jobs", "cancel", job["id"], status=1).stderr
+
+
+def test_models_are_exported_imported_promoted_rolled_back_and_deleted(run):
+    run("models", "export", "demo")
+    assert "version 1, now in production" in run("models", "import", "cli-m", "demo-1.zip").stdout
+    assert "version 2, not promoted" in run("models", "import", "cli-m", "demo-1.zip").stdout
+    assert "production is now version 2" in run("models", "promote", "cli-m", 2).stdout
+    assert "production=2" in run("models").stdout
+    assert json.loads(run("models", "rollback", "cli-m", "--json").stdout)["aliases"] == {
+        "production": 1
+    }
+    run("models", "delete", "cli-m", "--version", 2)
+    assert len(run("models", "show", "cli-m").stdout.splitlines()) == 3
+    run("models", "delete", "cli-m", status=1)
+    run("models", "--json", "delete", "cli-m", "--force", status=2)
+    run("models", "delete", "cli-m", "--force")
+    assert "cli-m" not in run("models", "list", "--json").stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "settings", "cause"),
+    [
+        (["train", "absent.csv"], {}, "absent.csv: No such file"),
+        (["train", "absent.csv", "--param", "lerner=svm"], {}, "Did you mean 'learner'?"),
+        (["predict", "absent.csv", "--model", "nowhere"], {}, "nowhere"),
+        (["serve", "--port", 99999], {}, "--port"),
+        (["worker"], {"max_labels": "many"}, "TAGWRIGHT_MAX_LABELS"),
+    ],
+)
+def test_a_failure_is_one_line(run, arguments, settings, cause):
+    done = run(*arguments, status=1, **settings)
+    [line] = done.stderr.splitlines()
+    assert line.startswith("error: ")
+    assert cause in line
+    assert not done.stdout
+
+
+def test_no_server_is_one_line_and_its_own_status(run):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        done = run("models", "--url", f"127.0.0.1:{unused.getsockname()[1]}", status=3)
+    [line] = done.stderr.splitlines()
+    assert "tagwright serve" in line
+
+
+@pytest.mark.system
+def test_ctrl_c_leaves_the_job_and_says_how_to_follow_or_cancel_it(run, tmp_path):
+    path = write_csv(tmp_path / "tickets.csv", tickets())
+    with running_server(tmp_path, embedded_worker=False, admin_keys="secret") as server:
+        assert "TAGWRIGHT_KEY" in run("jobs", url=server.url, status=1).stderr
+        with subprocess.Popen(
+            [sys.executable, "-m", "tagwright", "train", path],
+            env=environment(url=server.url, key="secret"),
+            stderr=subprocess.PIPE,
+            text=True,
+        ) as training:
+            next(line for line in training.stderr if "queued" in line)
+            training.send_signal(signal.SIGINT)
+            advice = [line.partition("tagwright ")[2].split() for line in training.stderr]
+        assert training.returncode == 130
+        follow, cancel = filter(None, advice)
+        assert "is cancelled" in run(*cancel, key="secret").stdout
+        followed = run(*follow, "--json", key="secret", status=1)
+        assert json.loads(followed.stdout)["status"] == "cancelled"
+
+
+def test_help_loads_no_heavy_library():
+    command = [sys.executable, "-X", "importtime", "-m", "tagwright", "train", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "typer" in loaded
+    assert not {"numpy", "numba", "sklearn", "fastapi", "pydantic", "httpx"} & loaded
+
+
+@pytest.mark.parametrize("name", ["train", "evaluate"])
+def test_every_reading_option_has_a_flag(name):
+    flags = {parameter.name for parameter in get_command(build_app()).commands[name].params}
+    assert flags >= set(ReadOptions.model_fields)
