@@ -7,7 +7,9 @@ import traceback
 from contextlib import AbstractContextManager, nullcontext
 from multiprocessing.connection import Connection
 
-from tagwright.datasets import load_dataset
+import numpy as np
+
+from tagwright.datasets import load_dataset, read_inline
 from tagwright.errors import SettingsError, TagwrightError, UnavailableError
 from tagwright.jobs.messages import Evaluate, Failed, Message, Order, Started, Train
 from tagwright.schemas.info import ModelInfo
@@ -22,7 +24,11 @@ _PROGRESS_EVERY_SECONDS = 0.2
 
 
 def preload() -> None:
-    """Do once, before any fork, what every job would otherwise do for itself."""
+    """Train a tiny model on one thread, so that every fork starts with the usual kernels loaded."""
+    features = np.random.default_rng(0).random((40, 4))
+    labels = [[str(column) for column in np.flatnonzero(row > 0.5)] for row in features]
+    dataset = read_inline(features=features, labels=labels)
+    fit_tagger(dataset, TrainSpec(), n_jobs=1, progress=None).warm()
 
 
 def perform(order: Order, worker: Connection) -> None:
