@@ -25,7 +25,7 @@ def as_text(value: Any) -> str:
     """A scalar as a person would have typed it: 5.0 is `5`, and True is `true`."""
     if isinstance(value, bool | np.bool_):
         return "true" if value else "false"
-    if isinstance(value, float | np.floating) and value.is_integer() and abs(value) < 1e15:
+    if isinstance(value, float | np.floating) and value.is_integer() and abs(float(value)) < 1e15:
         return str(int(value))
     return str(value)
 

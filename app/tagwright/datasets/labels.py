@@ -112,7 +112,7 @@ def from_indicators(matrix: Any, names: Sequence[str] | None, max_labels: int | 
     if wrong.size:
         at = wrong[0]
         raise InvalidInputError(
-            f"Label {show(names[entries.col[at]])} is {show(entries.data[at])} in row "
+            f"Label {show(names[entries.col[at]])} is {show(entries.data[at]).removesuffix('.0')} in row "
             f"{entries.row[at]} (counted from 0). Labels must be 0 and 1, or -1 and 1."
         )
     return from_matrix(entries > 0, names, max_labels)

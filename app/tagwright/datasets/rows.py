@@ -105,7 +105,7 @@ def _read_records(columns: Columns, records: list[Mapping[str, Any]]) -> Rows:
         raise _wrong_form("records", columns)
     numeric = columns.numeric or ()
     inputs = dict.fromkeys((*numeric, *columns.categorical, *columns.text)).keys()
-    allowed = {*inputs, *columns.ignored}
+    allowed, boolean = {*inputs, *columns.ignored}, set(columns.boolean)
     numbers = np.empty((len(records), len(numeric)))
     for position, record in enumerate(records):
         if not (record.keys() >= inputs and allowed.issuperset(record)):
@@ -113,7 +113,7 @@ def _read_records(columns: Columns, records: list[Mapping[str, Any]]) -> Rows:
         numbers[position] = [
             value
             if type(value := record[name]) in (float, int) and abs(value) <= cells.LARGEST
-            else _number(value, position, name, columns)
+            else _number(value, position, name, name in boolean)
             for name in numeric
         ]
     strings: dict[str, list[str | None]] = {}
@@ -152,10 +152,10 @@ def _match_keys(
     return matched
 
 
-def _number(value: Any, position: int, name: str, columns: Columns) -> float:
+def _number(value: Any, position: int, name: str, is_boolean: bool) -> float:
     if value is None:
         return np.nan
-    if isinstance(value, str | bool | np.bool_) and name in columns.boolean:
+    if is_boolean and isinstance(value, str | bool | np.bool_):
         truth = cells.as_truth(cells.as_text(value))
         if truth is not None:
             return float(truth)

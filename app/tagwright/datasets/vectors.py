@@ -70,7 +70,8 @@ def read_matrix(matrix: Any, width: int | None, name: str) -> np.ndarray | csr_a
     if not issparse(matrix):
         matrix = np.asarray(matrix)
         if matrix.dtype == object:
-            return read_dense(np.where(matrix != matrix, None, matrix).tolist(), width)
+            gaps = np.asarray(matrix != matrix)
+            return read_dense(np.where(gaps, np.array(None), matrix).tolist(), width)
     if matrix.ndim == 1:
         matrix = matrix.reshape(1, -1)
     if matrix.ndim != 2 or matrix.dtype.kind not in "biuf" or not matrix.shape[0]:

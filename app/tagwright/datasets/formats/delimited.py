@@ -83,6 +83,8 @@ def read_tables(source: Source, batch_size: int | None) -> Iterator[Table]:
     data = sample[layout.first_row :]
     if not data:
         raise no_rows()
+    if dialect.delimiter == ";" and source.options.decimal is None:
+        layout.warnings.extend(_thousands_warning(data))
     body = _Body(source, dialect, layout, data[0][0], _row_width(layout, data))
     if batch_size is not None:
         rows = body.rows()
@@ -91,6 +93,16 @@ def read_tables(source: Source, batch_size: int | None) -> Iterator[Table]:
     else:
         table = _read_in_bulk(body, data)
         yield without_stray_rows(_read_by_row(body) if table is None else table)
+
+
+def _thousands_warning(data: Sequence[Row]) -> list[str]:
+    """Where semicolons separate cells, 1.234 is as likely to be a thousand as it is to be one."""
+    marked = [cell for _, row in data for cell in row if re.fullmatch(r"-?\d*[.,][\d.,]+", cell)]
+    if not marked or not all(re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", cell) for cell in marked):
+        return []
+    return [
+        f"{marked[0]} was read with a decimal point. If that marks thousands, set decimal to ','."
+    ]
 
 
 def _row_width(layout: Layout, data: Sequence[Row]) -> int:

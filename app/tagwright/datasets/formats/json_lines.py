@@ -3,12 +3,13 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 from tagwright.datasets.cells import show
 from tagwright.datasets.source import Source
-from tagwright.datasets.tables.objects import table_from_records
+from tagwright.datasets.tables.objects import table_from_records, to_column
 from tagwright.datasets.tables.table import Table
 from tagwright.errors import InvalidInputError
 
@@ -16,10 +17,17 @@ from tagwright.errors import InvalidInputError
 def read_tables(source: Source, batch_size: int | None) -> Iterator[Table]:
     with source.open_text() as file:
         lines = ((n, line) for n, line in enumerate(file, 1) if not line.isspace())
-        while len(table := _table(islice(lines, batch_size), source)) and batch_size:
-            yield table
-    if batch_size is None:
+        table = _table(islice(lines, batch_size), source)
         yield table
+        while len(table := _with_columns(_table(islice(lines, batch_size), source), table.names)):
+            yield table
+
+
+def _with_columns(table: Table, names: list[str]) -> Table:
+    """A key that earlier batches had is a blank in one where no record has it."""
+    absent = [name for name in names if name not in table.names]
+    blank = to_column([None] * len(table))
+    return replace(table, names=table.names + absent, columns=table.columns + [blank] * len(absent))
 
 
 def decode(text: str, first_line: int) -> Any:

@@ -55,7 +55,7 @@ def _check_unpacked_size(file: IO[bytes], byte_order: str, source: Source) -> No
         kind, length = struct.unpack(f"{byte_order}II", tag)
         end = file.tell() + length
         stream, start = zlib.decompressobj(), size
-        while kind == _COMPRESSED and (block := file.read(min(2**14, end - file.tell()))):
+        while kind == _COMPRESSED and (block := file.read(min(2**12, end - file.tell()))):
             first = size == start
             unpacked = stream.decompress(block)
             size += len(unpacked)

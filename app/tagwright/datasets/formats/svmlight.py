@@ -76,7 +76,8 @@ def _blocks(source: Source, content: _Content) -> Iterator[tuple[list[int], list
     number = 0
     with source.open_text() as file:
         while block := file.readlines(_BLOCK):
-            lines, bodies = [], []
+            lines: list[int] = []
+            bodies: list[str] = []
             for raw in block:
                 number += 1
                 line = raw.partition("#")[0].strip()

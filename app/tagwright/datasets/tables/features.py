@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tagwright.datasets.cells import as_category, count
+from tagwright.datasets.cells import as_category, count, show
 from tagwright.datasets.dataset import Columns, Rows
 from tagwright.datasets.selection import check_names
 from tagwright.datasets.tables.kinds import Kind, truth_values
@@ -32,8 +32,7 @@ def read_features(
             parts = enumerate(_vector_parts(table, position))
             numeric += [(f"{name}[{i}]", position, part) for i, part in parts]
         elif kind == "categorical":
-            values, rows = distinct(column)
-            strings[name] = np.array([as_category(v) for v in values], object)[rows].tolist()
+            strings[name] = _categories(table, position)
         else:
             strings[name] = as_strings(column)
     table.warnings.extend(reader.warnings())
@@ -53,6 +52,22 @@ def read_features(
         len(names), names, named("categorical"), named("text"), ignored, named("boolean")
     )
     return columns, Rows(numbers, strings)
+
+
+def _categories(table: Table, position: int) -> list[str | None]:
+    values, rows = distinct(table.columns[position])
+    categories = [as_category(value) for value in values]
+    # Case can carry meaning, as in the keys C and c, so near twins are reported and not merged.
+    first_spellings: dict[str, str] = {}
+    for category in filter(None, categories):
+        twin = first_spellings.setdefault(category.casefold().rstrip("."), category)
+        if twin != category:
+            table.warnings.append(
+                f"Column {show(table.names[position])} has both {show(twin)} and "
+                f"{show(category)}, which count as different categories."
+            )
+            break
+    return np.array(categories, object)[rows].tolist()
 
 
 def _booleans(table: Table, position: int) -> Column:

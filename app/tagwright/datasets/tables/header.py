@@ -43,27 +43,31 @@ def find_layout(rows: Sequence[Row], source: Source, unit: str) -> Layout:
         raise no_rows()
     check_column_count(max(len(row) for _, row in rows))
     known = known_names(source)
-    top = _table_top(rows, known)
-    number, first = rows[top]
+    # Only a header can show that the full-width rows above it are no data.
+    for top in (_header_candidate(rows, known), _count_titles(rows)):
+        number, first = rows[top]
+        below = [row for _, row in rows[top + 1 :]]
+        has_header, sure = source.options.header, True
+        if has_header is None:
+            has_header, sure = _is_header(first, below, known, f"{unit} {number}")
+        if has_header:
+            break
+    has_header = bool(has_header)
     warnings = []
     if top:
         warnings.append(
-            f"{count(top, unit)} above the table {'was' if top == 1 else 'were'} skipped, "
-            f"from {show(next(filter(None, rows[0][1])))}."
+            f"Skipped {count(top, unit)} above the table, from "
+            f"{show(next(filter(None, rows[0][1])))}."
         )
-    has_header = source.options.header
-    if has_header is None:
-        below = [row for _, row in rows[top + 1 :]]
-        has_header, sure = _is_header(first, below, known, f"{unit} {number}")
-        if not has_header:
-            warnings.append(
-                f"{unit.title()} {number} was read as data, so columns are named by position from "
-                "1. If it is a header, set header=true."
-            )
-        elif not sure:
-            warnings.append(
-                f"{unit.title()} {number} was taken as the header. If it is data, set header=false."
-            )
+    if not has_header and source.options.header is None:
+        warnings.append(
+            f"{unit.title()} {number} was read as data, so columns are named by position from 1. "
+            "If it is a header, set header=true."
+        )
+    elif not sure:
+        warnings.append(
+            f"{unit.title()} {number} was taken as the header. If it is data, set header=false."
+        )
     given = [as_name(cell) if has_header else "" for cell in first]
     taken = set(given)
     names = [name or _by_position(i, taken) for i, name in enumerate(given)]
@@ -84,8 +88,8 @@ def _is_value(cell: str) -> bool:
     return bool(_VALUE.fullmatch(cell.lower())) or cells.as_truth(cell) is not None
 
 
-def _table_top(rows: Sequence[Row], known: set[str]) -> int:
-    """How many rows of titles, export details or group names stand above the table."""
+def _header_candidate(rows: Sequence[Row], known: set[str]) -> int:
+    """The first row below any titles, export details and group names."""
     fullest = max(_filled(row) for _, row in rows)
     for top, (number, row) in enumerate(rows[:_LONGEST_PREAMBLE]):
         above = rows[:top]
@@ -100,6 +104,11 @@ def _table_top(rows: Sequence[Row], known: set[str]) -> int:
                 return top if named or set_apart or _are_titles(above) else 0
         elif named and set_apart:
             return top
+    return _count_titles(rows)
+
+
+def _count_titles(rows: Sequence[Row]) -> int:
+    fullest = max(_filled(row) for _, row in rows)
     titles = (_filled(row) == 1 and (len(row) == 1 or fullest > 2) for _, row in rows)
     return next((i for i, title in enumerate(titles) if not title), 0)
 

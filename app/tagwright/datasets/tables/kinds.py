@@ -31,6 +31,9 @@ _SURE_ID = re.compile(r"_?id|uuid|guid|unnamed: \d+|__index_level_\d+__", re.IGN
 _LIKELY_ID = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|key|no|nr|number)\.?|id[\W_].*|index|idx|row|#)|.*[a-z]I[dD]"
 )
+_DATE_NAME = re.compile(
+    r"(.*[\W_])?(date|created|updated|opened|closed)([\W_](at|on))?|date[\W_].*", re.IGNORECASE
+)
 _SAMPLE = 2000
 _ENOUGH_ROWS = 10
 """In fewer rows than this, values that all differ are no sign of anything."""
@@ -44,6 +47,8 @@ def infer_kind(name: str, column: Column) -> Kind:
     if column.type == pa.bool_():
         return "boolean"
     if not is_string(column):
+        if _DATE_NAME.fullmatch(name) and _are_day_numbers(column):
+            return "date"
         return "id" if is_numeric_id(name, column) else "numeric"
 
     values = _sample(column)
@@ -51,8 +56,7 @@ def infer_kind(name: str, column: Column) -> Kind:
     if not len(known):
         return "empty" if without_gaps(column).null_count == len(column) else "numeric"
     share = number_share(known)
-    different = pc.count_distinct(known).as_py() / len(known)
-    if _is_named_id(name, different, _share(known, r"\s|^-?\d*[.,]\d*[1-9]0*$") < 0.1):
+    if _is_named_id(name, known, _share(known, r"\s|^-?\d*[.,]\d*[1-9]0*$") < 0.1):
         return "id"
     if share == 1 or (share >= 0.5 and name.lower() not in TEXT_NAMES):
         return "boolean" if share < 1 and _is_boolean(column) else "numeric"
@@ -60,7 +64,7 @@ def infer_kind(name: str, column: Column) -> Kind:
         return "boolean"
     if _share(pc.ascii_lower(known), f"^{DATE}$") >= 0.8:
         return "date"
-    return "text" if name.lower() in TEXT_NAMES else _kind_of_words(known, different)
+    return "text" if name.lower() in TEXT_NAMES else _kind_of_words(known)
 
 
 def is_id_name(name: str) -> bool:
@@ -70,12 +74,13 @@ def is_id_name(name: str) -> bool:
 def is_numeric_id(name: str, column: Column) -> bool:
     if not is_id_name(name):
         return False
-    values = _sample(column).to_numpy()
+    sample = _sample(column)
+    values = sample.to_numpy()
     # In a bag of words, `id` is a word like any other.
     if 2 * np.count_nonzero(values) < len(values) or not len(values):
         return False
     whole = bool((values == np.floor(values)).all())
-    return _is_named_id(name, len(np.unique(values)) / len(values), whole)
+    return _is_named_id(name, sample, whole)
 
 
 def truth_values(column: Column) -> Column:
@@ -101,9 +106,17 @@ def _share(strings: Column, pattern: str) -> float:
     return float(mask(pc.match_substring_regex(strings, pattern)).mean())
 
 
-def _is_named_id(name: str, different: float, id_like: bool) -> bool:
-    likely = different == 1 and id_like and _LIKELY_ID.fullmatch(name)
+def _is_named_id(name: str, values: Column, id_like: bool) -> bool:
+    enough = len(values) >= (2 if name.lower().endswith("id") else _ENOUGH_ROWS)
+    unique = enough and pc.count_distinct(values).as_py() == len(values)
+    likely = unique and id_like and _LIKELY_ID.fullmatch(name)
     return bool(likely or _SURE_ID.fullmatch(name))
+
+
+def _are_day_numbers(column: Column) -> bool:
+    """A spreadsheet that loses a date's format shows the days since 1900: here, 1982 to 2064."""
+    extremes = pc.min_max(column).as_py()
+    return bool(extremes["min"] >= 30_000 and extremes["max"] <= 60_000)
 
 
 def _is_boolean(column: Column) -> bool:
@@ -111,7 +124,8 @@ def _is_boolean(column: Column) -> bool:
     return truth_values(values).null_count == 0
 
 
-def _kind_of_words(values: Column, different: float) -> Kind:
+def _kind_of_words(values: Column) -> Kind:
+    different = pc.count_distinct(values).as_py() / len(values)
     # Chinese, Japanese and Thai put no spaces between words, so their letters are counted.
     spaces = pc.mean(pc.count_substring(values, " ")).as_py()
     unspaced = pc.mean(pc.count_substring_regex(values, "[\u0e00-\u0eff\u3040-\u9fff]")).as_py()
@@ -119,5 +133,7 @@ def _kind_of_words(values: Column, different: float) -> Kind:
     if words >= 4 or (words >= 1.8 and different > 0.5):
         return "text"
     if different > 0.95 and len(values) >= _ENOUGH_ROWS:
-        return "id" if _share(values, "^[!-~]+$") > 0.95 else "text"
+        uniform = pc.count_distinct(pc.binary_length(values)).as_py() == 1
+        codes = _share(values, "^[!-~]+$") > 0.95 and (uniform or _share(values, "[0-9]") > 0.5)
+        return "id" if codes else "text"
     return "categorical"

@@ -18,6 +18,7 @@ _STYLES = {
     r"|[+-]?[1-9]\d{0,2}(?:[. ']\d{3})+(?:,\d*)?)$",
 }
 _UNIT = r"^([+-]?)[$€£¥] ?| ?[$€£¥%]$"
+_ACCOUNTING_MINUS = r"^\((.+)\)$|^(.*\d)-$"
 _NOT_A_NUMBER = (
     "is not a number, but most of the column is. Correct it or leave it blank; or name the column "
     "in categorical_columns, text_columns or ignore_columns."
@@ -38,10 +39,11 @@ def number_share(strings: Column) -> float:
 
 
 def _plain(strings: Column) -> Column:
-    """Without currency signs, and with ASCII's digits, spaces and minus."""
+    """Without currency signs, and with ASCII's digits and spaces and a leading minus."""
     if not pc.all(pc.string_is_ascii(strings)).as_py():
         strings = pc.replace_substring(pc.utf8_normalize(strings, "NFKC"), "−", "-")
         strings = pc.replace_substring(strings, "’", "'")
+    strings = pc.replace_substring_regex(strings, _ACCOUNTING_MINUS, r"-\1\2")
     return pc.replace_substring_regex(strings, _UNIT, r"\1")
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from tagwright.datasets.cells import as_text, show
 from tagwright.errors import InvalidInputError
 
-Column = pa.ChunkedArray
+Column: TypeAlias = pa.ChunkedArray
 """Trimmed strings, int64, float64, booleans, or lists of strings or numbers. Blank is null."""
 
 MAX_COLUMNS = 100_000
