@@ -3,6 +3,7 @@
 import gzip
 import resource
 import socket
+import time
 import zlib
 from contextlib import ExitStack
 
@@ -51,12 +52,13 @@ def call(server, method, path, key):
     return server.http.send(request)
 
 
-def begin_request(server, length, sent=b"{"):
-    """A connection that has sent only the start of a body."""
+def begin_request(server, length, expected=b"100"):
+    """A connection that has sent its headers, and has been told whether to send the body."""
     address = httpx.URL(server.url)
     connection = socket.create_connection((address.host, address.port), timeout=30)
     head = f"POST /predict HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {ADMIN}\r\n"
-    connection.sendall(f"{head}Content-Length: {length}\r\n\r\n".encode() + sent)
+    connection.sendall(f"{head}Content-Length: {length}\r\nExpect: 100-continue\r\n\r\n".encode())
+    assert connection.recv(1000).split()[1] == expected
     return connection
 
 
@@ -117,8 +119,7 @@ def test_with_keys_a_browser_may_use_any_name(guarded):
 
 
 def test_a_declared_length_past_the_limit_is_refused_before_the_body(guarded):
-    with begin_request(guarded, 10**12) as connection:
-        assert connection.recv(12) == b"HTTP/1.1 413"
+    begin_request(guarded, 10**12, expected=b"413").close()
 
 
 @pytest.fixture(scope="module")
@@ -172,7 +173,7 @@ def test_a_full_queue_says_when_to_retry(guarded):
 def test_stalled_requests_fill_the_server_only_until_they_time_out(guarded):
     with ExitStack() as stack:
         stalled = [stack.enter_context(begin_request(guarded, 10)) for _ in range(IN_FLIGHT)]
-        eventually(lambda: guarded.http.get("/models").headers.get("Retry-After"), seconds=3)
+        refusal(guarded.http.get("/models"), 429, "busy")
         assert guarded.http.get("/health/live").status_code == 200
         assert {connection.recv(12) for connection in stalled} == {b"HTTP/1.1 408"}
     predict(guarded, "songs")
@@ -184,6 +185,8 @@ def test_large_bodies_share_a_budget_and_give_it_back(guarded):
         headers = {"Content-Encoding": "deflate"}
         return guarded.http.post("/predict", content=padded, headers=headers).status_code
 
-    with begin_request(guarded, 2 * MIB, sent=b" " * (2 * MIB - 1)):
-        eventually(lambda: status() == 429, seconds=3)
+    with begin_request(guarded, 2 * MIB) as connection:
+        connection.sendall(b" " * (2 * MIB - 1))
+        time.sleep(0.5)  # nothing tells when the server has read it, and a probe could cut in
+        assert status() == 429
     eventually(lambda: status() == 404, seconds=10)

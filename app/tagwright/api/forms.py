@@ -57,7 +57,14 @@ async def read_form(request: Request, folder: Path) -> Form:
     )
     if parts.filename is not None:
         form.path, form.filename = folder / "upload", _display_name(parts.filename)
+        if not parts.filename and _holds_only_a_name(form.path):
+            raise InvalidInputError(f"`file` holds a file's name, not its content. {FILE_HINT}")
     return form
+
+
+def _holds_only_a_name(path: Path) -> bool:
+    with path.open("rb") as file:
+        return re.fullmatch(rb"[^\n\r{]{1,255}\.\w{2,8}", file.read(512)) is not None
 
 
 class _Parts:

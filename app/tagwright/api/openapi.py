@@ -21,7 +21,10 @@ from tagwright.schemas.problem import Problem
 from tagwright.schemas.requests import AliasRequest, EvaluateRequest, PredictRequest, TrainRequest
 
 _BINARY = {"type": "string", "format": "binary"}
-BUNDLE = {"application/zip": {"schema": _BINARY}}
+GIVES_ZIP: dict[str, Any] = {"content": {"application/zip": {"schema": _BINARY}}}
+TAKES_BYTES = {
+    "requestBody": {"required": True, "content": {"application/octet-stream": {"schema": _BINARY}}}
+}
 
 _REFERENCE = "#/components/schemas/{model}"
 _MODELS = (

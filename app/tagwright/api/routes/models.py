@@ -16,7 +16,7 @@ from tagwright.api.bodies import read_body, scratch, spool
 from tagwright.api.context import Context, context
 from tagwright.api.decoding import decode_json
 from tagwright.api.forms import is_multipart, read_form
-from tagwright.api.openapi import BUNDLE, takes
+from tagwright.api.openapi import GIVES_ZIP, TAKES_BYTES, takes
 from tagwright.api.routes.parameters import AliasPath, NamePath, Paging, VersionPath
 from tagwright.errors import InvalidInputError, UnavailableError
 from tagwright.schemas import base
@@ -82,7 +82,7 @@ async def delete_version(request: Request, name: NamePath, version: VersionPath)
     "/{name}/versions/{version}/bundle",
     dependencies=[ADMIN_KEY],
     response_class=Response,
-    responses={200: {"content": BUNDLE}},
+    responses={200: GIVES_ZIP},
 )
 async def export_version(request: Request, name: NamePath, version: VersionPath) -> Response:
     """The version as one zip file. It holds training rows, so this needs an admin key."""
@@ -97,10 +97,7 @@ async def export_version(request: Request, name: NamePath, version: VersionPath)
 
 
 @router.post(
-    "/{name}/versions",
-    status_code=201,
-    dependencies=[ADMIN_KEY],
-    openapi_extra={"requestBody": {"required": True, "content": BUNDLE}},
+    "/{name}/versions", status_code=201, dependencies=[ADMIN_KEY], openapi_extra=TAKES_BYTES
 )
 async def import_version(
     request: Request, response: Response, name: NamePath, query: Annotated[ImportQuery, Query()]
