@@ -64,6 +64,8 @@ def create_app(
         generate_unique_id_function=lambda route: route.name,
         exception_handlers={HTTPException: _on_routing, RequestValidationError: _on_parameters},
         lifespan=lifespan,
+        # Even unused it slows each request, and in use it would export messages that quote data.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     for module in (predict, train, jobs, models, datasets, operations, inference, console):
         app.include_router(module.router)

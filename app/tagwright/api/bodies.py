@@ -26,6 +26,15 @@ _UNCOUNTED_BYTES = 2**16
 async def read_body(request: Request) -> bytes:
     """The whole body, in memory."""
     shared = context(request)
+    declared = header(request, b"content-length")
+    small = declared and int(declared) <= min(_UNCOUNTED_BYTES, shared.settings.max_body_bytes)
+    if small and not header(request, b"content-encoding"):
+        # Nearly every prediction comes this way, and the parser holds it to its declared length.
+        body, more = await _receive(request, shared.settings.body_timeout_seconds)
+        while more:
+            data, more = await _receive(request, shared.settings.body_timeout_seconds)
+            body += data
+        return body
     pieces, size = [], 0
     async for piece in _pieces(request, "max_body_bytes"):
         pieces.append(piece)
