@@ -2,7 +2,6 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-
 from tagwright import TMLC
 from tagwright.algorithms.member import Batch
 from tagwright.algorithms.parallel import SERIAL
@@ -10,6 +9,7 @@ from tagwright.algorithms.tmlc import correlation
 from tagwright.algorithms.tmlc.factorisation import Factorisation, initial_factors
 from tagwright.algorithms.tmlc.fit import fit_model
 from tagwright.schemas.params import TmlcParams
+
 from tests.support import plain_tmlc as plain
 from tests.support.problems import QUIRKS, learnable, quirky
 
@@ -57,6 +57,14 @@ def test_the_projection_meets_eq_4_and_is_the_nearest(size, scale):
     assert not nearest.diagonal().any()
     np.testing.assert_allclose(nearest.sum(axis=1), 1, atol=1e-7)
     np.testing.assert_allclose(nearest, plain.project(matrix.copy()), atol=1e-6)
+
+
+def test_a_topic_that_has_almost_faded_does_not_swamp_the_others():
+    generator = np.random.default_rng(0)
+    X = 0.05 * (generator.random((60, 2000)) < 0.05)
+    Y = generator.random((60, 4)) < np.array([0.5, 0.3, 0.1, 0.05])
+    for steps in (10, 20, 40, 100):
+        assert np.abs(TMLC(fit_steps=steps, random_state=0).fit(X, Y).gamma(X)[0]).max() < 20
 
 
 def test_negative_features_are_refused_in_training_and_clipped_after():

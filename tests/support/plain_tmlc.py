@@ -97,6 +97,7 @@ def scores(X, Y, new, F, L, params, correlation_steps):
     U = np.ones((F.shape[1], X.shape[1]))
     for _ in range(params.fit_steps):
         F, L, U = factorisation_step(X, Y, F, L, U, params.topic_sparsity, params.label_coupling)
+    F = F * (np.linalg.norm(F, axis=0) >= 0.01 * np.linalg.norm(F, axis=0).max())
     Xi = correlation(Y, L, U, correlation_steps)
     Psi = params.self_weight * np.eye(len(Xi)) + (1 - params.self_weight) * Xi
     if params.reinfer_topics:

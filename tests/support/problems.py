@@ -28,3 +28,21 @@ def quirky(quirk, seed):
     elif quirk == "equal rows":
         X[:] = X[0]
     return X, Y
+
+
+def tags_of(Y, names="abcdefghijklmnopqrstuvwxyz"):
+    return [[names[label] for label in np.flatnonzero(row)] for row in Y]
+
+
+def tickets(n, seed=0):
+    """Records with a number, a category and a text, and a tag that follows each."""
+    generator = np.random.default_rng(seed)
+    records, tags = [], []
+    for amount, plan, topic in generator.integers([100, 3, 2], size=(n, 3)).tolist():
+        words = [
+            *generator.choice(["hello", "please", "today", "again"], 3),
+            ["refund", "login"][topic],
+        ]
+        records.append({"amount": amount, "plan": "xyz"[plan], "body": " ".join(words)})
+        tags.append(["large"] * (amount > 60) + ["paid"] * (plan == 0) + ["billing"] * (topic == 0))
+    return records, tags

@@ -28,13 +28,18 @@ _DTYPES = ("<f8", "<f4", "<i4")
 _Model = TypeVar("_Model")
 
 
-class _Manifest(msgspec.Struct):
+class _Head(msgspec.Struct):
+    """All that every format's manifest is sure to have."""
+
     format: int
-    written_by: str = ""
-    info: msgspec.Raw = msgspec.Raw(b"null")
-    model: msgspec.Raw = msgspec.Raw(b"null")
+
+
+class _Manifest(_Head):
+    written_by: str
+    info: msgspec.Raw
+    model: msgspec.Raw
     """Where the model has an array, this has the name of its file."""
-    checksums: dict[str, str] = {}
+    checksums: dict[str, str]
     """SHA-256 of each array's file, and of the text of `info` and of `model`."""
 
 
@@ -86,7 +91,7 @@ def _read(
     if size > max_bytes:
         raise BundleError(f"The bundle unpacks to {size:,} bytes, past the limit of {max_bytes:,}.")
     text = _read_entry(archive, _MANIFEST, _MAX_MANIFEST_BYTES)
-    version = msgspec.json.decode(text, type=msgspec.defstruct("Head", [("format", int)])).format
+    version = msgspec.json.decode(text, type=_Head).format
     if version != FORMAT:
         raise BundleError(
             f"The bundle has format {version}, and this release reads format {FORMAT}. If it comes "

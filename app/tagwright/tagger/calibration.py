@@ -14,7 +14,7 @@ TERMS_A_SIGNAL = 3
 
 class Calibrator(Part, frozen=True):
     weights: np.ndarray
-    """Shape (signals, 3): on the signal, its gap to the row's best, and the signal times the prior."""
+    """Shape (signals, 3): on a signal, its gap to the row's best, and itself times the prior."""
     priors: np.ndarray
     """Each label's log-odds in training."""
     slopes: np.ndarray

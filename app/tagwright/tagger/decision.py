@@ -80,8 +80,9 @@ class Decider:
         return {label_key(label): position for position, label in enumerate(self._labels)}
 
     def _ranked(self, scores: Scores, options: PredictOptions) -> np.ndarray:
-        by_gamma = self.rule(options) == "gamma" or scores.probabilities is None
-        return scores.gamma if by_gamma else scores.probabilities
+        if self.rule(options) == "gamma" or scores.probabilities is None:
+            return scores.gamma
+        return scores.probabilities
 
     def _cuts_for(self, threshold: float | dict[str, float] | None) -> Any:
         if not isinstance(threshold, dict):

@@ -27,7 +27,8 @@ def join_features(scaler: Scaler, numbers: Matrix, encoded: Encoded) -> Matrix:
     if not (encoded.categories or encoded.texts):
         return scaled
     pieces = [as_csr(scaled)] if scaled.shape[1] else []
-    pieces += [block * scaler.category_weight for block in encoded.categories] + encoded.texts
+    pieces += [block * scaler.category_weight for block in encoded.categories]
+    pieces += [block * scaler.unit_length for block in encoded.texts]
     return pieces[0] if len(pieces) == 1 else as_csr(hstack(pieces, format="csr"))
 
 

@@ -29,6 +29,8 @@ _WIDE = 2**16
 _FARTHEST = 1e6
 # How many ordinary columns one text column counts for, where both are in a table.
 _TEXT_WORTH = 4
+# TMLC factorises features and labels together, and rows of length 1 would count for too little.
+_TOPIC_LENGTH = 3.0
 
 
 def is_sparse(numbers: Matrix) -> bool:
@@ -40,10 +42,11 @@ def inverse_frequencies(frequencies: np.ndarray, n_rows: int) -> np.ndarray:
     return np.log((1 + n_rows) / (1 + frequencies)) + 1
 
 
-def tf_idf(counts: csr_array, idf: np.ndarray) -> csr_array:
-    """Damped counts times `idf`, in rows of length 1."""
+def tf_idf(counts: csr_array, idf: np.ndarray, length: float) -> csr_array:
+    """Damped counts times `idf`, in rows of the given length."""
     starts, indices, values = csr_arrays(counts)
-    return csr_array((_weigh_counts(starts, indices, values, idf), indices, starts), counts.shape)
+    weighed = length * _weigh_counts(starts, indices, values, idf)
+    return csr_array((weighed, indices, starts), counts.shape)
 
 
 class Scaler(Part, frozen=True):
@@ -55,6 +58,8 @@ class Scaler(Part, frozen=True):
     factor: np.ndarray
     category_weight: float
     """The value of a one-hot entry beside these numbers."""
+    unit_length: float
+    """The length of a row of TF-IDF, whether it comes from these numbers or from a text."""
     non_negative: bool
 
     def __post_init__(self) -> None:
@@ -83,7 +88,8 @@ class Scaler(Part, frozen=True):
         elif method == "tfidf":
             weight = (n_categorical + _TEXT_WORTH) ** -0.5
             factor = inverse_frequencies(frequency, numbers.shape[0]) * (frequency > 0)
-        return cls(method, columns, mean, shift, factor, float(weight), non_negative)
+        length = _TOPIC_LENGTH if non_negative else 1.0
+        return cls(method, columns, mean, shift, factor, float(weight), length, non_negative)
 
     def apply(self, numbers: Any) -> Matrix:
         """Sparse rows stay sparse, unless the training rows were dense and were shifted."""
@@ -94,7 +100,7 @@ class Scaler(Part, frozen=True):
             counts = as_csr(numbers)
             filled = np.where(np.isnan(counts.data), self.fill[counts.indices], counts.data)
             counts = csr_array((filled.clip(0), counts.indices, counts.indptr), counts.shape)
-            return tf_idf(counts, self.factor)
+            return tf_idf(counts, self.factor, self.unit_length)
         if isinstance(numbers, np.ndarray) or self.shift.any():
             dense = np.require(as_dense(numbers), requirements="W")
             return _scale(dense, self.fill, self.shift, self.factor, floor, rounded)

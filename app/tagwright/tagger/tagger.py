@@ -110,9 +110,8 @@ class Tagger:
             draft = Path(folder) / "bundle.zip"
             write_bundle(draft, self.info.model_dump_json().encode(), self.fitted)
             probe = self._probe()
-            for ours, theirs in zip(self.score(probe), load(draft).score(probe), strict=True):
-                if ours is not None and not np.allclose(ours, theirs, rtol=1e-9, atol=1e-9):
-                    raise BundleError("The bundle does not predict what the fitted model does.")
+            if not np.allclose(_flat(self.score(probe)), _flat(load(draft).score(probe)), 1e-9):
+                raise BundleError("The bundle does not predict what the fitted model does.")
             draft.replace(path)
 
     def answer(
@@ -197,6 +196,10 @@ class Tagger:
         return Rows(numbers, {name: some[:_PROBE_ROWS] for name, some in cells.items()})
 
 
+def _flat(scores: Scores) -> np.ndarray:
+    return np.concatenate([each.ravel() for each in scores if each is not None])
+
+
 def load(path: str | os.PathLike[str], *, max_bytes: int | None = None) -> Tagger:
     """Read a bundle, from `Tagger.save` or a server's export. `max_bytes` bounds its content."""
     text, fitted, size = read_bundle(Path(path), Fitted, max_bytes)
@@ -205,8 +208,7 @@ def load(path: str | os.PathLike[str], *, max_bytes: int | None = None) -> Tagge
         tagger = Tagger(ModelInfo.model_validate_json(text), fitted, 2 * size)
         with np.errstate(all="ignore"):
             scores = tagger.score(tagger._probe())
-        finite = all(np.isfinite(each).all() for each in scores if each is not None)
-        require(finite, "its scores are not finite")
+        require(np.isfinite(_flat(scores)).all(), "its scores are not finite")
     except ValidationError as error:
         raise BundleError(
             f"The bundle's info is wrong: {describe_errors(error.errors())}"

@@ -123,7 +123,5 @@ class TextEncoder(Part, frozen=True):
         return f"…{run}…".replace("… ", "").replace(" …", "")
 
     def _weigh(self, word_counts: csr_array, run_counts: csr_array) -> csr_array:
-        halves = [tf_idf(word_counts, self.words.idf), tf_idf(run_counts, self.runs.idf)]
-        joined = hstack(halves, format="csr")
-        joined.data *= 0.5**0.5
-        return joined
+        halves = ((word_counts, self.words.idf), (run_counts, self.runs.idf))
+        return hstack([tf_idf(counts, idf, 0.5**0.5) for counts, idf in halves], format="csr")

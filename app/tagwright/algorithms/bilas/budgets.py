@@ -74,7 +74,7 @@ class Budgets:
 
 def side_sizes(Y: np.ndarray) -> np.ndarray:
     """Entry (u, v) is the number of rows that have label u and lack label v (Eq. 1)."""
-    ones = Y.astype(np.float32 if len(Y) < 2**24 else np.float64)
+    ones: np.ndarray = Y.astype(np.float32 if len(Y) < 2**24 else np.float64)
     both = (ones.T @ ones).astype(np.int64)
     return both.diagonal()[:, None] - both
 

@@ -19,12 +19,14 @@ from tagwright.schemas.params import TmlcParams
 
 EXACT_ROWS = 8000
 _SPARSE_BELOW = 0.1
+_FADED = 0.01
 
 
 def count_topics(params: TmlcParams, n_rows: int) -> int:
     if params.n_topics != "auto":
         return params.n_topics
-    return 100 if n_rows >= 15_000 else min(max(n_rows // 4, 2), 50)
+    # With two topics the default Ψ averages them, and every row would look the same.
+    return 100 if n_rows >= 15_000 else min(max(n_rows // 4, 4), 50)
 
 
 def count_samples(params: TmlcParams, n_rows: int) -> int:
@@ -48,6 +50,10 @@ def fit_model(X: Matrix, Y: np.ndarray, params: TmlcParams, seed: int, work: Wor
     # A uniform sample: Θ weighs rows as evidence, so favouring some labels would bias Yˢ.
     kept = np.sort(np.random.default_rng(seed).permutation(len(Y))[: count_samples(params, len(Y))])
     F, topics = factors.topic_features, factors.row_topics[kept]
+    # λ makes some topics fade out. Eq. 17 gives a topic a weight in inverse proportion to its
+    # features' length, so one that has almost gone would swamp all the others.
+    lengths = np.linalg.norm(F, axis=0)
+    F[:, lengths < _FADED * lengths.max()] = 0
     if params.reinfer_topics:
         # A new row's topics come from its features alone, so Eq. 10 should compare it with topics
         # that were found the same way. The paper uses those of the factorisation.

@@ -11,7 +11,7 @@ from tagwright.schemas.params import TmlcParams
 _SMALL = (1e-4, 1e-3, 1e-2, 1e-1)
 _WIDE = (1e-3, 1e-2, 1e-1, 1.0, 1e1, 1e2, 1e3)
 # Section 4.4's grid, as its two planes. α and β act only on prediction, and need no new fit.
-GRID = (
+GRID: tuple[dict[str, tuple[float, ...]], ...] = (
     {"topic_sparsity": _SMALL, "label_coupling": _SMALL},
     {"sign_consistency": _WIDE, "sample_sparsity": _WIDE},
 )
@@ -31,4 +31,5 @@ class TmlcLearner:
                 params = TmlcParams(**setting)
                 fitted[key] = fit_model(problem.X, problem.Y, params, problem.seed, part)
             models.append(msgspec.structs.replace(fitted[key], **{n: setting[n] for n in GRID[1]}))
+        work.report(1)
         return models
