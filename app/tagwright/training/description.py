@@ -16,6 +16,7 @@ from tagwright.tagger.tagger import Fitted
 from tagwright.training.holdout import Trial
 from tagwright.training.plan import FEWEST_TO_CALIBRATE, effort_of
 from tagwright.training.report import list_names
+from tagwright.training.tuning import Verdict
 
 _LISTED_CATEGORIES = 50
 
@@ -25,11 +26,10 @@ def describe(
     spec: TrainSpec,
     trial: Trial,
     fitted: Fitted,
-    settings: dict[str, Setting],
-    cuts: np.ndarray | None,
-    report: Report | None,
+    verdict: Verdict,
     seconds: float,
 ) -> ModelInfo:
+    settings, cuts, report = verdict.settings, verdict.cuts, verdict.report
     labels, is_auto = dataset.label_names, spec.algorithm == "auto"
     scaling = {
         name: plan.method for plan in trial.plans for name in plan.members if name in settings

@@ -82,7 +82,7 @@ def _bilas_needs(dataset: Dataset, params: BilasParams, with_kernel: bool) -> di
     kept = np.minimum(2 * params.r * np.minimum(sides, sides.T), budgets.max_prototypes or np.inf)
     # Under a budget, ridge's virtual pairs share a Gram matrix. Otherwise each core holds a pair.
     if params.learner == "ridge" and candidates < n_rows:
-        solving = 4 * candidates**2
+        solving = 4.0 * candidates**2
     else:
         widest = 2 * params.r * np.minimum(counts, n_rows - counts).max()
         solving = 3 * n_rows * min(widest, budgets.max_virtual_prototypes or np.inf, candidates)

@@ -9,10 +9,9 @@ import msgspec
 import numpy as np
 
 from tagwright.algorithms.cuts import best_f1_cut
-from tagwright.algorithms.member import Outline, Setting
+from tagwright.algorithms.member import Learner, Outline, Setting
 from tagwright.algorithms.parallel import Work, one_blas_thread
 from tagwright.algorithms.tmlc.learner import GRID
-from tagwright.algorithms.tmlc.model import TopicModel
 from tagwright.datasets import read_inline
 from tagwright.datasets.dataset import Dataset
 from tagwright.schemas.spec import TrainSpec
@@ -24,24 +23,41 @@ from tagwright.training.holdout import Trial
 from tagwright.training.limits import check_trainable
 from tagwright.training.plan import FEWEST_TO_CALIBRATE, MEMBERS, effort_of, plan_views
 from tagwright.training.report import build_report
-from tagwright.training.tuning import merit, tune
+from tagwright.training.tuning import Verdict, merit, tune
 
 Progress = Callable[[str, float], None]
-_DATA_FIELDS = (
-    "features", "sparse", "records", "texts", "labels", "label_names", "feature_names", "n_features",
-)  # fmt: skip
 
 
-def train(*, n_jobs: int | None = -1, progress: Progress | None = None, **fields: Any) -> Tagger:
-    """What a job does, with no server.
+def train(
+    *,
+    labels: Any,
+    features: Any = None,
+    sparse: Any = None,
+    records: Any = None,
+    texts: Any = None,
+    label_names: Any = None,
+    feature_names: Any = None,
+    n_features: int | None = None,
+    n_jobs: int | None = -1,
+    progress: Progress | None = None,
+    **spec: Any,
+) -> Tagger:
+    """What a job does, with no server. Rows may also be arrays, sparse matrices or data frames.
 
-    Takes the fields of `/train`: rows as `features`, `sparse`, `records` or `texts`; `labels`; and
-    `label_names`, `feature_names`, `n_features`, `algorithm`, `params`, `scaling`, `optimize`,
-    `seed` and `description`. Rows may be arrays, sparse matrices or data frames.
+    `spec` takes `algorithm`, `params`, `scaling`, `optimize`, `seed` and `description`.
     """
-    data = {name: fields.pop(name) for name in _DATA_FIELDS if name in fields}
-    spec = TrainSpec.parse(fields)
-    return fit_tagger(read_inline(**data), spec, n_jobs=n_jobs, progress=progress)
+    parsed = TrainSpec.parse(spec)
+    dataset = read_inline(
+        features=features,
+        sparse=sparse,
+        records=records,
+        texts=texts,
+        labels=labels,
+        label_names=label_names,
+        feature_names=feature_names,
+        n_features=n_features,
+    )
+    return fit_tagger(dataset, parsed, n_jobs=n_jobs, progress=progress)
 
 
 @one_blas_thread()
@@ -52,54 +68,46 @@ def fit_tagger(
     work.report(0)
     check_trainable(dataset, spec)
     prepared, trial = _prepare(dataset, spec)
-    Y, menu = prepared.Y, {name: learner.settings for name, learner in trial.learners.items()}
-    settings = {name: options[0] for name, options in menu.items()}
-    kept, choices, report, held_scores = list(menu), None, None, None
-    if len(Y) >= FEWEST_TO_CALIBRATE:
-        trying = work.part(0.02, 0.75 if trial.uses_folds else 0.5, "validating")
-        if spec.algorithm == "tmlc" and settings["tmlc"]["search"]:
-            menu = _search_grid(trial, settings["tmlc"], spec, trying.part(0, 0.4, "searching"))
-            trying = trying.part(0.4, 1)
-        held = trial.run(menu, trying)
-        calibrating = work.part(trying.stop, trying.stop + 0.05, "calibrating")
-        tuned, work = (
-            tune(held, Y, spec.optimize, spec.seed, calibrating),
-            work.part(calibrating.stop, 1),
-        )
-        choices, kept = tuned.choices, tuned.choices.kept
-        settings = {name: menu[name][position] for name, position in choices.settings.items()}
-        report = build_report(
-            held.method,
-            dataset.label_names,
-            held.truth,
-            tuned.predicted,
-            tuned.probabilities,
-            Y.mean(axis=0),
-        )
-        report.members = tuned.members if spec.algorithm == "auto" else []
-        held_scores = held.signals[kept[0]][choices.settings[kept[0]]][..., 0], held.truth
-        del held, tuned
-    final = {name: [settings[name]] for name in kept}
-    ensemble = prepared.fit(trial.learners, final, spec.seed, work.part(0, 1, "fitting"))
-    ensemble = _with_gamma_cut(ensemble, dataset, Y, held_scores)
-    fitted = Fitted(
-        dataset.columns,
-        Y.sum(axis=0, dtype=np.int32),
-        ensemble,
-        choices.calibrator if choices else None,
+    share = 0.8 if trial.uses_folds else 0.55
+    if len(trial.Y) >= FEWEST_TO_CALIBRATE:
+        verdict = _validate(trial, spec, dataset.label_names, work.part(0.02, share))
+    else:
+        verdict = Verdict({name: each.settings[0] for name, each in trial.learners.items()})
+    menu = {name: [setting] for name, setting in verdict.settings.items()}
+    ensemble = prepared.fit(trial.learners, menu, spec.seed, work.part(share, 1, "fitting"))
+    if spec.algorithm == "tmlc":
+        ensemble = _with_gamma_cut(ensemble, verdict.gamma_cut, trial)
+    counts = trial.Y.sum(axis=0, dtype=np.int32)
+    fitted = Fitted(dataset.columns, counts, ensemble, verdict.calibrator)
+    return Tagger(
+        describe(dataset, spec, trial, fitted, verdict, time.monotonic() - started), fitted
     )
-    info = describe(
-        dataset, spec, trial, fitted, {name: settings[name] for name in kept},
-        choices.cuts if choices else None, report, time.monotonic() - started,
-    )  # fmt: skip
-    return Tagger(info, fitted)
+
+
+def _validate(trial: Trial, spec: TrainSpec, labels: list[str], work: Work) -> Verdict:
+    menu = {name: learner.settings for name, learner in trial.learners.items()}
+    if spec.params.get("search"):
+        menu = _search_grid(trial, menu["tmlc"][0], spec, work.part(0, 0.4, "searching"))
+        work = work.part(0.4, 1)
+    held = trial.run(menu, work.part(0, 0.9, "validating"))
+    tuned = tune(held, trial.Y, spec.optimize, spec.seed, work.part(0.9, 1, "calibrating"))
+    choices, rates = tuned.choices, trial.Y.mean(axis=0)
+    report = build_report(
+        held.method, labels, held.truth, tuned.predicted, tuned.probabilities, rates
+    )
+    report.members = tuned.members if spec.algorithm == "auto" else []
+    gamma_cut = None
+    if spec.algorithm == "tmlc":
+        gamma_cut = best_f1_cut(held.signals["tmlc"][choices.settings["tmlc"]], held.truth)
+    settings = {name: menu[name][choices.settings[name]] for name in choices.kept}
+    return Verdict(settings, choices.calibrator, choices.cuts, gamma_cut, report)
 
 
 def _prepare(dataset: Dataset, spec: TrainSpec) -> tuple[Prepared, Trial]:
     Y, plans = dataset.labels.toarray().astype(bool), plan_views(dataset, spec)
     prepared = Prepared.of(dataset.columns, dataset.rows, Y, plans)
     params = {} if spec.algorithm == "auto" else spec.params
-    learners = {}
+    learners: dict[str, Learner] = {}
     for view in prepared.views:
         outline = Outline(len(Y), Y.sum(axis=0), view.variance, effort_of(spec))
         learners |= {name: MEMBERS[name].learner(params, outline) for name in view.plan.members}
@@ -122,13 +130,9 @@ def _search_grid(trial: Trial, start: Setting, spec: TrainSpec, work: Work) -> M
     return {"tmlc": plane(options[best], GRID[1])}
 
 
-def _with_gamma_cut(
-    ensemble: Ensemble, dataset: Dataset, Y: np.ndarray, held: tuple[np.ndarray, np.ndarray] | None
-) -> Ensemble:
+def _with_gamma_cut(ensemble: Ensemble, cut: float | None, trial: Trial) -> Ensemble:
     """Give a TMLC model its cut on Yˢ, from the training rows if none could be held out."""
-    model = ensemble.members[0]
-    if not isinstance(model, TopicModel):
-        return ensemble
-    scores, truth = held or (ensemble.signals(dataset.rows)[0].values[..., 0], Y)
-    model = msgspec.structs.replace(model, cut=best_f1_cut(scores, truth))
+    if cut is None:
+        cut = best_f1_cut(ensemble.signals(trial.rows)[0].values, trial.Y)
+    model = msgspec.structs.replace(ensemble.members[0], cut=cut)
     return Ensemble(ensemble.strings, [msgspec.structs.replace(ensemble.views[0], members=[model])])

@@ -1,5 +1,7 @@
 """Fill numba's cache ahead of the first job: `python -m tagwright.training.precompile`."""
 
+from functools import partial
+
 import numpy as np
 
 from tagwright.algorithms.bilas import BiLAS
@@ -12,11 +14,11 @@ def precompile() -> None:
     generator = np.random.default_rng(0)
     X = generator.random((40, 30))
     Y = (X[:, :3] > 0.5).astype(np.uint8)
-    stack = {"algorithm": "auto", "labels": Y, "label_names": ["a", "b", "c"], "n_jobs": 1}
-    train(features=X, **stack).warm()
-    train(features=X, scaling="none", **stack).warm()
-    train(features=1.0 * (X > 0.95), **stack).warm()
-    train(texts=[f"text {row}" for row in Y], **stack).warm()
+    stack = partial(train, algorithm="auto", labels=Y, label_names=["a", "b", "c"], n_jobs=1)
+    stack(features=X).warm()
+    stack(features=X, scaling="none").warm()
+    stack(features=1.0 * (X > 0.95)).warm()
+    stack(texts=[f"text {row}" for row in Y]).warm()
     for estimator in (BiLAS(), TMLC()):
         estimator.fit(X, Y).predict(X)
 

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tagwright.algorithms.member import Setting
 from tagwright.algorithms.parallel import Work
 from tagwright.algorithms.sampling import stratified_folds
-from tagwright.schemas.report import MemberReport
+from tagwright.schemas.report import MemberReport, Report
 from tagwright.schemas.spec import Objective
 from tagwright.tagger.calibration import Calibrator
 from tagwright.training.cuts import fit_cuts
@@ -19,6 +20,18 @@ from tagwright.training.metrics import mean, pooled_precision, rank_rows
 from tagwright.training.stacking import fit_calibrator
 
 _N_PARTS = 3
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What the final fit goes by. With too few rows to hold any out, there are only settings."""
+
+    settings: dict[str, Setting]
+    """For each member that is kept."""
+    calibrator: Calibrator | None = None
+    cuts: np.ndarray | None = None
+    gamma_cut: float | None = None
+    report: Report | None = None
 
 
 @dataclass(frozen=True)

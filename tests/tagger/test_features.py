@@ -1,0 +1,90 @@
+"""Scaling and text encoding, against scikit-learn's plain versions."""
+
+import numpy as np
+import pytest
+from scipy.sparse import csr_array, issparse
+from sklearn.feature_extraction.text import TfidfTransformer, TfidfVectorizer
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
+from tagwright import train
+from tagwright.algorithms.parts import as_dense
+from tagwright.tagger.scaling import Scaler
+from tagwright.tagger.text import TextEncoder
+
+from tests.support.problems import learnable, tags_of
+
+
+def counts(zeros):
+    generator = np.random.default_rng(0)
+    return generator.integers(1, 9, (60, 25)) * (generator.random((60, 25)) > zeros) * 1.0
+
+
+@pytest.mark.parametrize("form", [np.asarray, csr_array])
+@pytest.mark.parametrize(
+    ("method", "plain"),
+    [
+        ("minmax", MinMaxScaler().fit_transform),
+        ("standard", lambda X: StandardScaler().fit_transform(X) / 5),
+        ("tfidf", TfidfTransformer(sublinear_tf=True).fit_transform),
+        ("none", np.asarray),
+    ],
+)
+def test_scaling_matches_scikit_learn(method, plain, form):
+    X = counts(zeros=0.1)
+    scaled = Scaler.fit(form(X), method, False, 0, 0).apply(form(X))
+    np.testing.assert_allclose(as_dense(scaled), as_dense(plain(X)), atol=1e-7)
+
+
+@pytest.mark.parametrize("method", ["minmax", "standard", "tfidf", "none"])
+def test_sparse_data_is_never_shifted(method):
+    X = csr_array(counts(zeros=0.9))
+    scaled = Scaler.fit(X, method, False, 0, 0).apply(X)
+    assert issparse(scaled)
+    assert scaled.nnz == X.nnz
+
+
+@pytest.mark.parametrize("form", [np.asarray, csr_array])
+def test_a_missing_value_takes_the_training_mean(form):
+    X = np.array([[1, np.nan], [np.nan, np.nan], [0, np.nan], [5, np.nan]])
+    filled = Scaler.fit(form(X), "none", False, 0, 0).apply(form(X))
+    assert as_dense(filled)[1].tolist() == [2, 0]
+
+
+@pytest.mark.parametrize(
+    ("X", "algorithm", "picked"),
+    [
+        (counts(0.1), "bilas", "standard"),
+        (counts(0.1), "tmlc", "minmax"),
+        (counts(0.9), "bilas", "tfidf"),
+        (counts(0.9) * 1.5, "bilas", "minmax"),
+    ],
+)
+def test_auto_scaling_suits_the_data_and_says_what_it_picked(X, algorithm, picked):
+    tagger = train(features=X, labels=tags_of(learnable(60)[1]), algorithm=algorithm)
+    assert tagger.info.scaling == picked
+
+
+def test_text_matches_scikit_learns_vectoriser():
+    texts = ["the cat sat on the mat", "a dog sat", "dogs and cats and dogs", ""]
+    encoder, encoded = TextEncoder.fit(texts)
+    words = TfidfVectorizer(token_pattern=r"\w+", ngram_range=(1, 2), sublinear_tf=True)
+    runs = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True)
+    expected = [
+        vectoriser.set_params(vocabulary=own.terms).fit_transform(texts).toarray()
+        for vectoriser, own in ((words, encoder.words), (runs, encoder.runs))
+    ]
+    np.testing.assert_allclose(encoded.toarray(), np.hstack(expected) * 0.5**0.5)
+    np.testing.assert_allclose(encoder.encode(texts).toarray(), encoded.toarray())
+
+
+@pytest.mark.parametrize(
+    ("text", "term"),
+    [
+        ("退款还没有到账", "退 款"),
+        ("पैसे वापस नहीं मिले", "नहीं"),
+        ("STRASSE Straße", "strasse strasse"),
+        ("cafe\u0301", "café"),
+        ("don’t 😡", "don't 😡"),
+    ],
+)
+def test_text_is_split_sensibly_in_any_script(text, term):
+    assert term in TextEncoder.fit([text])[0].words.terms

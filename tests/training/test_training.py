@@ -1,0 +1,219 @@
+import json
+import subprocess
+import sys
+import tracemalloc
+
+import numpy as np
+import pytest
+from scipy.sparse import random_array
+from sklearn.preprocessing import MinMaxScaler
+from tagwright import BiLAS, train
+from tagwright.datasets import read_inline
+from tagwright.errors import InvalidInputError
+from tagwright.schemas.spec import TrainSpec
+from tagwright.training import check_trainable, demo_dataset, evaluate, fit_tagger
+from tagwright.training.stacking import fit_calibrator
+
+from tests.support.problems import QUIRKS, learnable, quirky, tags_of
+
+every_algorithm = pytest.mark.parametrize("algorithm", ["bilas", "tmlc", "auto"])
+
+
+def fit(X, Y, algorithm="bilas", **fields):
+    if algorithm == "auto":
+        fields.setdefault("params", {"effort": "low"})
+    names = [f"l{label}" for label in range(Y.shape[1])]
+    return train(features=X, labels=Y, label_names=names, algorithm=algorithm, **fields)
+
+
+def table(tagger, X, field="probabilities"):
+    return np.array(
+        [list(getattr(row, field).values()) for row in tagger.predict(features=X).predictions]
+    )
+
+
+@every_algorithm
+@pytest.mark.parametrize("quirk", [*QUIRKS[:-1], "one label", "constant feature"])
+def test_degenerate_data_trains_to_finite_scores_and_valid_json(algorithm, quirk):
+    X, Y = quirky(quirk, 0)
+    Y = Y[:, :1] if quirk == "one label" else Y
+    if quirk == "constant feature":
+        X[:, 0] = 7
+    tagger = fit(X, Y, algorithm)
+    assert table(tagger, X, "gamma").shape == Y.shape
+    assert np.isfinite([table(tagger, X), table(tagger, X, "gamma")]).all()
+    json.dumps(tagger.info.model_dump(), allow_nan=False)
+
+
+@every_algorithm
+def test_constant_labels_are_named_and_predicted_as_they_were(algorithm):
+    X, Y = quirky("constant labels", 0)
+    tagger = fit(X, Y, algorithm, optimize="macro_f1")
+    warnings = " ".join(tagger.info.warnings)
+    assert "never predicted: 'l0'" in warnings
+    assert "always predicted: 'l1'" in warnings
+    assert tagger.info.report.labels["l0"].auc is None
+    assert all(
+        "l1" in r.labels and "l0" not in r.labels for r in tagger.predict(features=X).predictions
+    )
+
+
+@every_algorithm
+def test_two_rows_give_the_papers_rule_and_no_invented_metrics(algorithm):
+    rows, tags = [[0.1, 2.5], [0.3, 1.0]], [["calm", "sad"], ["happy"]]
+    tagger = train(features=rows, labels=tags, algorithm=algorithm)
+    answer = tagger.predict(features=rows)
+    assert (answer.decision, answer.predictions[0].probabilities, tagger.info.report) == (
+        "gamma",
+        None,
+        None,
+    )
+    assert [sorted(row.labels) for row in answer.predictions] == tags
+    assert "too few" in tagger.info.warnings[-1]
+    with pytest.raises(InvalidInputError, match="too few rows"):
+        tagger.predict(features=rows, decision="probability")
+
+
+@every_algorithm
+def test_the_units_of_a_feature_do_not_matter(algorithm):
+    X, Y = learnable(80)
+    wild = X * np.geomspace(1e-9, 1e9, 10)
+    expected = table(fit(X, Y, algorithm), X)
+    np.testing.assert_allclose(table(fit(wild, Y, algorithm), wild), expected, atol=1e-5)
+
+
+@every_algorithm
+def test_memory_follows_the_non_zeros(algorithm):
+    X = random_array((500, 10**6), density=5e-6, rng=0, format="csr")
+    Y = learnable(500)[1]
+    fit(X[:30], Y[:30], algorithm)  # compile outside the measurement
+    tracemalloc.start()
+    fit(X, Y, algorithm).predict(features=X)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 100e6
+
+
+def test_params_reach_the_papers_exact_setting():
+    X, Y = learnable(100)
+    tagger = fit(X, Y, params={"learner": "svm"}, scaling="minmax")
+    scaled = MinMaxScaler().fit_transform(X)
+    np.testing.assert_allclose(table(tagger, X, "gamma"), BiLAS().fit(scaled, Y).gamma(scaled)[0])
+    assert (tagger.info.params["C"], tagger.info.budgets) == (1, {})
+
+
+def test_the_same_seed_gives_the_same_model_in_fresh_processes():
+    program = (
+        "import sys, tagwright; from tests.support.problems import tickets\n"
+        "records, tags = tickets(50)\n"
+        "t = tagwright.train(records=records, labels=tags, algorithm='auto', n_jobs=int(sys.argv[1]))\n"
+        "print(t.info.model_dump_json(exclude={'training_seconds'}), t.predict(records=records))"
+    )
+    one, two = (subprocess.check_output([sys.executable, "-c", program, n]) for n in "12")
+    assert one == two
+
+
+@every_algorithm
+def test_the_report_on_noise_finds_nothing(algorithm):
+    generator = np.random.default_rng(0)
+    X, Y = generator.random((300, 60)), generator.random((300, 6)) < 0.4
+    report = fit(X, Y, algorithm).info.report
+    assert report.metrics.macro_auc < 0.55
+    assert report.metrics.micro_f1 < report.baseline.metrics.micro_f1 + 0.01
+
+
+def test_a_model_that_does_not_beat_the_baseline_says_so():
+    Y = np.array([[1, 0]] * 29 + [[1, 1]])
+    assert "does not beat the baseline" in fit(np.ones((30, 2)), Y).info.warnings[-1]
+
+
+@pytest.mark.parametrize(("n_rows", "method"), [(600, "cross_validation"), (5100, "holdout")])
+def test_the_report_foretells_new_rows_and_probabilities_are_calibrated(n_rows, method):
+    X, Y = learnable(n_rows + 3000)
+    tagger = fit(X[:n_rows], Y[:n_rows], params={"max_candidates": 300})
+    new = read_inline(features=X[n_rows:], labels=Y[n_rows:], label_names=tagger.info.labels)
+    report, fresh = tagger.info.report, evaluate(tagger, new)
+    assert (report.method, tagger.info.budgets) == (method, {"max_candidates": 300})
+    assert fresh.metrics.micro_f1 == pytest.approx(report.metrics.micro_f1, abs=0.03)
+    assert fresh.metrics.micro_f1 > fresh.baseline.metrics.micro_f1 + 0.2
+    assert fresh.metrics.calibration_error < 0.04
+
+
+def test_each_objective_is_served_best_by_its_own_cuts():
+    generator = np.random.default_rng(0)
+    X = generator.normal(size=(5000, 6))
+    Y = X + generator.normal(size=X.shape) > np.linspace(0, 3, 6)
+    new = read_inline(features=X[800:], labels=Y[800:], label_names=[f"l{i}" for i in range(6)])
+    micro, macro, hamming, example = (
+        evaluate(fit(X[:800], Y[:800], optimize=objective), new).metrics
+        for objective in ("micro_f1", "macro_f1", "hamming", "example_f1")
+    )
+    assert micro.micro_f1 > hamming.micro_f1
+    assert macro.macro_f1 > micro.macro_f1
+    assert hamming.hamming_loss < micro.hamming_loss
+    assert example.example_f1 > macro.example_f1
+
+
+def test_evaluation_matches_labels_by_name_and_counts_the_unseen():
+    X, Y = learnable(100)
+    tagger = train(features=X, labels=tags_of(Y))
+    plain = evaluate(tagger, read_inline(features=X, labels=tags_of(Y)))
+    renamed = np.column_stack([Y[:, ::-1], np.arange(100) < 3])
+    other = evaluate(tagger, read_inline(features=X, labels=renamed, label_names=list("DCBAx")))
+    assert (other.metrics, other.unseen_labels) == (plain.metrics, {"x": 3})
+    assert "'x'" in other.warnings[-1]
+
+
+def test_a_member_that_does_not_help_is_dropped_but_never_the_first():
+    generator = np.random.default_rng(0)
+    truth = generator.random((2000, 5)) < 0.3
+    noise = generator.normal(size=(3, 2000, 5, 1))
+    signals = [noise[0], noise[1], noise[2] + truth[..., None]]
+    assert fit_calibrator(signals, truth, truth.sum(axis=0), 2000, 0)[1] == [0, 2]
+
+
+def test_auto_reports_each_member_and_keeps_to_those_asked_for():
+    X, Y = learnable(150)
+    info = fit(X, Y, "auto", params={"members": ["linear", "tmlc"]}).info
+    assert [member.name for member in info.report.members] == ["bilas", "linear", "tmlc"]
+    assert info.params["members"] == [member.name for member in info.report.members if member.kept]
+    assert all(member.average_precision > 0.8 for member in info.report.members)
+
+
+def test_tmlc_searches_only_the_parameters_that_are_not_given():
+    given = {"search": True, "label_coupling": 0.02, "sign_consistency": 0.03, "fit_steps": 20}
+    params = fit(*learnable(60), "tmlc", params=given).info.params
+    assert given.items() <= params.items()
+    assert (params["topic_sparsity"], params["sample_sparsity"]) != (0.1, 0.1)
+
+
+def test_progress_names_its_stages_and_never_falls():
+    seen = []
+    fit_tagger(demo_dataset(), TrainSpec(), progress=lambda *each: seen.append(each))
+    stages, fractions = zip(*seen, strict=True)
+    assert list(dict.fromkeys(stages)) == ["preparing", "validating", "calibrating", "fitting"]
+    assert np.diff(fractions).min() > -1e-12
+    assert fractions[-1] == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("rows", "fields", "cause"),
+    [
+        ([[1.0]], {}, "at least 2 rows"),
+        ([[1.0], [-1.0]], {"algorithm": "tmlc", "scaling": "none"}, "negative"),
+        ([[1.0], [-1.0]], {"algorithm": "tmlc", "scaling": "standard"}, "negative"),
+        ([[1.0], [-1.0]], {"scaling": "tfidf"}, "for counts"),
+        ([[1.0], [2.0]], {"params": {"lerner": "svm"}}, "Did you mean 'learner'"),
+    ],
+)
+def test_what_cannot_train_is_refused_with_the_cause(rows, fields, cause):
+    with pytest.raises(InvalidInputError, match=cause):
+        train(features=rows, labels=[["a"], ["b"]][: len(rows)], **fields)
+
+
+def test_a_fit_that_memory_cannot_hold_is_refused_with_the_setting_that_helps():
+    X, Y = learnable(40_000, d=2)
+    dataset = read_inline(features=X, labels=Y, label_names=list("abcd"))
+    check_trainable(dataset, TrainSpec(), memory_limit=4 * 2**30)
+    with pytest.raises(InvalidInputError, match=r"needs about [\d,]+ MiB.*max_candidates"):
+        check_trainable(dataset, TrainSpec(params={"max_candidates": None}), memory_limit=4 * 2**30)
