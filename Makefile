@@ -1,0 +1,38 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+INSTALL = $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: run test test-system lint
+
+# Serve on 127.0.0.1:8000 with the demo model. TAGWRIGHT_* variables change the settings.
+run: $(VENV)/.runtime
+	$(BIN)/tagwright serve --demo
+
+test: $(VENV)/.development
+	$(BIN)/python -m tagwright.training.precompile
+	$(BIN)/pytest --numprocesses 2 --dist loadscope -m "not system"
+
+# Needs PostgreSQL, SeaweedFS, docker-compose and Chromium; .ci/run shows how to install them.
+test-system: $(VENV)/.development
+	$(BIN)/python -m tagwright.training.precompile
+	$(BIN)/pytest --numprocesses 2 --dist loadscope -m system
+
+lint: $(VENV)/.development
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.runtime: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) .
+	@echo "Compiling the numerical kernels, once. This takes about half a minute."
+	$(BIN)/python -m tagwright.training.precompile
+	touch $@
+
+$(VENV)/.development: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) ".[dask,postgres,test,lint]"
+	touch $@
