@@ -1,0 +1,64 @@
+"""Tagwright's defaults and the usual tools, on the same five folds of nine sets."""
+
+import argparse
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+from joblib import Parallel, delayed
+from sklearn.model_selection import KFold
+from tagwright.datasets import read_rows
+from tagwright.schemas.prediction import PredictOptions
+from tagwright.training.metrics import calibration_error, measure
+
+from benchmarks.harness import load_matrices, print_table, train_matrices
+from benchmarks.peers import peers, tuned_prediction
+
+SETS = [
+    "emotions", "yeast", "image", "water_quality", "cal500", "enron", "medical", "stackex_chess",
+    "yahoo_arts",
+]  # fmt: skip
+OURS = ["bilas", "tmlc", "auto"]
+
+
+def run(name: str, tool: str, boomer_python: Path | None) -> tuple[float, float, float]:
+    """Average precision and micro-F1 as means of the folds; calibration error over them all."""
+    X, Y = load_matrices(name)
+    figures, all_scores = [], np.empty(Y.shape)
+    for train, test in KFold(5, shuffle=True, random_state=0).split(X):
+        if tool in OURS:
+            tagger = train_matrices(X[train], Y[train], algorithm=tool, n_jobs=1)
+            result = tagger.score(read_rows(tagger.columns, features=X[test]))
+            scores, predicted = result.probabilities, tagger.choose(result, PredictOptions())
+        else:
+            settings = peers(boomer_python)[tool]
+            scores, predicted = tuned_prediction(settings, X[train], Y[train], X[test])
+        metrics = measure(Y[test], predicted, scores)
+        figures.append([metrics.average_precision, metrics.micro_f1])
+        all_scores[test] = scores
+    error = calibration_error(Y.astype(bool), all_scores) if tool in OURS else np.nan
+    return (*np.mean(figures, axis=0), error)
+
+
+def show(title: str, sets: list[str], tools: list[str], figures: np.ndarray) -> None:
+    rows = [*zip(sets, figures, strict=True), ("**mean**", figures.mean(axis=0))]
+    print(title + "\n")
+    print_table(["Set", *tools], ([name, *(f"{x:.3f}" for x in row)] for name, row in rows))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--boomer", type=Path, help="a Python that has mlrl-boomer installed")
+    parser.add_argument("--sets", nargs="+", default=SETS)
+    arguments = parser.parse_args()
+    sets, tools = arguments.sets, [*OURS, *peers(arguments.boomer)]
+    jobs = (delayed(run)(*each, arguments.boomer) for each in product(sets, tools))
+    figures = np.reshape(Parallel(n_jobs=-1, verbose=10)(jobs), (len(sets), len(tools), 3))
+    for metric, title in enumerate(["Average precision", "Micro-F1"]):
+        best_peer = figures[:, len(OURS) :, metric].max(axis=1)
+        show(title, sets, [*tools, "best peer"], np.column_stack([figures[..., metric], best_peer]))
+    show("Calibration error", sets, OURS, figures[:, : len(OURS), 2])
+
+
+if __name__ == "__main__":
+    main()
