@@ -134,3 +134,9 @@ def test_scratch_is_collected_only_once_nobody_holds_it(local_place):
         assert store.collect() == 1
         assert (in_use.exists(), Path(abandoned).exists()) == (True, False)
     assert not in_use.exists()
+
+
+@pytest.mark.system
+def test_a_bucket_that_its_server_creates_on_the_first_write(shared_place):
+    with open_store(shared_place | {"store_url": "s3://not-there-yet"}) as store:
+        store.check()

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 from contextlib import suppress
 from multiprocessing import Pipe
 
@@ -12,6 +13,7 @@ import psutil
 from tagwright.jobs.messages import Failed, Order, Outcome, Started
 from tagwright.schemas.jobs import JobError, Progress
 
+_EXIT_WAIT_SECONDS = 2
 # A job spreads its own tasks over the cores. Thread pools would also be unsafe to fork.
 _THREAD_LIMITS = (
     "OMP_NUM_THREADS",
@@ -71,25 +73,32 @@ class Child:
         return 0
 
     def kill(self) -> None:
+        if self._connection.closed:
+            return
         if self._launcher.returncode is None:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._launcher.pid, signal.SIGKILL)
         elif self._forked is not None:
             with suppress(psutil.Error):
                 self._forked.kill()
-        self._launcher.communicate()
         self._connection.close()
+        # Even dying takes CPU time, which a process of this priority may have to wait long for.
+        reaper = threading.Thread(target=self._launcher.communicate, daemon=True)
+        reaper.start()
+        reaper.join(_EXIT_WAIT_SECONDS)
 
     def _crashed(self) -> Failed:
         with suppress(subprocess.TimeoutExpired):
-            self._launcher.wait(timeout=2)
+            self._launcher.wait(_EXIT_WAIT_SECONDS)
         self.kill()
         return Failed(
             JobError(code="crashed", detail=_describe_exit(self._launcher.returncode)), retry=True
         )
 
 
-def _describe_exit(status: int) -> str:
+def _describe_exit(status: int | None) -> str:
+    if status is None:
+        return "The job's process stopped answering. See the worker's log."
     number = -status if status < 0 else status - 128
     if number == signal.SIGKILL:
         return (

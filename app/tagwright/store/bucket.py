@@ -73,7 +73,13 @@ class Bucket:
 
     def modified(self, prefix: str) -> dict[str, float]:
         with self._faults_reported():
-            found = self._store.list(prefix).collect()
+            try:
+                found = self._store.list(prefix).collect()
+            except BaseError as error:
+                # Some servers create a bucket at its first write. The others will refuse that.
+                if "NoSuchBucket" not in str(error):
+                    raise
+                return {}
         return {file["path"]: file["last_modified"].timestamp() for file in found}
 
     @contextmanager

@@ -1,0 +1,61 @@
+"""Real worker processes, and jobs of a chosen length for them."""
+
+from contextlib import suppress
+
+import psutil
+from tagwright.jobs.submit import submit_training
+from tagwright.schemas.spec import TrainSpec
+from tagwright.settings import Settings
+
+from tests.support.backends import Process
+from tests.support.server import eventually
+from tests.support.stores import small_dataset
+
+# At the lowest priority a job would starve behind the other tests.
+PROMPT = {"job_low_priority": False}
+
+_ENDLESS = TrainSpec(
+    algorithm="tmlc",
+    params={"search": True, "n_topics": 200, "fit_steps": 10_000, "sample_steps": 10_000},
+)
+
+
+def start_worker(place, log, **settings):
+    settings = place | PROMPT | settings
+    variables = {f"TAGWRIGHT_{name.upper()}": str(value) for name, value in settings.items()}
+    return Process(["python", "-m", "tagwright", "worker"], log, env=variables)
+
+
+def submit(store, *, model="songs", n_rows=40, spec=None, **options):
+    data = options.pop("data", None) or small_dataset(n_rows=n_rows)
+    return submit_training(
+        store, Settings(), model=model, spec=spec or TrainSpec(), data=data, **options
+    )
+
+
+def submit_endless(store):
+    return submit(store, model="endless", n_rows=2000, spec=_ENDLESS)
+
+
+def ended(store, job):
+    eventually(lambda: store.jobs.get(job.id).finished)
+    return store.jobs.get(job.id)
+
+
+def training_process(pid=None):
+    """Wait for the process that runs the job of the worker `pid`, by default this process."""
+
+    def find():
+        for child in psutil.Process(pid).children():
+            with suppress(psutil.NoSuchProcess):
+                if "tagwright.jobs.launcher" in child.cmdline():
+                    return next(filter(is_alive, child.children()), None)
+        return None
+
+    return eventually(find)
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
