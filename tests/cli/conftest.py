@@ -10,12 +10,12 @@ from tests.support.server import environment
 def run(server, tmp_path):
     """Run the real command in `tmp_path`, and check its exit status."""
 
-    def run(*arguments, status=0, **settings):
+    def run(*arguments, status=0, stdin="", **settings):
         done = subprocess.run(
             [sys.executable, "-m", "tagwright", *map(str, arguments)],
             env=environment(**{"url": server.url, **settings}),
             cwd=tmp_path,
-            stdin=subprocess.DEVNULL,
+            input=stdin,
             capture_output=True,
             text=True,
             timeout=240,

@@ -4,7 +4,8 @@ import json
 
 import pytest
 from tagwright import Client
-from tagwright.cli.writers import inert
+from tagwright.cli.writers import csv_writer, inert
+from tagwright.schemas.prediction import Prediction
 
 from tests.support.tickets import tickets, write_csv
 
@@ -38,8 +39,8 @@ def test_a_long_file_keeps_its_ids_and_order_and_holds_no_formula(run, model, tm
 
 def test_json_lines_match_the_api_and_rows_with_no_id_are_numbered(run, model, server, tmp_path):
     records = [{name: row[name] for name in INPUTS[1:]} for row in tickets(3, seed=2)]
-    write_csv(tmp_path / "new.csv", records)
-    done = run("predict", "new.csv", "-m", model, "--json", "--max-labels", 1)
+    piped = write_csv(tmp_path / "new.csv", records).read_text()
+    done = run("predict", "-", "-m", model, "--json", "--max-labels", 1, stdin=piped)
     body = {"model": model, "records": records, "max_labels": 1}
     expected = server.http.post("/predict", json=body).json()["predictions"]
     lines = [json.loads(line) for line in done.stdout.splitlines()]
@@ -68,3 +69,14 @@ def test_a_formula_is_made_text(cell):
 @pytest.mark.parametrize("cell", ["", "007", "-5", "-0.25", "a=b", "a; b", "c++"])
 def test_other_cells_are_left_alone(cell):
     assert inert(cell) == cell
+
+
+@pytest.mark.parametrize("id_", ["a\r=1", "a\n=1", 'a,"=1'])
+def test_a_cell_cannot_start_another(server, model, id_):
+    with Client(server.url) as client:
+        info = client.version(model)
+    stream = io.StringIO(newline="")
+    write = csv_writer(stream, info, id_column="id", scores=False)
+    write(Prediction(id=id_, labels=[], gamma={}, gamma_threshold=0, probabilities=None))
+    stream.seek(0)
+    assert list(csv.reader(stream)) == [["id", "labels"], [id_, ""]]

@@ -1,3 +1,4 @@
+import io
 import subprocess
 import sys
 
@@ -40,6 +41,16 @@ def test_a_model_through_its_whole_life(client, tmp_path):
     client.delete_model("client-life", force=True)
     client.delete_dataset(upload.id)
     assert "client-life" not in [model.name for model in client.models()]
+
+
+def test_reading_options_arrive_as_given(client, tmp_path):
+    data = tmp_path / "data.arff"
+    attributes = "@attribute 'é, b' {0,1}\n@attribute x numeric\n"
+    data.write_text(f"@relation r\n{attributes}@data\n1,0.5\n0,0.7\n", "utf-8")
+    xml = tmp_path / "labels.xml"
+    xml.write_text('<labels><label name="é, b"/></labels>', "utf-16")
+    assert client.upload(data, label_file=xml).labels == ["é, b"]
+    assert client.upload(io.BytesIO(data.read_bytes()), label_columns=["é, b"]).labels == ["é, b"]
 
 
 def test_an_error_carries_the_servers_words(client, server):

@@ -3,6 +3,7 @@
 Commands import what they need when they run, so that `--help` answers at once.
 """
 
+import io
 import sys
 from typing import Annotated, NoReturn
 
@@ -18,6 +19,9 @@ _UNREACHABLE = 3
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A label may have characters that the terminal's encoding lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         build_app()(prog_name="tagwright")
     except UnreachableError as error:

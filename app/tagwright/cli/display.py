@@ -41,7 +41,8 @@ def show_reading(dataset: "DatasetInfo") -> None:
 
 
 def show_report(report: "Report") -> None:
-    say(f"\nScored on {count(report.n_rows, 'row')}, {_METHODS[report.method]}:\n")
+    say(f"Scored on {count(report.n_rows, 'row')}, {_METHODS[report.method]}.")
+    say()
     baseline = report.baseline.metrics.model_dump()
     print_table(
         ("metric", "model", "commonest labels"),

@@ -1,15 +1,18 @@
 """Options that several commands share."""
 
 import json
-from collections.abc import Callable, Mapping
+import shutil
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import BadParameter, Context, Option, Typer
 
 if TYPE_CHECKING:
     from tagwright.client import Client
-    from tagwright.schemas.datasets import ReadOptions
 
 
 def _reading(help: str, *flags: str, metavar: str | None = None) -> Any:
@@ -77,14 +80,29 @@ def connect(url: str | None, key: str | None) -> "Client":
     return Client(url, key=key)
 
 
-def read_options(arguments: Mapping[str, Any]) -> "ReadOptions":
+@contextmanager
+def readable(path: Path) -> Iterator[Path]:
+    """`path`, or a copy if it is a pipe or `-`, since working out a format takes several reads."""
+    is_stdin = str(path) == "-"
+    with nullcontext(sys.stdin.buffer) if is_stdin else path.open("rb") as source:
+        if not is_stdin and path.is_file():
+            yield path
+            return
+        with TemporaryDirectory() as folder:
+            copy = Path(folder, "input")
+            with copy.open("wb") as target:
+                shutil.copyfileobj(source, target)
+            yield copy
+
+
+def read_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """Those of a command's arguments that say how to read its file."""
     from tagwright.schemas.datasets import ReadOptions
 
     given = {name: arguments.get(name) for name in ReadOptions.model_fields}
     if given["label_file"] is not None:
-        given["label_file"] = Path(given["label_file"]).read_text("utf-8-sig", errors="replace")
-    return ReadOptions.parse(given)
+        given["label_file"] = Path(given["label_file"])
+    return given
 
 
 def parse_params(pairs: list[str]) -> dict[str, Any]:

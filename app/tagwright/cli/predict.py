@@ -1,5 +1,6 @@
 """`tagwright predict`: a file of any length in, its labels out."""
 
+import sys
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
@@ -51,35 +52,33 @@ def predict(
     key: options.Key = None,
 ) -> None:
     """Label every row of a file, as CSV or JSON Lines."""
-    reading = options.read_options(context.params)
-    if output is not None and output.exists() and output.samefile(file):
+    from tagwright.schemas.datasets import ReadOptions
+
+    reading = ReadOptions.parse(options.read_options(context.params))
+    if output is not None and output.exists() and file.exists() and output.samefile(file):
         raise BadParameter("It would replace the file being read.", param_hint="--output")
     as_json = as_json or (output is not None and output.suffix.lower() in _JSON_SUFFIXES)
     choices = {name: context.params[name] for name in _CHOICES}
     choices["max_scores"] = None if as_json or scores else 0
 
-    with options.connect(url, key) as client:
+    with options.readable(file) as path, options.connect(url, key) as client:
         info = client.version(model, version)
         from tagwright.datasets import stream_records
 
-        batches = stream_records(file, _columns(info), reading, id_column=id_column)
-        # The first batch settles the header, and shows most faults before anything is written.
-        first = next(batches)
-        id_column = "row" if first.ids is None else id_column or "id"
-        predictions = _predictions(client, info, chain([first], batches), choices)
-        predictions = chain([next(predictions)], predictions)
+        batches = stream_records(path, _columns(info), reading, id_column=id_column)
+        predictions = _predictions(client, info, batches, choices)
+        # The first answer settles the header, and shows most faults before anything is written.
+        first = next(predictions)
+        id_column = "row" if isinstance(first.id, int) else id_column or "id"
         with destination(output) as stream:
             write = (
                 json_lines_writer(stream, id_column=id_column)
                 if as_json
                 else csv_writer(stream, info, id_column=id_column, scores=scores)
             )
-            n_rows = 0
-            for prediction in predictions if output is None else _counted(predictions):
+            rows = chain([first], predictions)
+            for prediction in rows if stream is sys.stdout else _counted(rows, info):
                 write(prediction)
-                n_rows += 1
-    if output is not None:
-        note(f"Wrote {count(n_rows, 'row')} to {output}, from {model} version {info.version}.")
 
 
 def _predictions(
@@ -89,20 +88,21 @@ def _predictions(
     done = 0
     for batch in batches:
         ids = batch.ids or range(done + 1, done + len(batch) + 1)
-        replies = client.predict_batches(
-            model=info.model, version=info.version, ids=ids, **batch.rows, **choices
-        )
-        for reply in replies:
+        request = choices | batch.rows
+        for reply in client.predict_batches(
+            model=info.model, version=info.version, ids=ids, **request
+        ):
             yield from reply.predictions
         done += len(batch)
 
 
-def _counted(predictions: Iterator["Prediction"]) -> Iterator["Prediction"]:
+def _counted(predictions: Iterator["Prediction"], info: "VersionInfo") -> Iterator["Prediction"]:
     with console(stderr=True).status("Predicting") as status:
-        for done, prediction in enumerate(predictions):
+        for done, prediction in enumerate(predictions, 1):
             if done % 1000 == 0:
-                status.update(f"Predicting: {count(done, 'row')} done")
+                status.update(f"Predicting: {done:,} rows done")
             yield prediction
+    note(f"Labelled {count(done, 'row')} with {info.model} version {info.version}.")
 
 
 def _columns(info: "VersionInfo") -> "Columns":

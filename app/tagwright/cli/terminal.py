@@ -14,6 +14,7 @@ from rich.text import Text
 
 # Control characters drive a terminal, and the bidirectional overrides reorder what follows them.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_WORD = re.compile(r"\S{0,32}")
 _PIPE_WIDTH = 1000
 
 
@@ -46,12 +47,15 @@ def print_json(reply: Any) -> None:
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     rows = list(rows)
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, header_style="bold")
+    texts = [[printable(_cell(value)) for value in row] for row in rows]
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     for position, title in enumerate(header):
         numeric = all(isinstance(row[position], int | float | None) for row in rows)
-        table.add_column(title, justify="right" if numeric else "left", overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(printable(_cell(value))) for value in row))
+        # A narrow terminal wraps the prose, and leaves ids and names whole for copying.
+        whole = all(_WORD.fullmatch(row[position]) for row in texts)
+        table.add_column(title, justify="right" if numeric else "left", no_wrap=whole)
+    for row in texts:
+        table.add_row(*map(Text, row))
     console().print(table)
 
 

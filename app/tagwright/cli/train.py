@@ -56,9 +56,9 @@ def train(
     given = {name: context.params.get(name) for name in TrainOptions.model_fields}
     request = TrainOptions.parse(given | {"params": options.parse_params(param or [])})
     reading = options.read_options(context.params)
-    with options.connect(url, key) as client:
+    with options.readable(file) as path, options.connect(url, key) as client:
         with console(stderr=True).status("Sending and reading the file"):
-            job = client.train(file, wait=False, **dict(request), **dict(reading))
+            job = client.train(path, wait=False, **dict(request), **reading)
         if job.dataset and not as_json:
             show_reading(client.dataset(job.dataset))
         see_through(client, job, as_json=as_json, wait=wait)
@@ -89,7 +89,7 @@ def evaluate(
 ) -> None:
     """Score a version on a labelled file."""
     reading = options.read_options(context.params)
-    with options.connect(url, key) as client:
+    with options.readable(file) as path, options.connect(url, key) as client:
         with console(stderr=True).status("Sending and reading the file"):
-            job = client.evaluate(file, wait=False, model=model, version=version, **dict(reading))
+            job = client.evaluate(path, wait=False, model=model, version=version, **reading)
         see_through(client, job, as_json=as_json, wait=wait)

@@ -1,6 +1,7 @@
 """Predictions as CSV or JSON Lines, written as they come."""
 
 import csv
+import io
 import json
 import os
 import re
@@ -8,6 +9,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, TextIO
 
 from tagwright.cli.terminal import printable
@@ -32,7 +34,8 @@ def inert(cell: str) -> str:
 
 def csv_writer(stream: TextIO, info: "VersionInfo", *, id_column: str, scores: bool) -> Writer:
     """Write the header, and return what writes a row."""
-    rows = csv.writer(stream, lineterminator="\r\n" if stream is not sys.stdout else "\n")
+    # The writer quotes a carriage return only while it is part of its own line ending.
+    rows = csv.writer(SimpleNamespace(write=lambda line: stream.write(line[:-2] + "\n")))
     clean = (lambda cell: inert(printable(cell))) if stream.isatty() else inert
     scored = info.labels if scores else []
     kinds = ("gamma",) if info.cuts is None else ("probability", "gamma")
@@ -65,12 +68,15 @@ def json_lines_writer(stream: TextIO, *, id_column: str) -> Writer:
 def destination(path: Path | None) -> Iterator[TextIO]:
     """Standard output, or a file that takes the place of `path` only once it is whole."""
     if path is None or str(path) == "-":
+        if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+            sys.stdout.reconfigure(encoding="utf-8")
         yield sys.stdout
+        sys.stdout.flush()  # A closed pipe must show here, where it ends the command quietly.
     elif path.exists() and not path.is_file():  # A pipe or a device cannot be replaced.
         with path.open("w", encoding="utf-8", newline="") as stream:
             yield stream
     else:
-        target = path.resolve()
+        target = (path.parent.resolve(strict=True) / path.name).resolve()
         partial = target.with_name(f"{target.name}.{os.getpid()}.part")
         try:
             with partial.open("w", encoding="utf-8", newline="") as stream:

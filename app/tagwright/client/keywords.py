@@ -3,6 +3,7 @@
 The server validates them. What each means is in `tagwright.schemas`.
 """
 
+from os import PathLike
 from typing import Any, Literal, TypedDict
 
 from tagwright.schemas.datasets import Format
@@ -14,7 +15,7 @@ from tagwright.schemas.spec import Objective, Scaling
 class ReadKeywords(TypedDict, total=False):
     label_columns: list[str] | str | None
     label_separator: str | None
-    label_file: str | None
+    label_file: str | PathLike[str] | None
     text_columns: list[str] | str | None
     categorical_columns: list[str] | str | None
     ignore_columns: list[str] | str | None

@@ -1,6 +1,5 @@
 """The client's calls on models, jobs and uploads: all that take no rows."""
 
-import json
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -11,6 +10,7 @@ from typing import Any, BinaryIO, Unpack
 import httpx
 
 from tagwright.client.keywords import ReadKeywords
+from tagwright.client.rows import to_json
 from tagwright.client.transport import Reply, Transport, parse, route
 from tagwright.errors import JobFailedError
 from tagwright.schemas.base import PRODUCTION
@@ -70,7 +70,7 @@ class Management:
         """Save a version's bundle. `path` is replaced only by a whole one."""
         target = Path(path)
         source = route("models", model, "versions", version, "bundle")
-        partial = target.with_name(f"{target.name}.{os.getpid()}.part")
+        partial = target.parent.resolve(strict=True) / f"{target.name}.{os.getpid()}.part"
         response = self._transport.send("GET", source, stream=True)
         try:
             with partial.open("wb") as file:
@@ -162,11 +162,7 @@ class Management:
     def _post_file(
         self, path: str, file: File, fields: Mapping[str, Any], **request: Any
     ) -> httpx.Response:
-        form = {
-            name: value if isinstance(value, str) else json.dumps(value)
-            for name, value in fields.items()
-            if value is not None
-        }
+        form = {name: _form_value(value) for name, value in fields.items() if value is not None}
         with _opened(file) as source:
             return self._transport.send("POST", path, data=form, files={"file": source}, **request)
 
@@ -178,6 +174,12 @@ def _opened(file: File) -> Iterator[BinaryIO]:
             yield source
     else:
         yield file
+
+
+def _form_value(value: Any) -> str | bytes:
+    if isinstance(value, os.PathLike):
+        return Path(value).read_bytes()
+    return value if isinstance(value, str) else to_json(value)
 
 
 def _failure(job: Job) -> JobFailedError:

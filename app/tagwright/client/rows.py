@@ -108,7 +108,7 @@ def as_list(values: Any, field: str) -> list[Any]:
     return _cells(values)
 
 
-def to_json(body: Mapping[str, Any]) -> bytes:
+def to_json(body: Any) -> bytes:
     # An infinity is sent as it is, so that the server can refuse it by row and column.
     return json.dumps(body, separators=(",", ":"), default=_plain).encode()
 

@@ -123,7 +123,7 @@ def test_from_a_dropped_file_to_an_explained_prediction(page, server, tmp_path):
     body = {"model": "help-desk", "records": [record | {"seats": 12}]}
     [expected] = server.http.post("/predict", json=body).json()["predictions"]
     expect(region(page, "Labels").get_by_role("status")).to_have_text(MARKUP)
-    expect(region(page, "Labels")).to_contain_text(f"Γ threshold {expected['gamma_threshold']:.2f}")
+    expect(region(page, "Labels")).to_contain_text(f"against {expected['gamma_threshold']:.2f}")
     expect(region(page, "Why")).to_contain_text(f"Γ of {expected['gamma'][MARKUP]:.2f}")
     expect(page.locator("main img")).to_have_count(0)
 
@@ -193,7 +193,22 @@ def test_a_wide_row_is_pasted(page, server, values):
     page.goto(f"{server.url}/#/models/demo")
     page.get_by_label("Values").fill(values)
     page.keyboard.press("Control+Enter")
-    expect(region(page, "Labels")).to_contain_text(f"Γ threshold {expected['gamma_threshold']:.2f}")
+    expect(region(page, "Labels")).to_contain_text(f"against {expected['gamma_threshold']:.2f}")
+
+
+def test_the_demo_starts_with_a_row_to_try(page, server):
+    page.goto(f"{server.url}/#/models/demo")
+    expect(page.get_by_label("Values")).not_to_be_empty()
+    press(page, "Predict")
+    expect(region(page, "Why")).to_contain_text("votes")
+
+
+def test_a_row_outlasts_a_change_of_version(page, server, model):
+    page.goto(f"{server.url}/#/models/{model}")
+    page.get_by_label("plan").fill("pro")
+    page.get_by_label("Version", exact=True).select_option("2")
+    expect(page.get_by_text("TMLC ·")).to_be_visible()
+    expect(page.get_by_label("plan")).to_have_value("pro")
 
 
 def test_keys_and_the_empty_waiting_and_error_states(page, server, tmp_path):

@@ -19,7 +19,7 @@ const ROUTES = [
 
 const byId = (id) => document.getElementById(id);
 const api = new Api(askForKey);
-const refresh = startRouter(byId("view"), byId("sections"), ROUTES, api);
+const refresh = startRouter(byId("view"), byId("sections"), ROUTES, { api, drafts: new Map() });
 startTheme(byId("theme"));
 
 const showKeyButton = () => (byId("key").hidden = !api.key);

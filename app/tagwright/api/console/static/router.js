@@ -7,10 +7,10 @@ import { empty, failure, heading, linkButton } from "./widgets.js";
 const PATIENCE_MILLISECONDS = 200;
 
 /**
- * `routes` is a list of [pattern, view]. A view takes {api, signal, query, refresh} and the
+ * `routes` is a list of [pattern, view]. A view takes `shared` plus {signal, query, refresh}, and the
  * pattern's groups, and resolves to its elements. `signal` aborts when the person leaves it.
  */
-export function startRouter(outlet, nav, routes, api) {
+export function startRouter(outlet, nav, routes, shared) {
   let visit = null;
 
   async function show() {
@@ -25,7 +25,7 @@ export function startRouter(outlet, nav, routes, api) {
       () => signal.aborted || fill(outlet, skeleton()),
       PATIENCE_MILLISECONDS,
     );
-    const context = { api, signal, query: new URLSearchParams(search), refresh: show };
+    const context = { ...shared, signal, query: new URLSearchParams(search), refresh: show };
     const content = await render(routes, address, context).catch((error) => broken(error, show));
     clearTimeout(slow);
     if (signal.aborted) return;

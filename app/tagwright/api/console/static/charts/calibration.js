@@ -17,7 +17,7 @@ export function calibrationChart(bins) {
   };
   return [
     legend([
-      ["first", "This version, sized by number of cases"],
+      ["first", "Sized by number of cases"],
       ["dashed", "Perfect"],
     ]),
     plot(

@@ -17,7 +17,11 @@ export function cutChart(points) {
   const chosenCut = h("output");
   const slider = h("input", { type: "range", max: points.length - 1, "aria-label": "Cut" });
   const chart = plot(
-    { description: "Precision, recall and F1 as the cut rises", xTitle: "Cut on the probability" },
+    {
+      description: "Precision, recall and F1 as the cut rises",
+      xTitle: "Cut on the probability",
+      yTitle: "Over all labels",
+    },
     SERIES.map(([key, kind]) =>
       curve(
         points.map((point) => [point.threshold, point[key]]),

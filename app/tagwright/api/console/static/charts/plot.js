@@ -16,7 +16,11 @@ export function plot({ description, xTitle, yTitle }, ...marks) {
   ]);
   const titles = [
     svg("text", { x: "50%", y: "100%", dy: 40, "text-anchor": "middle" }, xTitle),
-    yTitle && svg("text", { x: -34, y: -16 }, yTitle),
+    svg(
+      "svg",
+      { x: -42, y: "50%" },
+      svg("text", { transform: "rotate(-90)", "text-anchor": "middle" }, yTitle),
+    ),
   ];
   const picture = svg("svg", { role: "img", "aria-label": description }, axes, titles, marks);
   return h("div", { class: "plot" }, picture);

@@ -10,7 +10,7 @@ import { promoteButton } from "./versions.js";
 
 const OTHER_DATA =
   "These versions were trained and scored on different data, so a difference may come from " +
-  "the rows rather than the model. Evaluate both on one file for a fair comparison.";
+  "the rows rather than the model. For a fair comparison, run `tagwright evaluate` with each on one file.";
 
 export async function comparePanel(context) {
   const { api, signal, query, model, info } = context;

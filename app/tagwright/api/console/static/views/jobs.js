@@ -115,7 +115,7 @@ function progress(context, job) {
 }
 
 function outcome(job) {
-  const again = linkButton("Train again", path`#/train?model=${job.model}`);
+  const again = job.kind === "train" && linkButton("Train again", path`#/train?model=${job.model}`);
   if (job.status === "cancelled")
     return empty("This job was stopped", "It published nothing.", again);
   if (job.status === "failed") {

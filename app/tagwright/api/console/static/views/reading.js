@@ -50,7 +50,7 @@ export class Corrections {
     );
     // These options can rename the columns, or contradict what was chosen for them.
     this.controls.addEventListener("change", ({ target }) => {
-      if (["label_columns", "header", "delimiter", "sheet"].includes(target.name))
+      if (["label_columns", "label_file", "header", "delimiter", "sheet"].includes(target.name))
         this.#uses.clear();
     });
   }
@@ -76,6 +76,7 @@ export class Corrections {
       const names = [...this.#uses].filter(([, chosen]) => chosen === use).map(([name]) => name);
       if (names.length) form.set(option, JSON.stringify(names));
     }
+    if (form.has("label_columns")) form.delete("label_file");
     form.set("file", file);
     return form;
   }

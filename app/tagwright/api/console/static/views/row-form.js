@@ -8,13 +8,22 @@ const MOST_FIELDS = 20;
 const ROW_FIELDS = ["features", "sparse", "records", "texts"];
 
 /** Returns {controls, read}, where `read()` gives the row as the body of a request. */
-export function rowForm(info) {
+export function rowForm({ api, signal, info, drafts }) {
+  // What was typed outlasts a change of version or tab, so that one row can be tried on each.
+  const remember = (input, name) => {
+    const key = JSON.stringify([info.model, name]);
+    input.value = drafts.get(key) ?? input.value;
+    input.addEventListener("input", () => drafts.set(key, input.value));
+  };
   const fewColumns = info.columns && info.columns.length <= MOST_FIELDS;
-  return fewColumns ? namedFields(info.columns) : pastedRow(info);
+  return fewColumns
+    ? namedFields(info.columns, remember)
+    : pastedRow(info, remember, () => documentedRow(api, signal, info.model));
 }
 
-function namedFields(columns) {
+function namedFields(columns, remember) {
   const inputs = columns.map((column, position) => ({ column, ...control(column, position) }));
+  for (const { column, input } of inputs) remember(input, column.name);
   const labelled = ({ column, input, list }) => field(h("bdi", {}, column.name), [input, list]);
   const isText = ({ column }) => column.type === "text";
   const short = inputs.filter((input) => !isText(input));
@@ -30,7 +39,7 @@ function namedFields(columns) {
 }
 
 function control(column, position) {
-  if (column.type === "text") return { input: h("textarea", { rows: 3, dir: "auto" }) };
+  if (column.type === "text") return { input: h("textarea", { rows: 5, dir: "auto" }) };
   const id = `categories-${position}`;
   const options = (column.categories ?? []).map((value) => h("option", { value }));
   return {
@@ -39,7 +48,7 @@ function control(column, position) {
   };
 }
 
-function pastedRow(info) {
+function pastedRow(info, remember, findExample) {
   const input = h("textarea", { class: "code", rows: 9, required: true, spellcheck: "false" });
   const numeric = !info.columns || info.columns.every((column) => column.type === "numeric");
   const hint = numeric
@@ -50,7 +59,18 @@ function pastedRow(info) {
     const blank = Object.fromEntries(info.columns.map(({ name }) => [name, null]));
     input.value = JSON.stringify(blank, null, 2);
   }
+  remember(input, null);
+  if (!input.value) findExample().then((example) => (input.value ||= example));
   return { controls: field("Values", input, hint), read: () => parseRow(input.value.trim()) };
+}
+
+// Nobody has a hundred numbers to hand, so a model that the API's examples use starts with theirs.
+async function documentedRow(api, signal, model) {
+  const reference = await api.get("openapi.json", { signal }).catch(() => null);
+  const examples =
+    reference?.paths["/predict"].post.requestBody.content["application/json"].examples;
+  const bodies = Object.values(examples ?? {}).map(({ value }) => value);
+  return bodies.find((body) => body.model === model && body.features)?.features[0].join(", ") ?? "";
 }
 
 function parseRow(text) {

@@ -70,7 +70,8 @@ class Upload {
   #status = h("div");
   #again = h("button", { hidden: true }, "Read again");
   #dataset = null;
-  #edited = false;
+  #edits = 0;
+  #editsRead = 0;
   #turn = 0;
 
   constructor(context, file) {
@@ -80,7 +81,7 @@ class Upload {
       this.#train(options),
     );
     const onsubmit = attempt(this.#status, () => this.#read());
-    const onchange = ({ target }) => target.type === "search" || this.#markEdited(true);
+    const onchange = ({ target }) => target.type === "search" || this.#countEdit();
     const form = h("form", { class: "stack", onsubmit, onchange });
     const actions = h("div", { class: "actions" }, this.#again);
     fill(form, this.#reading, this.#status, this.#corrections.controls, actions);
@@ -97,17 +98,18 @@ class Upload {
   }
 
   async #read() {
-    const turn = ++this.#turn;
+    const [turn, edits] = [++this.#turn, this.#edits];
     fill(this.#status, working("Reading the file…"));
     try {
       const dataset = await this.api.post("datasets", this.#corrections.form(this.file));
       if (turn !== this.#turn) return this.#discard(dataset);
       this.abandon();
+      this.#editsRead = edits;
       this.#show(dataset);
     } catch (error) {
       fill(this.#status, failure(error));
       this.#corrections.controls.open ||= !this.#dataset;
-      this.#markEdited(true);
+      this.#showAgain();
     }
   }
 
@@ -126,18 +128,26 @@ class Upload {
       warnings(dataset.warnings),
     );
     fill(this.#status);
-    this.#markEdited(false);
+    this.#showAgain();
     this.training.hidden = false;
   }
 
-  #markEdited(edited) {
-    this.#edited = edited;
+  get #stale() {
+    return !this.#dataset || this.#edits !== this.#editsRead;
+  }
+
+  #countEdit() {
+    this.#edits += 1;
+    this.#showAgain();
+  }
+
+  #showAgain() {
     this.#again.hidden = false;
-    this.#again.classList.toggle("primary", edited);
+    this.#again.classList.toggle("primary", this.#stale);
   }
 
   async #train(options) {
-    if (this.#edited) throw new Error("Choose “Read again” first, so that your changes apply.");
+    if (this.#stale) throw new Error("Choose “Read again” first, so that your changes apply.");
     const job = await this.api.post("train", { ...options, dataset: this.#dataset.id });
     this.#dataset = null;
     location.hash = path`#/jobs/${job.id}`;

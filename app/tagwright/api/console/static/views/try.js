@@ -7,8 +7,9 @@ import { attempt, card, empty, table, tag } from "../widgets.js";
 import { explanationCard } from "./explanation.js";
 import { rowForm } from "./row-form.js";
 
-export function tryPanel({ api, signal, info }) {
-  const { controls, read } = rowForm(info);
+export function tryPanel(context) {
+  const { api, signal, info } = context;
+  const { controls, read } = rowForm(context);
   const outlet = h("div");
   const waiting = () =>
     empty("No row yet", "Fill in a row to see its labels, and why it got them.");
@@ -37,6 +38,9 @@ export function tryPanel({ api, signal, info }) {
   return h("div", { class: "columns aside top" }, card("Row", null, form), result);
 }
 
+// Rounding must not turn a probability into a certainty.
+const chance = (value) => (value >= 0.995 ? ">99%" : value < 0.005 ? "<1%" : percent(value));
+
 // Explanations show training data, so a key that may only predict gets the scores alone.
 async function explainOrPredict(api, body, signal) {
   try {
@@ -50,10 +54,13 @@ async function explainOrPredict(api, body, signal) {
 function answer(info, { predictions }) {
   const [prediction] = predictions;
   const chosen = prediction.labels.length ? prediction.labels.map(tag) : "No label passes its cut.";
+  const rule = info.cuts
+    ? "The probability decides. Γ is the method's own score."
+    : "Γ decides: this version had too few rows to learn probabilities.";
   const marks = [
     ["first", "Given"],
     ["", "Not given"],
-    ["tick", `${info.cuts ? "Cut, and " : ""}Γ threshold ${fixed(prediction.gamma_threshold, 2)}`],
+    ["tick", "Threshold"],
   ];
   return [
     card(
@@ -61,7 +68,7 @@ function answer(info, { predictions }) {
       predictions.length > 1 && "For the first of the rows given.",
       h("div", { class: "chips large", role: "status" }, chosen),
       scores(info, prediction),
-      legend(marks),
+      h("div", { class: "actions apart" }, legend(marks), h("small", {}, rule)),
     ),
     prediction.labels.length > 0 && explanationCard(prediction),
   ];
@@ -78,17 +85,21 @@ function scores(info, { labels, gamma, gamma_threshold: threshold, probabilities
   const probabilityCell = (name) =>
     meter(
       bar(probabilities[name], { mark: info.cuts[name], kind: kind(name) }),
-      percent(probabilities[name]),
+      chance(probabilities[name]),
     );
   const gammaCell = (name) =>
     meter(bar(gamma[name], { ...range, kind: kind(name) }), fixed(gamma[name], 2));
   const columns = [
     { title: "Label", kind: "label", cell: (name) => h("bdi", {}, name) },
     probabilities && { title: "Probability", kind: "half", cell: probabilityCell },
-    { title: "Γ score", kind: "half", cell: gammaCell },
+    {
+      title: ["Γ", h("span", { class: "minor" }, " score"), ` against ${fixed(threshold, 2)}`],
+      kind: "half",
+      cell: gammaCell,
+    },
   ];
   return table(columns.filter(Boolean), [...labels, ...rest], {
-    limit: Math.max(6, labels.length + 2),
+    limit: Math.max(8, labels.length + 2),
     rowClass: (name) => (given.has(name) ? "given" : "muted"),
   });
 }

@@ -25,7 +25,11 @@ export function versionsPanel(context) {
     { title: "Rows", kind: "number minor", cell: (v) => whole(v.n_rows) },
     { title: "Micro-F1", kind: "number", cell: (v) => fixed(v.metrics?.micro_f1) },
     { title: "Created", kind: "number minor muted", cell: (v) => when(v.created_at) },
-    { title: "Action", kind: "number", cell: (v) => promoteButton(context, v.version, outlet) },
+    {
+      title: "Action",
+      kind: "number",
+      cell: (v) => promoteButton(context, v.version, outlet, "Promote"),
+    },
   ];
   return card(
     "Versions",
@@ -37,17 +41,18 @@ export function versionsPanel(context) {
 }
 
 /** Nothing for the version that is in production already. */
-export function promoteButton(context, version, outlet) {
+export function promoteButton(context, version, outlet, text) {
   const { api, model } = context;
+  const name = `Promote v${version}`;
   const promote = attempt(outlet, async () => {
-    const text = `Callers of ${model.name} get version ${version} at once. You can roll this back.`;
-    if (!(await confirm(`Promote version ${version}?`, text, "Promote"))) return;
+    const effect = `Callers of ${model.name} get version ${version} at once. You can roll this back.`;
+    if (!(await confirm(`Promote version ${version}?`, effect, "Promote"))) return;
     const alias = path`models/${model.name}/aliases/production`;
     announce(context, await api.request("PUT", alias, { version }));
   });
   return (
     model.aliases.production !== version &&
-    h("button", { class: "small", onclick: promote }, `Promote v${version}`)
+    h("button", { class: "small", "aria-label": name, onclick: promote }, text ?? name)
   );
 }
 
