@@ -17,7 +17,8 @@ MISSING_NUMBERS = frozenset(
 TRUE_WORDS = frozenset({"true", "yes", "wahr", "ja", "vrai", "oui", "verdadero", "sí"})
 FALSE_WORDS = frozenset({"false", "no", "falsch", "nein", "faux", "non", "falso"})
 
-NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
+NUMBER = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
+"""Shared by Python's engine and Arrow's. No digit can match in two ways, so neither backtracks."""
 _WHOLE = re.compile(r"(-?[0-9]+)\.0+")
 
 

@@ -111,8 +111,9 @@ def from_indicators(matrix: Any, names: Sequence[str] | None, max_labels: int | 
     wrong = np.flatnonzero(~np.isin(entries.data, (-1, 1) if signed else (0, 1)))
     if wrong.size:
         at = wrong[0]
+        value = show(entries.data[at]).removesuffix(".0")
         raise InvalidInputError(
-            f"Label {show(names[entries.col[at]])} is {show(entries.data[at]).removesuffix('.0')} in row "
+            f"Label {show(names[entries.col[at]])} is {value} in row "
             f"{entries.row[at]} (counted from 0). Labels must be 0 and 1, or -1 and 1."
         )
     return from_matrix(entries > 0, names, max_labels)

@@ -1,6 +1,8 @@
 """Excel workbooks. Formulas give the values that Excel saved with them."""
 
+import re
 import warnings
+import zipfile
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
@@ -20,11 +22,11 @@ from tagwright.errors import InvalidInputError
 
 _Values = tuple[int, tuple[Any, ...]]
 _LAST_ROW = 2**20
+_UNCOMPUTED = re.compile(rb'<c (?![^<>]*t="str")[^<>]*+><f[^<]*+</f>(<v ?/>|<v></v>)?</c>')
 
 
 def read_tables(source: Source, batch_size: int | None) -> Iterator[Table]:
-    zip_members(source)
-    notes: list[str] = []
+    notes = _formula_warning(source)
     with source.path.open("rb") as file, refusing_damage("xlsx"), warnings.catch_warnings():
         # openpyxl warns about styles and extensions, which hold no data.
         warnings.filterwarnings("ignore", module="openpyxl")
@@ -52,6 +54,21 @@ def read_tables(source: Source, batch_size: int | None) -> Iterator[Table]:
             warnings=notes + layout.warnings,
         )
     )
+
+
+def _formula_warning(source: Source) -> list[str]:
+    """Programs write formulas without their results, and openpyxl then reports empty cells."""
+    sheets = [name for name in zip_members(source) if name.startswith("xl/worksheets/")]
+    with refusing_damage("xlsx"), zipfile.ZipFile(source.path) as archive:
+        for name in sheets:
+            with archive.open(name) as sheet:
+                while block := sheet.read(2**20):
+                    if b"</f>" in block and _UNCOMPUTED.search(block):
+                        return [
+                            "Some formulas have no saved result and were read as blank. Open the "
+                            "workbook in a spreadsheet program and save it."
+                        ]
+    return []
 
 
 def _rows(sheet: Any, source: Source) -> Iterator[_Values]:

@@ -61,7 +61,7 @@ def _kinds(table: Table, selection: Selection, label_positions: list[int]) -> di
         if position not in labels:
             kind = stated.get(position) or infer_kind(name, column)
             if position not in stated and kind != "empty":
-                if position == 0 and 0 in table.unnamed:
+                if table.unnamed.issuperset(range(position + 1)):
                     kind = "id"
                 elif position in table.categorical and kind not in ("text", "id"):
                     kind = "categorical"

@@ -1,6 +1,7 @@
 """Finding the header among the first rows of a delimited file or a sheet."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
@@ -18,7 +19,9 @@ Row = tuple[int, Sequence[str]]
 
 SAMPLE_ROWS = 60
 _LONGEST_PREAMBLE = 25
-_VALUE = re.compile(rf"[-+−$€£]?[.,]?\d[\d.,;|\s]*(?:e[-+]?\d+)?%?|<?https?://.*|\[.*,.*\]|{DATE}")
+_VALUE = re.compile(
+    rf"[-+−$€£]?[.,]?\d[\d.,;|\s]*(?:e[-+]?\d+)?%?|<?https?://.*|\[[^,]*+,.*\]|{DATE}"
+)
 
 
 @dataclass(frozen=True)
@@ -90,41 +93,44 @@ def _is_value(cell: str) -> bool:
 
 def _header_candidate(rows: Sequence[Row], known: set[str]) -> int:
     """The first row below any titles, export details and group names."""
-    fullest = max(_filled(row) for _, row in rows)
-    for top, (number, row) in enumerate(rows[:_LONGEST_PREAMBLE]):
-        above = rows[:top]
-        named = any(cell.lower() in known for cell in row)
-        # An index column has no name, and then the next row is fuller than the header.
-        complete = _filled(row) + (not row[0]) >= fullest or (named and not top and all(row))
-        if not complete or not (named or _filled(row) > 2 * sum(map(_is_value, row))):
-            continue
-        set_apart = bool(above) and number > above[-1][0] + 1
-        if all(_filled(other) < _filled(row) for _, other in above):
-            if named or not _has_named_header_below(rows, top, known):
-                return top if named or set_apart or _are_titles(above) else 0
-        elif named and set_apart:
+    fullest = _fullest(rows)
+    # An index column has no name, and then the rows are fuller than their header.
+    complete = [
+        top
+        for top, (_, row) in enumerate(rows[:_LONGEST_PREAMBLE])
+        if _filled(row) + (not row[0]) >= fullest
+    ]
+    first = rows[0][1]
+    if all(first) and len(first) > 1 and any(cell.lower() in known for cell in first):
+        complete = sorted({0, *complete})
+    for top in complete:
+        # A title can be as wide as a narrow table. Only a known name shows the header below it.
+        named = any(cell.lower() in known for cell in rows[top][1])
+        if named and (top == complete[0] or _is_set_apart(rows, top) or top == 1):
             return top
+    if complete and (_is_set_apart(rows, complete[0]) or _are_titles(rows[: complete[0]])):
+        return complete[0]
     return _count_titles(rows)
 
 
-def _count_titles(rows: Sequence[Row]) -> int:
-    fullest = max(_filled(row) for _, row in rows)
-    titles = (_filled(row) == 1 and (len(row) == 1 or fullest > 2) for _, row in rows)
-    return next((i for i, title in enumerate(titles) if not title), 0)
+def _fullest(rows: Sequence[Row]) -> int:
+    """The most cells that a row of the usual width fills."""
+    usual = Counter(len(row) for _, row in reversed(rows)).most_common(1)[0][0]
+    return max(_filled(row) for _, row in rows if len(row) == usual)
+
+
+def _is_set_apart(rows: Sequence[Row], top: int) -> bool:
+    return top > 0 and rows[top][0] > rows[top - 1][0] + 1
 
 
 def _are_titles(rows: Sequence[Row]) -> bool:
     return not any(_is_value(next(filter(None, row))) for _, row in rows)
 
 
-def _has_named_header_below(rows: Sequence[Row], top: int, known: set[str]) -> bool:
-    """Export details can be as wide as a narrow table; a blank row then sets them apart."""
-    return any(
-        number > previous + 1 and any(cell.lower() in known for cell in row)
-        for (previous, _), (number, row) in zip(
-            rows[top:_LONGEST_PREAMBLE], rows[top + 1 :], strict=False
-        )
-    )
+def _count_titles(rows: Sequence[Row]) -> int:
+    wide = _fullest(rows) > 2
+    titles = (_filled(row) == 1 and (len(row) == 1 or wide) for _, row in rows)
+    return next((i for i, title in enumerate(titles) if not title), 0)
 
 
 def _is_header(

@@ -43,6 +43,8 @@ def infer_kind(name: str, column: Column) -> Kind:
     if column.null_count == len(column):
         return "empty"
     if is_list(column):
+        if not len(pc.list_flatten(column)):
+            return "empty"
         return "vector" if is_vector(column) else "text"
     if column.type == pa.bool_():
         return "boolean"

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagwright.datasets.cells import listing, show
-from tagwright.datasets.labels import Labels, from_indicators, from_matrix, from_tags
+from tagwright.datasets.labels import Labels, from_matrix, from_tags
 from tagwright.datasets.selection import TAG_NAMES, Selection
 from tagwright.datasets.source import Source
 from tagwright.datasets.tables.indicators import (
@@ -18,7 +18,7 @@ from tagwright.datasets.tables.indicators import (
     suggest_indicators,
 )
 from tagwright.datasets.tables.table import Column, Table, distinct, is_list, is_string, is_vector
-from tagwright.datasets.tables.tags import URIS, read_tags
+from tagwright.datasets.tables.tags import URIS, labels_from_vectors, read_tags
 from tagwright.errors import InvalidInputError
 
 _SAMPLE = 1000
@@ -76,14 +76,14 @@ def _read_lists(table: Table, position: int, source: Source) -> Labels:
         widths = pc.unique(pc.list_value_length(column)).to_pylist()
         flat = pc.list_flatten(column).to_numpy()
         if len(widths) == 1 and (widths[0] or 0) > 1 and np.isin(flat, (-1, 0, 1)).all():
-            labels = from_indicators(flat.reshape(len(column), -1), None, source.max_labels)
-            note = (
-                f"The lists in {show(table.names[position])} were read as 0/1 indicators, and the "
-                "labels are named by position from 0."
-            )
-            return replace(labels, warnings=[note])
+            return labels_from_vectors(flat.reshape(len(column), -1), source.max_labels)
     lists = column.cast(pa.list_(pa.string())).to_pylist()
-    return from_tags((filter(None, tags or ()) for tags in lists), source.max_labels)
+    labels = from_tags((filter(None, tags or ()) for tags in lists), source.max_labels)
+    for target, name in enumerate(labels.names):
+        if re.match(r"\{'.*\}$|\[['\d].*\]$", name) and ("," in name or "'" in name):
+            row = int(labels.matrix[:, [target]].nonzero()[0][0])
+            raise table.refuse(row, position, f"holds {show(name)}, which is no tag. List names.")
+    return labels
 
 
 def _read_indicators(

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from tagwright.datasets.cells import show
-from tagwright.datasets.labels import Labels, from_tags, label_key
+from tagwright.datasets.labels import Labels, from_indicators, from_tags, label_key
 from tagwright.errors import InvalidInputError
 
 URIS = re.compile(r"(?:<[a-zA-Z][\w+.-]*+:[^<>\s]++>[\s,;|]*+)++")
@@ -37,6 +37,8 @@ def read_tags(
 
     lists = [_as_list(cell) for cell in cells]
     plain = [cell for cell, tags in zip(cells, lists, strict=True) if tags is None]
+    if (vectors := _indicator_vectors(lists)) is not None:
+        return labels_from_vectors(vectors[rows], max_labels)
     warnings: list[str] = []
     if separator is None:
         for cell in plain:
@@ -56,6 +58,22 @@ def read_tags(
     return replace(labels, warnings=warnings + labels.warnings)
 
 
+def labels_from_vectors(vectors: np.ndarray, max_labels: int | None) -> Labels:
+    warning = (
+        "The labels are equally long lists of 0 and 1, so they were read as indicators and named "
+        "by position from 0."
+    )
+    return replace(from_indicators(vectors, None, max_labels), warnings=[warning])
+
+
+def _indicator_vectors(lists: list[list[str] | None]) -> np.ndarray | None:
+    """Lists such as `[0, 1, 1]`, which pandas leaves in a CSV file, as a matrix."""
+    if len({len(tags or ()) for tags in lists}) > 1 or len(lists[0] or ()) < 2:
+        return None
+    spellings = {tag for tags in lists for tag in tags or ()}
+    return np.array(lists, float) if spellings <= {"0", "1", "0.", "1.", "0.0", "1.0"} else None
+
+
 def _as_list(cell: str) -> list[str] | None:
     """The tags of a cell that has a list's own punctuation."""
     if not cell.startswith(("<", "[", "(", "{")):
@@ -67,7 +85,7 @@ def _as_list(cell: str) -> list[str] | None:
     if not _BARE_LIST.fullmatch(cell):
         return None
     # NumPy prints [1 4 7]; PostgreSQL prints {a,"b c"}.
-    if re.fullmatch(r"\[[\d\s]*\]", cell):
+    if re.fullmatch(r"\[[\d.\s]*\]", cell):
         return cell[1:-1].split()
     items = [item.strip() for item in re.findall(rf"\s*+(?:{_QUOTED})|[^,]+", cell[1:-1])]
     return [_unquote(item) if re.fullmatch(_QUOTED, item) else item for item in items]
@@ -118,7 +136,8 @@ def _unsplit_warning(names: list[str]) -> list[str]:
     for mark, option in ((" ", "space"), ("/", "/")):
         joined = [name for name in names if mark in name and "://" not in name]
         parts = {part.strip() for name in joined for part in name.split(mark)}
-        if joined and (len(parts) < len(joined) or 2 * len(parts.intersection(names)) > len(parts)):
+        reused = len(parts) < len(joined) or 2 * len(parts.intersection(names)) > len(parts)
+        if joined and (reused or all(map(str.isdigit, parts))):
             return [
                 f"{show(joined[0])} was read as one tag. If it is several, set "
                 f"label_separator={option}."
