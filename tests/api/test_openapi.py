@@ -34,6 +34,16 @@ def test_every_example_runs_as_it_stands(server):
     server.http.delete("/models/demo/aliases/staging").raise_for_status()
 
 
+def test_a_form_left_as_the_docs_page_fills_it_overrides_no_guess(server):
+    content = server.http.get("/openapi.json").json()["paths"]["/train"]["post"]["requestBody"]
+    fields = content["content"]["multipart/form-data"]["schema"]["properties"]
+    untouched = {name: field["default"] for name, field in fields.items() if name != "file"}
+    lines = b'{"x": 1, "tags": ["a"]}\n{"x": 2, "tags": ["b"]}\n{"x": 3, "tags": ["a"]}\n'
+    reply = server.http.post("/train", files={"file": lines}, data=untouched | {"model": "form"})
+    assert reply.status_code == 202, reply.text
+    server.http.post(f"{reply.headers['Location']}/cancel")
+
+
 def test_parameters_are_typed_for_each_algorithm(server):
     schemas = server.http.get("/openapi.json").json()["components"]["schemas"]
     choices = schemas["TrainRequest"]["properties"]["params"]["anyOf"]

@@ -2,6 +2,7 @@
 
 import ipaddress
 from collections.abc import Mapping
+from typing import Any
 
 from fastapi import Depends, Request
 
@@ -12,7 +13,7 @@ from tagwright.settings import Settings
 
 __all__ = ["ADMIN_KEY", "PREDICT_KEY", "SECURED", "Role", "check_origin", "require"]
 
-SECURED = {"security": [{"key": []}]}
+SECURED: dict[str, Any] = {"security": [{"key": []}]}
 
 
 def require(request: Request, role: Role) -> None:

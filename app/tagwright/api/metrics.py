@@ -8,6 +8,8 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, generate_la
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.multiprocess import MultiProcessCollector
 
+from tagwright.schemas.jobs import JobStatus
+
 SHARED_FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 
 _METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "DELETE"})
@@ -15,7 +17,7 @@ _MAX_MODELS = 500
 _OTHER = "(other)"
 _BUCKETS = (0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 2.5, 10, 60)
 
-JobCounts = Mapping[tuple[str, str], int]
+JobCounts = Mapping[tuple[str, JobStatus], int]
 
 
 class Metrics:

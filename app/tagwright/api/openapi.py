@@ -27,7 +27,7 @@ TAKES_BYTES = {
 }
 
 _REFERENCE = "#/components/schemas/{model}"
-_MODELS = (
+_MODELS: tuple[type[BaseModel], ...] = (
     TrainRequest,
     EvaluateRequest,
     PredictRequest,
@@ -110,19 +110,25 @@ def _complete_operation(path: str, operation: dict[str, Any], examples: Any) -> 
 
 
 def _form_schema(form: type[BaseModel]) -> dict[str, Any]:
-    properties: dict[str, Any] = {"file": _BINARY}
-    for name, schema in form.model_json_schema()["properties"].items():
-        field = _not_null(schema)
-        if "anyOf" in field or field["type"] in ("array", "object"):
-            field = {"type": "string", "description": field.get("description", "")}
-        if field["type"] == "string" and "enum" not in field:
-            # Swagger UI would otherwise send the word "string". An empty field is left out.
-            field = {"default": "", **field}
-            field.pop("pattern", None)
-        properties[name] = field
-    properties.get("params", {})["description"] = "The algorithm's parameters, as JSON."
+    fields = form.model_json_schema()["properties"]
+    fields.get("params", {})["description"] = "The algorithm's parameters, as JSON."
+    properties = {"file": _BINARY} | {name: _form_field(field) for name, field in fields.items()}
     required = [] if "dataset" in properties else ["file"]
     return {"type": "object", "properties": properties, "required": required}
+
+
+def _form_field(schema: dict[str, Any]) -> dict[str, Any]:
+    """Swagger UI makes up a value for a field with no default, which would override a guess.
+
+    So such a field defaults to the empty string, which the server takes as left out.
+    """
+    field = _not_null(schema)
+    if "default" in field and "type" in field:
+        return field
+    text = {"type": "string", "default": field.get("default", "")}
+    if choices := ("true", "false") if field.get("type") == "boolean" else field.get("enum"):
+        text["enum"] = ["", *map(str, choices)]
+    return text | {key: field[key] for key in ("title", "description") if key in field}
 
 
 def _not_null(schema: dict[str, Any]) -> dict[str, Any]:

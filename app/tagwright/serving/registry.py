@@ -34,7 +34,7 @@ class Registry:
         self._cache = VersionCache(store, max_bytes)
         self._threads = ThreadPoolExecutor(4, "tagwright-catalog")
         self._catalog: Catalog = store.models.catalog()
-        self._routes: dict[tuple[str, int | str], Loaded] = {}
+        self._routes: dict[tuple[str, str], Loaded] = {}
         self._expected: dict[str, asyncio.Future[None]] = {}
         self._reading = asyncio.Lock()
         self._reads_begun = self._reads_done = 0
@@ -46,7 +46,9 @@ class Registry:
         """The version that answers for a number or an alias."""
         if self._siblings is not None and self._siblings.committed.value != self._commit_seen:
             await self._catch_up(self._siblings.committed.value)
-        return self._routes.get((model, reference)) or await self._find(model, reference)
+        if isinstance(reference, str) and (loaded := self._routes.get((model, reference))):
+            return loaded
+        return await self._find(model, reference)
 
     async def settle(self) -> None:
         """Make what the store holds now visible to the next prediction, in every process.
@@ -184,7 +186,7 @@ class Registry:
             raise NotFoundError(f"Version {number} of {model!r} has just been deleted.")
         return self._catalog.models[model].bundles[number]
 
-    def _is_current(self, model: str, alias: int | str) -> bool:
+    def _is_current(self, model: str, alias: str) -> bool:
         serving = self._routes.get((model, alias))
         return serving is not None and serving.version == self._number(model, alias)
 

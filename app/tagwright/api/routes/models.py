@@ -1,6 +1,6 @@
 """Models, their versions and their aliases.
 
-Every change settles the registry before it is answered, so the caller's next prediction sees it.
+The registry settles before a change or an alias is reported, so the next prediction agrees.
 """
 
 from collections.abc import Callable
@@ -41,6 +41,7 @@ class DeleteQuery(base.Request):
 async def list_models(request: Request, query: Annotated[Paging, Query()]) -> ModelList:
     shared = context(request)
     page = await shared.call(shared.store.models.page, query.limit, query.offset)
+    await _settle(shared)
     for model in page.models:
         model.load_errors = shared.registry.load_errors(model.name)
     return page
@@ -50,6 +51,7 @@ async def list_models(request: Request, query: Annotated[Paging, Query()]) -> Mo
 async def get_model(request: Request, name: NamePath) -> ModelDetail:
     shared = context(request)
     model = await shared.call(shared.store.models.get, name)
+    await _settle(shared)
     model.load_errors = shared.registry.load_errors(name)
     return model
 
@@ -149,7 +151,11 @@ async def _change(
     shared: Context, change: Callable[_P, _T], /, *args: _P.args, **kwargs: _P.kwargs
 ) -> _T:
     result = await shared.call(change, *args, **kwargs)
-    # The change is made. A 503 now would invite a retry, and a second rollback or import.
+    await _settle(shared)
+    return result
+
+
+async def _settle(shared: Context) -> None:
+    # The work is done. A 503 now would invite a retry, and so a second rollback or import.
     with suppress(UnavailableError):
         await shared.registry.settle()
-    return result
