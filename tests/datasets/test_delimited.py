@@ -45,6 +45,8 @@ SAME = {
     "blank rows": "\n" + CLEAN.replace("\n", "\n\n,,\n"),
     "rows of spaces": CLEAN.replace("\n", "\n  \n"),
     "title": "Sales, by size\n\n" + CLEAN,
+    "title as wide as the table": "Sales, by size, 2024\n" + CLEAN,
+    "title wider than the table": "Sales, by size, by price, 2024\n" + CLEAN,
     "padded title": "Sales;;\n;;\n" + SEMICOLONS,
     "export details": "From:,2024-01-01\nBy:,Ann\n\n" + CLEAN,
     "group names": "Measures,,Labels\n" + CLEAN,

@@ -104,6 +104,11 @@ def test_names_beside_matrices(read, save):
     assert (dataset.columns.numeric, dataset.label_names) == (("p", "qq", "r"), ["z", "10"])
 
 
+def test_a_formula_without_its_result_is_reported(read):
+    assert warned(read(xlsx(["x", "tags"], [1, "a"], [2, "=B2"])), "formulas")
+    assert not warned(read(TABLES["xlsx"]), "formulas")
+
+
 def test_choosing_a_sheet(read):
     content = xlsx(One=[["x", "tags"], [1, "a"]], Two=[["x", "when", "tags"], [2, date.today(), 7]])
     assert warned(read(content), "'One' was read")
@@ -134,6 +139,7 @@ REFUSALS = {
     "Row 2, column 'x'.*too large": parquet_file({"x": [1, np.inf], "tags": ["a", "b"]}),
     "Line 3, character 8": '{"x": 1, "tags": "a"}\n{"x": 1, "tags": "a"}\n{"x": 2,',
     "repeats the key 'x'": '[{"x": 1, "x": 2, "tags": "a"}]',
+    "Record 1, column 'tags'.*no tag": '[{"x": 1, "tags": [[0, 3, "NAME"]]}]',
     "Record 2 is 7": '[{"x": 1, "tags": "a"}, 7]',
     "nested too deeply": "[" * 100_000,
     "Record 3, column 'v'.*1 number": json.dumps(

@@ -72,6 +72,13 @@ def test_case_and_unicode_form_make_one_tag(read):
     assert warned(dataset, "merged", "Café")
 
 
+@pytest.mark.parametrize("cells", [("[0, 1, 1]", "[1, 0, 0]"), ("[0. 1. 1.]", "[1. 0. 0.]")])
+def test_lists_of_zeros_and_ones_are_indicators(read, cells):
+    dataset = read(tag_file(*cells))
+    assert tags(dataset) == [["1", "2"], ["0"]]
+    assert warned(dataset, "indicators")
+
+
 def test_two_separators(read):
     assert tags(read(tag_file("food, drink|travel", "travel"))) == [
         ["food, drink", "travel"],

@@ -11,10 +11,11 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.sparse import csc_array
 from tagwright.datasets import Columns, read_file, read_inline, read_rows, stream_records
 from tagwright.errors import InvalidInputError, TooLargeError
 
-from tests.support.files import dense, npz, numbers, parquet_file, tags, xlsx
+from tests.support.files import dense, mat, npz, numbers, parquet_file, tags, xlsx
 
 FUZZ_ROUNDS = int(os.environ.get("TAGWRIGHT_FUZZ_ROUNDS", "120"))
 seeded = settings(max_examples=FUZZ_ROUNDS, derandomize=True, deadline=None, database=None)
@@ -75,6 +76,8 @@ SEEDS = {
     "json": b'{"features": [[1, 2], [3, 4]], "labels": [[0, 1], [1, 1]], "label_names":["a","b"]}',
     "xlsx": xlsx(["n", "tags"], [1, "a"]),
     "parquet": parquet_file({"n": [1.5, 2], "v": [[1], [2]], "tags": [["a"], []]}),
+    # Not compressed, so that mutations reach the type codes, on which SciPy's reader can crash.
+    "mat": mat(False, X=csc_array(np.eye(3)), Y=np.eye(3), label_names=np.array([*"abc"], object)),
     "npz": npz(X=np.eye(3), Y=np.eye(3)),
 }
 PIECES = [

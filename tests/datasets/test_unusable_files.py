@@ -98,6 +98,21 @@ def test_a_bomb_is_known_by_its_rate_long_before_the_limit(read, compress):
         read(content, limit=2**30 if compress is gzip.compress else 2**40)
 
 
+@pytest.mark.parametrize("run", ["1", " ", "[,", "\\'", '""'])
+@pytest.mark.parametrize(
+    "template",
+    [
+        "x\ty\n1\t[{0}x]\n{0}x\ta\n2\ta\n",
+        "@relation r\n@attribute x real\n@attribute y {{0,1}}\n@data\n'{0}%,{{{0}x}}\n",
+        "a 1:1\na {0}:{0}x\n",
+    ],
+    ids=["tsv", "arff", "svmlight"],
+)
+def test_a_long_run_of_characters_is_refused_without_backtracking(read, template, run):
+    with pytest.raises(InvalidInputError):
+        read(template.format(run * 100_000), label_columns="y")
+
+
 def test_importing_the_package_loads_no_reader():
     script = (
         "import sys, tagwright.datasets; print({'pyarrow', 'openpyxl', 'sklearn'} & {*sys.modules})"

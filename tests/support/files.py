@@ -27,8 +27,8 @@ def npz(**arrays):
     return _saved(lambda file: np.savez_compressed(file, **arrays))
 
 
-def mat(**arrays):
-    return _saved(lambda file: scipy.io.savemat(file, arrays, do_compression=True))
+def mat(compress=True, **arrays):
+    return _saved(lambda file: scipy.io.savemat(file, arrays, do_compression=compress))
 
 
 def _saved(save):

@@ -12,7 +12,7 @@ from tagwright.errors import InvalidInputError
 QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s++({QUOTED}|[^\s{{]++)\s*+(.*)", re.IGNORECASE)
 _VALUE = re.compile(rf"\s*+({QUOTED}|(?!['\"])[^,]*+)\s*+(,|\Z)")
-_BEFORE_COMMENT = re.compile(rf"(?:{QUOTED}|[^%])*+")
+_BEFORE_COMMENT = re.compile(rf"(?:{QUOTED}|\\.|[^%])*+")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 
 Type = Literal["numeric", "nominal", "string", "date"]
