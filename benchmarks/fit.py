@@ -5,6 +5,7 @@ import time
 import tracemalloc
 import warnings
 from collections.abc import Iterator
+from copy import deepcopy
 from functools import partial
 
 import numpy as np
@@ -13,7 +14,7 @@ from sklearn.decomposition import NMF
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import MinMaxScaler
 from tagwright import BiLAS
-from tagwright.algorithms.tmlc.factorisation import Factorisation, initial_factors
+from tagwright.algorithms.tmlc.factorisation import Factorisation, Factors, initial_factors
 from tagwright.datasets import read_rows
 from tagwright.schemas.prediction import PredictOptions
 from tagwright.training.precompile import precompile
@@ -111,17 +112,15 @@ def second_core() -> Iterator[list[str]]:
             ]
 
 
+def factorise(X: np.ndarray, Y: np.ndarray, start: Factors, steps: int) -> None:
+    each_of(Factorisation(X, Y, 0.1, 0.001).step, [deepcopy(start)] * steps)
+
+
 def factorisation() -> Iterator[list[str]]:
     for name in SETS:
         X, Y, _ = split(name, scale=True)
         Y, steps = Y.astype(bool), 100
-
-        def ours(
-            X: np.ndarray = X, Y: np.ndarray = Y, start: object = initial_factors(X, Y, 50, 0)
-        ) -> None:
-            factors = type(start)(*(each.copy() for each in vars(start).values()))
-            each_of(Factorisation(X, Y, 0.1, 0.001).step, [factors] * steps)
-
+        ours = partial(factorise, X, Y, initial_factors(X, Y, 50, 0), steps)
         theirs = NMF(50, solver="mu", init="random", max_iter=steps, tol=0, random_state=0)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             times = fastest(ours, partial(theirs.fit, np.hstack([X, Y])))

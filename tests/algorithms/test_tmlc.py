@@ -1,4 +1,5 @@
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,7 +9,9 @@ from tagwright.algorithms.parallel import SERIAL
 from tagwright.algorithms.tmlc import correlation
 from tagwright.algorithms.tmlc.factorisation import Factorisation, initial_factors
 from tagwright.algorithms.tmlc.fit import fit_model
+from tagwright.datasets import read_file
 from tagwright.schemas.params import TmlcParams
+from tagwright.tagger.strings import StringEncoder
 
 from tests.support import plain_tmlc as plain
 from tests.support.problems import QUIRKS, learnable, quirky
@@ -60,11 +63,10 @@ def test_the_projection_meets_eq_4_and_is_the_nearest(size, scale):
 
 
 def test_a_topic_that_has_almost_faded_does_not_swamp_the_others():
-    generator = np.random.default_rng(0)
-    X = 0.05 * (generator.random((60, 2000)) < 0.05)
-    Y = generator.random((60, 4)) < np.array([0.5, 0.3, 0.1, 0.05])
-    for steps in (10, 20, 40, 100):
-        assert np.abs(TMLC(fit_steps=steps, random_state=0).fit(X, Y).gamma(X)[0]).max() < 20
+    data = read_file(Path(__file__).parents[2] / "examples" / "tickets.csv")
+    X = StringEncoder.fit(data.columns, data.rows)[1].texts[0]
+    model = TMLC(random_state=0).fit(X[:300], data.labels[:300])
+    assert np.abs(model.gamma(X[300:])[0]).max() < 20
 
 
 def test_negative_features_are_refused_in_training_and_clipped_after():

@@ -106,7 +106,8 @@ def test_the_same_seed_gives_the_same_model_in_fresh_processes():
     program = (
         "import sys, tagwright; from tests.support.problems import tickets\n"
         "records, tags = tickets(50)\n"
-        "t = tagwright.train(records=records, labels=tags, algorithm='auto', n_jobs=int(sys.argv[1]))\n"
+        "cores = int(sys.argv[1])\n"
+        "t = tagwright.train(records=records, labels=tags, algorithm='auto', n_jobs=cores)\n"
         "print(t.info.model_dump_json(exclude={'training_seconds'}), t.predict(records=records))"
     )
     one, two = (subprocess.check_output([sys.executable, "-c", program, n]) for n in "12")

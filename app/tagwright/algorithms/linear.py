@@ -10,7 +10,7 @@ from tagwright.algorithms.member import Batch, Outline, Problem, Setting, Signal
 from tagwright.algorithms.parallel import Work, blocks
 from tagwright.algorithms.parts import Matrix, Part, Sparse, check_array, require
 
-_CS = (3.0, 1.0, 10.0, 30.0)
+_CS = (3.0, 0.6, 20.0)
 
 
 class LinearModel(Part, frozen=True, tag="linear"):
@@ -41,8 +41,7 @@ class LinearModel(Part, frozen=True, tag="linear"):
 
 class LinearLearner:
     def __init__(self, outline: Outline) -> None:
-        tried = 2 if outline.effort == "low" else len(_CS)
-        self.settings = [{"C": C / outline.variance} for C in _CS[:tried]]
+        self.settings = [{"C": C / outline.variance} for C in _CS]
 
     def fit(self, problem: Problem, settings: list[Setting], work: Work) -> list[LinearModel]:
         X = Sparse.of(problem.X).csr if issparse(problem.X) else problem.X  # LIBLINEAR wants int32

@@ -74,6 +74,7 @@ class Outline:
     variance: float
     """Of the scaled features, summed, to the nearest power of ten."""
     effort: str
+    is_sparse: bool = False
 
 
 @dataclass(frozen=True)

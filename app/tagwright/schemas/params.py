@@ -19,7 +19,12 @@ class Params(Request):
 
 class BilasParams(Params):
     t: float = Field(0.1, ge=0, le=1, description="Weight of separability against dispersion.")
-    r: float = Field(0.5, gt=0, le=1, description="Share of a pair's smaller side to keep.")
+    r: float = Field(
+        0.5,
+        gt=0,
+        le=1,
+        description="Share of a pair's smaller side to keep. Left out, it may be 1 on sparse data.",
+    )
     learner: Literal["svm", "ridge"] = Field("ridge", description="The paper's is `svm`.")
     C: Annotated[float, Field(ge=1e-6, le=1e6)] | Literal["auto"] = Field(
         "auto", description="Inverse penalty. `auto`: 1 for `svm`, picked by trial for `ridge`."

@@ -11,11 +11,13 @@ import numpy as np
 from tagwright.algorithms.cuts import best_f1_cut
 from tagwright.algorithms.member import Learner, Outline, Setting
 from tagwright.algorithms.parallel import Work, one_blas_thread
+from tagwright.algorithms.parts import density
 from tagwright.algorithms.tmlc.learner import GRID
 from tagwright.datasets import read_inline
 from tagwright.datasets.dataset import Dataset
 from tagwright.schemas.spec import TrainSpec
 from tagwright.tagger.ensemble import Ensemble
+from tagwright.tagger.scaling import SPARSE_BELOW
 from tagwright.tagger.tagger import Fitted, Tagger
 from tagwright.training.description import describe
 from tagwright.training.fitting import Menu, Prepared
@@ -109,7 +111,9 @@ def _prepare(dataset: Dataset, spec: TrainSpec) -> tuple[Prepared, Trial]:
     params = {} if spec.algorithm == "auto" else spec.params
     learners: dict[str, Learner] = {}
     for view in prepared.views:
-        outline = Outline(len(Y), Y.sum(axis=0), view.variance, effort_of(spec))
+        outline = Outline(
+            len(Y), Y.sum(axis=0), view.variance, effort_of(spec), density(view.X) < SPARSE_BELOW
+        )
         learners |= {name: MEMBERS[name].learner(params, outline) for name in view.plan.members}
     return prepared, Trial(dataset.columns, dataset.rows, Y, plans, learners, spec.seed)
 

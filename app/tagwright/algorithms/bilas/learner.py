@@ -1,6 +1,8 @@
 """BiLAS as a member of a tagger."""
 
-from tagwright.algorithms.bilas.budgets import Budgets
+import numpy as np
+
+from tagwright.algorithms.bilas.budgets import EXACT_ROWS, Budgets
 from tagwright.algorithms.bilas.fit import fit_models
 from tagwright.algorithms.bilas.model import PairModel
 from tagwright.algorithms.member import Outline, Problem, Setting
@@ -9,18 +11,22 @@ from tagwright.schemas.params import BilasParams
 
 # For features of unit total variance.
 _RIDGE_CS = (10.0, 1.0, 0.1, 100.0)
+# Multiply-adds in all the pairs' Gram matrices: some seconds of work.
+_AFFORDABLE = 4e11
 
 
 class BilasLearner:
     def __init__(self, params: BilasParams, outline: Outline) -> None:
-        self._params = params
         self.budgets = Budgets.resolve(params, outline.label_counts, outline.n_rows)
         if params.C != "auto":
             Cs = [params.C]
         elif params.learner == "ridge":
             Cs = [C / outline.variance for C in _RIDGE_CS]
+            if "r" not in params.model_fields_set and _wants_every_prototype(outline):
+                params = params.model_copy(update={"r": 1.0})
         else:
             Cs = [1.0]
+        self._params = params
         self.settings = [params.model_dump() | {"C": C} for C in Cs]
 
     def fit(self, problem: Problem, settings: list[Setting], work: Work) -> list[PairModel]:
@@ -29,3 +35,14 @@ class BilasLearner:
         return fit_models(
             problem.geometry, problem.Y, self._params, self.budgets, Cs, problem.seed, work
         )
+
+
+def _wants_every_prototype(outline: Outline) -> bool:
+    """Sparse rows have little in common, so half of a label's rows do not stand for the rest."""
+    counts, n_rows = np.sort(outline.label_counts).astype(float), outline.n_rows
+    # Each label is the smaller side of its pairs with all commoner ones, and of its virtual pair.
+    commoner = counts.sum() - np.cumsum(counts)
+    pair_rows = commoner + counts * np.arange(len(counts))[::-1] + n_rows
+    return (
+        outline.is_sparse and n_rows <= EXACT_ROWS and pair_rows @ (2 * counts) ** 2 <= _AFFORDABLE
+    )
