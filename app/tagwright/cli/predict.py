@@ -88,7 +88,7 @@ def _predictions(
     done = 0
     for batch in batches:
         ids = batch.ids or range(done + 1, done + len(batch) + 1)
-        request = choices | batch.rows
+        request: dict[str, Any] = {**choices, **batch.rows}
         for reply in client.predict_batches(
             model=info.model, version=info.version, ids=ids, **request
         ):

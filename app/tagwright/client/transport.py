@@ -8,7 +8,6 @@ from urllib.parse import quote
 import httpx
 from pydantic import BaseModel, ValidationError
 
-from tagwright import __version__
 from tagwright.errors import InvalidInputError, ResponseError, UnreachableError
 from tagwright.schemas.problem import Problem
 
@@ -44,7 +43,7 @@ class Transport:
     def __init__(self, url: str, key: str | None, *, timeout: float, retries: int) -> None:
         self.timeout = timeout
         self.retries = retries
-        headers = {"User-Agent": f"tagwright/{__version__}"}
+        headers = {"User-Agent": "tagwright"}
         if key:
             if not (key.isascii() and key.isprintable()):
                 raise InvalidInputError("The key has characters that no HTTP header can carry.")
