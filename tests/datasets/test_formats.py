@@ -154,6 +154,10 @@ REFUSALS = {
     "same number of rows": mat(X=X, Y=np.ones((7, 5))),
     "Label '1' is -1 in row 0": mat(X=X, Y=[[1, -1], [0, 0], [1, 1], [0, 1]]),
     "Label '0' is NaN": npz(X=X, Y=Y * np.nan),
+    "sparse matrix overlap": mat(False, X=sparse.csc_array(np.eye(3)), Y=np.eye(3)).replace(
+        np.int32([0, 1, 2, 3]).tobytes(), np.int32([0, 9, 2, 0]).tobytes()
+    ),
+    "'X' is damaged": mat(False, X=np.eye(3), Y=np.eye(3)).replace(b"\t\0\0\0H", b"\x08\0\0\0H", 1),
     "'-v7'": b"MATLAB 7.3 MAT-file" + bytes(200),
 }
 

@@ -49,7 +49,11 @@ def read_dataset(source: Source) -> Dataset:
         with refusing_damage("MATLAB"), source.path.open("rb") as file:
             value = io.loadmat(file, variable_names=[name], spmatrix=False)[name]
             if issparse(value):
-                value.tocsc().check_format(full_check=True)
+                value = value.tocsc()
+                value.check_format(full_check=True)
+                # SciPy skips this check where the last column ends at 0.
+                if (value.indptr[1:] < value.indptr[:-1]).any():
+                    raise ValueError("the columns of a sparse matrix overlap")
             return value
 
     return dataset_from_matrices("mat", readable, load, source)
