@@ -84,7 +84,7 @@ class Trial:
         moment = self.random.choice(MOMENTS)
         with self.start_worker() as worker:
             try:
-                wait_for(lambda: len(worker.children(recursive=True)) == 2, pause=0.005)
+                wait_for(lambda: len(worker.children(recursive=True)) == 2, pause=0.05)
                 family = worker.children(recursive=True)
                 self.wait_for_moment(moment, family[-1])
             finally:

@@ -1,11 +1,11 @@
-"""`tagwright worker` under real signals."""
+"""`tagwright worker` and `tagwright serve` under real signals."""
 
 import signal
 from contextlib import ExitStack
 
 import pytest
 
-from tests.support.server import eventually
+from tests.support.server import eventually, running_server, songs
 from tests.support.stores import stored_keys
 from tests.support.workers import (
     ended,
@@ -86,3 +86,14 @@ def test_a_worker_paused_past_its_lease_cannot_publish(store, start):
         1,
         1,
     )
+
+
+def test_a_killed_servers_job_publishes_once_after_a_restart(tmp_path):
+    with running_server(tmp_path, job_lease_seconds=3) as server:
+        queued = server.http.post("/train", json=songs(2000))
+        process = training_process(server.process.pid)
+        server.process.kill()
+    with running_server(tmp_path) as server:
+        job = server.finish(queued)
+    assert (job["status"], job["attempts"], job["version"]) == ("succeeded", 2, 1)
+    assert not is_alive(process)
