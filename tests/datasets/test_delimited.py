@@ -158,6 +158,10 @@ def test_quoted_cells_hold_quotes_and_line_breaks(read, delimiter):
     assert read(text).rows.strings["text"] == ['He said "no"', "two\nlines"]
 
 
+def test_tabs_in_most_quoted_cells_are_no_delimiters(read):
+    assert read('text\ttags\n"a\tb"\tx\n"c\td"\ty\n').rows.strings["text"] == ["a\tb", "c\td"]
+
+
 def test_stray_quotes_in_csv_swallow_nothing(read):
     dataset = read('text,tags\n"Title" and more,a\na 5" disk,b\n"x, y",c\n')
     assert dataset.rows.strings["text"] == ['"Title" and more', 'a 5" disk', "x, y"]

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from scipy.sparse import csc_array
 from tagwright.datasets import Columns, read_file, read_inline, read_rows, stream_records
@@ -45,6 +45,8 @@ TABLE = st.lists(
 def test_a_table_survives_any_dialect(
     tmp_path_factory, rows, delimiter, separator, decimal, quoting, end, encoding, title
 ):
+    # A quoted cell with both can leave lines that are just as good as plain TSV.
+    assume(delimiter != "\t" or not any("\t" in text and "\n" in text for text, _, _ in rows))
     file = io.StringIO()
     writer = csv.writer(file, delimiter=delimiter, quoting=quoting, lineterminator=end)
     writer.writerow(["text", "n", "tags"])

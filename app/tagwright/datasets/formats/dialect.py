@@ -16,6 +16,7 @@ _DELIMITERS = "\t;,|"
 """In the order that breaks ties: commas also occur in decimals, text and tags."""
 _EXCEL_HINT = re.compile(r'"?sep=([\t -!#-~])"?[\t,;]*\s*', re.IGNORECASE)
 _QUOTED_TSV = re.compile(r'(?:(?:"(?:[^"\t]|"")*+"|[^"\t][^\t]*+|)(?:\t|\Z))*+')
+_QUOTED_CELL = re.compile(r'(?<![^\t])"(?:[^"]|"")*+"(?![^\t\r\n])')
 _SAMPLE_BYTES = 2**20
 _LONGEST_RETRY = 200
 
@@ -101,7 +102,8 @@ def _split_stray_quotes(lines: list[str], number: int, delimiter: str) -> list[s
 def _fit(lines: list[str], delimiter: str, known: set[str]) -> tuple[float, bool]:
     """How well a delimiter cuts the lines into rows of one width."""
     rows: list[list[str]] = []
-    quoted = delimiter != "\t" or not all("\t" in line for line in lines if '"' in line)
+    plain = delimiter == "\t" and all("\t" in line for line in lines if '"' in line)
+    quoted = not plain or _quotes_every_cell(lines)
     with suppress(InvalidInputError):
         for _, row in islice(walk(lines, Dialect(delimiter, quoted)), SAMPLE_ROWS):
             rows.append(list(row))
@@ -113,9 +115,17 @@ def _fit(lines: list[str], delimiter: str, known: set[str]) -> tuple[float, bool
     return uses / max(len(rows), 2) + named / 2, len(rows[0]) == width
 
 
+def _quotes_every_cell(sample: list[str]) -> bool:
+    first = next((line for line in sample if "\t" in line), "")
+    return all(re.fullmatch(r'"[^"]*+"\s*', cell) for cell in first.split("\t"))
+
+
 def _is_quoted_tsv(source: Source, sample: list[str]) -> bool:
     """Spreadsheets quote cells in TSV as in CSV, while most programs write text as it is."""
-    tabs = Counter(line.count("\t") for line in sample if "\t" in line).most_common(1)
+    bare = (_QUOTED_CELL.sub("", line) for line in sample)
+    tabs = Counter(line.count("\t") for line in bare if "\t" in line).most_common(1)
+    if _quotes_every_cell(sample):
+        return True
     well_quoted = True
     with source.open_text() as file:
         for line in file:
