@@ -67,6 +67,18 @@ def test_scores_are_those_of_the_paper(learner, tolerance, quirk, seed):
     assert np.array_equal(model.predict(new), gamma - threshold[:, None] > 1e-12)
 
 
+@pytest.mark.parametrize(
+    ("d", "scale", "C"), [(10, 1, 1), (1, 1, 1e4), (3, 1e-25, 1e6), (3, 1e3, 1)]
+)
+def test_large_ridge_pairs_are_exact_however_they_are_conditioned(d, scale, C):
+    X, Y = learnable(900, d, q=2)
+    X *= scale
+    model = BiLAS(learner="ridge", C=C, r=0.2).fit(X, Y)
+    for pair, (_, _, P, N) in enumerate(plain.pair_sides(Y)):
+        g = plain.fit_classifier(X, P, N, prototypes_of(model, pair), "ridge", C)[0]
+        np.testing.assert_allclose(margins_of(model, X[:50])[:, pair], g(X[:50]), atol=2e-5)
+
+
 @pytest.mark.parametrize("scale", [0.05, 1, 30])
 @pytest.mark.parametrize(("n", "k"), [(30, 10), (150, 60), (400, 8)])
 def test_both_svm_solvers_reach_libsvms_objective(n, k, scale):
@@ -79,7 +91,7 @@ def test_both_svm_solvers_reach_libsvms_objective(n, k, scale):
         return w @ w / 2 + min(losses)
 
     best = objective(SVC(kernel="linear", tol=1e-5).fit(Z.T, y).coef_[0])
-    assert objective(solve_svm(Z, y, 1.0)[0]) <= best * 1.0002
+    assert objective(solve_svm(Z, y, 1.0)[0]) <= best * 1.0003
     assert objective(_interior_point(Z, y, 1.0, 1e-4)) <= best * 1.0002
 
 

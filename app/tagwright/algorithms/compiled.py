@@ -16,12 +16,26 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 # Sums may be reordered, which lets them use vector instructions. NaN and infinity keep their
 # meaning.
 _FAST_MATH = {"reassoc", "contract", "nsz"}
+_OPTIONS: dict[str, Any] = {
+    "cache": True,
+    "nogil": True,
+    "fastmath": _FAST_MATH,
+    "error_model": "numpy",
+}
 
 
 def kernel(function: _Function) -> _Function:
     """Compile on first use, cache on disk and release the GIL."""
-    compile_ = njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
-    return cast(_Function, compile_(function))
+    return cast(_Function, njit(**_OPTIONS)(function))
+
+
+def inner_kernel(function: _Function) -> _Function:
+    """A kernel that neither allocates nor returns an array.
+
+    It counts no references. Each count is an atomic operation, and those for a call's arguments
+    and slices cost more than a short loop does.
+    """
+    return cast(_Function, njit(**_OPTIONS, _nrt=False)(function))
 
 
 def _fortran(library: str, name: str, n_arguments: int) -> Any:
@@ -63,22 +77,31 @@ def row_gram(matrix: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def column_gram(matrix: np.ndarray) -> np.ndarray:
-    """All of `matrix.T @ matrix`, for a float32 matrix."""
+def narrow_gram(matrix: np.ndarray, of_columns: bool) -> np.ndarray:
+    """`row_gram` in float32, or the same for the columns."""
     k, n = matrix.shape
-    gram = np.empty((n, n), np.float32)
-    i = _integers(_LOWER, _PLAIN, n, k)
+    size, length = (n, k) if of_columns else (k, n)
+    gram = np.empty((size, size), np.float32)
+    i, stride = (
+        _integers(_LOWER, _PLAIN if of_columns else _TRANSPOSE, size, length),
+        _integers(n, 0, 0, 0),
+    )
     scale = np.zeros(2, np.float32)
     scale[0] = 1
     _ssyrk(
         i.ctypes, i[1:].ctypes, i[2:].ctypes, i[3:].ctypes, scale.ctypes,
-        matrix.ctypes, i[2:].ctypes, scale[1:].ctypes, gram.ctypes, i[2:].ctypes,
+        matrix.ctypes, stride.ctypes, scale[1:].ctypes, gram.ctypes, i[2:].ctypes,
     )  # fmt: skip
-    for first in range(0, n, 16):  # mirror in strips, so that each cache line is read once
-        for row in range(first + 1, n):
-            for column in range(first, min(first + 16, row)):
-                gram[row, column] = gram[column, row]
     return gram
+
+
+@inner_kernel
+def mirror(matrix: np.ndarray) -> None:
+    """Copy the upper triangle onto the lower, in strips, so that a cache line is read once."""
+    for first in range(0, len(matrix), 16):
+        for row in range(np.uint64(first + 1), np.uint64(len(matrix))):
+            for column in range(np.uint64(first), min(np.uint64(first + 16), row)):
+                matrix[row, column] = matrix[column, row]
 
 
 @kernel
@@ -91,11 +114,7 @@ def cholesky(gram: np.ndarray, ridge: np.ndarray) -> np.ndarray:
     factor = np.empty((k, k))
     jitter = 0.0
     for _ in range(20):
-        for row in range(k):
-            source, target = gram[row, row:], factor[row, row:]
-            for column in range(k - row):
-                target[column] = source[column]
-            target[0] += ridge[row] + jitter * source[0]
+        _copy_upper(gram, ridge, jitter, factor)
         i = _integers(_LOWER, k, 0, 0)
         _dpotrf(i.ctypes, i[1:].ctypes, factor.ctypes, i[1:].ctypes, i[2:].ctypes)
         if i[2] == 0:
@@ -104,7 +123,16 @@ def cholesky(gram: np.ndarray, ridge: np.ndarray) -> np.ndarray:
     return factor
 
 
-@kernel
+@inner_kernel
+def _copy_upper(gram: np.ndarray, ridge: np.ndarray, jitter: float, out: np.ndarray) -> None:
+    for row in range(len(gram)):
+        source, target = gram[row, row:], out[row, row:]
+        for column in range(len(source)):
+            target[column] = source[column]
+        target[0] += ridge[row] + jitter * source[0]
+
+
+@inner_kernel
 def dot(a: np.ndarray, b: np.ndarray) -> float:
     total = 0.0
     for i in range(len(a)):
@@ -112,7 +140,7 @@ def dot(a: np.ndarray, b: np.ndarray) -> float:
     return total
 
 
-@kernel
+@inner_kernel
 def add_scaled(target: np.ndarray, scale: float, source: np.ndarray) -> None:
     for i in range(len(target)):
         target[i] += scale * source[i]
@@ -122,12 +150,17 @@ def add_scaled(target: np.ndarray, scale: float, source: np.ndarray) -> None:
 def solve_factored(factor: np.ndarray, right: np.ndarray) -> np.ndarray:
     """Solve `factor.T @ factor @ x = right`."""
     x = right.copy()
+    _substitute(factor, x)
+    return x
+
+
+@inner_kernel
+def _substitute(factor: np.ndarray, x: np.ndarray) -> None:
     for i in range(len(x)):
         x[i] /= factor[i, i]
         add_scaled(x[i + 1 :], -x[i], factor[i, i + 1 :])
     for i in range(len(x) - 1, -1, -1):
         x[i] = (x[i] - dot(factor[i, i + 1 :], x[i + 1 :])) / factor[i, i]
-    return x
 
 
 @kernel

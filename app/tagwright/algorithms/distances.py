@@ -53,15 +53,15 @@ class DenseAnchors(Part, frozen=True, tag="dense"):
     def size(self) -> int:
         return self.rows.size
 
-    def distances(self, X: Matrix) -> np.ndarray:
-        """Shape (rows of X, anchors)."""
-        X = as_dense(X)
-        if len(X) <= _DIRECT_ROWS or not len(self.rows):
-            return _direct(X, self.rows)
+    def distances(self, X: Matrix, first: int = 0) -> np.ndarray:
+        """Shape (rows of X, anchors from `first` on)."""
+        X, rows = as_dense(X), self.rows[first:]
+        if len(X) <= _DIRECT_ROWS or not len(rows):
+            return _direct(X, rows)
         centre, centred, norms = self._centred
         shifted = X - centre
-        products = shifted @ centred.T
-        _finish_dense(products, np.einsum("ij,ij->i", shifted, shifted), norms, X, self.rows)
+        products = shifted @ centred[first:].T
+        _finish_dense(products, np.einsum("ij,ij->i", shifted, shifted), norms[first:], X, rows)
         return products
 
     @cached_property
@@ -103,7 +103,9 @@ Anchors = DenseAnchors | SparseAnchors
 
 def anchors_of(X: Matrix) -> Anchors:
     """The form follows the values and not their container, so both give the same model."""
-    return SparseAnchors(Sparse.of(X.copy())) if density(X) < _SPARSE_BELOW else DenseAnchors.of(X)
+    if density(X) >= _SPARSE_BELOW:
+        return DenseAnchors.of(X)
+    return SparseAnchors(Sparse.of(X if isinstance(X, np.ndarray) else X.copy()))
 
 
 @kernel

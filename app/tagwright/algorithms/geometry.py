@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from tagwright.algorithms.distances import Anchors, anchors_of
+from tagwright.algorithms.distances import Anchors, DenseAnchors, SparseAnchors, anchors_of
 from tagwright.algorithms.parallel import Work, blocks
 from tagwright.algorithms.parts import Matrix
 from tagwright.algorithms.sampling import sample_rows
@@ -27,9 +27,15 @@ class Geometry:
         candidates = sample_rows(Y, max_candidates, seed)
         distances = np.empty((len(candidates), len(Y)))
         tasks = blocks(len(candidates), max(_BLOCK_CELLS // len(Y), 64))
-        results = work.map(_measure_block, (anchors_of(X), X[candidates]), tasks)
+        anchors, complete = anchors_of(X), len(candidates) == len(Y)
+        # A complete table is symmetric, so dense rows need only its upper half measured.
+        halved = complete and isinstance(anchors, DenseAnchors)
+        rows = anchors.rows.csr if isinstance(anchors, SparseAnchors) else anchors.rows
+        results = work.map(_measure_block, (anchors, rows[candidates], halved), tasks)
         for block, result in zip(tasks, results, strict=True):
-            distances[block] = result
+            distances[block, -result.shape[1] :] = result
+            if halved:
+                distances[block.stop :, block] = result[:, len(result) :].T
         return cls(candidates, distances)
 
     @property
@@ -41,6 +47,8 @@ class Geometry:
         return rows if self.is_complete else rows.take(self.candidates, axis=1)
 
 
-def _measure_block(shared: tuple[Anchors, Matrix], block: slice) -> np.ndarray:
-    anchors, candidates = shared
+def _measure_block(shared: tuple[Anchors, Matrix, bool], block: slice) -> np.ndarray:
+    anchors, candidates, halved = shared
+    if halved and isinstance(anchors, DenseAnchors):
+        return anchors.distances(candidates[block], first=block.start)
     return anchors.distances(candidates[block])

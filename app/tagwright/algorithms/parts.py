@@ -78,6 +78,12 @@ class Sparse(Part, frozen=True):
 
 def as_csr(matrix: Any) -> csr_array:
     """`matrix` as float64 CSR with sorted, distinct indices. The argument is left as it was."""
+    if isinstance(matrix, np.ndarray):  # SciPy's own way scans several times more slowly
+        found = np.flatnonzero(matrix != 0)
+        n_rows, width = matrix.shape
+        starts = np.searchsorted(found, np.arange(n_rows + 1) * width)
+        values = matrix.ravel()[found].astype(np.float64, copy=False)
+        return csr_array((values, found % max(width, 1), starts), matrix.shape)
     if not (isinstance(matrix, csr_array) and matrix.dtype == np.float64):
         matrix = csr_array(matrix, dtype=np.float64)
     if not matrix.has_canonical_format:
@@ -101,7 +107,7 @@ def csr_arrays(matrix: csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 def density(matrix: Any) -> float:
     values = matrix.data if issparse(matrix) else matrix
-    return np.count_nonzero(values) / max(matrix.shape[0] * matrix.shape[1], 1)
+    return np.count_nonzero(values != 0) / max(matrix.shape[0] * matrix.shape[1], 1)
 
 
 def used_columns(matrix: Any) -> np.ndarray:

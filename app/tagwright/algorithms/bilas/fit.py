@@ -7,7 +7,14 @@ import numpy as np
 
 from tagwright.algorithms.bilas.budgets import Budgets, side_sizes
 from tagwright.algorithms.bilas.model import PairModel
-from tagwright.algorithms.bilas.pairs import VIRTUAL, Classifiers, Pairs, fit_pairs, pick_prototypes
+from tagwright.algorithms.bilas.pairs import (
+    VIRTUAL,
+    Classifiers,
+    Pairs,
+    fit_pairs,
+    pack_labels,
+    pick_prototypes,
+)
 from tagwright.algorithms.bilas.selection import Ranking, rank_at_random, rank_candidates
 from tagwright.algorithms.bilas.shared_gram import fit_virtual_pairs
 from tagwright.algorithms.geometry import Geometry
@@ -23,6 +30,7 @@ _MOST_TASKS = 256
 @dataclass(frozen=True)
 class _Problem:
     distances: np.ndarray
+    Y: np.ndarray
     has: np.ndarray
     candidate_has: np.ndarray
     ranking: Ranking
@@ -54,8 +62,9 @@ def fit_models(
         ranking = rank_candidates(geometry, Y, paired, params.t, work.part(0, 0.25))
     problem = _Problem(
         geometry.distances,
-        np.ascontiguousarray(Y.T),
-        np.ascontiguousarray(Y[geometry.candidates].T),
+        Y,
+        pack_labels(Y),
+        pack_labels(Y[geometry.candidates]),
         ranking,
         np.searchsorted(paired, np.arange(n_labels)),
         np.array(Cs, np.float64),
@@ -149,12 +158,12 @@ def _group(positions: np.ndarray, costs: np.ndarray) -> list[np.ndarray]:
 def _fit_group(problem: _Problem, pairs: Pairs) -> tuple[np.ndarray, Classifiers]:
     prototypes = problem.prototypes(pairs)
     return prototypes, fit_pairs(
-        problem.distances, problem.has, pairs, pairs.starts(), prototypes, problem.Cs, problem.svm
+        problem.distances, problem.has, pairs, prototypes, problem.Cs, problem.svm
     )
 
 
 def _fit_virtual(problem: _Problem, pairs: Pairs, work: Work) -> tuple[np.ndarray, Classifiers]:
     prototypes = problem.prototypes(pairs)
     each = np.split(prototypes, pairs.starts()[1:-1])
-    fits = fit_virtual_pairs(problem.distances, problem.has[pairs.u], each, problem.Cs, work)
+    fits = fit_virtual_pairs(problem.distances, problem.Y.T[pairs.u], each, problem.Cs, work)
     return prototypes, fits

@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple, Self
 import msgspec
 import numpy as np
 
-from tagwright.algorithms.compiled import kernel
+from tagwright.algorithms.compiled import inner_kernel, kernel
 from tagwright.algorithms.member import Batch, Signals
 from tagwright.algorithms.parts import Part, Sparse, check_array, check_indices, require
 
@@ -143,14 +143,14 @@ def _margins(
     return out
 
 
-@kernel
+@inner_kernel
 def _soft_vote(margin: float) -> float:
     """A sigmoid that needs no exponential."""
     z = _SOFTNESS * margin
     return 0.5 + 0.5 * z / np.sqrt(1 + z * z)
 
 
-@kernel
+@inner_kernel
 def _vote(
     margins: np.ndarray, weights: np.ndarray, hard: np.ndarray, soft: np.ndarray
 ) -> tuple[float, float]:

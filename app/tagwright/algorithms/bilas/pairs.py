@@ -3,12 +3,17 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
+from tagwright.algorithms.bilas.ridge import combine, solve_narrow, solve_ridge
 from tagwright.algorithms.bilas.selection import Ranking
 from tagwright.algorithms.bilas.svm import solve_svm
-from tagwright.algorithms.compiled import cholesky, kernel, kth_smallest, row_gram, solve_factored
+from tagwright.algorithms.compiled import dot, inner_kernel, kernel, kth_smallest, row_gram
 
 VIRTUAL = -1
+"""As an index, this also picks the last row of `pack_labels`."""
+# With fewer prototypes for each value of C, refining a float32 solution costs more than it saves.
+_NARROW_FROM = 64
 
 
 class Pairs(NamedTuple):
@@ -36,19 +41,31 @@ class Classifiers(NamedTuple):
     accuracies: np.ndarray
 
 
-@kernel
-def _sides(has: np.ndarray, u: int, v: int, members: np.ndarray) -> tuple[int, int]:
+def pack_labels(Y: np.ndarray) -> np.ndarray:
+    """A row of bits for each label, 64 to a word, and a last one with a bit for every row."""
+    bits = np.zeros((Y.shape[1] + 1, -(-len(Y) // 64) * 64), bool)
+    bits[:-1, : len(Y)], bits[-1, : len(Y)] = Y.T, True
+    return np.packbits(bits, axis=1, bitorder="little").view("<u8")
+
+
+@inner_kernel
+def _difference(has: np.ndarray, lacks: np.ndarray, out: np.ndarray, keep_all: bool) -> int:
+    """List the rows that are in `has` and, unless `keep_all`, not in `lacks`; and count them."""
+    n = 0
+    for position in range(len(has)):
+        word = has[position] if keep_all else has[position] & ~lacks[position]
+        while word:
+            out[n] = 64 * position + np.int64(trailing_zeros(word))
+            word &= word - np.uint64(1)
+            n += 1
+    return n
+
+
+@inner_kernel
+def _sides(bits: np.ndarray, u: int, v: int, members: np.ndarray) -> tuple[int, int]:
     """Put the rows of P (Eq. 1 or 7) and then those of N in `members`; return where each ends."""
-    # Sums in place of branches: membership is too irregular to predict.
-    n, other, virtual = 0, has[u if v == VIRTUAL else v], v == VIRTUAL
-    for i in range(has.shape[1]):
-        members[n] = i
-        n += has[u, i] & (virtual | (not other[i]))
-    positives = n
-    for i in range(has.shape[1]):
-        members[n] = i
-        n += (not has[u, i]) & (virtual | other[i])
-    return positives, n
+    positives = _difference(bits[u], bits[v], members, v == VIRTUAL)
+    return positives, positives + _difference(bits[v], bits[u], members[positives:], False)
 
 
 @kernel
@@ -71,10 +88,10 @@ def pick_prototypes(
 ) -> np.ndarray:
     """Each pair's prototypes, as positions among the candidates.
 
-    `has` has shape (labels, candidates); `position` is a label's place among the paired ones.
+    `has` is `pack_labels` of the candidates; `position` is a label's place among the paired ones.
     """
     prototypes = np.empty(starts[-1], np.int32)
-    members, scores = np.empty(has.shape[1] + 1, np.uint32), np.empty(has.shape[1])
+    members, scores = np.empty(64 * has.shape[1], np.uint32), np.empty(64 * has.shape[1])
     for p in range(len(pairs.u)):
         u, v = pairs.u[p], pairs.v[p]
         positives, n = _sides(has, u, v, members)
@@ -94,67 +111,111 @@ def pick_prototypes(
     return prototypes
 
 
-@kernel
-def _embed(
-    distances: np.ndarray, prototypes: np.ndarray, rows: np.ndarray, Z: np.ndarray
-) -> np.ndarray:
-    """Fill Z with Eq. 5 for each row, centred, and return the means."""
-    means = np.empty(len(prototypes))
-    for j in range(len(prototypes)):
-        source, target, total = distances[prototypes[j]], Z[j], 0.0
-        for i in range(len(rows)):
-            target[i] = source[rows[i]]
-        for i in range(len(rows)):
-            total += target[i]
-        mean = means[j] = total / len(rows)
-        for i in range(len(rows)):
-            target[i] -= mean
-    return means
+class _Task(NamedTuple):
+    distances: np.ndarray
+    has: np.ndarray
+    pairs: Pairs
+    starts: np.ndarray
+    prototypes: np.ndarray
+    Cs: np.ndarray
+    out: Classifiers
 
 
-@kernel
-def solve_ridge(gram: np.ndarray, right: np.ndarray, C: float) -> np.ndarray:
-    """Minimise ‖y − Zᵀw‖² + ‖w‖² / C, given ZZᵀ and Zy."""
-    return solve_factored(cholesky(gram, np.full(len(right), 1 / C)), right)
-
-
-@kernel
 def fit_pairs(
     distances: np.ndarray,
     has: np.ndarray,
     pairs: Pairs,
-    starts: np.ndarray,
     prototypes: np.ndarray,
     Cs: np.ndarray,
     svm: bool,
 ) -> Classifiers:
-    """Fit each pair on all its rows (Eq. 6). `has` has shape (labels, rows)."""
-    shape = (len(Cs), len(pairs.u))
-    weights, intercepts = np.empty((len(Cs), len(prototypes))), np.empty(shape)
-    accuracies = np.empty(shape)
-    members, largest = np.empty(has.shape[1] + 1, np.uint32), 0
-    for p in range(len(pairs.u)):
-        largest = max(largest, (starts[p + 1] - starts[p]) * pairs.n_rows[p])
-    workspace = np.empty(largest)
-    for p in range(len(pairs.u)):
-        positives, n = _sides(has, pairs.u[p], pairs.v[p], members)
-        k = starts[p + 1] - starts[p]
-        Z = workspace[: k * n].reshape(k, n)
-        means = _embed(distances, prototypes[starts[p] : starts[p + 1]], members[:n], Z)
-        y = np.ones(n)
-        y[positives:] = -1
-        if not svm:
-            gram, right = row_gram(Z), np.dot(Z, y)
+    """Fit each pair on all its rows (Eq. 6). `has` is `pack_labels` of all rows."""
+    out = Classifiers(np.empty((len(Cs), len(prototypes))), *np.empty((2, len(Cs), len(pairs.u))))
+    task = _Task(distances, has, pairs, pairs.starts(), prototypes, Cs, out)
+    workspace = np.empty((pairs.keep.sum(axis=1) * pairs.n_rows).max())
+    (_fit_svms if svm else _fit_ridges)(task, workspace)
+    return out
+
+
+@kernel
+def _examples(task: _Task, p: int) -> tuple[np.ndarray, np.ndarray]:
+    """A pair's rows and their ±1 targets."""
+    rows = np.empty(task.pairs.n_rows[p], np.uint32)
+    positives, n = _sides(task.has, task.pairs.u[p], task.pairs.v[p], rows)
+    y = np.ones(n)
+    y[positives:] = -1
+    return rows, y
+
+
+@kernel
+def _embed(
+    task: _Task, p: int, rows: np.ndarray, room: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Eq. 5 for each row, centred and written in `room`; and the means."""
+    prototypes, distances, n = (
+        task.prototypes[task.starts[p] : task.starts[p + 1]],
+        task.distances,
+        len(rows),
+    )
+    Z = room[: len(prototypes) * n].reshape(len(prototypes), n)
+    means, line = np.empty(len(Z)), np.empty(n)
+    for j in range(len(Z)):
+        prototype, total = np.uint32(prototypes[j]), 0.0
+        for i in range(n):
+            line[i] = distances[prototype, rows[i]]
+        for i in range(n):
+            total += line[i]
+        mean = means[j] = total / n
+        for i in range(n):
+            Z[j, i] = line[i] - mean
+    return Z, means
+
+
+@kernel
+def _record(
+    task: _Task,
+    p: int,
+    c: int,
+    w: np.ndarray,
+    b: float,
+    Z: np.ndarray,
+    means: np.ndarray,
+    y: np.ndarray,
+) -> None:
+    """Store a classifier of the centred features as one of plain distances, with its accuracy."""
+    margins, correct = combine(w, Z), 0
+    for i in range(len(y)):
+        correct += (margins[i] + b > 0) == (y[i] > 0)
+    task.out.accuracies[c, p], task.out.intercepts[c, p] = correct / len(y), b - dot(w, means)
+    weights = task.out.weights[c, task.starts[p] :]
+    for j in range(len(w)):
+        weights[j] = w[j]
+
+
+@kernel
+def _fit_svms(task: _Task, workspace: np.ndarray) -> None:
+    for p in range(len(task.pairs.u)):
+        rows, y = _examples(task, p)
+        Z, means = _embed(task, p, rows, workspace)
+        for c, C in enumerate(task.Cs):
+            w, b = solve_svm(Z, y, C)
+            _record(task, p, c, w, b, Z, means, y)
+
+
+@kernel
+def _fit_ridges(task: _Task, workspace: np.ndarray) -> None:
+    Cs = task.Cs
+    for p in range(len(task.pairs.u)):
+        rows, y = _examples(task, p)
+        k, b = task.starts[p + 1] - task.starts[p], y.mean()
+        if k >= _NARROW_FROM * len(Cs):
+            narrow, means = _embed(task, p, rows, workspace.view(np.float32))
+            weights = np.empty((len(Cs), k))
+            if solve_narrow(narrow, y, Cs, weights):
+                for c in range(len(Cs)):
+                    _record(task, p, c, weights[c], b, narrow, means, y)
+                continue
+        Z, means = _embed(task, p, rows, workspace)
+        gram, right = row_gram(Z), np.dot(Z, y)
         for c in range(len(Cs)):
-            if svm:
-                w, b = solve_svm(Z, y, Cs[c])
-            else:
-                w, b = solve_ridge(gram, right, Cs[c]), (2 * positives - n) / n
-            margins, correct = np.dot(w, Z), 0
-            for i in range(n):
-                correct += (margins[i] + b > 0) == (i < positives)
-            for j in range(k):
-                weights[c, starts[p] + j] = w[j]
-                b -= w[j] * means[j]
-            intercepts[c, p], accuracies[c, p] = b, correct / n
-    return Classifiers(weights, intercepts, accuracies)
+            _record(task, p, c, solve_ridge(gram, right, Cs[c]), b, Z, means, y)

@@ -9,12 +9,11 @@ overlap. G is additive in each argument, so G(P,P), G(N,N) and G(P,N) follow fro
 and I alone, which take a pass over the label matrix's non-zeros.
 """
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from tagwright.algorithms.compiled import kernel
+from tagwright.algorithms.compiled import inner_kernel
 from tagwright.algorithms.geometry import Geometry
 from tagwright.algorithms.parallel import Work, blocks
 from tagwright.algorithms.sampling import label_lists
@@ -34,14 +33,38 @@ class Ranking(NamedTuple):
     entry: np.ndarray
 
 
-@dataclass(frozen=True)
-class _Sweep:
-    geometry: Geometry
-    Y: np.ndarray
-    lists: tuple[np.ndarray, np.ndarray]
-    label_starts: np.ndarray
+class _Labels(NamedTuple):
+    row_starts: np.ndarray
+    row_labels: np.ndarray
+    starts: np.ndarray
+    """Where each label begins in an array that lists all their rows."""
     paired: np.ndarray
-    t: float
+
+
+class _Scratch(NamedTuple):
+    """One candidate's working arrays. A *place* is a position in order of distance."""
+
+    d: np.ndarray
+    spread: np.ndarray
+    inside: np.ndarray
+    places: np.ndarray
+    """Each label's rows, label after label, like `label_d` and `label_spread`."""
+    label_d: np.ndarray
+    label_spread: np.ndarray
+    cursor: np.ndarray
+    summaries: np.ndarray
+    """A row for each label, and a last one for all rows."""
+
+    @classmethod
+    def of(cls, n_rows: int, labels: _Labels) -> "_Scratch":
+        n_labels, entries = len(labels.starts) - 1, labels.starts[-1]
+        return cls(
+            *np.empty((3, n_rows)),
+            np.empty(entries, np.uint32),
+            *np.empty((2, entries)),
+            np.empty(n_labels, np.uint64),
+            np.empty((n_labels + 1, 4)),
+        )
 
 
 def rank_candidates(
@@ -51,7 +74,7 @@ def rank_candidates(
     Y = Y[geometry.candidates]
     ranking = _blank_ranking(Y, paired)
     label_starts = np.concatenate([[0], np.cumsum(Y.sum(axis=0))])
-    sweep = _Sweep(geometry, Y, label_lists(Y), label_starts, paired, t)
+    sweep = (geometry, Y, _Labels(*label_lists(Y), label_starts, paired), t)
     tasks = blocks(len(Y), _BLOCK_CELLS // len(Y))
     filled = 0
     for block, (virtual, real) in zip(tasks, work.map(_rank_block, sweep, tasks), strict=True):
@@ -77,25 +100,25 @@ def _blank_ranking(Y: np.ndarray, paired: np.ndarray) -> Ranking:
     return Ranking(np.empty(Y.shape[::-1]), real, np.ascontiguousarray(entry.T))
 
 
-def _rank_block(sweep: _Sweep, block: slice) -> tuple[np.ndarray, np.ndarray]:
-    distances = sweep.geometry.among_candidates(block)
+def _rank_block(
+    shared: tuple[Geometry, np.ndarray, _Labels, float], block: slice
+) -> tuple[np.ndarray, np.ndarray]:
+    geometry, Y, labels, t = shared
+    distances, has = geometry.among_candidates(block), Y[block]
     # Non-negative floats sort as their bits do. Carrying the row in the last few bits turns an
     # argsort into a plain sort, which is several times faster, and moves only near-ties.
-    mask = (1 << len(sweep.Y).bit_length()) - 1
+    mask = (1 << len(Y).bit_length()) - 1
     order = distances.view(np.int64) & ~mask
-    order |= np.arange(len(sweep.Y))
-    order.sort(axis=1)
+    order |= np.arange(len(Y))
+    order.view(np.float64).sort(axis=1)
     order &= mask
-    has = sweep.Y[block]
     virtual = np.empty(has.shape)
-    real = np.full((int(has[:, sweep.paired].sum()), len(sweep.paired)), np.inf)
-    _sweep(
-        distances, order, has, sweep.lists, sweep.label_starts, sweep.paired, sweep.t, virtual, real
-    )
+    real = np.full((int(has[:, labels.paired].sum()), len(labels.paired)), np.inf)
+    _sweep(distances, order, has, labels, t, _Scratch.of(len(Y), labels), virtual, real)
     return virtual, real
 
 
-@kernel
+@inner_kernel
 def _score(
     t: float, n_p: float, n_n: float, pp: float, nn: float, pn: float, total: float, squares: float
 ) -> float:
@@ -109,22 +132,22 @@ def _score(
     return score if score < np.inf else np.inf
 
 
-@kernel
+@inner_kernel
 def _own_spread(d: np.ndarray, spread: np.ndarray, summary: np.ndarray) -> None:
     """Fill in the spread of a sorted set around each of its own rows, and its summary."""
     total = squares = below = within = 0.0
+    slope = -float(len(d))
     for i in range(len(d)):
         total += d[i]
         squares += d[i] * d[i]
     for i in range(len(d)):
-        spread[i] = d[i] * (2 * i - len(d)) + total - 2 * below
-        below += d[i]
-        within += spread[i]
+        spread[i] = own = d[i] * slope + total - 2 * below
+        below, slope, within = below + d[i], slope + 2, within + own
     summary[_COUNT], summary[_SUM], summary[_SQUARES] = len(d), total, squares
     summary[_WITHIN] = within
 
 
-@kernel
+@inner_kernel
 def _spread_everywhere(
     d: np.ndarray, places: np.ndarray, a: np.ndarray, inside: np.ndarray, spread: np.ndarray
 ) -> None:
@@ -139,14 +162,14 @@ def _spread_everywhere(
         offset -= 2 * inside[i] * d[i]
 
 
-@kernel
+@inner_kernel
 def _pair_score(
     t: float,
     a: np.ndarray,
     in_a: np.ndarray,
     spread_a: np.ndarray,
     b: np.ndarray,
-    grouped: tuple[np.ndarray, np.ndarray, np.ndarray],
+    grouped: tuple[np.ndarray, ...],
     start: int,
     stop: int,
 ) -> float:
@@ -154,11 +177,12 @@ def _pair_score(
     places, d, spread_b = grouped
     ab = ai = bi = ranked = n_i = total = squares = 0.0
     for j in range(np.uint64(start), np.uint64(stop)):
+        # Multiplying by 0 or 1 is quicker than a branch that cannot be predicted.
         both, around = in_a[places[j]], spread_a[places[j]]
+        shared = both * d[j]
         ab += around
         ai += both * around
         bi += both * spread_b[j]
-        shared = both * d[j]
         ranked += shared * n_i
         n_i += both
         total += shared
@@ -176,7 +200,7 @@ def _pair_score(
     )
 
 
-@kernel
+@inner_kernel
 def _virtual_score(
     t: float, a: np.ndarray, places: np.ndarray, every: np.ndarray, spread: np.ndarray
 ) -> float:
@@ -191,47 +215,56 @@ def _virtual_score(
     )
 
 
-@kernel
+@inner_kernel
+def _group_by_label(distances: np.ndarray, order: np.ndarray, labels: _Labels, s: _Scratch) -> None:
+    for u in range(len(s.cursor)):
+        s.cursor[u] = labels.starts[u]
+    for place in range(len(order)):
+        row = np.uint64(order[place])
+        distance = s.d[place] = distances[row]
+        first, last = labels.row_starts[row], labels.row_starts[row + np.uint64(1)]
+        for j in range(np.uint64(first), np.uint64(last)):
+            u = labels.row_labels[j]
+            slot = s.cursor[u]
+            s.places[slot], s.label_d[slot] = place, distance
+            s.cursor[u] = slot + np.uint64(1)
+
+
+@inner_kernel
 def _sweep(
     distances: np.ndarray,
     order: np.ndarray,
     has: np.ndarray,
-    lists: tuple[np.ndarray, np.ndarray],
-    starts: np.ndarray,
-    paired: np.ndarray,
+    labels: _Labels,
     t: float,
+    s: _Scratch,
     virtual: np.ndarray,
     real: np.ndarray,
 ) -> None:
-    row_starts, row_labels = lists
-    m, q = distances.shape[1], has.shape[1]
-    d, spread, inside = np.empty(m), np.empty(m), np.empty(m)
-    every, summaries = np.empty(4), np.empty((q, 4))
-    # Each label's rows in order of distance: their places in `d`, distances and own spreads.
-    places = np.empty(starts[q], np.uint32)
-    label_d, label_spread = np.empty(starts[q]), np.empty(starts[q])
-    grouped, entry = (places, label_d, label_spread), 0
+    starts, entry = labels.starts, 0
     for c in range(len(distances)):
-        cursor = starts.astype(np.uint64)
-        for place in range(m):
-            row = np.uint64(order[c, place])
-            distance = d[place] = distances[c, row]
-            for j in range(np.uint64(row_starts[row]), np.uint64(row_starts[row + np.uint64(1)])):
-                slot = cursor[row_labels[j]]
-                places[slot], label_d[slot] = place, distance
-                cursor[row_labels[j]] = slot + np.uint64(1)
-        _own_spread(d, spread, every)
-        for u in range(q):
+        _group_by_label(distances[c], order[c], labels, s)
+        every = s.summaries[-1]
+        _own_spread(s.d, s.spread, every)
+        for u in range(has.shape[1]):
             own = slice(starts[u], starts[u + 1])
-            _own_spread(label_d[own], label_spread[own], summaries[u])
-            virtual[c, u] = _virtual_score(t, summaries[u], places[own], every, spread)
-        for u in paired:
+            _own_spread(s.label_d[own], s.label_spread[own], s.summaries[u])
+            virtual[c, u] = _virtual_score(t, s.summaries[u], s.places[own], every, s.spread)
+        for u in labels.paired:
             if has[c, u]:
-                a = summaries[u]
-                _spread_everywhere(d, places[starts[u] : starts[u + 1]], a, inside, spread)
-                for column, v in enumerate(paired):
+                a = s.summaries[u]
+                _spread_everywhere(s.d, s.places[starts[u] : starts[u + 1]], a, s.inside, s.spread)
+                grouped = (s.places, s.label_d, s.label_spread)
+                for column, v in enumerate(labels.paired):
                     if not has[c, v]:
                         real[entry, column] = _pair_score(
-                            t, a, inside, spread, summaries[v], grouped, starts[v], starts[v + 1]
+                            t,
+                            a,
+                            s.inside,
+                            s.spread,
+                            s.summaries[v],
+                            grouped,
+                            starts[v],
+                            starts[v + 1],
                         )
                 entry += 1

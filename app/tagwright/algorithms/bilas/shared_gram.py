@@ -6,7 +6,8 @@ candidates. Where the pairs share many prototypes, that one matrix is cheaper th
 
 import numpy as np
 
-from tagwright.algorithms.bilas.pairs import Classifiers, solve_ridge
+from tagwright.algorithms.bilas.pairs import Classifiers
+from tagwright.algorithms.bilas.ridge import solve_ridge
 from tagwright.algorithms.parallel import Work, blocks
 
 _ROW_TASKS = 8

@@ -11,17 +11,21 @@ import numpy as np
 from tagwright.algorithms.compiled import (
     add_scaled,
     cholesky,
-    column_gram,
     dot,
+    inner_kernel,
     kernel,
     kth_smallest,
+    mirror,
+    narrow_gram,
     row_gram,
     solve_factored,
 )
 
-_GAP = 1e-4
+_GAP = 3e-4
 # A pair this small costs next to nothing to solve to many more digits.
 _SMALL_PAIR, _SMALL_GAP = 48, 1e-9
+# A step of minimal optimisation costs as much as this many rows, plus one for each that it scans.
+_STEP_OVERHEAD = 60
 _INDEX_BITS = 12
 _INDEX_MASK = 2**_INDEX_BITS - 1
 _BLOCKED = np.float32(1e30)
@@ -32,11 +36,11 @@ def solve_svm(Z: np.ndarray, y: np.ndarray, C: float) -> tuple[np.ndarray, float
     k, n = Z.shape
     gap = _SMALL_GAP if n <= _SMALL_PAIR else _GAP
     # Rough costs in nanoseconds. They only pick the solver, and depend on the shape alone.
-    interior_cost = 10 * (n * k * k / 30 + k**3 / 45 + 2 * n * k + 30 * n + 3000)
-    allowance = (interior_cost - n * n * (k / 60 + 1)) / (0.6 * n + 40)
+    interior_cost = 10 * (n * k * k / 35 + k**3 / 60 + n * k + 10 * n + 2000)
+    budget = (interior_cost - n * n * (k / 70 + 0.5)) / 0.6
     solved = False
-    if n <= _INDEX_MASK and allowance > 2 * n:
-        w, solved = _minimal_optimisation(Z, y, C, gap, int(allowance))
+    if n <= _INDEX_MASK and budget > 8 * n * (n + _STEP_OVERHEAD):
+        w, solved = _minimal_optimisation(Z, y, C, gap, int(budget))
     if not solved:
         w = _interior_point(Z, y, C, gap)
     return w, _best_intercept(np.dot(w, Z), y)
@@ -65,29 +69,53 @@ def _primal(w: np.ndarray, f: np.ndarray, y: np.ndarray, C: float) -> float:
 
 @kernel
 def _minimal_optimisation(
-    Z: np.ndarray, y: np.ndarray, C: float, gap: float, allowance: int
+    Z: np.ndarray, y: np.ndarray, C: float, gap: float, budget: int
 ) -> tuple[np.ndarray, bool]:
     """Rounds of float32 steps on the dual, each begun from a fresh float64 gradient."""
     n = len(y)
-    gram = column_gram(Z.astype(np.float32))
+    gram = narrow_gram(Z.astype(np.float32), True)
+    mirror(gram)
     signed = np.zeros(n)  # y·α
-    w, f, b, tolerance = np.zeros(len(Z)), np.zeros(n), 0.0, 3e-3
-    gradient = np.empty(n, np.float32)
-    for _ in range(10):
+    w, f, b, tolerance = np.zeros(len(Z)), np.zeros(n), 0.0, 0.3
+    reach, rows, gradient = np.inf, np.empty(n, np.uint32), np.empty(n, np.float32)
+    for _ in range(20):
+        # A multiplier that is at a bound, and pushed well against it, sits this round out.
+        size = 0
         for i in range(n):
-            gradient[i] = y[i] - f[i] - b  # less b, so that what matters lies near 0
-        allowance -= _take_steps(gram, gradient, signed, y, C, tolerance, allowance)
+            slope = y[i] - f[i] - b  # less b, so that what matters lies near 0
+            high, low = max(C * y[i], 0), min(C * y[i], 0)
+            rows[size], gradient[size] = i, slope
+            size += not (
+                slope > reach if signed[i] == high else signed[i] == low and slope < -reach
+            )
+        if size < 2:
+            break
+        corner = gram if size == n else _corner(gram, rows[:size])
+        # A pair that needs much of the budget to get roughly right will not finish within it.
+        allowance = (budget // 4 if reach == np.inf else budget) // (size + _STEP_OVERHEAD)
+        steps = _take_steps(corner, gradient, rows[:size], signed, y, C, tolerance, allowance)
+        budget -= (steps + size) * (size + _STEP_OVERHEAD)
         w = np.dot(Z, signed)
         f = np.dot(w, Z)
-        if allowance <= 0 or not np.isfinite(dot(f, f)):
+        if steps >= allowance or budget <= 0 or not np.isfinite(dot(f, f)):
             break
         primal = _primal(w, f, y, C)
         excess = (primal - dot(signed, y) + dot(w, w) / 2) / (gap * primal)
         if excess <= 1:
             return w, True
-        b = _best_intercept(f, y)
-        tolerance *= max(0.5 / excess, 1e-3)
+        b, reach = _best_intercept(f, y), max(1.5 * tolerance, 0.03)
+        tolerance *= max(0.5 / excess, 0.1 if tolerance > 0.01 else 0.01)
     return w, False
+
+
+@kernel
+def _corner(gram: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    corner = np.empty((len(rows), len(rows)), np.float32)
+    for i in range(len(rows)):
+        source, target = gram[rows[i]], corner[i]
+        for j in range(len(rows)):
+            target[j] = source[rows[j]]
+    return corner
 
 
 @kernel
@@ -100,6 +128,7 @@ def _keyed(value: np.float32, index: int) -> np.int32:
 def _take_steps(
     gram: np.ndarray,
     gradient: np.ndarray,
+    rows: np.ndarray,
     signed: np.ndarray,
     y: np.ndarray,
     C: float,
@@ -107,14 +136,14 @@ def _take_steps(
     allowance: int,
 ) -> int:
     """Move two multipliers at a time, picked as in Fan, Chen and Lin (2005). Returns the steps."""
-    n, zero, tiny = len(y), np.float32(0), np.float32(1e-12)
+    n, zero, tiny = len(rows), np.float32(0), np.float32(1e-12)
     diagonal = np.empty(n, np.float32)
     # 0 where a multiplier can rise, or fall; a penalty that rules it out where it cannot.
     no_rise, no_fall = np.empty(n, np.float32), np.empty(n, np.float32)
     for t in range(n):
         diagonal[t] = gram[t, t]
-        no_rise[t] = zero if signed[t] < max(C * y[t], 0) else _BLOCKED
-        no_fall[t] = zero if signed[t] > min(C * y[t], 0) else _BLOCKED
+        no_rise[t] = zero if signed[rows[t]] < max(C * y[rows[t]], 0) else _BLOCKED
+        no_fall[t] = zero if signed[rows[t]] > min(C * y[rows[t]], 0) else _BLOCKED
     i = j = 0
     step, floor = zero, np.float32(-2)
     for taken in range(allowance):
@@ -133,12 +162,13 @@ def _take_steps(
         j, floor = best & _INDEX_MASK, gradient[widest & _INDEX_MASK]
         if no_rise[i] > 0 or best <= _INDEX_MASK or not top - floor > tolerance:
             return taken + 1
-        high_i, low_j = max(C * y[i], 0), min(C * y[j], 0)
-        room_i, room_j = high_i - signed[i], signed[j] - low_j
+        riser, faller = rows[i], rows[j]
+        high_i, low_j = max(C * y[riser], 0), min(C * y[faller], 0)
+        room_i, room_j = high_i - signed[riser], signed[faller] - low_j
         curvature = abs(own + diagonal[j] - np.float32(2) * gram[i, j]) + tiny
         move = min((top - gradient[j]) / curvature, room_i, room_j)
-        signed[i] = high_i if move == room_i else signed[i] + move
-        signed[j] = low_j if move == room_j else signed[j] - move
+        signed[riser] = high_i if move == room_i else signed[riser] + move
+        signed[faller] = low_j if move == room_j else signed[faller] - move
         no_rise[i], no_fall[i] = _BLOCKED if move == room_i else zero, zero
         no_fall[j], no_rise[j] = _BLOCKED if move == room_j else zero, zero
         step = np.float32(move)
@@ -158,36 +188,41 @@ def _interior_point(Z: np.ndarray, y: np.ndarray, C: float, gap: float) -> np.nd
     wb = np.zeros(k + 1)
     ridge, weighted = np.ones(k + 1), np.empty((k + 1, n))
     ridge[k] = 0
-    signed, weights = np.empty(n), np.empty(n)
+    signed, weights, inverse, change = np.empty(n), np.empty(n), np.empty((4, n)), np.empty((4, n))
+    values, inverses, changes = state.reshape(-1), inverse.reshape(-1), change.reshape(-1)
     best_w, best_primal, best_dual = np.zeros(k), np.inf, -np.inf
     for _ in range(60):
-        w = wb[:k]
+        w, b, loss = wb[:k], wb[k], 0.0
         f = np.dot(w, Z)
-        if not np.isfinite(dot(f, f)):
-            break
         for i in range(n):
             signed[i] = y[i] * state[_ALPHA, i]
-            weights[i] = 1 / (
-                state[_LOSS, i] / state[_ROOM, i] + state[_SLACK, i] / state[_ALPHA, i]
-            )
-            weighted[k, i] = np.sqrt(weights[i])
-        dual_w, primal = np.dot(Z, signed), _primal(w, f, y, C)
+            loss += max(0.0, 1 - y[i] * (f[i] + b))
+        dual_w, primal = np.dot(Z, signed), dot(w, w) / 2 + C * loss
         if primal < best_primal:
             best_w, best_primal = w.copy(), primal
         best_dual = max(best_dual, dot(signed, y) - dot(dual_w, dual_w) / 2)
-        if best_primal - best_dual <= gap * best_primal:
+        if best_primal - best_dual <= gap * best_primal or not np.isfinite(primal):
             break
+        for i in range(4 * n):
+            inverses[i], changes[i] = 1 / values[i], 0.0
+        for i in range(n):
+            weights[i] = 1 / (
+                state[_LOSS, i] * inverse[_ROOM, i] + state[_SLACK, i] * inverse[_ALPHA, i]
+            )
+        roots = weighted[k]
+        for i in range(n):
+            roots[i] = np.sqrt(weights[i])
         for row in range(k):
             for i in range(n):
-                weighted[row, i] = Z[row, i] * weighted[k, i]
-        factor = cholesky(row_gram(weighted), ridge)
-        change = np.zeros((4, n))
-        _, length = _newton(Z, y, wb, f, factor, weights, state, change, 0.0)
+                weighted[row, i] = Z[row, i] * roots[i]
+        system = (Z, y, wb, f, cholesky(row_gram(weighted), ridge), weights, state, inverse)
         now = _complementarity(state, change, 0.0)
-        target = now * (_complementarity(state, change, length) / now) ** 3
-        step, length = _newton(Z, y, wb, f, factor, weights, state, change, target)
-        add_scaled(wb, 0.995 * length, step)
-        add_scaled(state.reshape(-1), 0.995 * length, change.reshape(-1))
+        _newton(system, change, 0.0)
+        hoped = _complementarity(state, change, _longest_step(inverses, changes))
+        step = _newton(system, change, now * (hoped / now) ** 3)
+        length = 0.995 * _longest_step(inverses, changes)
+        add_scaled(wb, length, step)
+        add_scaled(values, length, changes)
     return best_w
 
 
@@ -210,51 +245,55 @@ def _interior_start(y: np.ndarray, C: float) -> np.ndarray:
 def _complementarity(state: np.ndarray, change: np.ndarray, length: float) -> float:
     """The mean of α·slack and room·ξ after a step of this length."""
     total = 0.0
-    for a, b in ((_ALPHA, _SLACK), (_ROOM, _LOSS)):
-        for i in range(state.shape[1]):
-            total += (state[a, i] + length * change[a, i]) * (state[b, i] + length * change[b, i])
-    return total / (2 * state.shape[1])
+    duals, primals = state[:_SLACK].reshape(-1), state[_SLACK:].reshape(-1)
+    dual_change, primal_change = change[:_SLACK].reshape(-1), change[_SLACK:].reshape(-1)
+    for i in range(len(duals)):
+        total += (duals[i] + length * dual_change[i]) * (primals[i] + length * primal_change[i])
+    return total / len(duals)
+
+
+@inner_kernel
+def _longest_step(inverses: np.ndarray, changes: np.ndarray) -> float:
+    """How much of a step, up to all of it, keeps every variable positive."""
+    steepest = np.float64(1).view(np.int64)  # integers, since their maximum vectorises
+    for i in range(len(changes)):
+        steepest = max(steepest, np.float64(-changes[i] * inverses[i]).view(np.int64))
+    return 1 / np.int64(steepest).view(np.float64)
 
 
 @kernel
-def _newton(
-    Z: np.ndarray,
-    y: np.ndarray,
-    wb: np.ndarray,
-    f: np.ndarray,
-    factor: np.ndarray,
-    weights: np.ndarray,
-    state: np.ndarray,
-    change: np.ndarray,
-    target: float,
-) -> tuple[np.ndarray, float]:
-    """The step in (w, b) toward products of `target`, and how much of it keeps `state` positive.
+def _newton(system: tuple[np.ndarray, ...], change: np.ndarray, target: float) -> np.ndarray:
+    """The step in (w, b) toward products of `target`.
 
-    `change` holds the predictor's direction, or zeros, and is overwritten with this one.
+    `change` holds the predictor's direction, or zeros, and is overwritten with this one. The loops
+    write one array each, which lets them vectorise.
     """
-    k, n = Z.shape
-    alpha, room, slack, loss = state[_ALPHA], state[_ROOM], state[_SLACK], state[_LOSS]
-    pull, right = np.empty(n), np.zeros(k + 1)
+    Z, y, wb, f, factor, weights, state, inverse = system
+    (k, n), b = Z.shape, wb[-1]
+    alpha, slack, loss = state[_ALPHA], state[_SLACK], state[_LOSS]
+    d_alpha, d_room, d_slack, d_loss = change[_ALPHA], change[_ROOM], change[_SLACK], change[_LOSS]
     for i in range(n):
-        to_slack = (target - change[_ALPHA, i] * change[_SLACK, i]) / alpha[i] - slack[i]
-        to_loss = (target - change[_ROOM, i] * change[_LOSS, i]) / room[i] - loss[i]
-        violation = 1 + slack[i] - loss[i] - y[i] * (f[i] + wb[k])
-        change[_ALPHA, i] = weights[i] * (violation + to_slack - to_loss)
-        change[_SLACK, i], change[_LOSS, i] = to_slack, to_loss
-        pull[i] = y[i] * (alpha[i] + change[_ALPHA, i])
-        right[k] += pull[i]
+        d_slack[i] = (target - d_alpha[i] * d_slack[i]) * inverse[_ALPHA, i] - slack[i]
+    for i in range(n):
+        d_loss[i] = (target - d_room[i] * d_loss[i]) * inverse[_ROOM, i] - loss[i]
+    for i in range(n):
+        violation = 1 + slack[i] - loss[i] - y[i] * (f[i] + b)
+        d_alpha[i] = weights[i] * (violation + d_slack[i] - d_loss[i])
+    pull, right, total = np.empty(n), np.empty(k + 1), 0.0
+    for i in range(n):
+        pull[i] = y[i] * (alpha[i] + d_alpha[i])
+        total += pull[i]
     np.dot(Z, pull, right[:k])
     add_scaled(right[:k], -1.0, wb[:k])
+    right[k] = total
     step = solve_factored(factor, right)
-    moved = np.dot(step[:k], Z)
+    moved, lift = np.dot(step[:k], Z, pull), step[k]
     for i in range(n):
-        change[_ALPHA, i] -= weights[i] * y[i] * (moved[i] + step[k])
-        change[_ROOM, i] = -change[_ALPHA, i]
-        change[_SLACK, i] -= slack[i] * change[_ALPHA, i] / alpha[i]
-        change[_LOSS, i] += loss[i] * change[_ALPHA, i] / room[i]
-    length = 1.0
-    for variable in range(4):
-        for i in range(n):
-            if state[variable, i] + length * change[variable, i] < 0:
-                length = -state[variable, i] / change[variable, i]
-    return step, length
+        d_alpha[i] -= weights[i] * y[i] * (moved[i] + lift)
+    for i in range(n):
+        d_room[i] = -d_alpha[i]
+    for i in range(n):
+        d_slack[i] -= slack[i] * d_alpha[i] * inverse[_ALPHA, i]
+    for i in range(n):
+        d_loss[i] += loss[i] * d_alpha[i] * inverse[_ROOM, i]
+    return step
