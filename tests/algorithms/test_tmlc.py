@@ -34,6 +34,16 @@ def test_scores_are_those_of_the_paper(quirk, reinfer):
     np.testing.assert_allclose(model.signals(Batch(new)).gamma, expected.T, atol=1e-5)
 
 
+@pytest.mark.parametrize(("alpha", "beta"), [(0.01, 0.1), (0, 0), (0.01, 1), (1, 0.001), (0.1, 10)])
+def test_skipping_idle_weights_changes_none_of_them(alpha, beta):
+    X, Y = learnable(90)
+    params = TmlcParams(n_topics=8, sign_consistency=alpha, sample_sparsity=beta)
+    model = fit_model(X[:80], Y[:80].astype(bool), params, 0, SERIAL)
+    mixed = model.mixed_topics(X[80:])
+    expected = plain.sample_weights(model.samples.T, mixed.T, alpha, beta, params.sample_steps)
+    np.testing.assert_allclose(model.sample_weights(mixed), expected.T, atol=1e-10)
+
+
 @pytest.mark.parametrize("coupling", [0.001, 0.1, 2.0])
 @pytest.mark.parametrize("quirk", QUIRKS)
 def test_the_objective_never_rises(quirk, coupling):

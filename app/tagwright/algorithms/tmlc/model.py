@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from tagwright.algorithms.compiled import add_scaled, kernel
+from tagwright.algorithms.compiled import kernel
 from tagwright.algorithms.member import Batch, Signals
 from tagwright.algorithms.parts import (
     Matrix,
@@ -68,7 +68,8 @@ class TopicModel(Part, frozen=True, tag="tmlc"):
 
     @property
     def row_work(self) -> int:
-        return 2 * self.sample_steps * self.samples.size + self.topic_steps * self.mixing.size
+        # Eq. 24 skips most training rows at most steps.
+        return self.sample_steps * self.samples.size // 3 + self.topic_steps * self.mixing.size
 
     def check_inputs(self, n_features: int, n_anchors: int) -> None:
         require((self.features < n_features).all(), "the topics do not fit the features")
@@ -86,6 +87,7 @@ class TopicModel(Part, frozen=True, tag="tmlc"):
         return _weigh(
             mixed,
             self.samples,
+            self._lengths,
             pearson,
             self._step,
             float(self.sign_consistency),
@@ -102,6 +104,10 @@ class TopicModel(Part, frozen=True, tag="tmlc"):
     @cached_property
     def _overlap(self) -> np.ndarray:
         return self.topic_features.T @ self.topic_features
+
+    @cached_property
+    def _lengths(self) -> np.ndarray:
+        return np.linalg.norm(self.samples, axis=1)
 
     @cached_property
     def _standard_samples(self) -> np.ndarray:
@@ -141,28 +147,46 @@ def _infer(evidence: np.ndarray, overlap: np.ndarray, steps: int) -> np.ndarray:
 def _weigh(
     mixed: np.ndarray,
     samples: np.ndarray,
+    lengths: np.ndarray,
     pearson: np.ndarray,
     step: float,
     alpha: float,
     beta: float,
     steps: int,
 ) -> np.ndarray:
-    """Eqs. 23-25 from Θ = 0, for a fixed number of steps: Eq. 10 may have no minimum."""
+    """Eqs. 23-25 from Θ = 0, for a fixed number of steps: Eq. 10 may have no minimum.
+
+    Most weights are 0 and stay so while their slope is within the threshold. A slope changes by
+    at most its row's length times the distance that the residual travels, so such a weight is
+    skipped until the residual has gone far enough to matter. That changes no result.
+    """
     n, r = samples.shape
-    weights = np.zeros((len(mixed), n))
-    ahead, slopes, residual = np.empty(n), np.empty(n), np.empty(r)
+    weights, ahead, wake = np.zeros((len(mixed), n)), np.empty(n), np.empty(n)
+    residual, following = np.empty(r), np.empty(r)
     for row in range(len(mixed)):
-        theta, phi, b = weights[row], pearson[row], 1.0
-        ahead[:] = 0
+        theta, phi, b, travelled = weights[row], pearson[row], 1.0, 0.0
+        ahead[:], wake[:], following[:] = 0.0, 0.0, 0.0
         for _ in range(steps):
-            np.dot(ahead, samples, residual)
-            add_scaled(residual, -1.0, mixed[row])
-            np.dot(samples, residual, slopes)
+            moved = 0.0
+            for j in range(r):
+                moved += (following[j] - mixed[row, j] - residual[j]) ** 2 if b > 1 else 0.0
+                residual[j], following[j] = following[j] - mixed[row, j], 0.0
+            travelled += np.sqrt(moved)
             next_b = (1 + np.sqrt(1 + 4 * b * b)) / 2
             momentum, b = (b - 1) / next_b, next_b
             for i in range(n):
-                moved = ahead[i] - step * (slopes[i] - alpha * phi[i])
-                shrunk = np.copysign(max(abs(moved) - step * beta * (1 - abs(phi[i])), 0.0), moved)
-                ahead[i] = shrunk + momentum * (shrunk - theta[i])
+                if travelled < wake[i]:
+                    continue
+                slope, limit = -alpha * phi[i], beta * (1 - abs(phi[i]))
+                for j in range(r):
+                    slope += samples[i, j] * residual[j]
+                if theta[i] == 0 and ahead[i] == 0 and abs(slope) <= limit:
+                    wake[i] = travelled + (limit - abs(slope)) / lengths[i]
+                    continue
+                target = ahead[i] - step * slope
+                shrunk = np.copysign(max(abs(target) - step * limit, 0.0), target)
+                lead = ahead[i] = shrunk + momentum * (shrunk - theta[i])
                 theta[i] = shrunk
+                for j in range(r):
+                    following[j] += lead * samples[i, j]
     return weights
