@@ -56,15 +56,17 @@ def _ours(data: Dataset, algorithm: str) -> tuple[float, float, float]:
     return trained - started, peak, (time.perf_counter() - trained) / 100
 
 
-def _lightgbm(data: Dataset) -> float:
-    """Text reaches it as our own TF-IDF, and the time to encode it is not counted."""
+def _lightgbm(data: Dataset, patience: float) -> tuple[float, bool]:
+    """Seconds, and whether it finished. Text reaches it as our TF-IDF, encoded off the clock."""
     X = data.rows.numbers
     if data.columns.text:
         X = StringEncoder.fit(data.columns, data.rows)[1].texts[0]
     started = time.perf_counter()
     for y in data.labels.toarray().T:
+        if time.perf_counter() - started > patience:
+            return time.perf_counter() - started, False
         LGBMClassifier(verbose=-1, n_jobs=-1).fit(X, y)
-    return time.perf_counter() - started
+    return time.perf_counter() - started, True
 
 
 def alone(function: Callable, *arguments: object) -> object:
@@ -89,8 +91,10 @@ def defaults() -> Iterator[list[str]]:
     for name in ("tmc2007_500", "GoEmotions", "imdb", "delicious"):
         data = dataset(name)
         seconds, peak, _ = alone(_ours, data, "bilas")
-        peer = None if name == "delicious" else alone(_lightgbm, data)
-        versus = [f"{peer:.1f} s", f"{seconds / peer:.2f}"] if peer else ["not run", ""]
+        peer, finished = alone(_lightgbm, data, 2 * seconds)
+        versus = [f"{peer:.1f} s", f"{seconds / peer:.2f}"]
+        if not finished:
+            versus = [f"stopped at {versus[0]}", f"under {versus[1]}"]
         yield [
             name,
             "{:,} × {}".format(*data.labels.shape),

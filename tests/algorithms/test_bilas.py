@@ -152,6 +152,15 @@ def test_under_a_candidate_budget_pairs_still_train_on_all_their_rows():
         assert model.model_.vote_weights[pair] == np.mean(y * trained > 0)
 
 
+@pytest.mark.parametrize("d", [1, 10])
+def test_virtual_pairs_summed_in_float32_stay_close_to_the_exact_ones(d):
+    X, Y = learnable(7000, d, q=2)
+    model = BiLAS(learner="ridge", C=100, max_candidates=400, random_state=0).fit(X, Y)
+    _, _, P, N = next(plain.pair_sides(Y))
+    g = plain.fit_classifier(X, P, N, prototypes_of(model, 0), "ridge", 100)[0]
+    assert np.abs(margins_of(model, X[:200])[:, 0] - g(X[:200])).mean() < 0.01
+
+
 def test_a_pair_left_out_goes_to_the_larger_virtual_margin():
     X, Y = learnable(80)
     model = BiLAS(learner="ridge", voting="uniform", max_pairs=0).fit(X, Y)

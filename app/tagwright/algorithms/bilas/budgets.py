@@ -12,8 +12,8 @@ EXACT_ROWS = 8000
 EXACT_LABELS = 400
 
 # Multiply-adds allowed to the virtual pairs' Gram matrix, and to those of all real pairs.
-_VIRTUAL_WORK = 2e11
-_PAIR_WORK = 3e10
+_VIRTUAL_WORK = 1.5e11
+_PAIR_WORK = 2e10
 # Rows of all fitted pairs together, which is what gathering their features costs.
 _PAIR_ROWS = 2e7
 

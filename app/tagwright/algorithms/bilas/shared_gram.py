@@ -4,6 +4,8 @@ Every virtual pair trains on every row, so its Gram matrix is a corner of the on
 candidates. Where the pairs share many prototypes, that one matrix is cheaper than theirs apart.
 """
 
+from typing import Any
+
 import numpy as np
 
 from tagwright.algorithms.bilas.pairs import Classifiers
@@ -12,6 +14,8 @@ from tagwright.algorithms.parallel import Work, blocks
 
 _ROW_TASKS = 8
 _BLOCK_ROWS = 2048
+# Under a budget, a Gram matrix of more multiply-adds than this is formed in float32.
+_NARROW_FROM = 1e9
 
 
 def fit_virtual_pairs(
@@ -22,9 +26,14 @@ def fit_virtual_pairs(
     means = distances.mean(axis=1)
     spans = blocks(n_rows, max(-(-n_rows // _ROW_TASKS), _BLOCK_ROWS))
     gram, right = np.zeros((n_candidates, n_candidates)), np.zeros((len(has), n_candidates))
-    for gram_part, right_part in work.part(0, 0.7).map(_moments, (distances, means, has), spans):
+    narrow = n_candidates < n_rows and distances.size * n_candidates > _NARROW_FROM
+    shared = (distances, means, has, np.float32 if narrow and means.max() < 1e15 else np.float64)
+    for gram_part, right_part in work.part(0, 0.7).map(_moments, shared, spans):
         gram += gram_part
         right += right_part
+    if narrow:
+        # About the size of the rounding, which could otherwise outweigh a small penalty.
+        gram[np.diag_indices(n_candidates)] += 1e-7 * gram.trace() / n_candidates**0.5
     tasks = list(zip(prototypes, right, strict=True))
     weights = list(work.part(0.7, 0.9).map(_solve, (gram, Cs), tasks))
     unfolded = np.zeros((len(Cs), len(has), n_candidates))
@@ -40,13 +49,14 @@ def _pieces(span: slice) -> list[slice]:
     return [slice(start, min(start + _BLOCK_ROWS, span.stop)) for start in starts]
 
 
-def _moments(shared: tuple[np.ndarray, ...], span: slice) -> tuple[np.ndarray, np.ndarray]:
-    distances, means, has = shared
+def _moments(shared: tuple[Any, ...], span: slice) -> tuple[np.ndarray, np.ndarray]:
+    distances, means, has, dtype = shared
     gram, right = np.zeros((len(means), len(means))), np.zeros((len(has), len(means)))
     for rows in _pieces(span):
-        centred = distances[:, rows] - means[:, None]
+        centred = np.empty((len(means), rows.stop - rows.start), dtype)
+        np.subtract(distances[:, rows], means[:, None], out=centred)
         gram += centred @ centred.T
-        right += np.where(has[:, rows], 1.0, -1.0) @ centred.T
+        right += np.where(has[:, rows], dtype(1), dtype(-1)) @ centred.T
     return gram, right
 
 

@@ -11,9 +11,12 @@ from scipy.sparse import csr_array, hstack, issparse
 from sklearn.cluster import kmeans_plusplus
 
 from tagwright.algorithms.compiled import kernel
+from tagwright.algorithms.parallel import blocks
 from tagwright.algorithms.parts import Matrix, as_csr, as_dense
 
 _LLOYD_STEPS = 20
+# Few enough that a block of rows stays in the cache through its update.
+_BLOCK_ROWS = 4096
 # Multiplicative updates drive entries toward subnormal numbers, which are very slow to work with.
 _NEGLIGIBLE = 1e-100
 
@@ -62,6 +65,7 @@ class Factorisation:
     def __init__(self, X: Matrix, Y: np.ndarray, sparsity: float, coupling: float) -> None:
         self.similarity = label_similarity(Y)
         self._stacked = as_csr(hstack([X, csr_array(Y)])) if issparse(X) else np.hstack([X, Y])
+        self._blocks = [(rows, self._stacked[rows]) for rows in blocks(len(Y), _BLOCK_ROWS)]
         self._sparsity, self._coupling = sparsity, coupling
         self._counts = Y.sum(axis=0)[:, None]
         self._degrees = self.similarity.sum(axis=1)[:, None]
@@ -71,8 +75,12 @@ class Factorisation:
         sparsity, coupling = self._sparsity, self._coupling
         # Eq. 15
         mixing = F.T @ F + L.T @ L + np.diag(coupling * L.sum(axis=0))
-        _rescale(topics, self._stacked @ np.vstack([F, (1 + coupling) * L]), topics @ mixing, 0.0)
-        overlap, evidence = topics.T @ topics, self._stacked.T @ topics
+        both, overlap = np.vstack([F, (1 + coupling) * L]), np.zeros_like(mixing)
+        for rows, stacked in self._blocks:
+            own = topics[rows]
+            _rescale(own, stacked @ both, own @ mixing, 0.0)
+            overlap += own.T @ own
+        evidence = self._stacked.T @ topics
         # Eq. 14
         gain = (1 + coupling) * evidence[len(F) :] + coupling * (self.similarity @ L)
         lengths = (self._counts + overlap.diagonal()) / 2
