@@ -55,7 +55,7 @@ def _difference(has: np.ndarray, lacks: np.ndarray, out: np.ndarray, keep_all: b
     for position in range(len(has)):
         word = has[position] if keep_all else has[position] & ~lacks[position]
         while word:
-            out[n] = 64 * position + np.int64(trailing_zeros(word))
+            out[n] = 64 * position + np.int64(trailing_zeros(word))  # type: ignore[call-arg]
             word &= word - np.uint64(1)
             n += 1
     return n

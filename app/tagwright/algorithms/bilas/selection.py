@@ -59,11 +59,14 @@ class _Scratch(NamedTuple):
     def of(cls, n_rows: int, labels: _Labels) -> "_Scratch":
         n_labels, entries = len(labels.starts) - 1, labels.starts[-1]
         return cls(
-            *np.empty((3, n_rows)),
-            np.empty(entries, np.uint32),
-            *np.empty((2, entries)),
-            np.empty(n_labels, np.uint64),
-            np.empty((n_labels + 1, 4)),
+            d=np.empty(n_rows),
+            spread=np.empty(n_rows),
+            inside=np.empty(n_rows),
+            places=np.empty(entries, np.uint32),
+            label_d=np.empty(entries),
+            label_spread=np.empty(entries),
+            cursor=np.empty(n_labels, np.uint64),
+            summaries=np.empty((n_labels + 1, 4)),
         )
 
 
