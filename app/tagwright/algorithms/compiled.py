@@ -35,7 +35,8 @@ def inner_kernel(function: _Function) -> _Function:
     It counts no references. Each count is an atomic operation, and those for a call's arguments
     and slices cost more than a short loop does.
     """
-    return cast(_Function, njit(**_OPTIONS | {"_nrt": False})(function))
+    options: dict[str, Any] = {**_OPTIONS, "_nrt": False}
+    return cast(_Function, njit(**options)(function))
 
 
 def _fortran(library: str, name: str, n_arguments: int) -> Any:
@@ -99,9 +100,9 @@ def narrow_gram(matrix: np.ndarray, of_columns: bool) -> np.ndarray:
 def mirror(matrix: np.ndarray) -> None:
     """Copy the upper triangle onto the lower, in strips, so that a cache line is read once."""
     for first in range(0, len(matrix), 16):
-        for row in range(np.uint64(first + 1), np.uint64(len(matrix))):
-            for column in range(np.uint64(first), np.uint64(min(first + 16, np.int64(row)))):
-                matrix[row, column] = matrix[column, row]
+        for row in range(first + 1, len(matrix)):
+            for column in range(np.uint64(first), np.uint64(min(first + 16, row))):
+                matrix[np.uint64(row), column] = matrix[column, np.uint64(row)]
 
 
 @kernel
