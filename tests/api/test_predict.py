@@ -45,6 +45,7 @@ def test_a_bad_cell_is_refused_with_row_and_column(server, cell):
     ("fields", "cause"),
     [
         ('"features": [[1, 2]]', "4"),
+        ('"features": [1]', "there is 1 column,"),
         ('"features": [[1, 2, 3, 4], [1]]', "row 1"),
         ('"sparse": [{"indices": [4], "values": [1]}]', "row 0"),
         ('"sparse": [{"indices": [1, 1], "values": [1, 1]}]', "row 0"),
@@ -103,6 +104,12 @@ def test_json_is_read_however_it_is_wrapped(server, content, headers):
 def test_a_broken_encoding_is_refused(server, content, encoding, status):
     reply = server.http.post("/predict", content=content, headers={"Content-Encoding": encoding})
     assert encoding in refusal(reply, status)
+
+
+@pytest.mark.parametrize("path", ["/predict", "/explain"])
+def test_a_file_is_refused_with_the_way_to_label_one(server, path):
+    reply = server.http.post(path, data={"model": MODEL}, files={"file": b"a,b\n1,2\n"})
+    assert "tagwright predict" in refusal(reply, 415)
 
 
 def test_a_bad_request_fails_alone(server):

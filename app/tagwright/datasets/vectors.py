@@ -196,7 +196,8 @@ def _to_indices(rows: list[Any], width: int | None) -> np.ndarray:
 
 def _wrong_width(place: str, found: int, expected: int, of_model: bool) -> InvalidInputError:
     norm = f"the model takes {expected}" if of_model else f"row 0 has {expected}"
+    verb = "is" if found == 1 else "are"
     return InvalidInputError(
-        f"{place}: there are {count(found, 'column')}, but {norm}. "
+        f"{place}: there {verb} {count(found, 'column')}, but {norm}. "
         "Send every column, with null for a missing value."
     )

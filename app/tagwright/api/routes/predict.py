@@ -10,7 +10,9 @@ from tagwright.api.access import Role, require
 from tagwright.api.bodies import read_body
 from tagwright.api.context import context
 from tagwright.api.decoding import decode_object
+from tagwright.api.forms import is_multipart
 from tagwright.api.openapi import takes
+from tagwright.api.problems import UnsupportedBodyError
 from tagwright.schemas.prediction import PredictResponse
 from tagwright.schemas.requests import PredictRequest
 
@@ -37,6 +39,11 @@ async def explain(request: Request) -> Response:
 async def _answer(request: Request, *, explain: bool) -> Response:
     shared = context(request)
     raw = await read_body(request)
+    if is_multipart(request):
+        raise UnsupportedBodyError(
+            "This route takes JSON, not a form. Send the rows in features, sparse, records or "
+            "texts, or label a file with `tagwright predict FILE`."
+        )
     heavy = len(raw) > _LOOP_BYTES
 
     def parse() -> PredictRequest:
