@@ -30,7 +30,7 @@ def test_a_model_through_its_whole_life(client, tmp_path):
     bundle = client.export_version("client-life", tmp_path / "life.zip")
     assert load(bundle).predict(texts=[text]).predictions[0].labels == ["shipping"]
     assert client.import_version("client-life", bundle).aliases.count("production") == 0
-    assert client.promote("client-life", 2).aliases == {"production": 2}
+    assert client.promote("client-life", np.int64(2)).aliases == {"production": 2}
     assert client.rollback("client-life").aliases == {"production": 1}
     client.promote("client-life", "latest", alias="canary")
     assert client.evaluate(path, model="client-life", version="canary").version == 2

@@ -47,7 +47,13 @@ class Management:
     def promote(self, model: str, version: int | str, *, alias: str = PRODUCTION) -> ModelDetail:
         """Point `alias` at `version`."""
         path = route("models", model, "aliases", alias)
-        reply = self._transport.send("PUT", path, json={"version": version}, repeatable=True)
+        reply = self._transport.send(
+            "PUT",
+            path,
+            content=to_json({"version": version}),
+            headers={"Content-Type": "application/json"},
+            repeatable=True,
+        )
         return parse(reply, ModelDetail)
 
     def rollback(self, model: str) -> ModelDetail:
