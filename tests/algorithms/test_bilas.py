@@ -3,12 +3,12 @@ import pytest
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 from sklearn.svm import SVC
+
 from tagwright import BiLAS
 from tagwright.algorithms.bilas.budgets import Budgets
 from tagwright.algorithms.bilas.svm import _interior_point, solve_svm
 from tagwright.algorithms.distances import anchors_of
 from tagwright.schemas.params import BilasParams
-
 from tests.support import plain_bilas as plain
 from tests.support.problems import QUIRKS, learnable, quirky
 

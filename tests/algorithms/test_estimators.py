@@ -11,8 +11,8 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
-from tagwright import TMLC, BiLAS
 
+from tagwright import TMLC, BiLAS
 from tests.support.problems import learnable
 
 ESTIMATORS = [BiLAS(), BiLAS(learner="ridge"), TMLC(fit_steps=30, random_state=0)]

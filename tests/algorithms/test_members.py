@@ -6,6 +6,7 @@ import pytest
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 from sklearn.metrics import roc_auc_score
+
 from tagwright.algorithms.distances import anchors_of
 from tagwright.algorithms.geometry import Geometry
 from tagwright.algorithms.member import Batch, Outline, Problem
@@ -13,7 +14,6 @@ from tagwright.algorithms.parallel import SERIAL, Work
 from tagwright.tagger.bundle import read_bundle, write_bundle
 from tagwright.tagger.ensemble import StoredMember
 from tagwright.training.plan import MEMBERS
-
 from tests.support.problems import QUIRKS, learnable, quirky
 
 every_member = pytest.mark.parametrize("name", MEMBERS)
@@ -65,6 +65,12 @@ def test_it_survives_a_bundle_and_knows_its_inputs(name, tmp_path):
     loaded.check_inputs(10, 50)
     with pytest.raises(ValueError, match="do not fit"):
         loaded.check_inputs(3, 7)
+
+
+@every_member
+def test_it_fits_with_no_features(name):
+    X, Y = np.empty((30, 0)), learnable(30)[1]
+    assert np.isfinite(fit(name, X, Y)[1](X)).all()
 
 
 def test_the_forest_walk_matches_a_plain_one():

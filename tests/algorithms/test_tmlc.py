@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 from tagwright import TMLC
 from tagwright.algorithms.member import Batch
 from tagwright.algorithms.parallel import SERIAL
@@ -12,7 +13,6 @@ from tagwright.algorithms.tmlc.fit import fit_model
 from tagwright.datasets import read_file
 from tagwright.schemas.params import TmlcParams
 from tagwright.tagger.strings import StringEncoder
-
 from tests.support import plain_tmlc as plain
 from tests.support.problems import QUIRKS, learnable, quirky
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from sklearn import metrics as plain
+
 from tagwright.training.metrics import calibration_error, measure, pooled_precision
 
 

@@ -5,15 +5,15 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from scipy.sparse import random_array
+from scipy.sparse import csr_array, random_array
 from sklearn.preprocessing import MinMaxScaler
+
 from tagwright import BiLAS, train
 from tagwright.datasets import read_inline
 from tagwright.errors import InvalidInputError
 from tagwright.schemas.spec import TrainSpec
 from tagwright.training import check_trainable, demo_dataset, evaluate, fit_tagger
 from tagwright.training.stacking import fit_calibrator
-
 from tests.support.problems import QUIRKS, learnable, quirky, tags_of
 
 every_algorithm = pytest.mark.parametrize("algorithm", ["bilas", "tmlc", "auto"])
@@ -50,8 +50,8 @@ def test_constant_labels_are_named_and_predicted_as_they_were(algorithm):
     X, Y = quirky("constant labels", 0)
     tagger = fit(X, Y, algorithm, optimize="macro_f1")
     warnings = " ".join(tagger.info.warnings)
-    assert "never predicted: 'l0'" in warnings
-    assert "always predicted: 'l1'" in warnings
+    assert "No row has these labels, so nothing is learnt of them: 'l0'" in warnings
+    assert "Every row has these labels, so nothing is learnt of them: 'l1'" in warnings
     assert tagger.info.report.labels["l0"].auc is None
     assert all(
         "l1" in r.labels and "l0" not in r.labels for r in tagger.predict(features=X).predictions
@@ -123,8 +123,59 @@ def test_the_report_on_noise_finds_nothing(algorithm):
     assert report.metrics.micro_f1 < report.baseline.metrics.micro_f1 + 0.01
 
 
+@every_algorithm
+@pytest.mark.parametrize("rows_a_label", [2, 3])
+def test_the_report_on_noise_with_rare_labels_finds_nothing(algorithm, rows_a_label):
+    Y = np.tile(np.eye(30, dtype=int), (rows_a_label, 1))
+    X = np.random.default_rng(0).random((len(Y), 8))
+    assert fit(X, Y, algorithm).info.report.metrics.macro_auc < 0.58
+
+
+def test_labels_that_no_fold_can_learn_fall_back_on_the_papers_rule():
+    X = np.random.default_rng(0).random((30, 8))
+    tagger = fit(X, np.eye(30, dtype=int), "auto")
+    assert tagger.info.report is None
+    assert np.array_equal(table(tagger, X, "gamma").argmax(axis=1), np.arange(30))
+
+
+@pytest.mark.parametrize("algorithm", ["bilas", "tmlc"])
+@pytest.mark.parametrize("offset", [1990, 1e6])
+def test_one_full_column_among_sparse_ones_keeps_its_signal_in_either_form(algorithm, offset):
+    generator = np.random.default_rng(0)
+    year = generator.integers(30, size=150)
+    X = np.column_stack([np.eye(29)[generator.integers(29, size=150)], offset + year])
+    Y = np.column_stack([year > 15, year < 8])
+    dense, sparse = (fit(form(X), Y, algorithm) for form in (np.asarray, csr_array))
+    assert dense.info.report.metrics.macro_auc > 0.75
+    new = np.vstack([X[:5], 0 * X[0]])
+    np.testing.assert_allclose(table(sparse, csr_array(new)), table(dense, new), atol=1e-6)
+
+
+@every_algorithm
+@pytest.mark.parametrize(
+    "data",
+    [
+        {"texts": [""] * 30},
+        {"features": csr_array((30, 100_000))},
+        {"features": 1e37 * learnable(30)[0], "scaling": "none"},
+    ],
+    ids=["empty texts", "no entries", "huge"],
+)
+def test_features_that_say_nothing_or_are_huge_still_train(algorithm, data):
+    tagger = train(labels=tags_of(learnable(30)[1]), algorithm=algorithm, **data)
+    rows = {name: value for name, value in data.items() if name != "scaling"}
+    assert np.isfinite(list(tagger.predict(**rows).predictions[0].probabilities.values())).all()
+
+
+def test_numpy_values_serve_as_options():
+    X, Y = learnable(30)
+    tagger = fit(X, Y, params={"max_pairs": np.int64(1)})
+    answer = tagger.predict(features=X[:2], ids=np.arange(2), max_labels=np.int64(0))
+    assert [(row.id, row.labels) for row in answer.predictions] == [(0, []), (1, [])]
+
+
 def test_a_model_that_does_not_beat_the_baseline_says_so():
-    Y = np.array([[1, 0]] * 29 + [[1, 1]])
+    Y = np.array([[1, 0]] * 27 + [[1, 1]] * 3)
     assert "does not beat the baseline" in fit(np.ones((30, 2)), Y).info.warnings[-1]
 
 
@@ -170,7 +221,10 @@ def test_a_member_that_does_not_help_is_dropped_but_never_the_first():
     truth = generator.random((2000, 5)) < 0.3
     noise = generator.normal(size=(3, 2000, 5, 1))
     signals = [noise[0], noise[1], noise[2] + truth[..., None]]
-    assert fit_calibrator(signals, truth, truth.sum(axis=0), 2000, 0)[1] == [0, 2]
+    assert fit_calibrator(signals, truth, np.ones_like(truth), truth.sum(axis=0), 2000, 0)[1] == [
+        0,
+        2,
+    ]
 
 
 def test_auto_reports_each_member_and_keeps_to_those_asked_for():

@@ -15,6 +15,7 @@ from tagwright.algorithms.compiled import kernel
 from tagwright.algorithms.parallel import Work, one_blas_thread
 from tagwright.algorithms.parts import Matrix, as_csr
 from tagwright.errors import InvalidInputError
+from tagwright.schemas.base import plain
 from tagwright.schemas.params import Params
 
 _LARGEST_FEATURE = float(np.finfo(np.float32).max)
@@ -44,7 +45,7 @@ class MultiLabelClassifier(ClassifierMixin, BaseEstimator, ABC):
         """
         params = self._params_type.parse(
             {
-                name: value.item() if isinstance(value, np.generic) else value
+                name: plain(value)
                 for name, value in self.get_params().items()
                 if name not in ("n_jobs", "random_state")
             }

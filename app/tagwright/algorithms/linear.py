@@ -3,7 +3,6 @@
 from typing import ClassVar
 
 import numpy as np
-from scipy.sparse import issparse
 from sklearn.linear_model import LogisticRegression
 
 from tagwright.algorithms.member import Batch, Outline, Problem, Setting, Signals
@@ -11,6 +10,7 @@ from tagwright.algorithms.parallel import Work, blocks
 from tagwright.algorithms.parts import Matrix, Part, Sparse, check_array, require
 
 _CS = (3.0, 0.6, 20.0)
+_LARGEST = 1e15
 
 
 class LinearModel(Part, frozen=True, tag="linear"):
@@ -44,7 +44,9 @@ class LinearLearner:
         self.settings = [{"C": C / outline.variance} for C in _CS]
 
     def fit(self, problem: Problem, settings: list[Setting], work: Work) -> list[LinearModel]:
-        X = Sparse.of(problem.X).csr if issparse(problem.X) else problem.X  # LIBLINEAR wants int32
+        # LIBLINEAR takes int32 indices and moderate values only.
+        X = Sparse.of(problem.X).csr
+        X.data = X.data.clip(-_LARGEST, _LARGEST)
         n_labels = problem.Y.shape[1]
         shared = (X, problem.Y, [setting["C"] for setting in settings])
         tasks = blocks(n_labels, 20_000 // len(problem.Y))
@@ -58,7 +60,7 @@ def _fit_labels(shared: tuple[Matrix, np.ndarray, list[float]], labels: slice) -
     out = np.zeros((len(Cs), X.shape[1] + 1, labels.stop - labels.start))
     for column, y in enumerate(Y[:, labels].T):
         positives = y.sum()
-        if positives in (0, len(y)):
+        if positives in (0, len(y)) or not X.shape[1]:
             out[:, -1, column] = np.log((positives + 0.5) / (len(y) - positives + 0.5))
             continue
         for row, C in enumerate(Cs):

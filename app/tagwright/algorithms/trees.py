@@ -96,7 +96,8 @@ class TreesLearner:
     def fit(self, problem: Problem, settings: list[Setting], work: Work) -> list[Forest]:
         Y = csr_array(problem.Y).astype(np.float64)
         features = _informative(problem.X, Y)
-        X = take_columns(problem.X, features)
+        # With no features at all, a column of zeros gives trees that are single leaves.
+        X = take_columns(problem.X, features) if len(features) else np.zeros((Y.shape[0], 1))
         by_column: Any
         if density(X) < 0.1:
             by_row = Sparse.of(X).csr.copy()

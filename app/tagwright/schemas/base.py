@@ -37,6 +37,15 @@ def suggest(name: str, known: Iterable[str]) -> str:
     return f" Did you mean {nearest[0]!r}?" if nearest else ""
 
 
+def plain(value: Any) -> Any:
+    """A Python caller's arguments as JSON would have them: no tuples, arrays or NumPy scalars."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return {name: plain(each) for name, each in value.items()}
+    return [plain(each) for each in value] if isinstance(value, list | tuple | range) else value
+
+
 def describe_errors(errors: Iterable[Mapping[str, Any]]) -> str:
     """Pydantic's findings as one sentence each, without the values that were sent."""
     findings: dict[str, list[str]] = {}

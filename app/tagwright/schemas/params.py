@@ -26,7 +26,7 @@ class BilasParams(Params):
         description="Share of a pair's smaller side to keep. Left out, it may be 1 on sparse data.",
     )
     learner: Literal["svm", "ridge"] = Field("ridge", description="The paper's is `svm`.")
-    C: Annotated[float, Field(ge=1e-6, le=1e6)] | Literal["auto"] = Field(
+    C: Annotated[float, Field(ge=1e-20, le=1e20)] | Literal["auto"] = Field(
         "auto", description="Inverse penalty. `auto`: 1 for `svm`, picked by trial for `ridge`."
     )
     selection: Literal["ranked", "random"] = "ranked"

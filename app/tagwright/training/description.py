@@ -13,8 +13,8 @@ from tagwright.schemas.info import InputColumn, ModelInfo
 from tagwright.schemas.report import Report
 from tagwright.schemas.spec import TrainSpec
 from tagwright.tagger.tagger import Fitted
-from tagwright.training.holdout import Trial
-from tagwright.training.plan import FEWEST_TO_CALIBRATE, effort_of
+from tagwright.training.holdout import FEWEST_TO_CALIBRATE, Trial
+from tagwright.training.plan import effort_of
 from tagwright.training.report import list_names
 from tagwright.training.tuning import Verdict
 
@@ -80,14 +80,15 @@ def _columns(fitted: Fitted) -> list[InputColumn] | None:
 def _warnings(dataset: Dataset, counts: np.ndarray, report: Report | None) -> list[str]:
     warnings, n_rows = [], len(dataset.rows)
     for count, finding in (
-        (0, "No row has these labels, so they are never predicted"),
-        (n_rows, "Every row has these labels, so they are always predicted"),
+        (0, "No row has these labels, so nothing is learnt of them"),
+        (n_rows, "Every row has these labels, so nothing is learnt of them"),
     ):
         if names := [dataset.label_names[u] for u in np.flatnonzero(counts == count)]:
             warnings.append(f"{finding}: {list_names(names)}.")
     if report is None:
         warnings.append(
-            f"{n_rows} rows are too few to hold any out ({FEWEST_TO_CALIBRATE} are needed), so "
-            "this version has no probabilities and no report, and decides by the paper's rule."
+            f"There are too few rows to hold any out: that takes {FEWEST_TO_CALIBRATE}, and a "
+            "label that at least two have and two lack. This version has no probabilities and no "
+            "report, and decides by the paper's rule."
         )
     return warnings + (report.warnings if report else [])

@@ -15,6 +15,7 @@ from tagwright.tagger.ensemble import Ensemble
 from tagwright.training.fitting import Menu, Prepared
 from tagwright.training.plan import ViewPlan
 
+FEWEST_TO_CALIBRATE = 20
 N_FOLDS = 5
 MOST_ROWS_FOR_FOLDS = 5000
 # One hold-out is a fifth of the rows, within these bounds on rows and on rows × labels.
@@ -25,6 +26,8 @@ _MOST_HELD_ROWS, _MOST_HELD_CELLS = 10_000, 3_000_000
 class HeldOut:
     method: Literal["cross_validation", "holdout"]
     truth: np.ndarray
+    usable: np.ndarray
+    """True where the label had both classes in the fit that scored the row."""
     signals: dict[str, list[np.ndarray]]
     """By member and setting, shape (rows, labels, signals)."""
 
@@ -44,6 +47,13 @@ class Trial:
     def uses_folds(self) -> bool:
         return len(self.Y) <= MOST_ROWS_FOR_FOLDS
 
+    @property
+    def can_calibrate(self) -> bool:
+        """Whether any held-out row has a label that its model could have learnt."""
+        if len(self.Y) < FEWEST_TO_CALIBRATE:
+            return False
+        return bool((self._usable & self.Y[np.concatenate(self._held_rows)]).any())
+
     def run(self, menu: Menu, work: Work) -> HeldOut:
         if self.uses_folds:
             tasks = [(held, menu) for held in self._held_rows]
@@ -54,6 +64,7 @@ class Trial:
         return HeldOut(
             "cross_validation" if self.uses_folds else "holdout",
             self.Y[np.concatenate(self._held_rows)],
+            self._usable,
             {name: list(islice(merged, len(settings))) for name, settings in menu.items()},
         )
 
@@ -66,6 +77,14 @@ class Trial:
         tasks = [self.rows.take(held[block]) for block in blocks(len(held), size)]
         results = work.part(0.85, 1).map(_signals, ensemble, tasks)
         return [np.concatenate(each) for each in zip(*results, strict=True)]
+
+    @cached_property
+    def _usable(self) -> np.ndarray:
+        folds, counts = [], self.Y.sum(axis=0)
+        for held in self._held_rows:
+            left = counts - self.Y[held].sum(axis=0)
+            folds.append(np.tile((left > 0) & (left < len(self.Y) - len(held)), (len(held), 1)))
+        return np.concatenate(folds)
 
     @cached_property
     def _held_rows(self) -> list[np.ndarray]:

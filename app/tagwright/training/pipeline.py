@@ -15,6 +15,7 @@ from tagwright.algorithms.parts import density
 from tagwright.algorithms.tmlc.learner import GRID
 from tagwright.datasets import read_inline
 from tagwright.datasets.dataset import Dataset
+from tagwright.schemas.base import plain
 from tagwright.schemas.spec import TrainSpec
 from tagwright.tagger.ensemble import Ensemble
 from tagwright.tagger.scaling import SPARSE_BELOW
@@ -23,7 +24,7 @@ from tagwright.training.description import describe
 from tagwright.training.fitting import Menu, Prepared
 from tagwright.training.holdout import Trial
 from tagwright.training.limits import check_trainable
-from tagwright.training.plan import FEWEST_TO_CALIBRATE, MEMBERS, effort_of, plan_views
+from tagwright.training.plan import MEMBERS, effort_of, plan_views
 from tagwright.training.report import build_report
 from tagwright.training.tuning import Verdict, merit, tune
 
@@ -48,7 +49,7 @@ def train(
 
     `spec` takes `algorithm`, `params`, `scaling`, `optimize`, `seed` and `description`.
     """
-    parsed = TrainSpec.parse(spec)
+    parsed = TrainSpec.parse(plain(spec))
     dataset = read_inline(
         features=features,
         sparse=sparse,
@@ -71,10 +72,11 @@ def fit_tagger(
     check_trainable(dataset, spec)
     prepared, trial = _prepare(dataset, spec)
     share = 0.8 if trial.uses_folds else 0.55
-    if len(trial.Y) >= FEWEST_TO_CALIBRATE:
+    if trial.can_calibrate:
         verdict = _validate(trial, spec, dataset.label_names, work.part(0.02, share))
     else:
-        verdict = Verdict({name: each.settings[0] for name, each in trial.learners.items()})
+        first, learner = next(iter(trial.learners.items()))
+        verdict = Verdict({first: learner.settings[0]})
     menu = {name: [setting] for name, setting in verdict.settings.items()}
     ensemble = prepared.fit(trial.learners, menu, spec.seed, work.part(share, 1, "fitting"))
     if spec.algorithm == "tmlc":

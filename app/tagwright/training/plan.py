@@ -11,17 +11,16 @@ from tagwright.algorithms.bilas.learner import BilasLearner
 from tagwright.algorithms.kernel import KernelLearner
 from tagwright.algorithms.linear import LinearLearner
 from tagwright.algorithms.member import Learner, Outline
-from tagwright.algorithms.parts import Matrix, density
+from tagwright.algorithms.parts import Matrix, density, take_columns, used_columns
 from tagwright.algorithms.tmlc.learner import TmlcLearner
 from tagwright.algorithms.trees import TreesLearner
 from tagwright.datasets.dataset import Dataset
 from tagwright.schemas.params import AutoParams, BilasParams, TmlcParams
 from tagwright.schemas.spec import TrainSpec
-from tagwright.tagger.scaling import SPARSE_BELOW, Method, is_sparse
+from tagwright.tagger.scaling import SPARSE_BELOW, Method, describe_columns, is_sparse
 
-FEWEST_TO_CALIBRATE = 20
 _FEWEST_COUNT_COLUMNS = 20
-_LARGEST_COUNT = 10_000
+_LARGEST_COUNT, _LARGEST_USUAL_COUNT = 10_000, 5
 
 
 @dataclass(frozen=True)
@@ -90,8 +89,6 @@ def stays_negative(numbers: Matrix, method: Method) -> bool:
 
 def _auto_members(dataset: Dataset, spec: TrainSpec) -> list[str]:
     n_rows, n_labels = dataset.labels.shape
-    if n_rows < FEWEST_TO_CALIBRATE:
-        return ["bilas"]
     wanted = AutoParams(**spec.params).members
     if wanted is None:
         cells, effort = n_rows * n_labels, effort_of(spec)
@@ -114,5 +111,9 @@ def _are_counts(numbers: Matrix) -> bool:
     values = values[values != 0]
     values = values[~np.isnan(values)]
     if not len(values) or values.min() < 0:
+        return False
+    # A year or an age among one-hot columns: most rows have it, and it is not small.
+    mean, _, _, _, frequency = describe_columns(take_columns(numbers, used_columns(numbers)))
+    if ((frequency > numbers.shape[0] / 2) & (mean > _LARGEST_USUAL_COUNT)).any():
         return False
     return bool(values.max() <= 1 or (values.max() <= _LARGEST_COUNT and (values % 1 == 0).all()))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import lsq_linear
 from scipy.special import expit
 
 from tagwright.tagger.calibration import TERMS_A_SIGNAL, Calibrator
@@ -28,73 +29,89 @@ class _Pairs:
 
 
 def fit_calibrator(
-    signals: list[np.ndarray], truth: np.ndarray, counts: np.ndarray, n_rows: int, seed: int
+    signals: list[np.ndarray],
+    truth: np.ndarray,
+    usable: np.ndarray,
+    counts: np.ndarray,
+    n_rows: int,
+    seed: int,
 ) -> tuple[Calibrator, list[int]]:
     """The calibrator, and which members it takes signals from; the first is always one.
 
-    `signals` has an array (rows, labels, signals) for each member. `counts` are the labels' rows
-    among the `n_rows` of training.
+    `signals` has an array (rows, labels, signals) for each member, and `usable` marks the pairs to
+    fit on. `counts` are the labels' rows among `n_rows`.
+
+    Holding out a row of a rare label weakens that label in the very model that scores the row, so
+    held-out signals can run against the truth. That would not hold for new rows, so a signal's
+    slope is kept from going negative. The slope varies linearly with a label's prior, and is
+    fitted as its values at the rarest and the commonest label.
     """
     priors = np.log((counts + 0.5) / (n_rows - counts + 0.5))
     varies = (counts > 0) & (counts < n_rows)
+    lowest, span = (priors[varies].min(), np.ptp(priors[varies])) if varies.any() else (0, 0)
+    span = max(span, 1.0)
     values = np.concatenate(signals, axis=2)
-    pairs = _sample_pairs(values[..., 0], truth, varies, seed)
-    terms = _terms(values, priors, pairs)
+    pairs = _sample_pairs(values[..., 0], truth, usable if usable.any() else ~usable, seed)
+    terms = _terms(values, ((priors - lowest) / span).clip(0, 1), pairs)
     widths = [each.shape[2] * TERMS_A_SIGNAL for each in signals]
-    owners = np.repeat([*range(len(signals)), -1], [*widths, 1])
+    owners = np.repeat([*range(len(signals)), -1], [*widths, 2])
     centre = np.average(terms, axis=0, weights=pairs.weights)
     terms -= centre
     scale = np.sqrt(np.average(terms**2, axis=0, weights=pairs.weights))
     scale[scale < 1e-9] = np.inf
     design = np.column_stack([terms / scale, np.ones(len(terms))])
-    standard, used = _fit_and_prune(design, np.append(owners, -1), pairs)
+    floors = np.append(np.tile([0, 0, -np.inf], values.shape[2]), [-np.inf, -np.inf])
+    standard, used = _fit_and_prune(design, floors, owners, pairs)
     slopes, offsets = _adjust_labels(design[:, used] @ standard, pairs, len(priors))
     weights = standard[:-1] / scale[used[:-1]]
-    shared_offset = standard[-1] - weights @ centre[used[:-1]] + weights[-1] * priors
+    shared = standard[-1] - weights @ centre[used[:-1]] + weights[-1] * (priors - lowest) / span
+    rarest, commonest, best = weights[:-1].reshape(-1, TERMS_A_SIGNAL).T
+    tilt = (commonest - rarest) / span
     calibrator = Calibrator(
-        weights[:-1].reshape(-1, TERMS_A_SIGNAL).copy(),
+        np.column_stack([rarest - tilt * lowest + best, -best, tilt]),
         priors,
         # A label that never varies keeps its prior.
         np.where(varies, slopes, 0.0),
-        np.where(varies, slopes * shared_offset + offsets, priors),
+        np.where(varies, slopes * shared + offsets, priors),
     )
-    return calibrator, sorted(set(owners[used[:-1]].tolist()) - {-1})
+    return calibrator, sorted(set(owners[used].tolist()) - {-1})
 
 
-def _sample_pairs(lead: np.ndarray, truth: np.ndarray, varies: np.ndarray, seed: int) -> _Pairs:
+def _sample_pairs(lead: np.ndarray, truth: np.ndarray, usable: np.ndarray, seed: int) -> _Pairs:
     """Every true pair, the false ones that score highest, and a sample of the rest."""
-    eligible = np.broadcast_to(varies if varies.any() else ~varies, truth.shape)
     chance = np.ones(truth.shape, np.float32)
-    if (n_false := int((eligible & ~truth).sum())) > _MOST_NEGATIVES:
+    if (n_false := int((usable & ~truth).sum())) > _MOST_NEGATIVES:
         half = _MOST_NEGATIVES // 2
-        bar = np.partition(lead[eligible & ~truth], -half)[-half]
+        bar = np.partition(lead[usable & ~truth], -half)[-half]
         chance[(lead <= bar) & ~truth] = half / (n_false - half)
     drawn = np.random.default_rng(seed).random(truth.shape, np.float32) < chance
-    rows, labels = np.nonzero(drawn & eligible)
+    rows, labels = np.nonzero(drawn & usable)
     return _Pairs(rows, labels, truth[rows, labels], 1 / chance[rows, labels].astype(np.float64))
 
 
-def _terms(values: np.ndarray, priors: np.ndarray, pairs: _Pairs) -> np.ndarray:
-    """`Calibrator`'s terms for each signal, then the prior."""
+def _terms(values: np.ndarray, commonness: np.ndarray, pairs: _Pairs) -> np.ndarray:
+    """For each signal, its share as a rare label's and as a common one's, and the row's best."""
     own = values[pairs.rows, pairs.labels].astype(np.float64)
-    prior = priors[pairs.labels, None]
-    each = np.stack([own, own - values.max(axis=1)[pairs.rows], own * prior], axis=2)
-    return np.hstack([each.reshape(len(own), -1), prior])
+    common = commonness[pairs.labels, None]
+    each = np.stack([own * (1 - common), own * common, values.max(axis=1)[pairs.rows]], axis=2)
+    return np.hstack([each.reshape(len(own), -1), common])
 
 
 def _fit_and_prune(
-    design: np.ndarray, owners: np.ndarray, pairs: _Pairs
+    design: np.ndarray, floors: np.ndarray, owners: np.ndarray, pairs: _Pairs
 ) -> tuple[np.ndarray, np.ndarray]:
     """Drop the least useful member while it is not worth keeping. Returns weights and columns."""
     used, weights = np.arange(len(owners)), np.zeros(len(owners))
     while True:
-        weights, hessian, loss = _logistic(design[:, used], pairs, weights)
-        covariance, surplus = np.linalg.inv(hessian), {}
+        weights, hessian, loss = _logistic(design[:, used], floors[used], pairs, weights)
+        free = weights > floors[used]
+        covariance, surplus = np.linalg.inv(hessian[np.ix_(free, free)]), {}
         for member in np.unique(owners[used][owners[used] > 0]):
-            own = owners[used] == member
+            own = owners[used][free] == member
             # Wald's estimate of how much the loss would rise without these terms.
-            rise = weights[own] @ np.linalg.solve(covariance[np.ix_(own, own)], weights[own]) / 2
-            surplus[member] = rise - max(_LEAST_GAIN * loss, own.sum() / 2)
+            w = weights[free][own]
+            rise = w @ np.linalg.solve(covariance[np.ix_(own, own)], w) / 2
+            surplus[member] = rise - max(_LEAST_GAIN * loss, TERMS_A_SIGNAL / 2)
         if not surplus or min(surplus.values()) > 0:
             return weights, used
         staying = owners[used] != min(surplus, key=surplus.__getitem__)
@@ -102,9 +119,9 @@ def _fit_and_prune(
 
 
 def _logistic(
-    design: np.ndarray, pairs: _Pairs, start: np.ndarray
+    design: np.ndarray, floors: np.ndarray, pairs: _Pairs, start: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, float]:
-    """Penalised logistic regression by damped Newton steps: the weights, Hessian and loss."""
+    """Penalised logistic regression with lower bounds: the weights, Hessian and loss."""
     signs = np.where(pairs.truth, -1.0, 1.0)
     penalties = np.append(np.full(len(start) - 1, _SHARED_PENALTY), 1e-2)
 
@@ -117,12 +134,15 @@ def _logistic(
         gradient = (pairs.weights * (p - pairs.truth)) @ design + penalties * weights
         scaled = design * np.sqrt(pairs.weights * p * (1 - p))[:, None]
         hessian = scaled.T @ scaled + np.diag(penalties)
-        step = np.linalg.solve(hessian, gradient)
-        if gradient @ step < 1e-6 * loss:
+        # Newton's step within the bounds is a small bounded least-squares problem.
+        root = np.linalg.cholesky(hessian)
+        target = -np.linalg.solve(root, gradient)
+        step = lsq_linear(root.T, target, (floors - weights, np.inf), method="bvls").x
+        if -gradient @ step < 1e-6 * loss:
             break
-        while (lower := loss_at(weights - step)) > loss and np.abs(step).max() > 1e-12:
+        while (lower := loss_at(weights + step)) > loss and np.abs(step).max() > 1e-12:
             step /= 2
-        weights, loss = weights - step, lower
+        weights, loss = np.maximum(weights + step, floors), lower
     return weights, hessian, loss
 
 

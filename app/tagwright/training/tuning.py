@@ -115,9 +115,10 @@ def _choose(evidence: _Evidence, left_out: int) -> Choices:
     truth, names = evidence.held.truth[rows], list(evidence.merits)
     settings = {name: int(evidence.merits[name][:, others].sum(axis=1).argmax()) for name in names}
     signals = evidence.signals(settings, names, rows)
-    calibrator, used = fit_calibrator(
-        signals, truth, evidence.counts, evidence.n_rows, evidence.seed
-    )
+    unseen = evidence.held.truth[~rows]
+    counts, n_rows = evidence.counts - unseen.sum(axis=0), evidence.n_rows - len(unseen)
+    usable = evidence.held.usable[rows]
+    calibrator, used = fit_calibrator(signals, truth, usable, counts, n_rows, evidence.seed)
     kept = [names[position] for position in used]
     probabilities = evidence.probabilities(calibrator, settings, kept, rows)
     return Choices(settings, kept, calibrator, fit_cuts(probabilities, truth, evidence.objective))
