@@ -5,9 +5,9 @@ import zipfile
 
 import numpy as np
 import pytest
+
 from tagwright import load, train
 from tagwright.errors import BundleError
-
 from tests.support.problems import learnable, tags_of, tickets
 
 RECORDS, TAGS = tickets(60)

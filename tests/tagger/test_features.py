@@ -1,15 +1,18 @@
 """Scaling and text encoding, against scikit-learn's plain versions."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy.sparse import csr_array, issparse
-from sklearn.feature_extraction.text import TfidfTransformer, TfidfVectorizer
+from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
+
 from tagwright import train
 from tagwright.algorithms.parts import as_dense
+from tagwright.datasets import read_file
 from tagwright.tagger.scaling import Scaler
 from tagwright.tagger.text import TextEncoder
-
 from tests.support.problems import learnable, tags_of
 
 
@@ -31,7 +34,7 @@ def counts(zeros):
 def test_scaling_matches_scikit_learn(method, plain, form):
     X = counts(zeros=0.1)
     scaled = Scaler.fit(form(X), method, False, 0, 0).apply(form(X))
-    np.testing.assert_allclose(as_dense(scaled), as_dense(plain(X)), atol=1e-7)
+    np.testing.assert_allclose(as_dense(scaled)[:, :25], as_dense(plain(X)), atol=1e-7)
 
 
 @pytest.mark.parametrize("method", ["minmax", "standard", "tfidf", "none"])
@@ -39,7 +42,7 @@ def test_sparse_data_is_never_shifted(method):
     X = csr_array(counts(zeros=0.9))
     scaled = Scaler.fit(X, method, False, 0, 0).apply(X)
     assert issparse(scaled)
-    assert scaled.nnz == X.nnz
+    assert scaled.nnz <= X.nnz + X.shape[0]
 
 
 @pytest.mark.parametrize("form", [np.asarray, csr_array])
@@ -72,7 +75,9 @@ def test_text_matches_scikit_learns_vectoriser():
         vectoriser.set_params(vocabulary=own.terms).fit_transform(texts).toarray()
         for vectoriser, own in ((words, encoder.words), (runs, encoder.runs))
     ]
-    np.testing.assert_allclose(encoded.toarray(), np.hstack(expected) * 0.5**0.5)
+    empty = np.array([[not text] for text in texts])
+    halves = np.hstack([expected[0], empty, expected[1], empty])
+    np.testing.assert_allclose(encoded.toarray(), halves * 0.5**0.5)
     np.testing.assert_allclose(encoder.encode(texts).toarray(), encoded.toarray())
 
 
@@ -88,3 +93,17 @@ def test_text_matches_scikit_learns_vectoriser():
 )
 def test_text_is_split_sensibly_in_any_script(text, term):
     assert term in TextEncoder.fit([text])[0].words.terms
+
+
+@pytest.mark.parametrize("algorithm", ["bilas", "tmlc"])
+@pytest.mark.parametrize("form", ["texts", "features"])
+def test_a_row_with_nothing_known_is_not_sure_of_any_label(form, algorithm):
+    data = read_file(Path(__file__).parents[2] / "examples" / "tickets.csv")
+    rows, unknown = data.rows.strings["text"], ["", "zzqq", "你好", "Спасибо"]
+    if form == "features":
+        rows = CountVectorizer().fit_transform(rows)
+        unknown = np.zeros(rows.shape[1])
+    labels = {"labels": data.labels, "label_names": data.label_names}
+    tagger = train(**{form: rows}, **labels, algorithm=algorithm)
+    for row in tagger.predict(**{form: unknown}).predictions:
+        assert max(row.probabilities.values()) < 0.5

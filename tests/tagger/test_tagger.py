@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 from scipy.special import expit
+
 from tagwright import train
 from tagwright.errors import InvalidInputError
 from tagwright.tagger.calibration import Calibrator
-
 from tests.support.problems import learnable, tags_of, tickets
 
 X, Y = learnable(120)

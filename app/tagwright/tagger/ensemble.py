@@ -71,7 +71,7 @@ class Ensemble(Part, frozen=True):
         for view in self.views:
             kept, prototypes = view.scaler.columns, view.prototypes
             require((kept < columns.n_numeric).all(), "the scaling does not fit the columns")
-            width = len(kept) + self.strings.width
+            width = view.scaler.width + self.strings.width
             if prototypes:
                 fits = (prototypes.anchors.shape[1], prototypes.labels.width) == (width, n_labels)
                 require(fits, "the prototypes do not fit the features and labels")

@@ -11,6 +11,7 @@ from tagwright.algorithms.parts import Sparse
 from tagwright.algorithms.tmlc.model import TopicModel
 from tagwright.datasets.dataset import Columns, Rows
 from tagwright.tagger.ensemble import Ensemble
+from tagwright.tagger.scaling import NOTHING_KNOWN
 
 _MOST_VOTES = 200
 _MOST_PARTS = 5
@@ -118,9 +119,11 @@ class Explainer:
         ]
 
     def _feature_name(self, position: int) -> str:
-        kept, names = self._view.scaler.columns, self._columns.numeric
-        if position >= len(kept):
-            return self._strings.feature_name(position - len(kept))
+        scaler, names = self._view.scaler, self._columns.numeric
+        if position >= scaler.width:
+            return self._strings.feature_name(position - scaler.width)
+        if position == len(kept := scaler.columns):
+            return NOTHING_KNOWN
         return names[kept[position]] if names else f"feature {kept[position]}"
 
 

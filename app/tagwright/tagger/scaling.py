@@ -23,6 +23,8 @@ from tagwright.algorithms.parts import (
 Method = Literal["minmax", "standard", "tfidf", "none"]
 
 SPARSE_BELOW = 0.25
+# The name of the column that `tf_idf` adds.
+NOTHING_KNOWN = "(nothing known)"
 # Past this width, the columns that training never used are dropped, to save memory.
 _WIDE = 2**16
 # A scaled value is kept within this, so that a wild one cannot drown the arithmetic.
@@ -43,10 +45,13 @@ def inverse_frequencies(frequencies: np.ndarray, n_rows: int) -> np.ndarray:
 
 
 def tf_idf(counts: csr_array, idf: np.ndarray, length: float) -> csr_array:
-    """Damped counts times `idf`, in rows of the given length."""
-    starts, indices, values = csr_arrays(counts)
-    weighed = length * _weigh_counts(starts, indices, values, idf)
-    return csr_array((weighed, indices, starts), counts.shape)
+    """Damped counts times `idf`, in rows of the given length, with one more column at the end.
+
+    A row with no known term has all its length in that column. As a zero row it would be nearer
+    to every prototype than any real row is, and would get every label.
+    """
+    shape = (counts.shape[0], counts.shape[1] + 1)
+    return csr_array(_weigh_counts(*csr_arrays(counts), idf, length), shape)
 
 
 class Scaler(Part, frozen=True):
@@ -75,15 +80,17 @@ class Scaler(Part, frozen=True):
         wide, sparse = numbers.shape[1] > _WIDE, is_sparse(numbers)
         columns = used_columns(numbers) if wide else np.arange(numbers.shape[1], dtype=np.int32)
         numbers = take_columns(numbers, columns)
-        mean, deviation, low, high, frequency = _describe(numbers)
+        mean, deviation, low, high, frequency = describe_columns(numbers)
         shift, factor, weight = np.zeros(len(columns)), np.ones(len(columns)), 1.0
+        # Shifting a column that has no zeros leaves sparse data as sparse as it was.
+        movable = (low > 0) | (high < 0) | (not sparse)
         if method == "minmax":
-            shift = shift if sparse else low
+            shift = low * movable
             factor = _reciprocal(np.maximum(high - shift, shift - low), high > low)
         elif method == "standard":
             # Dividing by √columns gives distances the same scale however wide the table is.
             weight = max((high > low).sum() + n_categorical + _TEXT_WORTH * n_text, 1) ** -0.5
-            shift = shift if sparse else mean
+            shift = mean * movable
             factor = weight * _reciprocal(deviation, high > low)
         elif method == "tfidf":
             weight = (n_categorical + _TEXT_WORTH) ** -0.5
@@ -91,23 +98,46 @@ class Scaler(Part, frozen=True):
         length = _TOPIC_LENGTH if non_negative else 1.0
         return cls(method, columns, mean, shift, factor, float(weight), length, non_negative)
 
+    @property
+    def width(self) -> int:
+        """Of the scaled rows."""
+        return len(self.columns) + self._is_tf_idf
+
+    @property
+    def _is_tf_idf(self) -> bool:
+        return self.method == "tfidf" and len(self.columns) > 0
+
     def apply(self, numbers: Any) -> Matrix:
         """Sparse rows stay sparse, unless the training rows were dense and were shifted."""
         numbers = take_columns(numbers, self.columns)
         rounded = self.method in ("minmax", "standard")
         floor = 0.0 if self.non_negative else -np.inf
-        if self.method == "tfidf":
+        if self._is_tf_idf:
             counts = as_csr(numbers)
             filled = np.where(np.isnan(counts.data), self.fill[counts.indices], counts.data)
             counts = csr_array((filled.clip(0), counts.indices, counts.indptr), counts.shape)
             return tf_idf(counts, self.factor, self.unit_length)
-        if isinstance(numbers, np.ndarray) or self.shift.any():
+        if isinstance(numbers, np.ndarray) or np.count_nonzero(self.shift) > SPARSE_BELOW * len(
+            self.shift
+        ):
             dense = np.require(as_dense(numbers), requirements="W")
             return _scale(dense, self.fill, self.shift, self.factor, floor, rounded)
-        starts, indices, values = csr_arrays(as_csr(numbers))
+        starts, indices, values = csr_arrays(_storing(as_csr(numbers), np.flatnonzero(self.shift)))
         own = (self.fill[indices], self.shift[indices], self.factor[indices])
         scaled = _scale(values[None].copy(), *own, floor, rounded)[0]
         return csr_array((scaled, indices, starts), numbers.shape)
+
+
+def _storing(numbers: csr_array, columns: np.ndarray) -> csr_array:
+    """The same matrix with an entry, if only a 0, in these columns of every row."""
+    if not len(columns):
+        return numbers
+    entries, n_rows = numbers.tocoo(), numbers.shape[0]
+    rows = np.r_[entries.row, np.repeat(np.arange(n_rows), len(columns))]
+    values = np.r_[entries.data, np.zeros(n_rows * len(columns))]
+    return as_csr(
+        csr_array((values, (rows, np.r_[entries.col, np.tile(columns, n_rows)])), numbers.shape)
+    )
 
 
 def _reciprocal(scale: np.ndarray, varies: np.ndarray) -> np.ndarray:
@@ -115,7 +145,7 @@ def _reciprocal(scale: np.ndarray, varies: np.ndarray) -> np.ndarray:
     return np.divide(1, scale, out=np.zeros_like(scale), where=varies & (scale > 1e-90))
 
 
-def _describe(numbers: Matrix) -> tuple[np.ndarray, ...]:
+def describe_columns(numbers: Matrix) -> tuple[np.ndarray, ...]:
     """Each column's mean, deviation, least and greatest value, and rows that are not zero."""
     by_column = as_csr(as_csr(numbers).T)
     starts, _, values = csr_arrays(by_column)
@@ -163,14 +193,19 @@ def _scale(
 
 @kernel
 def _weigh_counts(
-    starts: np.ndarray, indices: np.ndarray, counts: np.ndarray, idf: np.ndarray
-) -> np.ndarray:
-    out = np.empty(len(counts))
+    starts: np.ndarray, indices: np.ndarray, counts: np.ndarray, idf: np.ndarray, length: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    size, n = len(counts) + len(starts), 0
+    values, columns, ends = np.empty(size), np.empty(size, np.int32), np.zeros_like(starts)
     for row in range(len(starts) - 1):
         squares = 0.0
         for j in range(starts[row], starts[row + 1]):
-            out[j] = idf[indices[j]] * (1 + np.log(counts[j]) if counts[j] > 1 else counts[j])
-            squares += out[j] ** 2
-        for j in range(starts[row], starts[row + 1]):
-            out[j] = out[j] / np.sqrt(squares) if squares > 0 else 0.0
-    return out
+            value = idf[indices[j]] * (1 + np.log(counts[j]) if counts[j] > 1 else counts[j])
+            if value * value > 0:
+                values[n], columns[n], squares, n = value, indices[j], squares + value**2, n + 1
+        if squares == 0:
+            values[n], columns[n], squares, n = 1.0, len(idf), 1.0, n + 1
+        for j in range(ends[row], n):
+            values[j] *= length / np.sqrt(squares)
+        ends[row + 1] = n
+    return values[:n], columns[:n], ends

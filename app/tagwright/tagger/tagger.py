@@ -17,7 +17,7 @@ from tagwright.algorithms.tmlc.model import TopicModel
 from tagwright.datasets import read_rows
 from tagwright.datasets.dataset import Columns, Rows
 from tagwright.errors import BundleError, InvalidInputError
-from tagwright.schemas.base import describe_errors
+from tagwright.schemas.base import describe_errors, plain
 from tagwright.schemas.info import ModelInfo
 from tagwright.schemas.prediction import Predictions, PredictOptions
 from tagwright.tagger.bundle import read_bundle, write_bundle
@@ -100,7 +100,7 @@ class Tagger:
         rows = read_rows(
             self.columns, features=features, sparse=sparse, records=records, texts=texts
         )
-        answer = self.answer(rows, PredictOptions.parse(options), explain=explain)
+        answer = self.answer(rows, PredictOptions.parse(plain(options)), explain=explain)
         return Predictions.model_validate(answer)
 
     def save(self, path: str | os.PathLike[str]) -> None:

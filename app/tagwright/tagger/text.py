@@ -15,7 +15,7 @@ import numpy as np
 from scipy.sparse import csr_array, hstack
 
 from tagwright.algorithms.parts import Part, as_csr, check_array, take_columns
-from tagwright.tagger.scaling import inverse_frequencies, tf_idf
+from tagwright.tagger.scaling import NOTHING_KNOWN, inverse_frequencies, tf_idf
 
 _MOST_TERMS = 100_000
 _LONGEST_WORD = 60
@@ -110,16 +110,19 @@ class TextEncoder(Part, frozen=True):
 
     @property
     def width(self) -> int:
-        return len(self.words.terms) + len(self.runs.terms)
+        return len(self.words.terms) + len(self.runs.terms) + 2
 
     def encode(self, texts: Sequence[str | None]) -> csr_array:
         counts = _count_both(texts, self.words.positions, self.runs.positions, grow=False)
         return self._weigh(*counts)
 
     def feature_name(self, position: int) -> str:
-        if position < len(self.words.terms):
+        n_words = len(self.words.terms)
+        if position in (n_words, self.width - 1):
+            return NOTHING_KNOWN
+        if position < n_words:
             return self.words.terms[position]
-        run = self.runs.terms[position - len(self.words.terms)]
+        run = self.runs.terms[position - n_words - 1]
         return f"…{run}…".replace("… ", "").replace(" …", "")
 
     def _weigh(self, word_counts: csr_array, run_counts: csr_array) -> csr_array:
