@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 from joblib import Parallel, delayed
 from sklearn.model_selection import KFold
-from tagwright.datasets import read_rows
-from tagwright.schemas.prediction import PredictOptions
-from tagwright.training.metrics import calibration_error, measure
 
 from benchmarks.harness import load_matrices, print_table, train_matrices
 from benchmarks.peers import peers, tuned_prediction
+from tagwright.datasets import read_rows
+from tagwright.schemas.prediction import PredictOptions
+from tagwright.training.metrics import calibration_error, measure
 
 SETS = [
     "emotions", "yeast", "image", "water_quality", "cal500", "enron", "medical", "stackex_chess",

@@ -19,6 +19,8 @@ from pathlib import Path
 
 import numpy as np
 import psutil
+
+from benchmarks.harness import print_table
 from tagwright.datasets import Dataset, read_inline
 from tagwright.errors import BundleError
 from tagwright.jobs.submit import submit_training
@@ -26,8 +28,6 @@ from tagwright.schemas.spec import TrainSpec
 from tagwright.settings import Settings
 from tagwright.store import Store
 from tagwright.store.keys import BUNDLES, DATASETS
-
-from benchmarks.harness import print_table
 
 MODEL = "faults"
 PATIENCE_SECONDS = 600

@@ -13,15 +13,15 @@ from scipy.stats import gmean
 from sklearn.decomposition import NMF
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import MinMaxScaler
+from threadpoolctl import threadpool_limits
+
+from benchmarks.baseline import PlainBiLAS
+from benchmarks.harness import fastest, load_matrices, print_table, train_matrices
 from tagwright import BiLAS
 from tagwright.algorithms.tmlc.factorisation import Factorisation, Factors, initial_factors
 from tagwright.datasets import read_rows
 from tagwright.schemas.prediction import PredictOptions
 from tagwright.training.precompile import precompile
-from threadpoolctl import threadpool_limits
-
-from benchmarks.baseline import PlainBiLAS
-from benchmarks.harness import fastest, load_matrices, print_table, train_matrices
 
 SETS = ["yeast", "image", "enron", "cal500"]
 

@@ -15,6 +15,8 @@ import numpy as np
 from lightgbm import LGBMClassifier
 from scipy.sparse import csr_array
 from sklearn.model_selection import KFold
+
+from benchmarks.harness import data_folder, load_matrices, print_table, train_matrices
 from tagwright.datasets import read_file, read_inline, read_rows
 from tagwright.datasets.dataset import Dataset
 from tagwright.schemas.datasets import ReadOptions
@@ -23,8 +25,6 @@ from tagwright.tagger.strings import StringEncoder
 from tagwright.training import evaluate, fit_tagger
 from tagwright.training.metrics import mean, rank_rows
 from tagwright.training.precompile import precompile
-
-from benchmarks.harness import data_folder, load_matrices, print_table, train_matrices
 
 
 def goemotions(part: str) -> Dataset:

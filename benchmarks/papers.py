@@ -5,11 +5,11 @@ import sys
 import numpy as np
 from sklearn.model_selection import KFold
 from sklearn.preprocessing import MinMaxScaler
+
+from benchmarks.harness import load_matrices, print_table
 from tagwright import TMLC, BiLAS
 from tagwright.algorithms.cuts import best_f1_cut
 from tagwright.training.metrics import measure
-
-from benchmarks.harness import load_matrices, print_table
 
 # 1 where higher is better.
 BILAS_METRICS = {

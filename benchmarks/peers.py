@@ -15,6 +15,7 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold
 from sklearn.preprocessing import StandardScaler
+
 from tagwright.algorithms.cuts import best_f1_cut
 from tagwright.training.metrics import mean, rank_rows
 

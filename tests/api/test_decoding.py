@@ -4,6 +4,7 @@ import math
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
 from tagwright.api.decoding import MAX_CONTAINERS, decode_json
 from tagwright.errors import InvalidInputError, TooLargeError
 

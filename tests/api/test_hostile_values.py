@@ -3,9 +3,9 @@
 import json
 
 import pytest
+
 from tagwright.schemas.params import PARAMS
 from tagwright.schemas.requests import EvaluateRequest, PredictRequest, TrainForm, TrainRequest
-
 from tests.support.replies import ROW, add_version
 from tests.support.server import running_server, songs
 

@@ -3,8 +3,8 @@ import subprocess
 import sys
 
 import pytest
-from tagwright.settings import Settings
 
+from tagwright.settings import Settings
 from tests.support.server import running_server
 
 

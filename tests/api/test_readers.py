@@ -6,6 +6,7 @@ from contextlib import closing
 from functools import partial
 
 import pytest
+
 from tagwright.api.readers import Readers
 from tagwright.errors import InvalidInputError, TooLargeError
 

@@ -10,8 +10,8 @@ from contextlib import closing
 import httpx
 import psutil
 import pytest
-from tagwright.settings import Settings
 
+from tagwright.settings import Settings
 from tests.support.replies import ROW, add_version, metric, predict
 from tests.support.server import Server, eventually, running_server, songs
 

@@ -5,10 +5,10 @@ import subprocess
 import sys
 
 import pytest
-from tagwright.cli import build_app
-from tagwright.schemas.datasets import ReadOptions
 from typer.main import get_command
 
+from tagwright.cli import build_app
+from tagwright.schemas.datasets import ReadOptions
 from tests.support.server import environment, running_server
 from tests.support.tickets import tickets, write_csv
 

@@ -3,10 +3,10 @@ import io
 import json
 
 import pytest
+
 from tagwright import Client
 from tagwright.cli.writers import csv_writer, inert
 from tagwright.schemas.prediction import Prediction
-
 from tests.support.tickets import tickets, write_csv
 
 INPUTS = ["id", "text", "plan", "seats"]

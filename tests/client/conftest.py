@@ -1,4 +1,5 @@
 import pytest
+
 from tagwright import Client
 
 

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+
 from tagwright import Client
 from tagwright.errors import InvalidInputError, ResponseError
-
 from tests.support.server import songs
 from tests.support.tickets import tickets
 

@@ -4,9 +4,9 @@ import socket
 
 import numpy as np
 import pytest
+
 from tagwright import Client
 from tagwright.errors import ResponseError, UnreachableError
-
 from tests.support.proxy import CUT_REPLY, LOSE_REPLY, running_proxy
 from tests.support.server import songs
 from tests.support.tickets import tickets, write_csv

@@ -1,4 +1,5 @@
 import pytest
+
 from tagwright.datasets import read_file
 from tagwright.schemas.datasets import ReadOptions
 

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.sparse import issparse
+
 from tagwright.datasets import read_file
 from tagwright.errors import InvalidInputError
-
 from tests.support.files import numbers, tags, warned
 
 HEADER = (

@@ -7,9 +7,9 @@ import lzma
 import zipfile
 
 import pytest
+
 from tagwright.datasets import fingerprint
 from tagwright.errors import InvalidInputError
-
 from tests.support.files import numbers, tags, warned
 
 CLEAN = 'größe,price,tags\n1.5,1200.25,"a,b"\n-2.25,3,b\n0.125,4.5,\n'

@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.datasets import dump_svmlight_file
+
 from tagwright.datasets import fingerprint, read_rows
 from tagwright.errors import InvalidInputError
-
 from tests.support.files import mat, npz, numbers, parquet_file, tags, warned, xlsx
 
 CSV = "text,n,vip,tags\nhello there,1.5,true,007|b\ngood bye,,false,\n"

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.sparse import csr_array
+
 from tagwright.datasets import (
     Columns,
     fingerprint,
@@ -16,7 +17,6 @@ from tagwright.datasets import (
     save_dataset,
 )
 from tagwright.errors import InvalidInputError
-
 from tests.support.files import numbers, tags, warned
 
 X = [[1.0], [2.0]]

@@ -1,8 +1,8 @@
 """Finding the labels of a table, and reading them however they are spelled."""
 
 import pytest
-from tagwright.errors import InvalidInputError
 
+from tagwright.errors import InvalidInputError
 from tests.support.files import tags, warned
 
 

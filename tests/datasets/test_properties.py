@@ -12,9 +12,9 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from scipy.sparse import csc_array
+
 from tagwright.datasets import Columns, read_file, read_inline, read_rows, stream_records
 from tagwright.errors import InvalidInputError, TooLargeError
-
 from tests.support.files import dense, mat, npz, numbers, parquet_file, tags, xlsx
 
 FUZZ_ROUNDS = int(os.environ.get("TAGWRIGHT_FUZZ_ROUNDS", "120"))

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 from tagwright.datasets import read_file
 from tagwright.errors import InvalidInputError
 from tagwright.schemas.datasets import ReadOptions
-
 from tests.support.files import dense
 
 pytestmark = pytest.mark.skipif("TAGWRIGHT_DATA" not in os.environ, reason="needs TAGWRIGHT_DATA")

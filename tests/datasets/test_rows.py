@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.sparse import coo_array
+
 from tagwright.datasets import Columns, align, read_inline, read_rows
 from tagwright.errors import InvalidInputError
-
 from tests.support.files import numbers
 
 PLAIN = Columns(2)

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 from tagwright.datasets import Columns, read_file, stream_records
 from tagwright.errors import InvalidInputError
-
 from tests.support.files import npz, parquet_file, xlsx
 
 TEXT = Columns(0, (), text=("body",))

@@ -11,8 +11,8 @@ import zipfile
 import numpy as np
 import pyarrow as pa
 import pytest
-from tagwright.errors import InvalidInputError, TooLargeError
 
+from tagwright.errors import InvalidInputError, TooLargeError
 from tests.support.files import mat, npz, parquet_file, xlsx
 
 ROWS = b"x,tags\n" + b"".join(b"%d,a\n" % i for i in range(1000))

@@ -2,10 +2,10 @@ import queue
 import time
 
 import pytest
+
 from tagwright.algorithms.parallel import Work
 from tagwright.errors import InvalidInputError, UnavailableError
 from tagwright.jobs.cluster import on_cluster
-
 from tests.support import cluster_tasks as tasks
 from tests.support.backends import DaskCluster, Process
 from tests.support.compose import ROOT

@@ -1,4 +1,5 @@
 import pytest
+
 from tagwright.jobs.resources import cgroup_memory_limits
 
 

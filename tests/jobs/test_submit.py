@@ -1,10 +1,10 @@
 import pytest
+
 from tagwright.datasets import read_inline
 from tagwright.errors import InvalidInputError
 from tagwright.jobs.submit import submit_demo, submit_training
 from tagwright.schemas.spec import TrainSpec
 from tagwright.settings import Settings
-
 from tests.support.stores import open_store, small_dataset, stored_keys
 from tests.support.workers import submit
 

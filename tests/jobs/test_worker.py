@@ -8,6 +8,7 @@ import numpy as np
 import psutil
 import pytest
 from distributed import Client
+
 from tagwright.datasets import read_inline
 from tagwright.errors import BundleError, InvalidInputError
 from tagwright.jobs.submit import submit_evaluation
@@ -16,7 +17,6 @@ from tagwright.schemas.spec import TrainSpec
 from tagwright.settings import Settings
 from tagwright.store.keys import dataset_key
 from tagwright.training import fit_tagger
-
 from tests.support.backends import DaskCluster, free_ports
 from tests.support.server import eventually
 from tests.support.stores import open_store, put, queue, small_dataset, stored_keys

@@ -5,6 +5,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+
 from tagwright.errors import NotFoundError, UnavailableError
 from tagwright.serving.registry import Registry
 from tagwright.settings import Settings

@@ -2,11 +2,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
+
 from tagwright.datasets import fingerprint
 from tagwright.errors import BusyError, ConflictError, InvalidInputError, NotFoundError
 from tagwright.schemas.spec import TrainSpec
 from tagwright.store.jobs import Idempotency, NewJob
-
 from tests.support.stores import finish, open_store, publish, queue, small_dataset, stored_keys
 
 

@@ -2,8 +2,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from tagwright.schemas.jobs import JobError, Progress
 
+from tagwright.schemas.jobs import JobError, Progress
 from tests.support.stores import finish, open_store, publish, queue, stored_keys
 
 HALFWAY = Progress(stage="fitting", fraction=0.5)

@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+
 from tagwright.errors import SettingsError
 from tagwright.store.keys import bundle_key, dataset_key, new_id
 from tagwright.store.tables import metadata
-
 from tests.support.server import environment
 from tests.support.stores import open_store, publish, put, queue, small_dataset, stored_keys
 

@@ -1,13 +1,13 @@
 """Fixtures that run a test on both kinds of store, and short ways to fill one."""
 
 import pytest
+
 from tagwright.datasets import read_inline
 from tagwright.schemas.info import ModelInfo
 from tagwright.schemas.spec import TrainSpec
 from tagwright.settings import Settings
 from tagwright.store import Store
 from tagwright.store.jobs import NewJob
-
 from tests.support.backends import Postgres, Seaweed
 from tests.support.server import songs
 

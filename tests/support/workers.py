@@ -3,10 +3,10 @@
 from contextlib import suppress
 
 import psutil
+
 from tagwright.jobs.submit import submit_training
 from tagwright.schemas.spec import TrainSpec
 from tagwright.settings import Settings
-
 from tests.support.backends import Process
 from tests.support.server import eventually
 from tests.support.stores import small_dataset

@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from tagwright import Client
 
+from tagwright import Client
 from tests.support.server import running_server, songs
 from tests.support.tickets import tickets, write_csv
 

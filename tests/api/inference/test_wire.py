@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
 from tagwright.api.inference.inputs import read_inputs
 from tagwright.api.inference.tensors import split_body
 from tagwright.datasets import Columns
 from tagwright.errors import InvalidInputError
-
 from tests.support.server import running_server
 
 INFER = "/v2/models/demo/infer"
