@@ -110,7 +110,7 @@ def test_a_mixed_frame_trains_evaluates_and_explains(client):
         ({}, "exactly one of"),
         ({"features": ROWS, "texts": ["a"]}, "exactly one of"),
         ({"features": 3}, "must be a list"),
-        ({"features": ROWS, "ids": [1]}, "1 ids for 3 rows"),
+        ({"features": ROWS, "ids": [1]}, "has 1, and the rows are 3"),
         ({"features": [[object()]]}, "cannot be sent as JSON"),
         ({"records": pd.DataFrame([[1, 2]], columns=["a", "a"])}, "repeats"),
     ],

@@ -47,8 +47,9 @@ def test_options_shape_the_answer(tagger):
     ("options", "cause"),
     [
         ({"threshold": {"zz": 0.5}}, "Did you mean 'z'"),
-        ({"ids": [1, 2]}, "2 ids for 1 rows"),
+        ({"ids": [1, 2]}, "has 2, and the rows are 1"),
         ({"min_labels": 3, "max_labels": 1}, "more than max_labels"),
+        ({"IDS": [1]}, "Did you mean 'ids'"),
         ({"treshold": 0.5}, "Did you mean 'threshold'"),
     ],
 )

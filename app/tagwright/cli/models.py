@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option, Typer, confirm
+from typer import Argument, BadParameter, Option, Typer, confirm
 
 from tagwright.cli.display import describe_aliases, show_model, show_version
 from tagwright.cli.options import Json, Key, Url, Version, connect, listing_group
@@ -129,6 +129,8 @@ def delete(
     key: Key = None,
 ) -> None:
     """Delete a model or one version, for good."""
+    if force and version is not None:
+        raise BadParameter("--force is for a whole model. Move a version's aliases to delete it.")
     what = f"{name} and all its versions" if version is None else f"{name} version {version}"
     if not yes and sys.stdin.isatty():
         confirm(f"Delete {printable(what)}?", abort=True, err=True)

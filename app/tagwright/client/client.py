@@ -22,7 +22,7 @@ from tagwright.client.transport import Transport, parse
 from tagwright.errors import InvalidInputError, ResponseError
 from tagwright.schemas.base import DEFAULT_MODEL, PRODUCTION
 from tagwright.schemas.jobs import Job
-from tagwright.schemas.prediction import PredictResponse
+from tagwright.schemas.prediction import PredictResponse, check_ids
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 _VALUES_A_BATCH = 1_000_000
@@ -189,8 +189,7 @@ def _take_ids(body: dict[str, Any], n_rows: int) -> list[Any] | None:
     if (given := body.pop("ids", None)) is None:
         return None
     ids = as_list(given, "ids")
-    if len(ids) != n_rows:
-        raise InvalidInputError(f"There are {len(ids)} ids for {n_rows} rows. Give one a row.")
+    check_ids(ids, n_rows)
     return ids
 
 

@@ -33,8 +33,9 @@ _UNION_MEMBER = re.compile(r"constrained-\w+|str|int|float|bool|[a-z-]+\[.*\]")
 
 def suggest(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the known name nearest to `name`, or nothing if none is near."""
-    nearest = get_close_matches(name[:100], list(known), n=1)
-    return f" Did you mean {nearest[0]!r}?" if nearest else ""
+    spellings = {each.lower(): each for each in known}
+    nearest = get_close_matches(name[:100].lower(), spellings, n=1)
+    return f" Did you mean {spellings[nearest[0]]!r}?" if nearest else ""
 
 
 def plain(value: Any) -> Any:

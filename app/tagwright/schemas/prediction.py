@@ -4,12 +4,20 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from tagwright.errors import InvalidInputError
 from tagwright.schemas.base import Request
 from tagwright.schemas.params import Algorithm
 
 Decision = Literal["probability", "gamma"]
 _Probability = Annotated[float, Field(ge=0, le=1)]
 _Count = Annotated[int, Field(ge=0, le=10**9)]
+
+
+def check_ids(ids: list | None, n_rows: int) -> None:
+    if ids is not None and len(ids) != n_rows:
+        raise InvalidInputError(
+            f"Give one id a row: `ids` has {len(ids):,}, and the rows are {n_rows:,}."
+        )
 
 
 class PredictOptions(Request):

@@ -13,6 +13,7 @@ from joblib import cpu_count
 from tagwright.datasets import read_rows
 from tagwright.datasets.dataset import Rows
 from tagwright.errors import InvalidInputError
+from tagwright.schemas.prediction import check_ids
 from tagwright.schemas.requests import PredictRequest
 from tagwright.serving.cache import Loaded
 
@@ -21,6 +22,8 @@ _T = TypeVar("_T")
 # A hand-over to a thread costs about a tenth of this, and other requests wait no longer.
 _LOOP_SECONDS = 0.002
 _SECONDS_A_CELL = 5e-7
+# A longer body goes to a thread even if it is one row, as it may be one very long text.
+LOOP_BYTES = 32 * 2**10
 # Python objects take several times the room of their JSON, so only one block exists at a time.
 _BLOCK_CELLS = 50_000
 _EXPLANATION_CELLS = 100
@@ -102,10 +105,7 @@ def _answer(loaded: Loaded, rows: Rows, request: PredictRequest, explain: bool) 
 
 
 def _split(rows: Rows, request: PredictRequest, size: int) -> Iterator[tuple[Rows, PredictRequest]]:
-    if request.ids is not None and len(request.ids) != len(rows):
-        raise InvalidInputError(
-            f"There are {len(request.ids):,} ids for {len(rows):,} rows. Give one id a row."
-        )
+    check_ids(request.ids, len(rows))
     for start in range(0, len(rows), size):
         stop = min(start + size, len(rows))
         ids = request.ids and request.ids[start:stop]

@@ -149,12 +149,12 @@ class Models:
             if not force and entry and entry.aliases:
                 raise ConflictError(
                     f"Model {name!r} has the alias {min(entry.aliases)!r}. "
-                    "Delete its aliases first, or use force=true."
+                    "Delete its aliases first, or force it (?force=true, or --force)."
                 )
             if not force and job_id:
                 raise ConflictError(
                     f"Model {name!r} has the unfinished job {job_id}. "
-                    "Cancel it first, or use force=true."
+                    "Cancel it first, or force it (?force=true, or --force)."
                 )
             unwanted = end_jobs(connection, jobs.c.model == name, "cancelled")
             connection.execute(delete(aliases).where(aliases.c.model == name))

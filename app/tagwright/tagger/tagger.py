@@ -16,10 +16,10 @@ from tagwright.algorithms.parts import Part, check_array, require
 from tagwright.algorithms.tmlc.model import TopicModel
 from tagwright.datasets import read_rows
 from tagwright.datasets.dataset import Columns, Rows
-from tagwright.errors import BundleError, InvalidInputError
+from tagwright.errors import BundleError
 from tagwright.schemas.base import describe_errors, plain
 from tagwright.schemas.info import ModelInfo
-from tagwright.schemas.prediction import Predictions, PredictOptions
+from tagwright.schemas.prediction import Predictions, PredictOptions, check_ids
 from tagwright.tagger.bundle import read_bundle, write_bundle
 from tagwright.tagger.calibration import Calibrator
 from tagwright.tagger.decision import Decider, Scores
@@ -118,10 +118,7 @@ class Tagger:
         self, rows: Rows, options: PredictOptions, *, explain: bool = False
     ) -> dict[str, Any]:
         """`Predictions` as plain data, for validated rows."""
-        if options.ids is not None and len(options.ids) != len(rows):
-            raise InvalidInputError(
-                f"There are {len(options.ids)} ids for {len(rows)} rows. Give one id a row."
-            )
+        check_ids(options.ids, len(rows))
         decision = self.decider.rule(options)
         predictions = []
         for block in self._blocks(rows):

@@ -24,6 +24,7 @@ from tagwright.schemas.inference import (
     ServerMetadata,
     ServerReady,
 )
+from tagwright.serving.predictor import LOOP_BYTES
 
 _ERROR = {"model": InferenceError, "description": "`error` names the cause and the fix."}
 router = APIRouter(
@@ -37,8 +38,6 @@ _INFERS: dict[str, Any] = {
     "response_model": InferenceResponse,
     "responses": {200: {"content": {"application/octet-stream": {}}}},
 }
-# A longer body goes to a thread even if it is one row, as it may be one very long text.
-_LOOP_BYTES = 32 * 2**10
 
 
 @router.get("/health/live")
@@ -103,7 +102,7 @@ async def version_infer(request: Request, name: NamePath, version: VersionPath) 
     """Takes `features` or `texts`, in JSON or as bytes, whatever the Content-Type says."""
     shared = context(request)
     raw = await read_body(request)
-    heavy = len(raw) > _LOOP_BYTES
+    heavy = len(raw) > LOOP_BYTES
     json_length = header(request, JSON_LENGTH.lower().encode())
 
     def parse() -> tuple[InferenceRequest, list[memoryview]]:

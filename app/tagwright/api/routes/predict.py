@@ -15,11 +15,9 @@ from tagwright.api.openapi import takes
 from tagwright.api.problems import UnsupportedBodyError
 from tagwright.schemas.prediction import PredictResponse
 from tagwright.schemas.requests import PredictRequest
+from tagwright.serving.predictor import LOOP_BYTES
 
 router = APIRouter(tags=["Predict"])
-
-# A longer body goes to a thread even if it is one row, as it may be one very long text.
-_LOOP_BYTES = 32 * 2**10
 
 
 @router.post("/predict", response_model=PredictResponse, openapi_extra=takes(PredictRequest))
@@ -44,7 +42,7 @@ async def _answer(request: Request, *, explain: bool) -> Response:
             "This route takes JSON, not a form. Send the rows in features, sparse, records or "
             "texts, or label a file with `tagwright predict FILE`."
         )
-    heavy = len(raw) > _LOOP_BYTES
+    heavy = len(raw) > LOOP_BYTES
 
     def parse() -> PredictRequest:
         return PredictRequest.parse(decode_object(raw, shared.settings.max_json_depth))
