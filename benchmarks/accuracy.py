@@ -5,7 +5,7 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import Memory, Parallel, delayed
 from sklearn.model_selection import KFold
 
 from benchmarks.harness import load_matrices, print_table, train_matrices
@@ -50,10 +50,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--boomer", type=Path, help="a Python that has mlrl-boomer installed")
     parser.add_argument("--sets", nargs="+", default=SETS)
+    parser.add_argument(
+        "--resume", type=Path, help="a folder for results so far, of this same code"
+    )
     arguments = parser.parse_args()
     sets, tools = arguments.sets, [*OURS, *peers(arguments.boomer)]
-    jobs = (delayed(run)(*each, arguments.boomer) for each in product(sets, tools))
-    figures = np.reshape(Parallel(n_jobs=-1, verbose=10)(jobs), (len(sets), len(tools), 3))
+    cached = Memory(arguments.resume, verbose=0).cache(run, ignore=["boomer_python"])
+    jobs = (delayed(cached)(name, tool, arguments.boomer) for tool, name in product(tools, sets))
+    results = Parallel(n_jobs=-1, batch_size=1, verbose=20)(jobs)
+    figures = np.reshape(results, (len(tools), len(sets), 3)).swapaxes(0, 1)
     for metric, title in enumerate(["Average precision", "Micro-F1"]):
         best_peer = figures[:, len(OURS) :, metric].max(axis=1)
         show(title, sets, [*tools, "best peer"], np.column_stack([figures[..., metric], best_peer]))

@@ -67,17 +67,22 @@ def extra_trees(X: np.ndarray, Y: np.ndarray, new: np.ndarray) -> np.ndarray:
 
 
 def lightgbm(X: np.ndarray, Y: np.ndarray, new: np.ndarray) -> np.ndarray:
+    if (X != 0).mean() < 0.25:
+        X, new = csr_array(X), csr_array(new)
     return one_vs_rest(LGBMClassifier(n_jobs=1, verbose=-1), X, Y, new)
 
 
 def boomer(python: Path) -> Scorer:
     """BOOMER pins its own scikit-learn, so it runs under another interpreter."""
     program = (
-        "import sys, numpy as np; from mlrl.boosting.estimators import BoomerClassifier\n"
+        "import sys, numpy as np; from mlrl.boosting import BoomerClassifier\n"
+        "from scipy.sparse import csr_array\n"
         "data = np.load(sys.argv[1])\n"
         "model = BoomerClassifier(parallel_rule_refinement='false', "
         "parallel_statistic_update='false', parallel_prediction='false')\n"
-        "np.save(sys.argv[2], model.fit(data['X'], data['Y']).predict_proba(data['new']))"
+        "form = csr_array if (data['X'] != 0).mean() < 0.25 else np.asarray\n"
+        "model.fit(form(data['X']), data['Y'])\n"
+        "np.save(sys.argv[2], model.predict_proba(form(data['new'])))"
     )
 
     def score(X: np.ndarray, Y: np.ndarray, new: np.ndarray) -> np.ndarray:
