@@ -53,8 +53,9 @@ def main() -> None:
     parser.add_argument(
         "--resume", type=Path, help="a folder for results so far, of this same code"
     )
+    parser.add_argument("--peers", nargs="+", help="only these")
     arguments = parser.parse_args()
-    sets, tools = arguments.sets, [*OURS, *peers(arguments.boomer)]
+    sets, tools = arguments.sets, [*OURS, *(arguments.peers or peers(arguments.boomer))]
     cached = Memory(arguments.resume, verbose=0).cache(run, ignore=["boomer_python"])
     jobs = (delayed(cached)(name, tool, arguments.boomer) for tool, name in product(tools, sets))
     results = Parallel(n_jobs=-1, batch_size=1, verbose=20)(jobs)
