@@ -1,10 +1,12 @@
 """The usual tools. Each makes its choices on held-out training rows and is then fitted on all."""
 
+import json
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from lightgbm import LGBMClassifier
@@ -21,6 +23,26 @@ from tagwright.training.metrics import mean, rank_rows
 
 # Training rows, their labels and new rows in; a score for each new row and label out.
 Scorer = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+
+# The boosters' defaults overfit small sets with rare labels, so each also has tamer settings.
+_LIGHTGBM = [
+    {},
+    {
+        "n_estimators": 150,
+        "learning_rate": 0.05,
+        "num_leaves": 15,
+        "colsample_bytree": 0.3,
+        "min_child_samples": 5,
+        "reg_lambda": 1,
+        "extra_trees": True,
+        "max_bin": 63,
+    },
+]
+_BOOMER = [
+    {},
+    {"l2_regularization_weight": 10.0},
+    {"l2_regularization_weight": 10.0, "head_type": "complete", "max_rules": 300},
+]
 
 
 def scaled(X: np.ndarray, new: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -60,36 +82,35 @@ def kernel_ridge(gamma: float, alpha: float) -> Scorer:
     return score
 
 
-def extra_trees(X: np.ndarray, Y: np.ndarray, new: np.ndarray) -> np.ndarray:
-    # On 0/1 targets, squared error ranks splits as Gini impurity does.
-    forest = ExtraTreesRegressor(200, max_features="sqrt", random_state=0)
-    return forest.fit(csr_array(X) if (X != 0).mean() < 0.1 else X, Y).predict(new)
+def extra_trees(max_features: str | float, min_samples_leaf: int) -> Scorer:
+    def score(X: np.ndarray, Y: np.ndarray, new: np.ndarray) -> np.ndarray:
+        # On 0/1 targets, squared error ranks splits as Gini impurity does.
+        forest = ExtraTreesRegressor(
+            200, max_features=max_features, min_samples_leaf=min_samples_leaf, random_state=0
+        )
+        return forest.fit(csr_array(X) if (X != 0).mean() < 0.1 else X, Y).predict(new)
+
+    return score
 
 
-def lightgbm(X: np.ndarray, Y: np.ndarray, new: np.ndarray) -> np.ndarray:
-    if (X != 0).mean() < 0.25:
-        X, new = csr_array(X), csr_array(new)
-    return one_vs_rest(LGBMClassifier(n_jobs=1, verbose=-1), X, Y, new)
+def lightgbm(params: dict[str, Any]) -> Scorer:
+    def score(X: np.ndarray, Y: np.ndarray, new: np.ndarray) -> np.ndarray:
+        if (X != 0).mean() < 0.25:
+            X, new = csr_array(X), csr_array(new)
+        return one_vs_rest(LGBMClassifier(n_jobs=1, verbose=-1, **params), X, Y, new)
+
+    return score
 
 
-def boomer(python: Path) -> Scorer:
+def boomer(python: Path, params: dict[str, Any]) -> Scorer:
     """BOOMER pins its own scikit-learn, so it runs under another interpreter."""
-    program = (
-        "import sys, numpy as np; from mlrl.boosting import BoomerClassifier\n"
-        "from scipy.sparse import csr_array\n"
-        "data = np.load(sys.argv[1])\n"
-        "model = BoomerClassifier(parallel_rule_refinement='false', "
-        "parallel_statistic_update='false', parallel_prediction='false')\n"
-        "form = csr_array if (data['X'] != 0).mean() < 0.25 else np.asarray\n"
-        "model.fit(form(data['X']), data['Y'])\n"
-        "np.save(sys.argv[2], model.predict_proba(form(data['new'])))"
-    )
+    program = Path(__file__).with_name("run_boomer.py")
 
     def score(X: np.ndarray, Y: np.ndarray, new: np.ndarray) -> np.ndarray:
         with tempfile.TemporaryDirectory() as folder:
             given, result = Path(folder) / "data.npz", Path(folder) / "scores.npy"
             np.savez(given, X=X, Y=Y, new=new)
-            subprocess.run([python, "-c", program, given, result], check=True)
+            subprocess.run([python, program, given, result, json.dumps(params)], check=True)
             return np.load(result)
 
     return score
@@ -97,14 +118,17 @@ def boomer(python: Path) -> Scorer:
 
 def peers(boomer_python: Path | None) -> dict[str, list[Scorer]]:
     """Each peer's settings."""
-    return {
+    settings = {
         "logistic": [logistic(C) for C in (0.3, 1, 3, 10, 30, 100)],
         "kernel ridge": [
             kernel_ridge(*each) for each in product((0.25, 0.5, 1, 2), (0.1, 0.3, 1, 3))
         ],
-        "extra trees": [extra_trees],
-        "LightGBM": [lightgbm],
-    } | ({"BOOMER": [boomer(boomer_python)]} if boomer_python else {})
+        "extra trees": [extra_trees(*each) for each in [("sqrt", 1), (0.2, 2), (0.2, 5)]],
+        "LightGBM": [lightgbm(params) for params in _LIGHTGBM],
+    }
+    if boomer_python:
+        settings["BOOMER"] = [boomer(boomer_python, params) for params in _BOOMER]
+    return settings
 
 
 def tuned_prediction(
