@@ -58,6 +58,7 @@ def test_a_flat_vector_is_one_row_whatever_the_batch_size(server, named, vector)
     "features",
     [
         np.array([[np.nan, 1, 0, 1]]),
+        np.ma.masked_equal([[-9.0, 1, 0, 1]], -9),
         sparse.csr_array([[np.nan, 1, 0, 1]]),
         pd.DataFrame([[None, 1, 0, 1]], columns=NAMES, dtype="Int64"),
     ],

@@ -74,6 +74,7 @@ def test_names_follow_the_rules_of_files():
         ({"labels": [["a"], [1.5]]}, "row 1: 1.5"),
         ({"labels": [["a"], [["b"]]]}, "row 1"),
         ({"labels": [["a\0"], []]}, "cannot be used"),
+        ({"labels": np.ma.array(np.eye(2), mask=[[0, 0], [1, 0]])}, "'0' is .* in row 1"),
         ({"labels": [[], []]}, "No row has a label"),
         ({"labels": [[1, 0], [1]], "label_names": ["a", "b"]}, "row 1.*1 value"),
         ({"labels": [[1, 0], [1, None]], "label_names": ["a", "b"]}, "row 1, column 1"),

@@ -17,7 +17,7 @@ from tagwright.datasets.rows import (
     read_texts,
     require_one_form,
 )
-from tagwright.datasets.vectors import check_width, is_usable, read_dense, read_sparse
+from tagwright.datasets.vectors import check_width, fill_masked, is_usable, read_dense, read_sparse
 from tagwright.errors import InvalidInputError
 from tagwright.schemas.base import suggest
 
@@ -136,8 +136,10 @@ def _read_labels(labels: Any, label_names: Any, max_labels: int | None) -> Label
     if hasattr(labels, "columns"):
         names = names or [str(name) for name in labels.columns]
         labels = np.array([plain_values(labels[name]) for name in labels.columns]).T
-    if issparse(labels) or (isinstance(labels, np.ndarray) and labels.dtype.kind in "biuf"):
+    if issparse(labels):
         return from_indicators(labels, names, max_labels)
+    if isinstance(labels, np.ndarray) and labels.dtype.kind in "biuf":
+        return from_indicators(fill_masked(labels), names, max_labels)
     if hasattr(labels, "__array__"):
         labels = plain_values(labels)
     if not isinstance(labels, list | tuple) or not labels:

@@ -66,9 +66,9 @@ def read_sparse(sparse: Any, width: int | None) -> np.ndarray | csr_array:
 
 
 def read_matrix(matrix: Any, width: int | None, name: str) -> np.ndarray | csr_array:
-    """A NumPy or SciPy matrix as float64. NaN is a missing value here, as it is to NumPy users."""
+    """A NumPy or SciPy matrix as float64. NaN and a masked entry are missing values here."""
     if not issparse(matrix):
-        matrix = np.asarray(matrix)
+        matrix = fill_masked(matrix)
         if matrix.dtype == object:
             gaps = np.asarray(matrix != matrix)
             return read_dense(np.where(gaps, np.array(None), matrix).tolist(), width)
@@ -91,6 +91,14 @@ def read_matrix(matrix: Any, width: int | None, name: str) -> np.ndarray | csr_a
     if (place := first_too_large(matrix)) is not None:
         raise bad_number(f"{name}, row {place[0]}, column {place[1]}", matrix[place])
     return matrix
+
+
+def fill_masked(matrix: Any) -> np.ndarray:
+    """A plain array, with NaN for each masked entry. `np.asarray` would expose what lies under."""
+    array = np.asarray(matrix)
+    if isinstance(matrix, np.ma.MaskedArray) and array.dtype.kind in "biufO":
+        return np.where(np.ma.getmaskarray(matrix), np.nan, array)
+    return array
 
 
 def check_width(width: int) -> None:
