@@ -163,6 +163,15 @@ def test_evaluate_takes_rows_a_file_or_an_upload(server):
     refusal(server.http.post("/evaluate", json=narrow), 422)
 
 
+@pytest.mark.usefixtures("songs_bundle")
+def test_an_evaluation_job_carries_its_reports_warnings(server):
+    body = {"model": "base-songs"} | songs(names=("calm", "happy", "gloomy"))
+    job = server.finish(server.http.post("/evaluate", json=body))
+    assert list(job["result"]["unseen_labels"]) == ["gloomy"]
+    assert job["warnings"] == job["result"]["warnings"]
+    assert "'gloomy'" in job["warnings"][-1]
+
+
 @pytest.mark.parametrize(
     ("path", "status", "cause"),
     [

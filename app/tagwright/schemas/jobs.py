@@ -32,7 +32,7 @@ class Job(BaseModel):
     promoted: bool | None
     result: Report | None
     error: JobError | None
-    warnings: list[str] = Field([], description="From reading the data, then from training.")
+    warnings: list[str] = Field([], description="From reading the data, then from the work itself.")
     attempts: int
     created_at: datetime
     started_at: datetime | None

@@ -77,12 +77,13 @@ class Leases:
         return self.fail(lease, JobError(code=error.code, detail=detail))
 
     def fail(self, lease: Lease, error: JobError) -> bool:
-        return self._end(lease, "failed", error=error.model_dump())
+        return self._end(lease, "failed", [], error=error.model_dump())
 
     def finish(self, lease: Lease, report: Report) -> bool:
         """End an evaluation."""
+        result = report.model_dump(mode="json")
         return self._end(
-            lease, "succeeded", stage="done", fraction=1, result=report.model_dump(mode="json")
+            lease, "succeeded", report.warnings, stage="done", fraction=1, result=result
         )
 
     def write_bundle(self, lease: Lease, path: Path) -> None:
@@ -112,7 +113,7 @@ class Leases:
                     promoted=job.promote
                     and promote_for_job(connection, job.model, version, job.number),
                     result=info.report and info.report.model_dump(mode="json"),
-                    warnings=list(dict.fromkeys([*job.warnings, *info.warnings])),
+                    warnings=_joined(job.warnings, info.warnings),
                 )
         discard(self._database, self._files, [*freed, bundle_key(lease.id)])
         return job is not None
@@ -171,13 +172,19 @@ class Leases:
         with self._database.write() as connection:
             return connection.execute(update(jobs).where(_held(lease)).values(values)).rowcount == 1
 
-    def _end(self, lease: Lease, status: JobStatus, **values: Any) -> bool:
+    def _end(self, lease: Lease, status: JobStatus, warnings: list[str], **values: Any) -> bool:
         with self._database.write() as connection:
-            if connection.scalar(select(jobs.c.id).where(_held(lease))) is None:
+            job = connection.execute(select(jobs.c.warnings).where(_held(lease))).first()
+            if job is None:
                 return False
+            values["warnings"] = _joined(job.warnings, warnings)
             freed = end_jobs(connection, jobs.c.id == lease.job_id, status, **values)
         discard(self._database, self._files, freed)
         return True
+
+
+def _joined(earlier: list[str], later: list[str]) -> list[str]:
+    return list(dict.fromkeys([*earlier, *later]))
 
 
 def _held(lease: Lease) -> ColumnElement[bool]:
