@@ -67,16 +67,16 @@ class RowPart(BaseModel):
 class Explanation(BaseModel):
     """The parts of one label's Γ.
 
-    BiLAS: the weights of the votes won add up to `gamma`, and `rows` are the prototypes that
-    pulled hardest for the label. TMLC: the topics' contributions, the rows' weights and
-    `remainder` add up to `gamma`.
+    BiLAS: the weights of the votes won and `remainder` add up to `gamma`, and `rows` are the
+    prototypes that pulled hardest for the label. TMLC: the topics' contributions, the rows'
+    weights and `remainder` add up to `gamma`.
     """
 
     gamma: float
     votes: list[Vote] = []
     topics: list[TopicPart] = []
     rows: list[RowPart] = []
-    remainder: float = Field(0, description="What the topics and rows that are not listed add.")
+    remainder: float = Field(0, description="What the parts that are not listed add.")
 
 
 class Prediction(BaseModel):
