@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.support.backends import Postgres
+from tests.support.backends import Postgres, Seaweed
 from tests.support.replies import add_version, metric, predict, refusal
 from tests.support.server import eventually, running_server, songs
 
@@ -40,6 +40,26 @@ def test_the_database_goes_away(tmp_path, songs_bundle):
             assert add_version(server, "songs", songs_bundle, promote=True) == 2
             assert predict(server, "songs")["version"] == 2
             assert metric(server.http, "tagwright_database_up") == 1
+
+
+def test_the_bucket_goes_away(tmp_path, songs_bundle):
+    (tmp_path / "seaweed").mkdir()
+    with (
+        Seaweed(tmp_path / "seaweed") as seaweed,
+        running_server(tmp_path, embedded_worker=False, **seaweed.new_place()) as server,
+    ):
+        add_version(server, "songs", songs_bundle)
+        before = predict(server, "songs")
+        with seaweed.stopped():
+            refusal(server.http.get("/health/ready"), 503)
+            refusal(server.http.post("/train", json=songs()), 503)
+            refusal(server.http.post("/models/songs/versions", content=songs_bundle), 503)
+            refusal(server.http.get("/models/songs/versions/1/bundle"), 503)
+            assert predict(server, "songs") == before
+        eventually(lambda: server.http.get("/health/ready").is_success)
+        assert server.http.get("/jobs").json()["total"] == 0
+        assert add_version(server, "songs", songs_bundle, promote=True) == 2
+        assert predict(server, "songs")["version"] == 2
 
 
 def test_the_disk_fills(tmp_path, songs_bundle):
