@@ -34,7 +34,7 @@ def tags_of(Y, names="abcdefghijklmnopqrstuvwxyz"):
     return [[names[label] for label in np.flatnonzero(row)] for row in Y]
 
 
-def tickets(n, seed=0):
+def mixed_records(n, seed=0):
     """Records with a number, a category and a text, and a tag that follows each."""
     generator = np.random.default_rng(seed)
     records, tags = [], []

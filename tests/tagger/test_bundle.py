@@ -8,9 +8,9 @@ import pytest
 
 from tagwright import load, train
 from tagwright.errors import BundleError
-from tests.support.problems import learnable, tags_of, tickets
+from tests.support.problems import learnable, mixed_records, tags_of
 
-RECORDS, TAGS = tickets(60)
+RECORDS, TAGS = mixed_records(60)
 
 
 @pytest.fixture(scope="module", params=["bilas", "tmlc", "auto"])

@@ -6,7 +6,7 @@ from scipy.special import expit
 from tagwright import train
 from tagwright.errors import InvalidInputError
 from tagwright.tagger.calibration import Calibrator
-from tests.support.problems import learnable, tags_of, tickets
+from tests.support.problems import learnable, mixed_records, tags_of
 
 X, Y = learnable(120)
 NAMES = ["z", "10", "2", "a"]
@@ -102,7 +102,7 @@ def test_explanations_add_up_under_budgets_and_with_many_labels():
 
 @pytest.mark.parametrize("algorithm", ["bilas", "tmlc"])
 def test_numbers_categories_and_text_all_count(algorithm):
-    records, tags = tickets(200)
+    records, tags = mixed_records(200)
     tagger = train(records=records, labels=tags, algorithm=algorithm)
     new = [
         {"body": "please REFUND today", "plan": "x", "amount": 99},

@@ -104,8 +104,8 @@ def test_params_reach_the_papers_exact_setting():
 
 def test_the_same_seed_gives_the_same_model_in_fresh_processes():
     program = (
-        "import sys, tagwright; from tests.support.problems import tickets\n"
-        "records, tags = tickets(50)\n"
+        "import sys, tagwright; from tests.support.problems import mixed_records\n"
+        "records, tags = mixed_records(50)\n"
         "cores = int(sys.argv[1])\n"
         "t = tagwright.train(records=records, labels=tags, algorithm='auto', n_jobs=cores)\n"
         "print(t.info.model_dump_json(exclude={'training_seconds'}), t.predict(records=records))"
