@@ -19,10 +19,10 @@ from tests.support.problems import QUIRKS, learnable, quirky
 every_member = pytest.mark.parametrize("name", MEMBERS)
 
 
-def fit(name, X, Y, work=SERIAL, max_candidates=None):
+def fit(name, X, Y, work=SERIAL, max_candidates=None, is_sparse=False):
     """The member with its first setting, and a function from rows to its signals."""
     Y = Y.astype(bool)
-    learner = MEMBERS[name].learner({}, Outline(len(Y), Y.sum(axis=0), 1.0, "low"))
+    learner = MEMBERS[name].learner({}, Outline(len(Y), Y.sum(axis=0), 1.0, "low", is_sparse))
     geometry = Geometry.measure(X, Y, max_candidates, 0, work)
     (model,) = learner.fit(Problem(X, Y, 0, geometry), learner.settings[:1], work)
     anchors = anchors_of(X[geometry.candidates])
@@ -86,6 +86,15 @@ def test_the_forest_walk_matches_a_plain_one():
     votes = np.array([sum(leaf(root, x) for root in forest.roots) for x in X[37:43]])
     assert np.array_equal(votes[:3], len(forest.roots) * Y[37:40])
     np.testing.assert_allclose(signals(X[37:43])[..., 0], np.log((votes + 0.5) / (100.5 - votes)))
+
+
+def test_trees_find_the_few_words_that_matter():
+    generator = np.random.default_rng(0)
+    X = generator.random((400, 600)) < np.repeat([0.15, 0.03], [3, 597])
+    Y = X[:, :3] ^ (generator.random((400, 3)) < 0.02)
+    rows = csr_array(X.astype(float))
+    log_odds = fit("trees", rows[:120], Y[:120], is_sparse=True)[1](rows[120:])[..., 0]
+    assert np.median(log_odds[X[120:, :3]]) > 1
 
 
 def test_a_tree_with_a_loop_is_refused():

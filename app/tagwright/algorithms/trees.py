@@ -29,6 +29,8 @@ from tagwright.algorithms.parts import (
 _MOST_FEATURES = 3000
 _MOST_OUTPUTS = 16
 _LEAF = -1
+# With more rows, weighing more features at a split takes several times as long and gains nothing.
+_MOST_ROWS_FOR_WIDE_SPLITS = 8000
 # Trees times rows, which is what bounds the time and the size of the forest.
 _TREE_ROWS = {"low": 1e6, "normal": 3e6, "high": 1e7}
 _MOST_TREES = {"low": 100, "normal": 200, "high": 500}
@@ -90,8 +92,13 @@ class _Grove:
 class TreesLearner:
     def __init__(self, outline: Outline) -> None:
         n_trees = min(_TREE_ROWS[outline.effort] // outline.n_rows, _MOST_TREES[outline.effort])
-        leaf = 1 if outline.n_rows <= 8000 else 2 + outline.n_rows // 40_000
-        self.settings = [{"n_trees": max(int(n_trees), 16), "min_samples_leaf": leaf}]
+        splitting: Setting = {"max_features": "sqrt", "min_samples_leaf": 1}
+        if outline.n_rows > _MOST_ROWS_FOR_WIDE_SPLITS:
+            splitting["min_samples_leaf"] = 2 + outline.n_rows // 40_000
+        elif outline.is_sparse:
+            # Few of the words matter, and a draw of √d seldom holds one of them.
+            splitting = {"max_features": 0.2, "min_samples_leaf": 2}
+        self.settings = [{"n_trees": max(int(n_trees), 16), **splitting}]
 
     def fit(self, problem: Problem, settings: list[Setting], work: Work) -> list[Forest]:
         Y = csr_array(problem.Y).astype(np.float64)
@@ -148,7 +155,7 @@ def _grow(grove: _Grove, numbers: slice) -> list[_Tree]:
             generator.standard_normal((q, _MOST_OUTPUTS)) if q > _MOST_OUTPUTS else np.eye(q)
         )
         fitted = ExtraTreeRegressor(
-            max_features="sqrt",
+            max_features=grove.setting["max_features"],
             min_samples_leaf=grove.setting["min_samples_leaf"],
             random_state=int(generator.integers(2**31)),
         ).fit(grove.by_column, grove.Y @ projection)
