@@ -7,8 +7,21 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
+from sklearn.impute import SimpleImputer
+from sklearn.preprocessing import OneHotEncoder
 
 import tagwright
+from tagwright.algorithms.parts import as_dense
+from tagwright.datasets import read_file
+from tagwright.schemas.datasets import ReadOptions
+
+# Sets that come only as ARFF, each with the file that lists its labels if it needs one.
+_ARFF_SETS = {
+    "flags": ("mulan/flags.arff", "mulan/flags.xml"),
+    "genbase": ("mulan/genbase.arff", "mulan/genbase.xml"),
+    "hierarchical": ("mulan/hierarchical-train.arff", "mulan/hierarchical.xml"),
+    "virus_go": ("meka/VirusGO.arff", None),
+}
 
 
 def data_folder() -> Path:
@@ -18,8 +31,23 @@ def data_folder() -> Path:
 
 
 def load_matrices(name: str) -> tuple[np.ndarray, np.ndarray]:
+    if name in _ARFF_SETS:
+        return _load_arff(*_ARFF_SETS[name])
     with np.load(data_folder() / "matrices" / f"{name}.npz") as arrays:
         return arrays["X"].astype(np.float64), arrays["Y"]
+
+
+def _load_arff(file: str, label_file: str | None) -> tuple[np.ndarray, np.ndarray]:
+    """As numbers that every peer takes: categories one-hot, and gaps as the column's mean."""
+    folder = data_folder() / "files"
+    options = ReadOptions(label_file=label_file and (folder / label_file).read_text())
+    dataset = read_file(folder / file, options)
+    numbers = SimpleImputer().fit_transform(as_dense(dataset.rows.numbers))
+    categories = [
+        OneHotEncoder(sparse_output=False).fit_transform([[str(cell)] for cell in cells])
+        for cells in dataset.rows.strings.values()
+    ]
+    return np.hstack([numbers, *categories]), dataset.labels.toarray().astype(np.uint8)
 
 
 def train_matrices(X: object, Y: np.ndarray, **fields: object) -> "tagwright.Tagger":

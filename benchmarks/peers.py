@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from lightgbm import LGBMClassifier
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import csr_array, csr_matrix, issparse
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.kernel_ridge import KernelRidge
@@ -96,7 +96,7 @@ def extra_trees(max_features: str | float, min_samples_leaf: int) -> Scorer:
 def lightgbm(params: dict[str, Any]) -> Scorer:
     def score(X: np.ndarray, Y: np.ndarray, new: np.ndarray) -> np.ndarray:
         if (X != 0).mean() < 0.25:
-            X, new = csr_array(X), csr_array(new)
+            X, new = csr_matrix(X), csr_matrix(new)
         return one_vs_rest(LGBMClassifier(n_jobs=1, verbose=-1, **params), X, Y, new)
 
     return score
