@@ -131,6 +131,29 @@ def test_the_report_on_noise_with_rare_labels_finds_nothing(algorithm, rows_a_la
     assert fit(X, Y, algorithm).info.report.metrics.macro_auc < 0.58
 
 
+@pytest.mark.parametrize("form", ["dense", "sparse", "texts", "hold-out"])
+def test_copies_of_a_row_do_not_flatter_the_report(form):
+    generator = np.random.default_rng(0)
+    n = 2600 if form == "hold-out" else 150
+    X, Y = generator.random((n, 60)), generator.random((n, 6)) < 0.4
+    twice = generator.permutation(2 * n) % n
+    rows = {"features": csr_array(X[twice]) if form == "sparse" else X[twice]}
+    if form == "texts":
+        rows = {"texts": [" ".join(f"w{x:.4f}"[3:] for x in row[:9]) for row in X[twice]]}
+    info = train(**rows, labels=Y[twice], params={"C": 100, "max_candidates": 1000}).info
+    assert info.report.metrics.macro_auc < 0.55
+    assert not any("same features" in warning for warning in info.warnings)
+
+
+@pytest.mark.parametrize(("n_kinds", "copies"), [(12, 4), (110, 8)])
+def test_rows_that_keep_recurring_are_learnt_with_a_warning(n_kinds, copies):
+    Y = np.eye(3, dtype=int)[np.arange(n_kinds) % 3]
+    kinds = [{"product": f"p{kind}"} for kind in range(n_kinds)]
+    tagger = train(records=kinds * copies, labels=tags_of(Y) * copies)
+    assert [row.labels for row in tagger.predict(records=kinds).predictions] == tags_of(Y)
+    assert "same features" in tagger.info.warnings[-1]
+
+
 def test_labels_that_no_fold_can_learn_fall_back_on_the_papers_rule():
     X = np.random.default_rng(0).random((30, 8))
     tagger = fit(X, np.eye(30, dtype=int), "auto")

@@ -9,9 +9,9 @@ import numpy as np
 
 from tagwright.algorithms.member import Learner
 from tagwright.algorithms.parallel import SERIAL, Work, blocks
-from tagwright.algorithms.sampling import stratified_folds
 from tagwright.datasets.dataset import Columns, Rows
 from tagwright.tagger.ensemble import Ensemble
+from tagwright.training.copies import first_copies, group_copies, grouped_folds
 from tagwright.training.fitting import Menu, Prepared
 from tagwright.training.plan import ViewPlan
 
@@ -26,6 +26,8 @@ _MOST_HELD_ROWS, _MOST_HELD_CELLS = 10_000, 3_000_000
 class HeldOut:
     method: Literal["cross_validation", "holdout"]
     truth: np.ndarray
+    groups: np.ndarray
+    """Equal for copies of a row."""
     usable: np.ndarray
     """True where the label had both classes in the fit that scored the row."""
     signals: dict[str, list[np.ndarray]]
@@ -54,6 +56,13 @@ class Trial:
             return False
         return bool((self._usable & self.Y[np.concatenate(self._held_rows)]).any())
 
+    @property
+    def n_familiar(self) -> int:
+        """How many held-out rows still have a copy in the fit that scores them."""
+        copies = np.bincount(self._firsts)
+        held = (np.bincount(self._firsts[rows], minlength=len(copies)) for rows in self._held_rows)
+        return sum(int(each[each < copies].sum()) for each in held)
+
     def run(self, menu: Menu, work: Work) -> HeldOut:
         if self.uses_folds:
             tasks = [(held, menu) for held in self._held_rows]
@@ -64,6 +73,7 @@ class Trial:
         return HeldOut(
             "cross_validation" if self.uses_folds else "holdout",
             self.Y[np.concatenate(self._held_rows)],
+            self._groups[np.concatenate(self._held_rows)],
             self._usable,
             {name: list(islice(merged, len(settings))) for name, settings in menu.items()},
         )
@@ -87,13 +97,21 @@ class Trial:
         return np.concatenate(folds)
 
     @cached_property
+    def _firsts(self) -> np.ndarray:
+        return first_copies(self.rows)
+
+    @cached_property
+    def _groups(self) -> np.ndarray:
+        return group_copies(self._firsts)
+
+    @cached_property
     def _held_rows(self) -> list[np.ndarray]:
         if self.uses_folds:
-            folds = stratified_folds(self.Y, [1.0] * N_FOLDS, self.seed)
+            folds = grouped_folds(self.Y, self._groups, [1.0] * N_FOLDS, self.seed)
             return [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
         n, q = self.Y.shape
         share = min(n / N_FOLDS, _MOST_HELD_ROWS, _MOST_HELD_CELLS / q) / n
-        return [np.flatnonzero(stratified_folds(self.Y, [1 - share, share], self.seed))]
+        return [np.flatnonzero(grouped_folds(self.Y, self._groups, [1 - share, share], self.seed))]
 
 
 def _score_fold(trial: Trial, task: tuple[np.ndarray, Menu]) -> list[np.ndarray]:

@@ -30,6 +30,8 @@ from tagwright.training.tuning import Verdict, merit, tune
 
 Progress = Callable[[str, float], None]
 
+_FEW_FAMILIAR = 0.05
+
 
 def train(
     *,
@@ -99,6 +101,11 @@ def _validate(trial: Trial, spec: TrainSpec, labels: list[str], work: Work) -> V
     report = build_report(
         held.method, labels, held.truth, tuned.predicted, tuned.probabilities, rates
     )
+    if (familiar := trial.n_familiar) > _FEW_FAMILIAR * report.n_rows:
+        report.warnings.append(
+            f"{familiar:,} of the {report.n_rows:,} rows in the report have the same features as a "
+            "row that their model was fitted on. Expect lower figures on rows unlike any seen."
+        )
     report.members = tuned.members if spec.algorithm == "auto" else []
     gamma_cut = None
     if spec.algorithm == "tmlc":

@@ -10,10 +10,10 @@ import numpy as np
 
 from tagwright.algorithms.member import Setting
 from tagwright.algorithms.parallel import Work
-from tagwright.algorithms.sampling import stratified_folds
 from tagwright.schemas.report import MemberReport, Report
 from tagwright.schemas.spec import Objective
 from tagwright.tagger.calibration import Calibrator
+from tagwright.training.copies import grouped_folds
 from tagwright.training.cuts import fit_cuts
 from tagwright.training.holdout import HeldOut
 from tagwright.training.metrics import mean, pooled_precision, rank_rows
@@ -83,7 +83,7 @@ def merit(truth: np.ndarray, signals: np.ndarray) -> float:
 
 def tune(held: HeldOut, Y: np.ndarray, objective: Objective, seed: int, work: Work) -> Tuned:
     truth = held.truth
-    parts = stratified_folds(truth, [1.0] * _N_PARTS, seed)
+    parts = grouped_folds(truth, held.groups, [1.0] * _N_PARTS, seed)
     masks = [parts == part for part in range(_N_PARTS)]
     merits = {
         name: np.array([[merit(truth[mask], each[mask]) for mask in masks] for each in signals])
