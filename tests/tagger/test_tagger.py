@@ -39,6 +39,7 @@ def test_options_shape_the_answer(tagger):
     only_last = dict.fromkeys(ranking[:-1], 1) | {ranking[-1]: 0}
     assert first(threshold=only_last, max_labels=1).labels == ranking[-1:]
     assert list(first(max_scores=2).gamma) == list(first(max_scores=2).probabilities) == ranking[:2]
+    assert list(first(threshold=only_last, max_scores=1).probabilities) == ranking[-1:]
     assert first(max_scores=0).gamma == {}
     assert first(ids=["row"]).id == "row"
 

@@ -45,16 +45,15 @@ class Decider:
             chosen = ranked >= self._cuts_for(options.threshold)
         if not options.min_labels and options.max_labels is None:
             return chosen
-        # Cuts may differ by label, so the chosen labels need not be the top of the ranking.
-        order = np.lexsort((-ranked, ~chosen), axis=1)
+        order = _chosen_first(ranked, chosen)
         sizes = chosen.sum(axis=1).clip(options.min_labels, options.max_labels)
         np.put_along_axis(chosen, order, np.arange(order.shape[1]) < sizes[:, None], axis=1)
         return chosen
 
     def predictions(self, scores: Scores, options: PredictOptions) -> list[dict[str, Any]]:
         names, limit = self._labels, options.max_scores
-        orders = (-self._ranked(scores, options)).argsort(axis=1, kind="stable").tolist()
-        chosen = self.choose(scores, options).tolist()
+        ranked, chosen = self._ranked(scores, options), self.choose(scores, options)
+        orders = _chosen_first(ranked, chosen).tolist()
 
         def by_name(values: np.ndarray, order: list[int]) -> dict[str, float]:
             if limit is None:
@@ -71,7 +70,7 @@ class Decider:
                 if probabilities is None
                 else by_name(probabilities[i], order),
             }
-            for i, (order, picked) in enumerate(zip(orders, chosen, strict=True))
+            for i, (order, picked) in enumerate(zip(orders, chosen.tolist(), strict=True))
         ]
 
     @cached_property
@@ -96,3 +95,8 @@ class Decider:
                 )
             cuts[self.positions[label_key(label)]] = cut
         return cuts
+
+
+def _chosen_first(ranked: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """Cuts may differ by label, so the chosen labels need not be the top of the ranking."""
+    return np.lexsort((-ranked, ~chosen), axis=1)
