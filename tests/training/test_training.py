@@ -197,9 +197,37 @@ def test_numpy_values_serve_as_options():
     assert [(row.id, row.labels) for row in answer.predictions] == [(0, []), (1, [])]
 
 
-def test_a_model_that_does_not_beat_the_baseline_says_so():
-    Y = np.array([[1, 0]] * 27 + [[1, 1]] * 3)
-    assert "does not beat the baseline" in fit(np.ones((30, 2)), Y).info.warnings[-1]
+@pytest.mark.parametrize(
+    ("objective", "commonest"),
+    [("micro_f1", ["l0"]), ("example_f1", ["l0"]), ("macro_f1", ["l0", "l1"]), ("hamming", ["l0"])],
+)
+def test_a_model_that_does_not_beat_the_baseline_says_so(objective, commonest):
+    Y = np.array([[1, 0]] * 120 + [[1, 1]] * 30)
+    info = fit(np.ones((150, 2)), Y, optimize=objective).info
+    assert info.report.baseline.labels == commonest
+    assert any("does not beat the baseline" in warning for warning in info.warnings)
+
+
+@pytest.mark.parametrize("objective", ["micro_f1", "example_f1", "macro_f1", "hamming"])
+def test_a_modest_model_is_judged_by_its_own_objective(objective):
+    generator = np.random.default_rng(0)
+    X = generator.normal(size=(1500, 4))
+    Y = X + 2 * generator.normal(size=X.shape) > 1
+    assert fit(X, Y, optimize=objective).info.warnings == []
+
+
+def test_an_evaluation_that_would_mislead_says_why():
+    X, Y = learnable(300)
+    tagger = train(features=X[:200], labels=tags_of(Y[:200]))
+
+    def warnings(rows, labels):
+        return evaluate(tagger, read_inline(features=X[rows], labels=labels)).warnings
+
+    new = slice(200, None)
+    assert warnings(new, tags_of(Y[new])) == []
+    assert "these very rows" in warnings(slice(200), tags_of(Y[:200]))[0]
+    assert warnings(new, tags_of(Y[new, :2]))[-1].endswith("mistake: 'c', 'd'.")
+    assert not any("baseline" in each for each in warnings(new, tags_of(Y[new], "wxyz")))
 
 
 @pytest.mark.parametrize(("n_rows", "method"), [(600, "cross_validation"), (5100, "holdout")])
@@ -256,6 +284,12 @@ def test_auto_reports_each_member_and_keeps_to_those_asked_for():
     assert [member.name for member in info.report.members] == ["bilas", "linear", "tmlc"]
     assert info.params["members"] == [member.name for member in info.report.members if member.kept]
     assert all(member.average_precision > 0.8 for member in info.report.members)
+
+
+def test_auto_says_when_it_cannot_try_a_member_that_was_asked_for():
+    X, Y = learnable(60)
+    info = fit(X - 1, Y, "auto", scaling="none", params={"members": ["tmlc"]}).info
+    assert "tmlc was not tried" in info.warnings[0]
 
 
 def test_tmlc_searches_only_the_parameters_that_are_not_given():

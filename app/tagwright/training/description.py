@@ -50,7 +50,11 @@ def describe(
         columns=_columns(fitted),
         ignored_columns=list(dataset.columns.ignored),
         report=report,
-        warnings=[*dataset.summary.warnings, *_warnings(dataset, fitted.label_counts, report)],
+        warnings=[
+            *dataset.summary.warnings,
+            *_untried(spec, trial),
+            *_warnings(dataset, fitted.label_counts, report),
+        ],
         data_fingerprint=fingerprint(dataset),
         training_seconds=round(seconds, 3),
     )
@@ -75,6 +79,15 @@ def _columns(fitted: Fitted) -> list[InputColumn] | None:
         values = [value for value in categories.values[:_LISTED_CATEGORIES] if value is not None]
         listed.append(InputColumn(name=name, type="categorical", categories=values))
     return listed + [InputColumn(name=name, type="text") for name in columns.text]
+
+
+def _untried(spec: TrainSpec, trial: Trial) -> list[str]:
+    return [
+        f"The member {name} was not tried: it needs features of 0 or more, and some are negative "
+        "after scaling."
+        for name in spec.params.get("members") or ()
+        if name not in trial.learners
+    ]
 
 
 def _warnings(dataset: Dataset, counts: np.ndarray, report: Report | None) -> list[str]:

@@ -99,7 +99,7 @@ def _validate(trial: Trial, spec: TrainSpec, labels: list[str], work: Work) -> V
     tuned = tune(held, trial.Y, spec.optimize, spec.seed, work.part(0.9, 1, "calibrating"))
     choices, rates = tuned.choices, trial.Y.mean(axis=0)
     report = build_report(
-        held.method, labels, held.truth, tuned.predicted, tuned.probabilities, rates
+        held.method, labels, held.truth, tuned.predicted, tuned.probabilities, rates, spec.optimize
     )
     if (familiar := trial.n_familiar) > _FEW_FAMILIAR * report.n_rows:
         report.warnings.append(
