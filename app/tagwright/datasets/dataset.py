@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from tagwright.datasets.cells import count, listing
+from tagwright.datasets.judged import Judged
 from tagwright.datasets.labels import Labels
 from tagwright.errors import InvalidInputError
 from tagwright.schemas.datasets import ColumnReading, DatasetSummary
@@ -58,6 +59,12 @@ class Dataset:
     labels: csr_array
     """Shape (rows, labels), uint8, 1 where the row has the label."""
     summary: DatasetSummary
+    ids: list[str | None] | None = None
+    times: np.ndarray | None = None
+    """Shape (rows,), in seconds or any other rising unit. NaN where a row has none."""
+    groups: list[str | None] | None = None
+    judged: Judged | None = None
+    """None where every label was judged on every row."""
 
     @property
     def label_names(self) -> list[str]:
