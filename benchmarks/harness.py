@@ -11,7 +11,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import OneHotEncoder
 
 import tagwright
-from tagwright.algorithms.parts import as_dense
+from tagwright.algorithms.matrices import as_dense
 from tagwright.datasets import read_file
 from tagwright.schemas.datasets import ReadOptions
 

@@ -7,9 +7,9 @@ from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 from sklearn.metrics import roc_auc_score
 
+from tagwright.algorithms.distance_table import DistanceTable
 from tagwright.algorithms.distances import anchors_of
-from tagwright.algorithms.geometry import Geometry
-from tagwright.algorithms.member import Batch, Outline, Problem
+from tagwright.algorithms.member import Outline, ScaledRows, TrainingSet
 from tagwright.algorithms.parallel import SERIAL, Work
 from tagwright.tagger.bundle import read_bundle, write_bundle
 from tagwright.tagger.ensemble import StoredMember
@@ -23,10 +23,10 @@ def fit(name, X, Y, work=SERIAL, max_candidates=None, is_sparse=False):
     """The member with its first setting, and a function from rows to its signals."""
     Y = Y.astype(bool)
     learner = MEMBERS[name].learner({}, Outline(len(Y), Y.sum(axis=0), 1.0, "low", is_sparse))
-    geometry = Geometry.measure(X, Y, max_candidates, 0, work)
-    (model,) = learner.fit(Problem(X, Y, 0, geometry), learner.settings[:1], work)
-    anchors = anchors_of(X[geometry.candidates])
-    return model, lambda rows, model=model: model.signals(Batch(rows, anchors)).values
+    table = DistanceTable.measure(X, Y, max_candidates, 0, work)
+    (model,) = learner.fit(TrainingSet(X, Y, 0, table), learner.settings[:1], work)
+    anchors = anchors_of(X[table.candidates])
+    return model, lambda rows, model=model: model.signals(ScaledRows(rows, anchors)).values
 
 
 @every_member
@@ -109,7 +109,7 @@ def test_a_tree_with_a_loop_is_refused():
 def test_the_kernel_member_minimises_its_objective(max_candidates):
     X, Y = learnable(80)
     model = fit("kernel", X, Y, max_candidates=max_candidates)[0]
-    candidates = Geometry.measure(X, Y.astype(bool), max_candidates, 0, SERIAL).candidates
+    candidates = DistanceTable.measure(X, Y.astype(bool), max_candidates, 0, SERIAL).candidates
     K = np.exp(-model.decay * cdist(X, X[candidates], "sqeuclidean"))
     gradient = K.T @ (K @ model.weights + model.intercepts - Y) + K[candidates] @ model.weights
     assert np.abs(gradient).max() < 1e-6

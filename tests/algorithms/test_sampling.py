@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from tagwright.algorithms.compiled import kth_smallest
 from tagwright.algorithms.cuts import best_f1_cut
+from tagwright.algorithms.jit import kth_smallest
 from tagwright.algorithms.sampling import sample_rows, stratified_folds
 
 

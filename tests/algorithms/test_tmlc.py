@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from tagwright import TMLC
-from tagwright.algorithms.member import Batch
+from tagwright.algorithms.member import ScaledRows
 from tagwright.algorithms.parallel import SERIAL
 from tagwright.algorithms.tmlc import correlation
 from tagwright.algorithms.tmlc.factorisation import Factorisation, initial_factors
@@ -31,7 +31,7 @@ def test_scores_are_those_of_the_paper(quirk, reinfer):
     expected = plain.scores(
         X.T, Y.T * 1.0, new.T, start.topic_features, start.topic_labels, params, correlation.STEPS
     )
-    np.testing.assert_allclose(model.signals(Batch(new)).gamma, expected.T, atol=1e-5)
+    np.testing.assert_allclose(model.signals(ScaledRows(new)).gamma, expected.T, atol=1e-5)
 
 
 @pytest.mark.parametrize(("alpha", "beta"), [(0.01, 0.1), (0, 0), (0.01, 1), (1, 0.001), (0.1, 10)])

@@ -9,7 +9,7 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, T
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from tagwright import train
-from tagwright.algorithms.parts import as_dense
+from tagwright.algorithms.matrices import as_dense
 from tagwright.datasets import read_file
 from tagwright.tagger.scaling import Scaler
 from tagwright.tagger.text import TextEncoder

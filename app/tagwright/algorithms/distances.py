@@ -10,20 +10,17 @@ from typing import Self
 
 import numpy as np
 
-from tagwright.algorithms.compiled import dot, kernel
-from tagwright.algorithms.parts import (
+from tagwright.algorithms.jit import dot, kernel
+from tagwright.algorithms.matrices import (
     Matrix,
-    Part,
-    Sparse,
     as_csr,
     as_dense,
-    check_array,
     csr_arrays,
     density,
-    require,
     take_columns,
     used_columns,
 )
+from tagwright.algorithms.stored import Part, Sparse, check_array, require
 
 _CANCELLATION = 1e-5
 _SPARSE_BELOW = 0.1

@@ -11,9 +11,9 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from tagwright.algorithms.compiled import kernel
+from tagwright.algorithms.jit import kernel
+from tagwright.algorithms.matrices import Matrix, as_csr
 from tagwright.algorithms.parallel import Work, one_blas_thread
-from tagwright.algorithms.parts import Matrix, as_csr
 from tagwright.errors import InvalidInputError
 from tagwright.schemas.base import plain
 from tagwright.schemas.params import Params

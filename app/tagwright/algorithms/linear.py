@@ -5,9 +5,10 @@ from typing import ClassVar
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from tagwright.algorithms.member import Batch, Outline, Problem, Setting, Signals
+from tagwright.algorithms.matrices import Matrix
+from tagwright.algorithms.member import Outline, ScaledRows, Setting, Signals, TrainingSet
 from tagwright.algorithms.parallel import Work, blocks
-from tagwright.algorithms.parts import Matrix, Part, Sparse, check_array, require
+from tagwright.algorithms.stored import Part, Sparse, check_array, require
 
 _CS = (3.0, 0.6, 20.0)
 _LARGEST = 1e15
@@ -35,7 +36,7 @@ class LinearModel(Part, frozen=True, tag="linear"):
     def check_inputs(self, n_features: int, n_anchors: int) -> None:
         require(len(self.weights) == n_features, "the linear weights do not fit the features")
 
-    def signals(self, batch: Batch) -> Signals:
+    def signals(self, batch: ScaledRows) -> Signals:
         return Signals((batch.X @ self.weights + self.intercepts)[..., None])
 
 
@@ -43,7 +44,7 @@ class LinearLearner:
     def __init__(self, outline: Outline) -> None:
         self.settings = [{"C": C / outline.variance} for C in _CS]
 
-    def fit(self, problem: Problem, settings: list[Setting], work: Work) -> list[LinearModel]:
+    def fit(self, problem: TrainingSet, settings: list[Setting], work: Work) -> list[LinearModel]:
         # LIBLINEAR takes int32 indices and moderate values only.
         X = Sparse.of(problem.X).csr
         X.data = X.data.clip(-_LARGEST, _LARGEST)

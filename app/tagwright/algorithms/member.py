@@ -6,15 +6,15 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
+from tagwright.algorithms.distance_table import DistanceTable
 from tagwright.algorithms.distances import Anchors
-from tagwright.algorithms.geometry import Geometry
+from tagwright.algorithms.matrices import Matrix
 from tagwright.algorithms.parallel import Work
-from tagwright.algorithms.parts import Matrix
 
 _BLOCK_CELLS = 2_000_000
 
 
-class Batch:
+class ScaledRows:
     """A block of scaled rows. Their distances to the anchors are measured once, if asked for."""
 
     def __init__(self, X: Matrix, anchors: Anchors | None = None) -> None:
@@ -51,7 +51,7 @@ class Member(Protocol):
     def check_inputs(self, n_features: int, n_anchors: int) -> None:
         """Raise ValueError unless the model was made for batches of this shape."""
 
-    def signals(self, batch: Batch) -> Signals: ...
+    def signals(self, batch: ScaledRows) -> Signals: ...
 
 
 def block_rows(cells_a_row: int) -> int:
@@ -78,11 +78,11 @@ class Outline:
 
 
 @dataclass(frozen=True)
-class Problem:
+class TrainingSet:
     X: Matrix
     Y: np.ndarray
     seed: int
-    geometry: Geometry | None = None
+    table: DistanceTable | None = None
 
 
 class Learner(Protocol):
@@ -92,5 +92,5 @@ class Learner(Protocol):
     def settings(self) -> list[Setting]:
         """The first is for data too small to choose on."""
 
-    def fit(self, problem: Problem, settings: list[Setting], work: Work) -> Sequence[Member]:
+    def fit(self, problem: TrainingSet, settings: list[Setting], work: Work) -> Sequence[Member]:
         """A model for each setting, sharing what work they can."""

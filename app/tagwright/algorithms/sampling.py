@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tagwright.algorithms.compiled import kernel
+from tagwright.algorithms.jit import kernel
 
 
 def label_lists(Y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

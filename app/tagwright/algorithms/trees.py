@@ -11,20 +11,11 @@ import numpy as np
 from scipy.sparse import csc_array, csr_array, issparse, vstack
 from sklearn.tree import ExtraTreeRegressor
 
-from tagwright.algorithms.compiled import kernel
-from tagwright.algorithms.member import Batch, Outline, Problem, Setting, Signals
+from tagwright.algorithms.jit import kernel
+from tagwright.algorithms.matrices import Matrix, as_dense, density, take_columns
+from tagwright.algorithms.member import Outline, ScaledRows, Setting, Signals, TrainingSet
 from tagwright.algorithms.parallel import Work, blocks
-from tagwright.algorithms.parts import (
-    Matrix,
-    Part,
-    Sparse,
-    as_dense,
-    check_array,
-    check_indices,
-    density,
-    require,
-    take_columns,
-)
+from tagwright.algorithms.stored import Part, Sparse, check_array, check_indices, require
 
 _MOST_FEATURES = 3000
 _MOST_OUTPUTS = 16
@@ -71,7 +62,7 @@ class Forest(Part, frozen=True, tag="trees"):
     def check_inputs(self, n_features: int, n_anchors: int) -> None:
         require((self.features < n_features).all(), "the trees do not fit the features")
 
-    def signals(self, batch: Batch) -> Signals:
+    def signals(self, batch: ScaledRows) -> Signals:
         """The log-odds of the trees' mean frequency, smoothed by one tree's worth."""
         X = _narrow(as_dense(take_columns(batch.X, self.features)))
         leaves = (self.leaves.starts, self.leaves.indices, self.leaves.values)
@@ -100,7 +91,7 @@ class TreesLearner:
             splitting = {"max_features": 0.2, "min_samples_leaf": 2}
         self.settings = [{"n_trees": max(int(n_trees), 16), **splitting}]
 
-    def fit(self, problem: Problem, settings: list[Setting], work: Work) -> list[Forest]:
+    def fit(self, problem: TrainingSet, settings: list[Setting], work: Work) -> list[Forest]:
         Y = csr_array(problem.Y).astype(np.float64)
         features = _informative(problem.X, Y)
         # With no features at all, a column of zeros gives trees that are single leaves.

@@ -6,8 +6,8 @@ label then adjusts its log-odds by a slope and an offset of its own.
 
 import numpy as np
 
-from tagwright.algorithms.compiled import kernel
-from tagwright.algorithms.parts import Part, check_array
+from tagwright.algorithms.jit import kernel
+from tagwright.algorithms.stored import Part, check_array
 
 TERMS_A_SIGNAL = 3
 

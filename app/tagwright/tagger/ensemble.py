@@ -7,10 +7,11 @@ from scipy.sparse import hstack
 
 from tagwright.algorithms.bilas.model import PairModel
 from tagwright.algorithms.distances import Anchors
-from tagwright.algorithms.kernel import KernelModel
+from tagwright.algorithms.kernel_ridge import KernelModel
 from tagwright.algorithms.linear import LinearModel
-from tagwright.algorithms.member import Batch, Signals, block_rows
-from tagwright.algorithms.parts import Matrix, Part, Sparse, as_csr, check_indices, require
+from tagwright.algorithms.matrices import Matrix, as_csr
+from tagwright.algorithms.member import ScaledRows, Signals, block_rows
+from tagwright.algorithms.stored import Part, Sparse, check_indices, require
 from tagwright.algorithms.tmlc.model import TopicModel
 from tagwright.algorithms.trees import Forest
 from tagwright.datasets.dataset import Columns, Rows
@@ -51,9 +52,9 @@ class View(Part, frozen=True):
     prototypes: Prototypes | None
     members: list[StoredMember]
 
-    def batch(self, numbers: Matrix, encoded: Encoded) -> Batch:
+    def batch(self, numbers: Matrix, encoded: Encoded) -> ScaledRows:
         anchors = self.prototypes.anchors if self.prototypes else None
-        return Batch(join_features(self.scaler, numbers, encoded), anchors)
+        return ScaledRows(join_features(self.scaler, numbers, encoded), anchors)
 
 
 class Ensemble(Part, frozen=True):

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from tagwright.algorithms.bilas.model import PairModel
-from tagwright.algorithms.member import Batch
-from tagwright.algorithms.parts import Sparse
+from tagwright.algorithms.member import ScaledRows
+from tagwright.algorithms.stored import Sparse
 from tagwright.algorithms.tmlc.model import TopicModel
 from tagwright.datasets.dataset import Columns, Rows
 from tagwright.tagger.ensemble import Ensemble
@@ -44,7 +44,7 @@ class Explainer:
             }
 
     def _explain_votes(
-        self, model: PairModel, batch: Batch, chosen: list[list[int]]
+        self, model: PairModel, batch: ScaledRows, chosen: list[list[int]]
     ) -> Iterator[list[_Parts]]:
         margins = model.margins(batch.distances)
         for row, labels in enumerate(chosen):
@@ -75,7 +75,7 @@ class Explainer:
         return {"votes": votes, "topics": [], "rows": rows, "remainder": remainder}
 
     def _explain_topics(
-        self, model: TopicModel, batch: Batch, chosen: list[list[int]]
+        self, model: TopicModel, batch: ScaledRows, chosen: list[list[int]]
     ) -> Iterator[list[_Parts]]:
         mixed = model.mixed_topics(batch.X)
         for topics, weights, labels in zip(mixed, model.sample_weights(mixed), chosen, strict=True):

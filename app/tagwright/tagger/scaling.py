@@ -5,20 +5,17 @@ from typing import Any, Literal, Self
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
-from tagwright.algorithms.compiled import kernel
-from tagwright.algorithms.parts import (
+from tagwright.algorithms.jit import kernel
+from tagwright.algorithms.matrices import (
     Matrix,
-    Part,
     as_csr,
     as_dense,
-    check_array,
-    check_indices,
     csr_arrays,
     density,
-    require,
     take_columns,
     used_columns,
 )
+from tagwright.algorithms.stored import Part, check_array, check_indices, require
 
 Method = Literal["minmax", "standard", "tfidf", "none"]
 

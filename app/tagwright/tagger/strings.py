@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from tagwright.algorithms.parts import Part
+from tagwright.algorithms.stored import Part
 from tagwright.datasets.dataset import Columns, Rows
 from tagwright.tagger.text import TextEncoder
 

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 
 from tagwright.algorithms.bilas.model import PairModel
 from tagwright.algorithms.parallel import SERIAL, Work, blocks
-from tagwright.algorithms.parts import Part, check_array, require
+from tagwright.algorithms.stored import Part, check_array, require
 from tagwright.algorithms.tmlc.model import TopicModel
 from tagwright.datasets import read_rows
 from tagwright.datasets.dataset import Columns, Rows

@@ -14,7 +14,8 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
-from tagwright.algorithms.parts import Part, as_csr, check_array, take_columns
+from tagwright.algorithms.matrices import as_csr, take_columns
+from tagwright.algorithms.stored import Part, check_array
 from tagwright.tagger.scaling import NOTHING_KNOWN, inverse_frequencies, tf_idf
 
 _MOST_TERMS = 100_000

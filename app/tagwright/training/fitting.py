@@ -9,12 +9,13 @@ from scipy.sparse import issparse
 
 from tagwright.algorithms.bilas.learner import BilasLearner
 from tagwright.algorithms.bilas.model import PairModel
+from tagwright.algorithms.distance_table import DistanceTable
 from tagwright.algorithms.distances import anchors_of
-from tagwright.algorithms.geometry import Geometry
-from tagwright.algorithms.kernel import KernelModel
-from tagwright.algorithms.member import Learner, Problem, Setting
+from tagwright.algorithms.kernel_ridge import KernelModel
+from tagwright.algorithms.matrices import Matrix, as_csr
+from tagwright.algorithms.member import Learner, Setting, TrainingSet
 from tagwright.algorithms.parallel import Work
-from tagwright.algorithms.parts import Matrix, Sparse, as_csr
+from tagwright.algorithms.stored import Sparse
 from tagwright.datasets.dataset import Columns, Rows
 from tagwright.tagger.ensemble import Ensemble, Prototypes, View, join_features
 from tagwright.tagger.scaling import Scaler
@@ -79,17 +80,17 @@ class Prepared:
         steps: Iterator[Work],
     ) -> View:
         members: list[Any] = []
-        geometry = None
+        table = None
         for name in (name for name in view.plan.members if name in menu):
             learner, work = learners[name], next(steps)
             if isinstance(learner, BilasLearner):
                 limit = learner.budgets.max_candidates
-                geometry = Geometry.measure(view.X, self.Y, limit, seed, work.part(0, 0.2))
+                table = DistanceTable.measure(view.X, self.Y, limit, seed, work.part(0, 0.2))
                 work = work.part(0.2, 1)
-            members += learner.fit(Problem(view.X, self.Y, seed, geometry), menu[name], work)
-        if geometry is None:
+            members += learner.fit(TrainingSet(view.X, self.Y, seed, table), menu[name], work)
+        if table is None:
             return View(view.scaler, None, members)
-        members, rows = _drop_unused(members, geometry.candidates)
+        members, rows = _drop_unused(members, table.candidates)
         prototypes = Prototypes(
             anchors_of(view.X[rows]), rows.astype(np.int32), Sparse.of(as_csr(self.Y[rows]))
         )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tagwright.algorithms.compiled import kernel
+from tagwright.algorithms.jit import kernel
 from tagwright.schemas.report import CalibrationBin, Metrics
 
 N_BINS = 10

@@ -9,9 +9,9 @@ import msgspec
 import numpy as np
 
 from tagwright.algorithms.cuts import best_f1_cut
+from tagwright.algorithms.matrices import density
 from tagwright.algorithms.member import Learner, Outline, Setting
 from tagwright.algorithms.parallel import Work, one_blas_thread
-from tagwright.algorithms.parts import density
 from tagwright.algorithms.tmlc.learner import GRID
 from tagwright.datasets import read_inline
 from tagwright.datasets.dataset import Dataset

@@ -8,10 +8,10 @@ import numpy as np
 from scipy.sparse import issparse
 
 from tagwright.algorithms.bilas.learner import BilasLearner
-from tagwright.algorithms.kernel import KernelLearner
+from tagwright.algorithms.kernel_ridge import KernelLearner
 from tagwright.algorithms.linear import LinearLearner
+from tagwright.algorithms.matrices import Matrix, density, take_columns, used_columns
 from tagwright.algorithms.member import Learner, Outline
-from tagwright.algorithms.parts import Matrix, density, take_columns, used_columns
 from tagwright.algorithms.tmlc.learner import TmlcLearner
 from tagwright.algorithms.trees import TreesLearner
 from tagwright.datasets.dataset import Dataset

@@ -6,12 +6,12 @@ import numpy as np
 
 from tagwright.algorithms.bilas.budgets import Budgets
 from tagwright.algorithms.bilas.fit import fit_models
+from tagwright.algorithms.distance_table import DistanceTable
 from tagwright.algorithms.distances import anchors_of
 from tagwright.algorithms.estimator import MultiLabelClassifier
-from tagwright.algorithms.geometry import Geometry
-from tagwright.algorithms.member import Batch, block_rows
+from tagwright.algorithms.matrices import Matrix
+from tagwright.algorithms.member import ScaledRows, block_rows
 from tagwright.algorithms.parallel import Work, blocks
-from tagwright.algorithms.parts import Matrix
 from tagwright.errors import InvalidInputError
 from tagwright.schemas.params import BilasParams, Budget
 
@@ -75,10 +75,10 @@ class BiLAS(MultiLabelClassifier):
         if params.C == "auto":
             raise InvalidInputError("C must be a number here. GridSearchCV or train() can pick it.")
         budgets = Budgets.resolve(params, Y.sum(axis=0), len(Y))
-        geometry = Geometry.measure(X, Y, budgets.max_candidates, seed, work.part(0, 0.1))
-        (model,) = fit_models(geometry, Y, params, budgets, [params.C], seed, work.part(0.1, 1))
+        table = DistanceTable.measure(X, Y, budgets.max_candidates, seed, work.part(0, 0.1))
+        (model,) = fit_models(table, Y, params, budgets, [params.C], seed, work.part(0.1, 1))
         self.model_, used = model.compact()
-        self.prototype_rows_ = geometry.candidates[used]
+        self.prototype_rows_ = table.candidates[used]
         self.anchors_ = anchors_of(X[self.prototype_rows_])
         self.budgets_ = budgets.applied(Y, params.r)
 
@@ -86,5 +86,7 @@ class BiLAS(MultiLabelClassifier):
         n = X.shape[0]
         gamma, threshold = np.empty((n, self.model_.n_labels)), np.empty(n)
         for rows in blocks(n, block_rows(self.model_.weights.height + self.model_.weights.width)):
-            _, gamma[rows], threshold[rows] = self.model_.signals(Batch(X[rows], self.anchors_))
+            _, gamma[rows], threshold[rows] = self.model_.signals(
+                ScaledRows(X[rows], self.anchors_)
+            )
         return gamma, threshold

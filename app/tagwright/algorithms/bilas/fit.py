@@ -17,9 +17,9 @@ from tagwright.algorithms.bilas.pairs import (
 )
 from tagwright.algorithms.bilas.selection import Ranking, rank_at_random, rank_candidates
 from tagwright.algorithms.bilas.shared_gram import fit_virtual_pairs
-from tagwright.algorithms.geometry import Geometry
+from tagwright.algorithms.distance_table import DistanceTable
 from tagwright.algorithms.parallel import Work
-from tagwright.algorithms.parts import Sparse
+from tagwright.algorithms.stored import Sparse
 from tagwright.schemas.params import BilasParams
 
 # Multiply-adds, or their equivalent, in a task; and the most tasks that a fit is cut into.
@@ -45,7 +45,7 @@ class _Problem:
 
 
 def fit_models(
-    geometry: Geometry,
+    table: DistanceTable,
     Y: np.ndarray,
     params: BilasParams,
     budgets: Budgets,
@@ -57,25 +57,25 @@ def fit_models(
     n_labels = Y.shape[1]
     paired = budgets.paired_labels(Y.sum(axis=0))
     if params.selection == "random":
-        ranking = rank_at_random(geometry, Y, paired, seed)
+        ranking = rank_at_random(table, Y, paired, seed)
     else:
-        ranking = rank_candidates(geometry, Y, paired, params.t, work.part(0, 0.25))
+        ranking = rank_candidates(table, Y, paired, params.t, work.part(0, 0.25))
     problem = _Problem(
-        geometry.distances,
+        table.distances,
         Y,
         pack_labels(Y),
-        pack_labels(Y[geometry.candidates]),
+        pack_labels(Y[table.candidates]),
         ranking,
         np.searchsorted(paired, np.arange(n_labels)),
         np.array(Cs, np.float64),
         params.learner == "svm",
     )
-    pairs, sides = _list_pairs(Y, geometry.candidates, paired, params.r, budgets)
+    pairs, sides = _list_pairs(Y, table.candidates, paired, params.r, budgets)
     prototypes, fits = _fit_all(problem, pairs, sides, work.part(0.25, 1))
     vote_weights = fits.accuracies if params.voting == "weighted" else np.sign(fits.accuracies)
     starts = pairs.starts().astype(np.int32)
     return [
-        PairModel(Sparse(starts, prototypes, weights, len(geometry.candidates)), b, votes, paired)
+        PairModel(Sparse(starts, prototypes, weights, len(table.candidates)), b, votes, paired)
         for weights, b, votes in zip(fits.weights, fits.intercepts, vote_weights, strict=True)
     ]
 

@@ -5,7 +5,7 @@ import numpy as np
 from tagwright.algorithms.bilas.budgets import EXACT_ROWS, Budgets
 from tagwright.algorithms.bilas.fit import fit_models
 from tagwright.algorithms.bilas.model import PairModel
-from tagwright.algorithms.member import Outline, Problem, Setting
+from tagwright.algorithms.member import Outline, Setting, TrainingSet
 from tagwright.algorithms.parallel import Work
 from tagwright.schemas.params import BilasParams
 
@@ -29,11 +29,11 @@ class BilasLearner:
         self._params = params
         self.settings = [params.model_dump() | {"C": C} for C in Cs]
 
-    def fit(self, problem: Problem, settings: list[Setting], work: Work) -> list[PairModel]:
-        assert problem.geometry is not None
+    def fit(self, problem: TrainingSet, settings: list[Setting], work: Work) -> list[PairModel]:
+        assert problem.table is not None
         Cs = [setting["C"] for setting in settings]
         return fit_models(
-            problem.geometry, problem.Y, self._params, self.budgets, Cs, problem.seed, work
+            problem.table, problem.Y, self._params, self.budgets, Cs, problem.seed, work
         )
 
 

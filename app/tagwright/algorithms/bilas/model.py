@@ -6,9 +6,9 @@ from typing import ClassVar, NamedTuple, Self
 import msgspec
 import numpy as np
 
-from tagwright.algorithms.compiled import inner_kernel, kernel
-from tagwright.algorithms.member import Batch, Signals
-from tagwright.algorithms.parts import Part, Sparse, check_array, check_indices, require
+from tagwright.algorithms.jit import inner_kernel, kernel
+from tagwright.algorithms.member import ScaledRows, Signals
+from tagwright.algorithms.stored import Part, Sparse, check_array, check_indices, require
 
 _FEW_ROWS = 4
 # The slope of a soft vote at a margin of 0 is half of this.
@@ -74,7 +74,7 @@ class PairModel(Part, frozen=True, tag="bilas"):
             return _margins(distances, w.starts, w.indices, w.values, self.intercepts)
         return np.add((w.csr @ distances.T).T, self.intercepts, order="C")
 
-    def signals(self, batch: Batch) -> Signals:
+    def signals(self, batch: ScaledRows) -> Signals:
         """Eqs. 8 and 9. The signals are the virtual margin, and Γ's lead with soft votes."""
         margins = self.margins(batch.distances)
         gamma, threshold, values = _tally(margins, self.vote_weights, self._rivals)

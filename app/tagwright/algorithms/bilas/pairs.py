@@ -8,7 +8,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from tagwright.algorithms.bilas.ridge import combine, solve_narrow, solve_ridge
 from tagwright.algorithms.bilas.selection import Ranking
 from tagwright.algorithms.bilas.svm import solve_svm
-from tagwright.algorithms.compiled import dot, inner_kernel, kernel, kth_smallest, row_gram
+from tagwright.algorithms.jit import dot, inner_kernel, kernel, kth_smallest, row_gram
 
 VIRTUAL = -1
 """As an index, this also picks the last row of `pack_labels`."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tagwright.algorithms.compiled import (
+from tagwright.algorithms.jit import (
     add_scaled,
     cholesky,
     dot,

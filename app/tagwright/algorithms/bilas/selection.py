@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tagwright.algorithms.compiled import inner_kernel
-from tagwright.algorithms.geometry import Geometry
+from tagwright.algorithms.distance_table import DistanceTable
+from tagwright.algorithms.jit import inner_kernel
 from tagwright.algorithms.parallel import Work, blocks
 from tagwright.algorithms.sampling import label_lists
 
@@ -71,13 +71,13 @@ class _Scratch(NamedTuple):
 
 
 def rank_candidates(
-    geometry: Geometry, Y: np.ndarray, paired: np.ndarray, t: float, work: Work
+    table: DistanceTable, Y: np.ndarray, paired: np.ndarray, t: float, work: Work
 ) -> Ranking:
     """Score the candidates against one another, which with no budget is against all rows."""
-    Y = Y[geometry.candidates]
+    Y = Y[table.candidates]
     ranking = _blank_ranking(Y, paired)
     label_starts = np.concatenate([[0], np.cumsum(Y.sum(axis=0))])
-    sweep = (geometry, Y, _Labels(*label_lists(Y), label_starts, paired), t)
+    sweep = (table, Y, _Labels(*label_lists(Y), label_starts, paired), t)
     tasks = blocks(len(Y), _BLOCK_CELLS // len(Y))
     filled = 0
     for block, (virtual, real) in zip(tasks, work.map(_rank_block, sweep, tasks), strict=True):
@@ -87,9 +87,9 @@ def rank_candidates(
     return ranking
 
 
-def rank_at_random(geometry: Geometry, Y: np.ndarray, paired: np.ndarray, seed: int) -> Ranking:
+def rank_at_random(table: DistanceTable, Y: np.ndarray, paired: np.ndarray, seed: int) -> Ranking:
     """The paper's BiLAS-R."""
-    ranking = _blank_ranking(Y[geometry.candidates], paired)
+    ranking = _blank_ranking(Y[table.candidates], paired)
     generator = np.random.default_rng(seed)
     generator.random(out=ranking.virtual)
     generator.random(out=ranking.real)
@@ -104,10 +104,10 @@ def _blank_ranking(Y: np.ndarray, paired: np.ndarray) -> Ranking:
 
 
 def _rank_block(
-    shared: tuple[Geometry, np.ndarray, _Labels, float], block: slice
+    shared: tuple[DistanceTable, np.ndarray, _Labels, float], block: slice
 ) -> tuple[np.ndarray, np.ndarray]:
-    geometry, Y, labels, t = shared
-    distances, has = geometry.among_candidates(block), Y[block]
+    table, Y, labels, t = shared
+    distances, has = table.among_candidates(block), Y[block]
     # Non-negative floats sort as their bits do. Carrying the row in the last few bits turns an
     # argsort into a plain sort, which is several times faster, and moves only near-ties.
     mask = (1 << len(Y).bit_length()) - 1

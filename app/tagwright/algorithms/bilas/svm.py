@@ -8,7 +8,7 @@ the duality gap, measured in float64, which bounds the distance from the best ob
 
 import numpy as np
 
-from tagwright.algorithms.compiled import (
+from tagwright.algorithms.jit import (
     add_scaled,
     cholesky,
     dot,

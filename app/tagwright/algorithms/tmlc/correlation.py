@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from tagwright.algorithms.compiled import kernel
+from tagwright.algorithms.jit import kernel
 from tagwright.algorithms.tmlc.factorisation import Factors
 
 STEPS = 100

@@ -9,9 +9,9 @@ from sklearn.utils.validation import check_non_negative
 
 from tagwright.algorithms.cuts import best_f1_cut
 from tagwright.algorithms.estimator import MultiLabelClassifier
-from tagwright.algorithms.member import Batch, block_rows
+from tagwright.algorithms.matrices import Matrix, as_csr
+from tagwright.algorithms.member import ScaledRows, block_rows
 from tagwright.algorithms.parallel import SERIAL, Work, blocks
-from tagwright.algorithms.parts import Matrix, as_csr
 from tagwright.algorithms.sampling import stratified_folds
 from tagwright.algorithms.tmlc.fit import count_samples, count_topics, fit_model
 from tagwright.algorithms.tmlc.model import TopicModel
@@ -118,5 +118,5 @@ def _scores(model: TopicModel, X: Matrix) -> np.ndarray:
     for rows in blocks(X.shape[0], block_rows(len(model.samples))):
         block = X[rows]
         block = block.clip(0) if isinstance(block, np.ndarray) else as_csr(block.maximum(0))
-        scores[rows] = model.signals(Batch(block)).gamma
+        scores[rows] = model.signals(ScaledRows(block)).gamma
     return scores

@@ -10,9 +10,9 @@ import numpy as np
 from scipy.sparse import csr_array, hstack, issparse
 from sklearn.cluster import kmeans_plusplus
 
-from tagwright.algorithms.compiled import kernel
+from tagwright.algorithms.jit import kernel
+from tagwright.algorithms.matrices import Matrix, as_csr, as_dense
 from tagwright.algorithms.parallel import blocks
-from tagwright.algorithms.parts import Matrix, as_csr, as_dense
 
 _LLOYD_STEPS = 20
 # Few enough that a block of rows stays in the cache through its update.

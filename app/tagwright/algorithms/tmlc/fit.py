@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from tagwright.algorithms.parallel import Work
-from tagwright.algorithms.parts import (
+from tagwright.algorithms.matrices import (
     Matrix,
-    Sparse,
     as_csr,
     as_dense,
     density,
     take_columns,
     used_columns,
 )
+from tagwright.algorithms.parallel import Work
+from tagwright.algorithms.stored import Sparse
 from tagwright.algorithms.tmlc.correlation import topic_correlation
 from tagwright.algorithms.tmlc.factorisation import Factorisation, initial_factors
 from tagwright.algorithms.tmlc.model import TopicModel, infer_topics

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from tagwright.algorithms.member import Outline, Problem, Setting
+from tagwright.algorithms.member import Outline, Setting, TrainingSet
 from tagwright.algorithms.parallel import Work
 from tagwright.algorithms.tmlc.fit import count_topics, fit_model
 from tagwright.algorithms.tmlc.model import TopicModel
@@ -21,7 +21,7 @@ class TmlcLearner:
     def __init__(self, params: TmlcParams, outline: Outline) -> None:
         self.settings = [params.model_dump() | {"n_topics": count_topics(params, outline.n_rows)}]
 
-    def fit(self, problem: Problem, settings: list[Setting], work: Work) -> list[TopicModel]:
+    def fit(self, problem: TrainingSet, settings: list[Setting], work: Work) -> list[TopicModel]:
         fitted: dict[tuple, TopicModel] = {}
         models = []
         for done, setting in enumerate(settings):

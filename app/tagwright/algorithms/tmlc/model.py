@@ -5,17 +5,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from tagwright.algorithms.compiled import kernel
-from tagwright.algorithms.member import Batch, Signals
-from tagwright.algorithms.parts import (
-    Matrix,
-    Part,
-    Sparse,
-    check_array,
-    check_indices,
-    require,
-    take_columns,
-)
+from tagwright.algorithms.jit import kernel
+from tagwright.algorithms.matrices import Matrix, take_columns
+from tagwright.algorithms.member import ScaledRows, Signals
+from tagwright.algorithms.stored import Part, Sparse, check_array, check_indices, require
 from tagwright.algorithms.tmlc.factorisation import updated
 
 _MOST_STEPS = 10_000
@@ -95,7 +88,7 @@ class TopicModel(Part, frozen=True, tag="tmlc"):
             self.sample_steps,
         )
 
-    def signals(self, batch: Batch) -> Signals:
+    def signals(self, batch: ScaledRows) -> Signals:
         """Yˢ = LΨΥˢ + YᵗΘ (Algorithm 1, line 19)."""
         mixed = self.mixed_topics(batch.X)
         scores = mixed @ self.topic_labels.T + self.sample_weights(mixed) @ self.sample_labels.csr

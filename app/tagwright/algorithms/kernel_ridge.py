@@ -6,10 +6,10 @@ from typing import ClassVar
 import numpy as np
 from sklearn.kernel_ridge import KernelRidge
 
-from tagwright.algorithms.geometry import Geometry
-from tagwright.algorithms.member import Batch, Outline, Problem, Setting, Signals
+from tagwright.algorithms.distance_table import DistanceTable
+from tagwright.algorithms.member import Outline, ScaledRows, Setting, Signals, TrainingSet
 from tagwright.algorithms.parallel import Work, blocks
-from tagwright.algorithms.parts import Part, check_array, require
+from tagwright.algorithms.stored import Part, check_array, require
 
 # Sharpness is in units of the mean squared distance.
 _SHARPNESS = (2.0, 1.0, 4.0)
@@ -40,7 +40,7 @@ class KernelModel(Part, frozen=True, tag="kernel"):
     def check_inputs(self, n_features: int, n_anchors: int) -> None:
         require(len(self.weights) == n_anchors, "the kernel's weights do not fit the prototypes")
 
-    def signals(self, batch: Batch) -> Signals:
+    def signals(self, batch: ScaledRows) -> Signals:
         scores = _similarity(batch.distances, self.decay) @ self.weights + self.intercepts
         return Signals(scores[..., None])
 
@@ -50,13 +50,13 @@ class KernelLearner:
         sharpness = _SHARPNESS if outline.n_rows <= 8000 or outline.effort == "high" else [1.0]
         self.settings = [{"sharpness": s, "penalty": p} for s, p in product(sharpness, _PENALTIES)]
 
-    def fit(self, problem: Problem, settings: list[Setting], work: Work) -> list[KernelModel]:
-        assert problem.geometry is not None
+    def fit(self, problem: TrainingSet, settings: list[Setting], work: Work) -> list[KernelModel]:
+        assert problem.table is not None
         groups: dict[float, list[float]] = {}
         for setting in settings:
             groups.setdefault(setting["sharpness"], []).append(setting["penalty"])
         tasks = list(groups.items())
-        results = work.map(_fit_penalties, (problem.geometry, problem.Y), tasks)
+        results = work.map(_fit_penalties, (problem.table, problem.Y), tasks)
         models = {
             (sharpness, penalty): model
             for (sharpness, penalties), fitted in zip(tasks, results, strict=True)
@@ -73,28 +73,32 @@ def _similarity(distances: np.ndarray, decay: float) -> np.ndarray:
 
 
 def _fit_penalties(
-    shared: tuple[Geometry, np.ndarray], task: tuple[float, list[float]]
+    shared: tuple[DistanceTable, np.ndarray], task: tuple[float, list[float]]
 ) -> list[KernelModel]:
-    (geometry, Y), (sharpness, penalties) = shared, task
-    distances = geometry.among_candidates()
+    (table, Y), (sharpness, penalties) = shared, task
+    distances = table.among_candidates()
     mean_square = float(np.vdot(distances, distances)) / distances.size
     decay = sharpness / mean_square if mean_square > 0 else 0.0
     gram, means = _similarity(distances, decay), Y.mean(axis=0)
-    if geometry.is_complete:
+    if table.is_complete:
         fits = (KernelRidge(alpha=p, kernel="precomputed").fit(gram, Y - means) for p in penalties)
         solved = [fit.dual_coef_.reshape(len(gram), -1) for fit in fits]
     else:
-        solved = _nystroem(geometry, Y - means, gram, decay, penalties)
+        solved = _nystroem(table, Y - means, gram, decay, penalties)
     return [KernelModel(np.ascontiguousarray(weights), means, decay) for weights in solved]
 
 
 def _nystroem(
-    geometry: Geometry, targets: np.ndarray, gram: np.ndarray, decay: float, penalties: list[float]
+    table: DistanceTable,
+    targets: np.ndarray,
+    gram: np.ndarray,
+    decay: float,
+    penalties: list[float],
 ) -> list[np.ndarray]:
     """The same objective over all rows, with weight on the candidates alone."""
     moments, right = np.zeros_like(gram), np.zeros((len(gram), targets.shape[1]))
     for rows in blocks(len(targets), 2048):
-        similarity = _similarity(geometry.distances[:, rows], decay)
+        similarity = _similarity(table.distances[:, rows], decay)
         moments += similarity @ similarity.T
         right += similarity @ targets[rows]
     # Repeated rows make the system singular without a little ridge of its own.

@@ -5,13 +5,13 @@ its shapes and indices. Field names are part of the bundle format.
 """
 
 from functools import cached_property
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import msgspec
 import numpy as np
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import csr_array
 
-Matrix: TypeAlias = np.ndarray | csr_array
+from tagwright.algorithms.matrices import Matrix, as_csr, csr_arrays
 
 # Squares and sums of anything smaller stay finite.
 LARGEST = 1e100
@@ -74,58 +74,3 @@ class Sparse(Part, frozen=True):
 
     def row_indices(self, row: int) -> np.ndarray:
         return self.indices[self.starts[row] : self.starts[row + 1]]
-
-
-def as_csr(matrix: Any) -> csr_array:
-    """`matrix` as float64 CSR with sorted, distinct indices. The argument is left as it was."""
-    if isinstance(matrix, np.ndarray):  # SciPy's own way scans several times more slowly
-        found = np.flatnonzero(matrix != 0)
-        n_rows, width = matrix.shape
-        starts = np.searchsorted(found, np.arange(n_rows + 1) * width)
-        values = matrix.ravel()[found].astype(np.float64, copy=False)
-        return csr_array((values, found % max(width, 1), starts), matrix.shape)
-    if not (isinstance(matrix, csr_array) and matrix.dtype == np.float64):
-        matrix = csr_array(matrix, dtype=np.float64)
-    if not matrix.has_canonical_format:
-        matrix = matrix.copy()
-        matrix.sum_duplicates()
-    return matrix
-
-
-def as_dense(matrix: Any) -> np.ndarray:
-    return np.ascontiguousarray(matrix.toarray() if issparse(matrix) else matrix, np.float64)
-
-
-def csr_arrays(matrix: csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Row starts, indices and values, as kernels take them."""
-    return (
-        np.ascontiguousarray(matrix.indptr, np.int32),
-        np.ascontiguousarray(matrix.indices, np.int32),
-        np.ascontiguousarray(matrix.data),
-    )
-
-
-def density(matrix: Any) -> float:
-    values = matrix.data if issparse(matrix) else matrix
-    return np.count_nonzero(values != 0) / max(matrix.shape[0] * matrix.shape[1], 1)
-
-
-def used_columns(matrix: Any) -> np.ndarray:
-    """The columns that are not zero throughout, found in memory that follows the non-zeros."""
-    if issparse(matrix):
-        return np.unique(matrix.indices[matrix.data != 0]).astype(np.int32)
-    return np.flatnonzero(matrix.any(axis=0)).astype(np.int32)
-
-
-def take_columns(matrix: Any, columns: np.ndarray) -> Matrix:
-    """`matrix[:, columns]` for ascending columns, with no table as long as the matrix is wide."""
-    if len(columns) == matrix.shape[1]:
-        return matrix
-    if not issparse(matrix):
-        return matrix.take(columns, axis=1)
-    positions = np.searchsorted(columns, matrix.indices)
-    kept = positions < len(columns)
-    kept[kept] = columns[positions[kept]] == matrix.indices[kept]
-    starts = np.concatenate([[0], np.cumsum(kept)])[matrix.indptr]
-    arrays = (matrix.data[kept], positions[kept].astype(np.int32), starts.astype(np.int32))
-    return csr_array(arrays, (matrix.shape[0], len(columns)))

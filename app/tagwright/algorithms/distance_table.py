@@ -6,15 +6,15 @@ from typing import Self
 import numpy as np
 
 from tagwright.algorithms.distances import Anchors, DenseAnchors, SparseAnchors, anchors_of
+from tagwright.algorithms.matrices import Matrix
 from tagwright.algorithms.parallel import Work, blocks
-from tagwright.algorithms.parts import Matrix
 from tagwright.algorithms.sampling import sample_rows
 
 _BLOCK_CELLS = 500_000
 
 
 @dataclass(frozen=True)
-class Geometry:
+class DistanceTable:
     candidates: np.ndarray
     """The rows that may become prototypes, ascending: all of them, unless a budget applies."""
     distances: np.ndarray
