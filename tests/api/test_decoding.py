@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tagwright.api.decoding import MAX_CONTAINERS, decode_json
+from tagwright.api.http.decoding import MAX_CONTAINERS, decode_json
 from tagwright.errors import InvalidInputError, TooLargeError
 
 TRICKY_TEXT = st.text('[]{}"\\u,é😀\0')

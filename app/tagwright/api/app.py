@@ -19,13 +19,13 @@ from tagwright import __version__
 from tagwright.api import console, inference
 from tagwright.api.context import Context
 from tagwright.api.demo import start_demo
-from tagwright.api.gateway import Gateway
-from tagwright.api.keys import Keyring
-from tagwright.api.logs import RequestLog
-from tagwright.api.metrics import Metrics
+from tagwright.api.http.gateway import Gateway
+from tagwright.api.http.keys import Keyring
+from tagwright.api.http.logs import RequestLog
+from tagwright.api.http.metrics import Metrics
+from tagwright.api.http.problems import error_reply, routing_reply
 from tagwright.api.openapi import publish_openapi
-from tagwright.api.problems import error_reply, routing_reply
-from tagwright.api.readers import Readers
+from tagwright.api.parsing.processes import ParserProcesses
 from tagwright.api.routes import datasets, jobs, models, operations, predict, train
 from tagwright.errors import InvalidInputError
 from tagwright.schemas.base import describe_errors
@@ -88,7 +88,7 @@ def _open(
         store=store,
         registry=stack.enter_context(closing(registry)),
         predictor=stack.enter_context(closing(Predictor(settings.max_prediction_cells))),
-        readers=stack.enter_context(closing(Readers(settings.read_timeout_seconds))),
+        parsers=stack.enter_context(closing(ParserProcesses(settings.read_timeout_seconds))),
         keyring=Keyring(settings),
         metrics=Metrics(),
         request_log=request_log,

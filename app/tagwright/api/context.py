@@ -10,10 +10,10 @@ from typing import ParamSpec, TypeVar
 
 from starlette.requests import Request
 
-from tagwright.api.keys import Keyring
-from tagwright.api.logs import RequestLog
-from tagwright.api.metrics import Metrics
-from tagwright.api.readers import Readers
+from tagwright.api.http.keys import Keyring
+from tagwright.api.http.logs import RequestLog
+from tagwright.api.http.metrics import Metrics
+from tagwright.api.parsing.processes import ParserProcesses
 from tagwright.serving.predictor import Predictor
 from tagwright.serving.registry import Registry
 from tagwright.settings import Settings
@@ -29,7 +29,7 @@ class Context:
     store: Store
     registry: Registry
     predictor: Predictor
-    readers: Readers
+    parsers: ParserProcesses
     keyring: Keyring
     metrics: Metrics
     request_log: RequestLog

@@ -12,9 +12,9 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
-from tagwright.api.access import SECURED
 from tagwright.api.examples import body_examples, parameter_example
-from tagwright.api.problems import MEDIA_TYPE
+from tagwright.api.http.access import SECURED
+from tagwright.api.http.problems import MEDIA_TYPE
 from tagwright.schemas.inference import InferenceRequest
 from tagwright.schemas.params import PARAMS
 from tagwright.schemas.problem import Problem

@@ -21,8 +21,8 @@ from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
 from tagwright.api.app import create_app
-from tagwright.api.logs import configure_logging
-from tagwright.api.metrics import SHARED_FOLDER_VARIABLE
+from tagwright.api.http.logs import configure_logging
+from tagwright.api.http.metrics import SHARED_FOLDER_VARIABLE
 from tagwright.errors import SettingsError
 from tagwright.jobs.worker import embedded_worker
 from tagwright.serving.siblings import Siblings

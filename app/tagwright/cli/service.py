@@ -40,7 +40,7 @@ def serve(
 def worker(store: _Store = None) -> None:
     """Run jobs from a store that servers share, and serve no requests."""
     settings = _read_settings(store=store)
-    from tagwright.api.logs import configure_logging
+    from tagwright.api.http.logs import configure_logging
     from tagwright.jobs.worker import run_worker
 
     configure_logging(settings)

@@ -5,9 +5,9 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 
 from tagwright import __version__
-from tagwright.api.access import PREDICT_KEY, SECURED
-from tagwright.api.bodies import read_body
 from tagwright.api.context import context, header
+from tagwright.api.http.access import PREDICT_KEY, SECURED
+from tagwright.api.http.bodies import read_body
 from tagwright.api.inference.inputs import count_rows, describe_inputs, read_inputs
 from tagwright.api.inference.outputs import Reply, answer, describe_outputs
 from tagwright.api.inference.tensors import JSON_LENGTH, split_body

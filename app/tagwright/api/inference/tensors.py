@@ -13,7 +13,7 @@ import msgspec
 import numpy as np
 from pydantic import ValidationError
 
-from tagwright.api.decoding import decode_json
+from tagwright.api.http.decoding import decode_json
 from tagwright.errors import InvalidInputError
 from tagwright.schemas.base import describe_errors
 from tagwright.schemas.inference import InferenceRequest, InputTensor

@@ -5,12 +5,12 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from tagwright.api.access import ADMIN_KEY
-from tagwright.api.bodies import scratch
 from tagwright.api.context import Context, context
-from tagwright.api.forms import FILE_HINT, Form, read_form
-from tagwright.api.intake import read_upload
+from tagwright.api.http.access import ADMIN_KEY
+from tagwright.api.http.bodies import scratch
+from tagwright.api.http.forms import FILE_HINT, Form, read_form
 from tagwright.api.openapi import takes
+from tagwright.api.parsing.labelled_data import read_upload
 from tagwright.api.routes.parameters import Paging
 from tagwright.datasets.dataset import Dataset
 from tagwright.errors import InvalidInputError
@@ -70,4 +70,4 @@ async def _read(shared: Context, form: Form, options: ReadOptions) -> Dataset:
     if form.path is None:
         raise InvalidInputError(f"The form has no `file`. {FILE_HINT}")
     task = partial(read_upload, form.path, form.filename, options, shared.settings)
-    return await shared.readers.run(task)
+    return await shared.parsers.run(task)

@@ -7,8 +7,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
 
-from tagwright.api.access import ADMIN_KEY
 from tagwright.api.context import Context, context
+from tagwright.api.http.access import ADMIN_KEY
 from tagwright.api.routes.parameters import Paging, Waiting
 from tagwright.schemas.base import ModelName
 from tagwright.schemas.jobs import Job, JobList, JobStatus

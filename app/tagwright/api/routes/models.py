@@ -11,11 +11,11 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
-from tagwright.api.access import ADMIN_KEY, PREDICT_KEY
-from tagwright.api.bodies import read_body, scratch, spool
 from tagwright.api.context import Context, context
-from tagwright.api.decoding import decode_json
-from tagwright.api.forms import is_multipart, read_form
+from tagwright.api.http.access import ADMIN_KEY, PREDICT_KEY
+from tagwright.api.http.bodies import read_body, scratch, spool
+from tagwright.api.http.decoding import decode_json
+from tagwright.api.http.forms import is_multipart, read_form
 from tagwright.api.openapi import GIVES_ZIP, TAKES_BYTES, takes
 from tagwright.api.routes.parameters import AliasPath, NamePath, Paging, VersionPath
 from tagwright.errors import InvalidInputError, UnavailableError

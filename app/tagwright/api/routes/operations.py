@@ -8,8 +8,8 @@ from fastapi.responses import PlainTextResponse
 from pydantic import BaseModel
 
 from tagwright import __version__
-from tagwright.api.access import PREDICT_KEY
 from tagwright.api.context import context
+from tagwright.api.http.access import PREDICT_KEY
 from tagwright.errors import TagwrightError, UnavailableError
 
 router = APIRouter(tags=["Operations"])

@@ -6,13 +6,13 @@ would take longer than the model does.
 
 from fastapi import APIRouter, Request, Response
 
-from tagwright.api.access import Role, require
-from tagwright.api.bodies import read_body
 from tagwright.api.context import context
-from tagwright.api.decoding import decode_object
-from tagwright.api.forms import is_multipart
+from tagwright.api.http.access import Role, require
+from tagwright.api.http.bodies import read_body
+from tagwright.api.http.decoding import decode_object
+from tagwright.api.http.forms import is_multipart
+from tagwright.api.http.problems import UnsupportedBodyError
 from tagwright.api.openapi import takes
-from tagwright.api.problems import UnsupportedBodyError
 from tagwright.schemas.prediction import PredictResponse
 from tagwright.schemas.requests import PredictRequest
 from tagwright.serving.predictor import LOOP_BYTES

@@ -7,12 +7,12 @@ from typing import Annotated, TypeVar
 
 from fastapi import APIRouter, Header, Query, Request, Response
 
-from tagwright.api import intake
-from tagwright.api.access import ADMIN_KEY
-from tagwright.api.bodies import scratch, spool
 from tagwright.api.context import Context, context
-from tagwright.api.forms import is_multipart, read_form
+from tagwright.api.http.access import ADMIN_KEY
+from tagwright.api.http.bodies import scratch, spool
+from tagwright.api.http.forms import is_multipart, read_form
 from tagwright.api.openapi import takes
+from tagwright.api.parsing import labelled_data
 from tagwright.api.routes.datasets import read_form_data
 from tagwright.api.routes.jobs import await_job
 from tagwright.api.routes.parameters import Waiting
@@ -60,11 +60,11 @@ async def train(
             data, filename = await read_form_data(shared, form, fields)
         else:
             path = await spool(request, folder / "body", "max_body_bytes")
-            options, data = await _parse(shared, intake.read_training, path)
+            options, data = await _parse(shared, labelled_data.read_training, path)
     if options.feature_names is not None:
         if isinstance(data, str):
             data = await shared.call(shared.store.datasets.load, data)
-        data = await shared.call(intake.name_features, data, options.feature_names)
+        data = await shared.call(labelled_data.name_features, data, options.feature_names)
     job = await shared.call(
         submit_training,
         shared.store,
@@ -100,7 +100,7 @@ async def evaluate(
             data, filename = await read_form_data(shared, form, fields)
         else:
             path = await spool(request, folder / "body", "max_body_bytes")
-            target = body = await _parse(shared, intake.read_evaluation_target, path)
+            target = body = await _parse(shared, labelled_data.read_evaluation_target, path)
             data = body.dataset or await _read_for_version(shared, path, body)
     job = await shared.call(
         submit_evaluation,
@@ -124,14 +124,14 @@ async def _check_room(shared: Context, idempotency_key: str | None) -> None:
 async def _read_for_version(shared: Context, path: Path, target: VersionChoice) -> Dataset:
     number, _ = await shared.call(shared.store.models.bundle_id, target.model, target.reference)
     loaded = await shared.registry.get(target.model, number)
-    return await _parse(shared, intake.read_evaluation_rows, path, loaded.tagger.columns)
+    return await _parse(shared, labelled_data.read_evaluation_rows, path, loaded.tagger.columns)
 
 
 async def _parse(shared: Context, read: Callable[..., _T], path: Path, *arguments: object) -> _T:
     task = partial(read, path, *arguments, shared.settings)
     if path.stat().st_size <= _THREAD_BYTES:
         return await shared.call(task)
-    return await shared.readers.run(task)
+    return await shared.parsers.run(task)
 
 
 async def _accepted(request: Request, response: Response, job: Job, wait: float) -> Job:

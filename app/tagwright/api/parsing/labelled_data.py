@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from tagwright.api.decoding import decode_object
+from tagwright.api.http.decoding import decode_object
 from tagwright.datasets import read_file, read_inline, read_labelled
 from tagwright.datasets.dataset import Columns, Dataset
 from tagwright.errors import InvalidInputError

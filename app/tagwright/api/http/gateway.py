@@ -15,9 +15,9 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from tagwright.api.access import check_origin
 from tagwright.api.context import Context
-from tagwright.api.problems import error_reply
+from tagwright.api.http.access import check_origin
+from tagwright.api.http.problems import error_reply
 from tagwright.errors import BusyError, TagwrightError, TooLargeError, UnavailableError
 
 Handler = Callable[[Request], Awaitable[Response]]

@@ -10,10 +10,10 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 from starlette.requests import Request
 
-from tagwright.api.bodies import pour
 from tagwright.api.context import context, header
-from tagwright.api.decoding import decode_json
-from tagwright.api.problems import UnsupportedBodyError
+from tagwright.api.http.bodies import pour
+from tagwright.api.http.decoding import decode_json
+from tagwright.api.http.problems import UnsupportedBodyError
 from tagwright.errors import InvalidInputError, TooLargeError
 
 FILE_HINT = "Send it as a multipart form, as in `curl -F file=@data.csv`."

@@ -10,8 +10,8 @@ from typing import Literal
 from starlette.requests import ClientDisconnect, Request
 
 from tagwright.api.context import context, header
-from tagwright.api.decoding import decode_json
-from tagwright.api.problems import StalledBodyError, UnsupportedBodyError
+from tagwright.api.http.decoding import decode_json
+from tagwright.api.http.problems import StalledBodyError, UnsupportedBodyError
 from tagwright.errors import BusyError, InvalidInputError, TooLargeError
 
 __all__ = ["decode_json", "pour", "read_body", "scratch", "spool"]

@@ -7,7 +7,7 @@ from functools import partial
 
 import pytest
 
-from tagwright.api.readers import Readers
+from tagwright.api.parsing.processes import ParserProcesses
 from tagwright.errors import InvalidInputError, TooLargeError
 
 
@@ -23,7 +23,7 @@ from tagwright.errors import InvalidInputError, TooLargeError
 )
 def test_a_reader_that_fails_says_why_and_the_next_task_runs(task, error, cause):
     async def scenario():
-        with closing(Readers(timeout_seconds=1)) as readers:
+        with closing(ParserProcesses(timeout_seconds=1)) as readers:
             with pytest.raises(error, match=cause):
                 await readers.run(task)
             assert await readers.run(partial(print, "noise")) is None

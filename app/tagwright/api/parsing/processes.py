@@ -27,7 +27,7 @@ _IDLE_SECONDS = 30
 _NO_MEMORY = "There is too little memory to read this data. Send fewer rows or columns."
 
 
-class Readers:
+class ParserProcesses:
     """A reader stays for a short while after its task, since it takes a second to start."""
 
     def __init__(self, timeout_seconds: float) -> None:

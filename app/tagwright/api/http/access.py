@@ -7,7 +7,7 @@ from typing import Any
 from fastapi import Depends, Request
 
 from tagwright.api.context import context, header
-from tagwright.api.keys import Role
+from tagwright.api.http.keys import Role
 from tagwright.errors import ForbiddenError
 from tagwright.settings import Settings
 

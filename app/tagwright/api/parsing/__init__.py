@@ -1,0 +1,1 @@
+"""Uploads and large bodies to datasets, in processes apart from the server."""
