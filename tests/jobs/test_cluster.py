@@ -2,10 +2,13 @@ import queue
 import time
 
 import pytest
+from distributed import Client
+from joblib import Parallel, delayed
+from joblib.parallel import ThreadingBackend
 
 from tagwright.algorithms.parallel import Work
 from tagwright.errors import InvalidInputError, UnavailableError
-from tagwright.jobs.cluster import on_cluster
+from tagwright.jobs.cluster import call_in, on_cluster
 from tests.support import cluster_tasks as tasks
 from tests.support.backends import DaskCluster, Process
 from tests.support.compose import ROOT
@@ -31,6 +34,27 @@ def cluster(_running_cluster):
 
 def joined(cluster, patience=60, on_lost=print):
     return on_cluster(cluster.address, patience, on_lost=on_lost)
+
+
+def test_joblib_still_keeps_a_batchs_call_where_we_look():
+    calls = []
+
+    class Recording(ThreadingBackend):
+        def submit(self, batch, callback):
+            calls.append(call_in(batch))
+            return super().submit(batch, callback)
+
+    Parallel(2, backend=Recording())([delayed(int)("11", base=2)])
+    assert calls == [(int, ("11",), {"base": 2})]
+
+
+def test_dask_still_tells_a_running_task_that_it_is_cancelled(cluster, tmp_path):
+    with Client(cluster.address, set_as_default=False) as client:
+        future = client.submit(tasks.wait_for_cancel, tmp_path)
+        eventually((tmp_path / "wanted").exists, 60)
+        assert not (tmp_path / "cancelled").exists()
+        future.cancel()
+        eventually((tmp_path / "cancelled").exists, 20)
 
 
 def test_tasks_use_every_worker_and_the_shared_argument_reaches_each_once(cluster, tmp_path):

@@ -49,14 +49,25 @@ def test_a_database_from_a_newer_release_is_refused(place, store):
         open_store(place)
 
 
-@pytest.mark.parametrize("source", ["__init__.py", "user.ts", "staging/orders.sql"])
-def test_a_folder_of_source_code_is_refused_and_left_alone(tmp_path, source):
-    (tmp_path / source).parent.mkdir(exist_ok=True)
-    (tmp_path / source).touch()
+@pytest.mark.parametrize("file", ["__init__.py", "model.pkl", "staging/orders.sql"])
+def test_a_folder_of_other_files_is_refused_and_left_alone_until_it_is_marked(tmp_path, file):
+    (tmp_path / file).parent.mkdir(exist_ok=True)
+    (tmp_path / file).touch()
     before = set(tmp_path.rglob("*"))
-    with pytest.raises(SettingsError, match=f"{source}.*--store"):
+    with pytest.raises(SettingsError, match=f"holds {Path(file).parts[0]} .*--store"):
         open_store({"store": tmp_path})
     assert set(tmp_path.rglob("*")) == before
+    (tmp_path / "tagwright-store.json").touch()
+    with open_store({"store": tmp_path}) as store:
+        assert publish(store).version == 1
+
+
+def test_a_new_volume_can_hold_the_database_and_a_folder_for_the_files(tmp_path):
+    (tmp_path / "lost+found").mkdir()
+    (tmp_path / ".gitkeep").touch()
+    for version in (1, 2):
+        with open_store({"store": tmp_path, "store_url": (tmp_path / "files").as_uri()}) as store:
+            assert publish(store).version == version
 
 
 def test_the_repositorys_own_folder_is_accepted_and_a_marked_one_stays_so(tmp_path):

@@ -8,6 +8,7 @@ from pathlib import Path
 from tagwright.algorithms.parallel import SERIAL, Work
 from tagwright.errors import InvalidInputError
 from tagwright.jobs.cluster import on_cluster
+from tagwright.jobs.remote import is_cancelled
 
 
 class Counted:
@@ -31,6 +32,13 @@ def square_slowly(_, number):
 def refuse_three(_, number):
     if number == 3:
         raise InvalidInputError("Not three.", code="three")
+
+
+def wait_for_cancel(folder):
+    while not is_cancelled():
+        (folder / "wanted").touch()
+        time.sleep(0.02)
+    (folder / "cancelled").touch()
 
 
 def endless_fold(folder, _):

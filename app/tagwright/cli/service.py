@@ -1,7 +1,7 @@
 """`serve` and `worker`: the commands that run the service."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -47,14 +47,14 @@ def worker(store: _Store = None) -> None:
     run_worker(settings)
 
 
-def _read_settings(**flags: Any) -> "Settings":
+def _read_settings(**flags: object) -> "Settings":
     from pydantic import ValidationError
 
     from tagwright.settings import Settings
 
     given = {name: value for name, value in flags.items() if value is not None}
     try:
-        return Settings(**given)
+        return Settings(**given)  # type: ignore[arg-type]
     except ValidationError as error:
         # The values stay out of the message, since some of them are secrets.
         faults = []

@@ -56,7 +56,7 @@ class Child:
     def receive(self, timeout: float) -> Progress | Outcome | None:
         try:
             if not self._connection.poll(timeout):
-                return None if self._launcher.poll() is None else self._crashed()
+                return None if self.usable else self._crashed()
             message = self._connection.recv()
         except (EOFError, OSError):
             return self._crashed()
@@ -91,14 +91,14 @@ class Child:
         with suppress(subprocess.TimeoutExpired):
             self._launcher.wait(_EXIT_WAIT_SECONDS)
         self.kill()
-        return Failed(
-            JobError(code="crashed", detail=_describe_exit(self._launcher.returncode)), retry=True
-        )
+        detail = _describe_exit(self._launcher.returncode)
+        return Failed(JobError(code="crashed", detail=detail), retry=True)
 
 
 def _describe_exit(status: int | None) -> str:
     if status is None:
         return "The job's process stopped answering. See the worker's log."
+    # A signal to the launcher gives a negative status, and one to its child 128 or more.
     number = -status if status < 0 else status - 128
     if number == signal.SIGKILL:
         return (

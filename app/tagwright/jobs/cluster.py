@@ -10,7 +10,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
-from typing import Any
 
 from distributed import Client, Future, KilledWorker
 from joblib import ParallelBackendBase, parallel_config
@@ -32,7 +31,12 @@ def on_cluster(
     Dask waits for ever on a cluster with no workers. After `patience_seconds` of that, or of a
     silent scheduler, another thread calls `on_lost`, which should end the process.
     """
-    with _connect(address, min(patience_seconds, _LONGEST_CONNECT_SECONDS)) as client:
+    timeout = min(patience_seconds, _LONGEST_CONNECT_SECONDS)
+    try:
+        client = Client(address, timeout=timeout, set_as_default=False, name="tagwright")
+    except (OSError, ValueError) as error:
+        raise _unavailable(address, "cannot be reached") from error
+    with client:
         try:
             client.wait_for_workers(1, timeout=patience_seconds)
         except TimeoutError:
@@ -60,11 +64,10 @@ def on_cluster(
             done.set()
 
 
-def _connect(address: str, timeout: float) -> Client:
-    try:
-        return Client(address, timeout=timeout, set_as_default=False, name="tagwright")
-    except (OSError, ValueError) as error:
-        raise _unavailable(address, "cannot be reached") from error
+def call_in(batch: Callable) -> tuple[Callable, tuple, dict[str, object]]:
+    """The function, arguments and keywords of a batch of one, which joblib keeps private."""
+    [call] = batch.items  # type: ignore[attr-defined]
+    return call
 
 
 def _unavailable(address: str, problem: str) -> UnavailableError:
@@ -95,19 +98,21 @@ class _ClusterBackend(ParallelBackendBase):
                 threads = self._client.nthreads(callback_timeout=patience_seconds)
             except Exception:  # Dask has many ways to say that a connection is gone.
                 return None if done.is_set() else "stopped answering"
-            self._threads = threads or self._threads
-            without_workers = 0 if threads else without_workers + _WATCH_EVERY_SECONDS
+            without_workers += _WATCH_EVERY_SECONDS
+            if threads:
+                self._threads, without_workers = threads, 0
             if without_workers > patience_seconds:
                 return "has lost all its workers"
         return None
 
     def effective_n_jobs(self, n_jobs: int | None) -> int:
         # joblib takes 1 to mean "in the calling thread".
-        return 1 if n_jobs in (None, 1) else max(2, sum(self._threads.values()))
+        if n_jobs in (None, 1):
+            return 1
+        return max(2, sum(self._threads.values()))
 
-    def submit(self, batch: Any, callback: Callable[[Future], None]) -> Future:
-        [(function, arguments, keywords)] = batch.items
-        shared, task = arguments[:-1], arguments[-1:]
+    def submit(self, batch: Callable, callback: Callable[[Future], None]) -> Future:
+        function, (*shared, task), keywords = call_in(batch)
         with self._lock:
             # Left to itself, Dask keeps tasks beside their large argument while other workers idle.
             load = Counter(self._placed.values())
@@ -116,7 +121,7 @@ class _ClusterBackend(ParallelBackendBase):
             future = self._client.submit(
                 run_call,
                 __version__,
-                self._share(shared),
+                self._share(tuple(shared)),
                 pack((function, task, keywords)),
                 pure=False,
                 workers=[worker],
@@ -126,7 +131,7 @@ class _ClusterBackend(ParallelBackendBase):
         future.add_done_callback(callback)
         return future
 
-    def retrieve_result_callback(self, future: Future) -> list[Any]:
+    def retrieve_result_callback(self, future: Future) -> list[object]:
         with self._lock:
             self._placed.pop(future, None)
         return [future.result()]

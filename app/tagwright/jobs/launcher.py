@@ -61,7 +61,9 @@ def _run_forked(function: Callable[..., None], *arguments: object) -> int:
     child.join()
     status = child.exitcode or 0
     child.close()
-    return 128 - status if status < 0 else status
+    if status < 0:  # How Python reports a signal.
+        return 128 - status
+    return status
 
 
 def _die_with_parent() -> None:

@@ -7,7 +7,7 @@ arrays in another layout, for which the kernels would not be compiled.
 import pickle
 from collections.abc import Callable
 from concurrent.futures import CancelledError
-from typing import Any, Self
+from typing import Self
 
 import cloudpickle
 from distributed import get_worker
@@ -39,17 +39,21 @@ def unpack_shared(packed: bytes) -> Shared:
     return Shared(pickle.loads(packed), len(packed))
 
 
-def run_call(version: str, shared: Shared, packed: bytes) -> Any:
+def run_call(version: str, shared: Shared, packed: bytes) -> object:
     if version != __version__:
         raise SettingsError(
             f"A Dask worker has Tagwright {__version__}, and the job's worker has {version}. "
             "Install the same release on all of them."
         )
-    function, arguments, keywords = pickle.loads(packed)
+    function, task, keywords = pickle.loads(packed)
+    with parallel_config(backend=_CancellableBackend(nesting_level=1)):
+        return function(*shared.arguments, task, **keywords)
+
+
+def is_cancelled() -> bool:
+    """Whether this thread's task is no longer wanted. Dask has no public way to ask."""
     worker = get_worker()
-    task = worker.state.tasks[worker.get_current_task()]
-    with parallel_config(backend=_CancellableBackend(lambda: task.state == "cancelled")):
-        return function(*shared.arguments, *arguments, **keywords)
+    return worker.state.tasks[worker.get_current_task()].state == "cancelled"
 
 
 class _CancellableBackend(ParallelBackendBase):
@@ -62,10 +66,6 @@ class _CancellableBackend(ParallelBackendBase):
     supports_return_generator = True
     uses_threads = True
 
-    def __init__(self, is_cancelled: Callable[[], bool]) -> None:
-        super().__init__(nesting_level=1)
-        self._is_cancelled = is_cancelled
-
     def effective_n_jobs(self, n_jobs: int | None) -> int:
         return 2  # At 1, joblib would run the calls itself.
 
@@ -75,8 +75,8 @@ class _CancellableBackend(ParallelBackendBase):
     def submit(self, batch: Callable, callback: Callable) -> tuple[Callable, Callable]:
         return batch, callback
 
-    def retrieve_result(self, job: tuple[Callable, Callable], timeout: float | None = None) -> Any:
-        if self._is_cancelled():
+    def retrieve_result(self, job: tuple[Callable, Callable], timeout: float | None = None) -> list:
+        if is_cancelled():
             raise CancelledError
         batch, callback = job
         results = batch()

@@ -20,7 +20,8 @@ def job_cores(settings: Settings) -> int:
 def job_memory(settings: Settings) -> int:
     if settings.job_memory_bytes:
         return int(settings.job_memory_bytes)
-    return int(_JOB_SHARE_OF_MEMORY * min([psutil.virtual_memory().total, *cgroup_memory_limits()]))
+    limits = [psutil.virtual_memory().total, *cgroup_memory_limits()]
+    return int(_JOB_SHARE_OF_MEMORY * min(limits))
 
 
 def cgroup_memory_limits(root: Path = Path("/")) -> list[int]:
@@ -32,9 +33,12 @@ def cgroup_memory_limits(root: Path = Path("/")) -> list[int]:
     limits = []
     for membership in memberships:
         _, controllers, path = membership.split(":", 2)
-        if controllers and "memory" not in controllers.split(","):
+        if not controllers:  # Version 2 has one hierarchy for them all.
+            mount, file = "", "memory.max"
+        elif "memory" in controllers.split(","):
+            mount, file = "memory", "memory.limit_in_bytes"
+        else:
             continue
-        mount, file = ("memory", "memory.limit_in_bytes") if controllers else ("", "memory.max")
         group = PurePosixPath(path.lstrip("/"))
         for level in (group, *group.parents):
             # A container sees only some of the levels, and one with no limit says "max".

@@ -18,24 +18,17 @@ logger = logging.getLogger("tagwright.jobs")
 _POLL_SECONDS = 0.1
 _PAUSE_AFTER_FAULT_SECONDS = 1
 _COLLECT_EVERY_SECONDS = 600
-_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
 
 def run_worker(settings: Settings) -> None:
-    """Work until SIGTERM or SIGINT. Call it from the main thread."""
+    """Work until SIGTERM or SIGINT. Call it from the main thread of a process that then ends."""
     received: list[int] = []
     # A handler may interrupt code that holds a lock, so it must not take one, as an Event would.
-    before = {
-        number: signal.signal(number, lambda number, _: received.append(number))
-        for number in _STOP_SIGNALS
-    }
-    try:
-        with embedded_worker(settings):
-            while not received:
-                time.sleep(_POLL_SECONDS)
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda number, _: received.append(number))
+    with embedded_worker(settings):
+        while not received:
+            time.sleep(_POLL_SECONDS)
 
 
 @contextmanager
@@ -43,9 +36,8 @@ def embedded_worker(settings: Settings) -> Iterator[None]:
     """Work in a background thread. On exit, a running job is handed back."""
     stop = threading.Event()
     with Store.open(settings) as store:
-        thread = threading.Thread(
-            target=_Worker(store, settings, stop).run, name="tagwright-worker"
-        )
+        worker = _Worker(store, settings, stop)
+        thread = threading.Thread(target=worker.run, name="tagwright-worker")
         thread.start()
         try:
             yield

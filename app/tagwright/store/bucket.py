@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from obstore.exceptions import BaseError
 from obstore.store import S3Store
@@ -14,6 +14,9 @@ from tagwright.errors import SettingsError, StorageFullError, UnavailableError
 from tagwright.settings import Settings
 from tagwright.store.files import CHUNK_BYTES, MissingFileError
 from tagwright.store.scratch import scratch_folder
+
+if TYPE_CHECKING:
+    from obstore.store import S3Config
 
 _NO_ROOM = ("507 Insufficient Storage", "QuotaExceeded", "StorageFull")
 
@@ -36,7 +39,7 @@ class Bucket:
                 },
                 # A caller is waiting, and would rather hear of an outage than sit through it.
                 retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=5)},
-                **_access(settings),
+                config=_access(settings),
             )
         except (BaseError, ValueError) as error:
             raise SettingsError(f"{url} cannot be used ({_first_line(error)}).") from error
@@ -97,9 +100,9 @@ class Bucket:
             ) from error
 
 
-def _access(settings: Settings) -> dict[str, Any]:
+def _access(settings: Settings) -> "S3Config":
     """With no key given, obstore looks in the AWS_* variables and then for the machine's role."""
-    access = {"region": settings.s3_region}
+    access: S3Config = {"region": settings.s3_region}
     if endpoint := settings.s3_endpoint:
         if not endpoint.startswith(("http://", "https://")):
             raise SettingsError("TAGWRIGHT_S3_ENDPOINT must start with http:// or https://.")

@@ -4,10 +4,10 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from sqlalchemy import select
 
+import tagwright  # Its exports load on first use, so a worker never pays for the numerical stack.
 from tagwright.errors import BundleError, NotFoundError, TagwrightError
 from tagwright.schemas.base import PRODUCTION
 from tagwright.schemas.models import VersionInfo
@@ -20,9 +20,6 @@ from tagwright.store.orphans import discard
 from tagwright.store.publishing import add_version, move_alias
 from tagwright.store.scratch import scratch_folder
 from tagwright.store.tables import versions
-
-if TYPE_CHECKING:
-    from tagwright.tagger import Tagger
 
 
 class Bundles:
@@ -39,9 +36,9 @@ class Bundles:
         except (MissingFileError, FileNotFoundError):
             raise self._missing(bundle_id) from None
 
-    def load(self, bundle_id: str) -> "Tagger":
+    def load(self, bundle_id: str) -> "tagwright.Tagger":
         with self.file(bundle_id) as path:
-            return _load(path, max_bytes=None)
+            return tagwright.load(path, max_bytes=None)
 
     def stream(self, bundle_id: str) -> tuple[int, Iterator[bytes]]:
         """The bundle's size and its content."""
@@ -53,7 +50,7 @@ class Bundles:
     def import_file(self, name: str, path: Path, *, promote: bool = False) -> VersionInfo:
         """Check a bundle from outside and add it. A model's first version is always promoted."""
         check_model_name(name)
-        info = _load(path, max_bytes=self._max_unpacked_bytes).info
+        info = tagwright.load(path, max_bytes=self._max_unpacked_bytes).info
         bundle_id, size = new_id(), path.stat().st_size
         with scratch_folder(self._files.scratch_root) as folder:
             self._files.put(bundle_key(bundle_id), shutil.copyfile(path, folder / "bundle.zip"))
@@ -81,10 +78,3 @@ class Bundles:
             f"The file {bundle_key(bundle_id)} is missing from the store. "
             "Restore it from a backup, or use another version."
         )
-
-
-def _load(path: Path, *, max_bytes: int | None) -> "Tagger":
-    # Imported here so that a worker, which only moves bundles, never loads the numerical stack.
-    from tagwright.tagger import load
-
-    return load(path, max_bytes=max_bytes)

@@ -7,9 +7,8 @@ and then act, with no thought for other processes.
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Any
 
 from alembic import command
 from alembic.config import Config
@@ -27,6 +26,11 @@ _POSTGRES_LOCK = (
     f" set_config('lock_timeout', '{_LOCK_WAIT_SECONDS}s', true),"
     f" pg_advisory_xact_lock({int.from_bytes(b'tagwrite')})"
 )
+# What opens a reading transaction, and a writing one.
+_BEGIN = {
+    "sqlite": ("BEGIN", "BEGIN IMMEDIATE"),
+    "postgresql": ("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", _POSTGRES_LOCK),
+}
 _POSTGRES_TIMEOUTS = {
     "connect_timeout": "5",
     "keepalives_idle": "5",
@@ -44,36 +48,30 @@ class Now(FunctionElement):
 
 
 @compiles(Now, "sqlite")
-def _sqlite_now(*_: Any, **__: Any) -> str:
+def _sqlite_now(*_: object, **__: object) -> str:
     return "((julianday('now') - 2440587.5) * 86400.0)"
 
 
 @compiles(Now, "postgresql")
-def _postgres_now(*_: Any, **__: Any) -> str:
+def _postgres_now(*_: object, **__: object) -> str:
     return "CAST(extract(epoch FROM clock_timestamp()) AS double precision)"
 
 
 class Database:
     def __init__(self, url: str | URL) -> None:
         self._engine = _create_engine(url)
-        self._is_sqlite = self._engine.dialect.name == "sqlite"
+        self._begin_read, self._begin_write = _BEGIN[self._engine.dialect.name]
 
     def close(self) -> None:
         self._engine.dispose()
 
-    @contextmanager
-    def read(self) -> Iterator[Connection]:
+    def read(self) -> AbstractContextManager[Connection]:
         """One snapshot. It never waits for a writer."""
-        begin = "BEGIN" if self._is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
-        with self._transaction(begin) as connection:
-            yield connection
+        return self._transaction(self._begin_read)
 
-    @contextmanager
-    def write(self) -> Iterator[Connection]:
+    def write(self) -> AbstractContextManager[Connection]:
         """The only writing transaction, among all processes, until it ends."""
-        begin = "BEGIN IMMEDIATE" if self._is_sqlite else _POSTGRES_LOCK
-        with self._transaction(begin) as connection:
-            yield connection
+        return self._transaction(self._begin_write)
 
     def migrate(self) -> None:
         config = Config()
@@ -161,10 +159,8 @@ def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
 
 def _translate(error: exc.SQLAlchemyError) -> TagwrightError:
     cause = getattr(error, "orig", None)
-    if (
-        getattr(cause, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
-        or getattr(cause, "sqlstate", None) == _POSTGRES_DISK_FULL
-    ):
+    code = getattr(cause, "sqlite_errorcode", None) or getattr(cause, "sqlstate", None)
+    if code in (sqlite3.SQLITE_FULL, _POSTGRES_DISK_FULL):
         return StorageFullError("The database's disk is full. Free some space and try again.")
     return UnavailableError(
         f"The database is not available ({_first_line(error)}). Try again once it is back."

@@ -20,6 +20,12 @@ def recorded_keys(connection: Connection) -> set[str]:
     return {*map(keys.bundle_key, bundle_ids), *map(keys.dataset_key, dataset_ids)}
 
 
+def stored_files(files: Files) -> dict[str, float]:
+    """When each of the store's own files was written, by key."""
+    modified = files.modified(keys.BUNDLES) | files.modified(keys.DATASETS)
+    return {key: written for key, written in modified.items() if keys.is_own_key(key)}
+
+
 def discard(database: Database, files: Files, candidates: Iterable[str]) -> None:
     """Remove those of `candidates` that have no record. Any that cannot go now are collected later.
 
@@ -36,16 +42,12 @@ def discard(database: Database, files: Files, candidates: Iterable[str]) -> None
 def collect(database: Database, files: Files, grace_seconds: float) -> int:
     """Remove every file that has no record, no live lease and is past the grace period."""
     # Files first: one that gains its record between the two readings is then kept.
-    modified = files.modified(keys.BUNDLES) | files.modified(keys.DATASETS)
+    written = stored_files(files)
     with database.read() as connection:
         cutoff = connection.execute(select(Now())).scalar_one() - grace_seconds
         leases = connection.scalars(select(jobs.c.lease_id).where(jobs.c.status == "running")).all()
         wanted = recorded_keys(connection) | set(map(keys.bundle_key, leases))
-    orphans = [
-        key
-        for key, written in modified.items()
-        if keys.is_own_key(key) and key not in wanted and written < cutoff
-    ]
+    orphans = [key for key in written.keys() - wanted if written[key] < cutoff]
     for key in orphans:
         files.delete(key)
     return len(orphans)

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-from itertools import islice
 from pathlib import Path
 
 from sqlalchemy import select
@@ -12,37 +11,33 @@ from tagwright.errors import SettingsError
 from tagwright.store import keys, tables
 from tagwright.store.database import Database
 from tagwright.store.files import Files, MissingFileError
-from tagwright.store.orphans import recorded_keys
-from tagwright.store.scratch import scratch_folder
+from tagwright.store.orphans import recorded_keys, stored_files
+from tagwright.store.scratch import disk_faults_reported, scratch_folder
 
-_SOURCE_FILE = re.compile(
-    r".+\.(pyi?|ipynb|[jt]sx?|go|rs|java|kt|scala|rb|php|cs|c|cpp|h|swift|dart|ex|[rR]|jl|sql)"
-)
-_FOLDERS_SEARCHED = 200
+# What a checkout or a new volume brings along, and what a store that has lost its marker holds.
+_EXPECTED = re.compile(r"\..*|README\.md|lost\+found|tagwright\.db.*|bundles|datasets|scratch")
 
 
-def prepare_folder(folder: Path) -> None:
-    """Create `folder` if need be. Refuse it if it is unmarked and holds source code."""
+def claim_folder(folder: Path) -> Path:
+    """Create and mark `folder` if need be. An unmarked one must hold nothing of anyone else's."""
+    folder = folder.expanduser().absolute()
     advice = "Choose another folder with --store or TAGWRIGHT_STORE."
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        marked = (folder / keys.MARKER).exists()
+        names = [path.name for path in folder.iterdir()]
     except OSError as error:
         raise SettingsError(f"{folder} cannot be the store ({error.strerror}). {advice}") from None
-    if not marked and (source := _find_source(folder)):
-        raise SettingsError(
-            f"{folder} holds source code ({source}), so it is not a Tagwright store. {advice}"
-        )
     if not os.access(folder, os.W_OK):
         raise SettingsError(f"This user may not write to {folder}. Change its owner. {advice}")
-
-
-def _find_source(folder: Path) -> Path | None:
-    for parent, _, names in islice(os.walk(folder), _FOLDERS_SEARCHED):
-        for name in names:
-            if _SOURCE_FILE.fullmatch(name):
-                return Path(parent, name).relative_to(folder)
-    return None
+    if keys.MARKER not in names:
+        if foreign := [name for name in names if not _EXPECTED.fullmatch(name)]:
+            raise SettingsError(
+                f"{folder} holds {min(foreign)} and no {keys.MARKER}, so it is not a Tagwright "
+                f"store. {advice} To use it all the same, create that file in it, empty."
+            )
+        with disk_faults_reported():
+            (folder / keys.MARKER).touch()
+    return folder
 
 
 def pair(database: Database, files: Files) -> None:
@@ -55,19 +50,11 @@ def pair(database: Database, files: Files) -> None:
         recorded = recorded_keys(connection)
     if _owner(files) == store_id:
         return
-    present = {
-        key
-        for prefix in (keys.BUNDLES, keys.DATASETS)
-        for key in files.modified(prefix)
-        if keys.is_own_key(key)
-    }
+    present = stored_files(files).keys()
+    both_empty = not present and not recorded
     # A process that started beside this one may have marked the place and written to it since.
-    if (present or recorded) and not present & recorded and _owner(files) != store_id:
+    if not (both_empty or present & recorded or _owner(files) == store_id):
         raise SettingsError(_mismatch(files, has_files=bool(present)))
-    mark(files, store_id)
-
-
-def mark(files: Files, store_id: str | None) -> None:
     with scratch_folder(files.scratch_root) as folder:
         marker = folder / keys.MARKER
         marker.write_text(json.dumps({"format": 1, "id": store_id}) + "\n")
@@ -76,7 +63,8 @@ def mark(files: Files, store_id: str | None) -> None:
 
 def _owner(files: Files) -> str | None:
     try:
-        return json.loads(b"".join(files.stream(keys.MARKER)[1]))["id"]
+        _, chunks = files.stream(keys.MARKER)
+        return json.loads(b"".join(chunks))["id"]
     except (MissingFileError, ValueError, KeyError, TypeError):
         return None
 

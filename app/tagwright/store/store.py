@@ -18,10 +18,8 @@ from tagwright.store.files import Files, Folder, MissingFileError
 from tagwright.store.jobs import Jobs
 from tagwright.store.leases import Leases
 from tagwright.store.models import Models
-from tagwright.store.ownership import mark, pair, prepare_folder
+from tagwright.store.ownership import claim_folder, pair
 from tagwright.store.scratch import collect_scratch, scratch_folder
-
-_DATABASE_FILE = "tagwright.db"
 
 
 class Store:
@@ -45,9 +43,9 @@ class Store:
     @classmethod
     def open(cls, settings: Settings) -> Self:
         """Create the store, or bring it up to this release's tables."""
-        files = _open_files(settings)
         database = _open_database(settings)
         try:
+            files = _open_files(settings)
             database.migrate()
             pair(database, files)
         except BaseException:
@@ -97,19 +95,11 @@ def _open_files(settings: Settings) -> Files:
             "TAGWRIGHT_STORE_URL must look like s3://bucket/prefix or file:///path. "
             "The address of an S3-compatible server goes in TAGWRIGHT_S3_ENDPOINT."
         )
-    return Folder(_prepared(folder))
+    return Folder(claim_folder(folder))
 
 
 def _open_database(settings: Settings) -> Database:
     if settings.database_url is not None:
         return Database(settings.database_url.get_secret_value())
-    folder = _prepared(settings.store)
-    if settings.store_url is not None and not (folder / keys.MARKER).exists():
-        mark(Folder(folder), store_id=None)  # It holds the database alone.
-    return Database(URL.create("sqlite", database=str(folder / _DATABASE_FILE)))
-
-
-def _prepared(folder: Path) -> Path:
-    folder = folder.expanduser().absolute()
-    prepare_folder(folder)
-    return folder
+    path = claim_folder(settings.store) / "tagwright.db"
+    return Database(URL.create("sqlite", database=str(path)))
