@@ -1,6 +1,6 @@
 """A fitted model: rows in, labels and explanations out; and its bundle on disk."""
 
-from tagwright.tagger.decision import Scores
-from tagwright.tagger.tagger import Tagger, load
+from tagwright.tagger.decision import Decided, Scores
+from tagwright.tagger.tagger import Tagger, load, read_columns
 
-__all__ = ["Scores", "Tagger", "load"]
+__all__ = ["Decided", "Scores", "Tagger", "load", "read_columns"]

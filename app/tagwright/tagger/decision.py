@@ -1,7 +1,8 @@
 """From scores to label sets."""
 
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,9 +14,22 @@ from tagwright.schemas.prediction import Decision, PredictOptions
 
 class Scores(NamedTuple):
     gamma: np.ndarray
-    """Shape (rows, labels)."""
+    """Shape (rows, labels), like `probabilities`."""
     gamma_threshold: np.ndarray
+    """Shape (rows,)."""
     probabilities: np.ndarray | None
+
+
+@dataclass(slots=True)
+class Decided:
+    """What a model makes of some rows, before any reply is written."""
+
+    scores: Scores
+    rule: Decision
+    ranked: np.ndarray
+    """The scores that the rule goes by."""
+    chosen: np.ndarray
+    """Shape (rows, labels), true for each label that a row gets."""
 
 
 class Decider:
@@ -23,7 +37,9 @@ class Decider:
 
     def __init__(self, labels: list[str], cuts: dict[str, float] | None) -> None:
         self._labels = labels
-        self._cuts = None if cuts is None else np.array([cuts[label] for label in labels])
+        self._cuts = None
+        if cuts is not None:
+            self._cuts = np.array([cuts[label] for label in labels])
 
     def rule(self, options: PredictOptions) -> Decision:
         if self._cuts is not None:
@@ -36,67 +52,47 @@ class Decider:
             )
         return "gamma"
 
-    def choose(self, scores: Scores, options: PredictOptions) -> np.ndarray:
-        """Shape (rows, labels), true for each label that a row gets."""
-        ranked = self._ranked(scores, options)
-        if ranked is scores.gamma:
+    def decide(self, scores: Scores, options: PredictOptions) -> Decided:
+        rule = self.rule(options)
+        if rule == "gamma" or scores.probabilities is None:
+            ranked = scores.gamma
             chosen = ranked > scores.gamma_threshold[:, None]
         else:
-            chosen = ranked >= self._cuts_for(options.threshold)
-        if not options.min_labels and options.max_labels is None:
-            return chosen
-        order = _chosen_first(ranked, chosen)
-        sizes = chosen.sum(axis=1).clip(options.min_labels, options.max_labels)
-        np.put_along_axis(chosen, order, np.arange(order.shape[1]) < sizes[:, None], axis=1)
-        return chosen
+            ranked = scores.probabilities
+            chosen = ranked >= self.cuts(options.threshold)
+        if options.min_labels or options.max_labels is not None:
+            sizes = chosen.sum(axis=1).clip(options.min_labels, options.max_labels)
+            within = np.arange(len(self._labels)) < sizes[:, None]
+            np.put_along_axis(chosen, chosen_first(ranked, chosen), within, axis=1)
+        return Decided(scores, rule, ranked, chosen)
 
-    def predictions(self, scores: Scores, options: PredictOptions) -> list[dict[str, Any]]:
-        names, limit = self._labels, options.max_scores
-        ranked, chosen = self._ranked(scores, options), self.choose(scores, options)
-        orders = _chosen_first(ranked, chosen).tolist()
+    def cuts(self, threshold: float | dict[str, float] | None) -> np.ndarray:
+        """Shape (labels,): the version's cuts, with those that the caller replaces."""
+        assert self._cuts is not None
+        if threshold is None:
+            return self._cuts
+        if not isinstance(threshold, dict):
+            return np.full(len(self._labels), threshold)
+        cuts = self._cuts.copy()
+        for label, cut in threshold.items():
+            cuts[self.position(label, "threshold")] = cut
+        return cuts
 
-        def by_name(values: np.ndarray, order: list[int]) -> dict[str, float]:
-            if limit is None:
-                return dict(zip(names, values.tolist(), strict=True))
-            return {names[u]: float(values[u]) for u in order[:limit]}
-
-        gamma, thresholds, probabilities = scores
-        return [
-            {
-                "labels": [names[u] for u in order if picked[u]],
-                "gamma": by_name(gamma[i], order),
-                "gamma_threshold": float(thresholds[i]),
-                "probabilities": None
-                if probabilities is None
-                else by_name(probabilities[i], order),
-            }
-            for i, (order, picked) in enumerate(zip(orders, chosen.tolist(), strict=True))
-        ]
+    def position(self, label: str, option: str) -> int:
+        """The column of a label that `option` names."""
+        if label_key(label) not in self.positions:
+            raise InvalidInputError(
+                f"{option} names {label[:80]!r}, which is not a label of this version."
+                + suggest(label, self._labels)
+            )
+        return self.positions[label_key(label)]
 
     @cached_property
     def positions(self) -> dict[str, int]:
         """Each label's column, by its `label_key`."""
         return {label_key(label): position for position, label in enumerate(self._labels)}
 
-    def _ranked(self, scores: Scores, options: PredictOptions) -> np.ndarray:
-        if self.rule(options) == "gamma" or scores.probabilities is None:
-            return scores.gamma
-        return scores.probabilities
 
-    def _cuts_for(self, threshold: float | dict[str, float] | None) -> Any:
-        if not isinstance(threshold, dict):
-            return self._cuts if threshold is None else threshold
-        cuts = np.array(self._cuts)
-        for label, cut in threshold.items():
-            if label_key(label) not in self.positions:
-                raise InvalidInputError(
-                    f"threshold names {label[:80]!r}, which is not a label of this version."
-                    + suggest(label, self._labels)
-                )
-            cuts[self.positions[label_key(label)]] = cut
-        return cuts
-
-
-def _chosen_first(ranked: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-    """Cuts may differ by label, so the chosen labels need not be the top of the ranking."""
+def chosen_first(ranked: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """Each row's labels in order. Cuts may differ by label, so the chosen need not rank highest."""
     return np.lexsort((-ranked, ~chosen), axis=1)

@@ -11,6 +11,7 @@ from tagwright.algorithms.stored import Sparse
 from tagwright.algorithms.tmlc.model import TopicModel
 from tagwright.datasets.dataset import Columns, Rows
 from tagwright.tagger.ensemble import Ensemble
+from tagwright.tagger.replies import RowReply
 from tagwright.tagger.scaling import NOTHING_KNOWN
 
 _MOST_VOTES = 200
@@ -25,7 +26,7 @@ class Explainer:
         self._columns, self._labels = columns, labels
         self._positions = {label: position for position, label in enumerate(labels)}
 
-    def explain(self, rows: Rows, predictions: list[dict[str, Any]], gamma: np.ndarray) -> None:
+    def explain(self, rows: Rows, predictions: list[RowReply], gamma: np.ndarray) -> None:
         """Add an `explanation` of its chosen labels to each prediction of one block of rows."""
         batch = self._view.batch(rows.numbers, self._strings.encode(rows))
         chosen = [[self._positions[label] for label in each["labels"]] for each in predictions]

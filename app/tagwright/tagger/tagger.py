@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 from pydantic import ValidationError
 from scipy.sparse import csr_array
@@ -22,9 +23,10 @@ from tagwright.schemas.info import ModelInfo
 from tagwright.schemas.prediction import Predictions, PredictOptions, check_ids
 from tagwright.tagger.bundle import read_bundle, write_bundle
 from tagwright.tagger.calibration import Calibrator
-from tagwright.tagger.decision import Decider, Scores
+from tagwright.tagger.decision import Decided, Decider, Scores
 from tagwright.tagger.ensemble import Ensemble
 from tagwright.tagger.explanation import Explainer
+from tagwright.tagger.replies import Reply, row_replies
 
 _SECONDS_A_UNIT_OF_WORK = 3e-10
 _SECONDS_A_STRING_COLUMN = 3e-4
@@ -114,27 +116,38 @@ class Tagger:
                 raise BundleError("The bundle does not predict what the fitted model does.")
             draft.replace(path)
 
-    def answer(
-        self, rows: Rows, options: PredictOptions, *, explain: bool = False
-    ) -> dict[str, Any]:
+    def answer(self, rows: Rows, options: PredictOptions, *, explain: bool = False) -> Reply:
         """`Predictions` as plain data, for validated rows."""
         check_ids(options.ids, len(rows))
-        decision = self.decider.rule(options)
-        predictions = []
-        for block in self._blocks(rows):
-            scores = self.fitted.score(block)
-            answered = self.decider.predictions(scores, options)
-            if explain:
-                self._explainer.explain(block, answered, scores.gamma)
-            predictions += answered
-        if options.ids is not None:
-            predictions = [
-                {"id": i} | each for i, each in zip(options.ids, predictions, strict=True)
-            ]
-        return {"algorithm": self.info.algorithm, "decision": decision, "predictions": predictions}
+        first, *others = (
+            self.describe(block, self.decide(block, options), options, explain=explain)
+            for block in self.blocks(rows)
+        )
+        for reply in others:
+            first["predictions"] += reply["predictions"]
+        for prediction, row_id in zip(first["predictions"], options.ids or (), strict=False):
+            prediction["id"] = row_id
+        return first
+
+    def decide(self, rows: Rows, options: PredictOptions, work: Work = SERIAL) -> Decided:
+        """The one way from rows to labels, for every route and for an evaluation."""
+        return self.decider.decide(self.score(rows, work), options)
+
+    def describe(
+        self, rows: Rows, decided: Decided, options: PredictOptions, *, explain: bool = False
+    ) -> Reply:
+        """The reply for one block of rows, without their ids."""
+        predictions = row_replies(decided, self.info.labels, options.max_scores)
+        if explain:
+            self._explainer.explain(rows, predictions, decided.scores.gamma)
+        return {
+            "algorithm": self.info.algorithm,
+            "decision": decided.rule,
+            "predictions": predictions,
+        }
 
     def score(self, rows: Rows, work: Work = SERIAL) -> Scores:
-        parts = self._blocks(rows)
+        parts = self.blocks(rows)
         if len(parts) == 1:
             return self.fitted.score(rows)
         gamma, thresholds, probabilities = zip(
@@ -145,7 +158,7 @@ class Tagger:
 
     def choose(self, scores: Scores, options: PredictOptions) -> np.ndarray:
         """Shape (rows, labels), true for each label that a row gets."""
-        return self.decider.choose(scores, options)
+        return self.decider.decide(scores, options).chosen
 
     @cached_property
     def row_cost(self) -> float:
@@ -163,7 +176,8 @@ class Tagger:
             if self.columns.n_numeric <= _PROBE_WIDTH:
                 self.answer(Rows(csr_array(rows.numbers).toarray(), rows.strings), options)
 
-    def _blocks(self, rows: Rows) -> list[Rows]:
+    def blocks(self, rows: Rows) -> list[Rows]:
+        """The rows in runs that are short enough to score at once."""
         size = self.fitted.ensemble.block_rows
         if len(rows) <= size:
             return [rows]
@@ -195,6 +209,15 @@ class Tagger:
 
 def _flat(scores: Scores) -> np.ndarray:
     return np.concatenate([each.ravel() for each in scores if each is not None])
+
+
+class _Inputs(msgspec.Struct):
+    columns: Columns
+
+
+def read_columns(path: Path) -> Columns:
+    """What a bundle's model takes as input. This reads none of its arrays."""
+    return read_bundle(path, _Inputs, None)[1].columns
 
 
 def load(path: str | os.PathLike[str], *, max_bytes: int | None = None) -> Tagger:

@@ -26,9 +26,14 @@ _FEWEST_TO_MISS = 10
 
 
 def evaluate(
-    tagger: Tagger, dataset: Dataset, *, progress: Callable[[str, float], None] | None = None
+    tagger: Tagger,
+    dataset: Dataset,
+    options: PredictOptions | None = None,
+    *,
+    n_jobs: int | None = -1,
+    progress: Callable[[str, float], None] | None = None,
 ) -> Report:
-    """How `tagger` does on `dataset`, with its default rule. Labels are matched by name."""
+    """How `tagger` does on `dataset`. Labels are matched by name."""
     labels = tagger.info.labels
     truth, unseen = np.zeros((len(dataset.rows), len(labels)), bool), {}
     by_label = dataset.labels.tocsc()
@@ -39,12 +44,14 @@ def evaluate(
         elif len(rows):
             unseen[name] = len(rows)
     rates = tagger.fitted.label_counts / max(tagger.info.n_rows, 1)
-    scores = tagger.score(align(dataset, tagger.columns), Work(-1, progress, "predicting", 0, 0.9))
+    work = Work(n_jobs, progress, "predicting", 0, 0.9)
+    decided = tagger.decide(align(dataset, tagger.columns), options or PredictOptions(), work)
+    scores = decided.scores
     report = build_report(
         "evaluation",
         labels,
         truth,
-        tagger.choose(scores, PredictOptions()),
+        decided.chosen,
         scores.gamma if scores.probabilities is None else scores.probabilities,
         rates,
         tagger.info.optimize,
