@@ -10,10 +10,9 @@ from sklearn.metrics import roc_auc_score
 from tagwright.algorithms.distance_table import DistanceTable
 from tagwright.algorithms.distances import anchors_of
 from tagwright.algorithms.member import Outline, ScaledRows, TrainingSet
+from tagwright.algorithms.members import MEMBERS, StoredMember
 from tagwright.algorithms.parallel import SERIAL, Work
 from tagwright.tagger.bundle import read_bundle, write_bundle
-from tagwright.tagger.ensemble import StoredMember
-from tagwright.training.plan import MEMBERS
 from tests.support.problems import QUIRKS, learnable, quirky
 
 every_member = pytest.mark.parametrize("name", MEMBERS)
@@ -22,9 +21,9 @@ every_member = pytest.mark.parametrize("name", MEMBERS)
 def fit(name, X, Y, work=SERIAL, max_candidates=None, is_sparse=False):
     """The member with its first setting, and a function from rows to its signals."""
     Y = Y.astype(bool)
-    learner = MEMBERS[name].learner({}, Outline(len(Y), Y.sum(axis=0), 1.0, "low", is_sparse))
+    learner = MEMBERS[name]({}, Outline(len(Y), Y.sum(axis=0), 1.0, "low", is_sparse))
     table = DistanceTable.measure(X, Y, max_candidates, 0, work)
-    (model,) = learner.fit(TrainingSet(X, Y, 0, table), learner.settings[:1], work)
+    (model,) = learner.fit(TrainingSet(X, csr_array(Y), 0, table), learner.settings[:1], work)
     anchors = anchors_of(X[table.candidates])
     return model, lambda rows, model=model: model.signals(ScaledRows(rows, anchors)).values
 

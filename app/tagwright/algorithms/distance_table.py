@@ -1,6 +1,7 @@
 """The distances of a training set, computed once for BiLAS and the kernel model."""
 
 from dataclasses import dataclass
+from math import isqrt
 from typing import Self
 
 import numpy as np
@@ -10,7 +11,18 @@ from tagwright.algorithms.matrices import Matrix
 from tagwright.algorithms.parallel import Work, blocks
 from tagwright.algorithms.sampling import sample_rows
 
+EXACT_ROWS = 8000
+"""Up to this many rows, no budget applies unless one is asked for."""
+GRAM_WORK = 1.5e11
+"""Multiply-adds allowed to the Gram matrix of all the candidates."""
+FEWER_CANDIDATES = "Use bilas with a lower params.max_candidates"
 _BLOCK_CELLS = 500_000
+
+
+def affordable_candidates(n_rows: int) -> int | None:
+    if n_rows <= EXACT_ROWS:
+        return None
+    return max(isqrt(int(GRAM_WORK / n_rows)), 512)
 
 
 @dataclass(frozen=True)
@@ -22,12 +34,12 @@ class DistanceTable:
 
     @classmethod
     def measure(
-        cls, X: Matrix, Y: np.ndarray, max_candidates: int | None, seed: int, work: Work
+        cls, X: Matrix, labels: Matrix, max_candidates: int | None, seed: int, work: Work
     ) -> Self:
-        candidates = sample_rows(Y, max_candidates, seed)
-        distances = np.empty((len(candidates), len(Y)))
-        tasks = blocks(len(candidates), max(_BLOCK_CELLS // len(Y), 64))
-        anchors, complete = anchors_of(X), len(candidates) == len(Y)
+        n_rows, candidates = X.shape[0], sample_rows(labels, max_candidates, seed)
+        distances = np.empty((len(candidates), n_rows))
+        tasks = blocks(len(candidates), max(_BLOCK_CELLS // n_rows, 64))
+        anchors, complete = anchors_of(X), len(candidates) == n_rows
         # A complete table is symmetric, so dense rows need only its upper half measured.
         halved = complete and isinstance(anchors, DenseAnchors)
         rows = anchors.rows.csr if isinstance(anchors, SparseAnchors) else anchors.rows

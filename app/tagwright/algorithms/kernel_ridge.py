@@ -1,28 +1,42 @@
 """The kernel member: ridge regression with a Gaussian kernel on the distances that BiLAS uses."""
 
 from itertools import product
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.kernel_ridge import KernelRidge
 
-from tagwright.algorithms.distance_table import DistanceTable
-from tagwright.algorithms.member import Outline, ScaledRows, Setting, Signals, TrainingSet
+from tagwright.algorithms.distance_table import (
+    EXACT_ROWS,
+    FEWER_CANDIDATES,
+    DistanceTable,
+    affordable_candidates,
+)
+from tagwright.algorithms.member import (
+    Extent,
+    Learner,
+    Member,
+    Outline,
+    ScaledRows,
+    Setting,
+    Signals,
+    TrainingSet,
+)
 from tagwright.algorithms.parallel import Work, blocks
-from tagwright.algorithms.stored import Part, check_array, require
+from tagwright.algorithms.stored import check_array, require
 
 # Sharpness is in units of the mean squared distance.
 _SHARPNESS = (2.0, 1.0, 4.0)
 _PENALTIES = (1.0, 0.3, 3.0)
 
 
-class KernelModel(Part, frozen=True, tag="kernel"):
+class KernelModel(Member, frozen=True, tag="kernel"):
     weights: np.ndarray
     """Shape (anchors, labels): a score is `exp(−decay · distances²) @ weights + intercepts`."""
     intercepts: np.ndarray
     decay: float
 
-    n_signals: ClassVar[int] = 1
+    uses_distances: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         check_array("the kernel's intercepts", self.intercepts, np.float64, None)
@@ -40,23 +54,35 @@ class KernelModel(Part, frozen=True, tag="kernel"):
     def check_inputs(self, n_features: int, n_anchors: int) -> None:
         require(len(self.weights) == n_anchors, "the kernel's weights do not fit the prototypes")
 
-    def signals(self, batch: ScaledRows) -> Signals:
-        scores = _similarity(batch.distances, self.decay) @ self.weights + self.intercepts
+    def signals(self, rows: ScaledRows) -> Signals:
+        scores = _similarity(rows.distances, self.decay) @ self.weights + self.intercepts
         return Signals(scores[..., None])
 
 
-class KernelLearner:
-    def __init__(self, outline: Outline) -> None:
-        sharpness = _SHARPNESS if outline.n_rows <= 8000 or outline.effort == "high" else [1.0]
-        self.settings = [{"sharpness": s, "penalty": p} for s, p in product(sharpness, _PENALTIES)]
+class KernelLearner(Learner):
+    uses_distances = True
+    most_cells: ClassVar = {"low": 0}
 
-    def fit(self, problem: TrainingSet, settings: list[Setting], work: Work) -> list[KernelModel]:
-        assert problem.table is not None
+    def __init__(self, params: dict[str, Any], outline: Outline) -> None:
+        can_search = outline.n_rows <= EXACT_ROWS or outline.effort == "high"
+        sharpness = _SHARPNESS if can_search else [1.0]
+        self.settings = [{"sharpness": s, "penalty": p} for s, p in product(sharpness, _PENALTIES)]
+        self.max_candidates = affordable_candidates(outline.n_rows)
+
+    @classmethod
+    def memory_needs(cls, params: dict[str, Any], extent: Extent) -> dict[str, float]:
+        n_rows = extent.labels.shape[0]
+        candidates = affordable_candidates(n_rows) or n_rows
+        # The table of distances, and the Gram matrix with the solver's two copies.
+        return {FEWER_CANDIDATES: 8.0 * (candidates * n_rows + 3 * candidates**2)}
+
+    def fit(self, training: TrainingSet, settings: list[Setting], work: Work) -> list[KernelModel]:
+        assert training.table is not None
         groups: dict[float, list[float]] = {}
         for setting in settings:
             groups.setdefault(setting["sharpness"], []).append(setting["penalty"])
         tasks = list(groups.items())
-        results = work.map(_fit_penalties, (problem.table, problem.Y), tasks)
+        results = work.map(_fit_penalties, (training.table, training.Y), tasks)
         models = {
             (sharpness, penalty): model
             for (sharpness, penalties), fitted in zip(tasks, results, strict=True)

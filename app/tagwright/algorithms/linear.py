@@ -1,25 +1,31 @@
 """The linear member: one logistic regression a label."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from tagwright.algorithms.matrices import Matrix
-from tagwright.algorithms.member import Outline, ScaledRows, Setting, Signals, TrainingSet
+from tagwright.algorithms.member import (
+    Learner,
+    Member,
+    Outline,
+    ScaledRows,
+    Setting,
+    Signals,
+    TrainingSet,
+)
 from tagwright.algorithms.parallel import Work, blocks
-from tagwright.algorithms.stored import Part, Sparse, check_array, require
+from tagwright.algorithms.stored import Sparse, check_array, require
 
 _CS = (3.0, 0.6, 20.0)
 _LARGEST = 1e15
 
 
-class LinearModel(Part, frozen=True, tag="linear"):
+class LinearModel(Member, frozen=True, tag="linear"):
     weights: np.ndarray
     """Shape (features, labels)."""
     intercepts: np.ndarray
-
-    n_signals: ClassVar[int] = 1
 
     def __post_init__(self) -> None:
         check_array("the linear intercepts", self.intercepts, np.float64, None)
@@ -36,21 +42,23 @@ class LinearModel(Part, frozen=True, tag="linear"):
     def check_inputs(self, n_features: int, n_anchors: int) -> None:
         require(len(self.weights) == n_features, "the linear weights do not fit the features")
 
-    def signals(self, batch: ScaledRows) -> Signals:
-        return Signals((batch.X @ self.weights + self.intercepts)[..., None])
+    def signals(self, rows: ScaledRows) -> Signals:
+        return Signals((rows.X @ self.weights + self.intercepts)[..., None])
 
 
-class LinearLearner:
-    def __init__(self, outline: Outline) -> None:
+class LinearLearner(Learner):
+    most_cells: ClassVar = {"low": 2e7}
+
+    def __init__(self, params: dict[str, Any], outline: Outline) -> None:
         self.settings = [{"C": C / outline.variance} for C in _CS]
 
-    def fit(self, problem: TrainingSet, settings: list[Setting], work: Work) -> list[LinearModel]:
+    def fit(self, training: TrainingSet, settings: list[Setting], work: Work) -> list[LinearModel]:
         # LIBLINEAR takes int32 indices and moderate values only.
-        X = Sparse.of(problem.X).csr
+        X = Sparse.of(training.X).csr
         X.data = X.data.clip(-_LARGEST, _LARGEST)
-        n_labels = problem.Y.shape[1]
-        shared = (X, problem.Y, [setting["C"] for setting in settings])
-        tasks = blocks(n_labels, 20_000 // len(problem.Y))
+        n_labels = training.Y.shape[1]
+        shared = (X, training.Y, [setting["C"] for setting in settings])
+        tasks = blocks(n_labels, 20_000 // len(training.Y))
         fitted = np.concatenate(list(work.map(_fit_labels, shared, tasks)), axis=2)
         return [LinearModel(each[:-1].copy(), each[-1].copy()) for each in fitted]
 

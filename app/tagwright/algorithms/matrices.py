@@ -28,6 +28,14 @@ def as_dense(matrix: Any) -> np.ndarray:
     return np.ascontiguousarray(matrix.toarray() if issparse(matrix) else matrix, np.float64)
 
 
+def as_labels(labels: Matrix) -> csr_array:
+    """A 0/1 matrix as boolean CSR that stores each true entry once, and no other."""
+    labels = csr_array(labels, dtype=bool, copy=True)
+    labels.sum_duplicates()
+    labels.eliminate_zeros()
+    return labels
+
+
 def csr_arrays(matrix: csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Row starts, indices and values, as kernels take them."""
     return (

@@ -1,15 +1,20 @@
 """The small interface of every model that a tagger can stack, and of what fits it."""
 
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, Protocol
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from tagwright.algorithms.distance_table import DistanceTable
 from tagwright.algorithms.distances import Anchors
-from tagwright.algorithms.matrices import Matrix
+from tagwright.algorithms.gamma_parts import GammaParts
+from tagwright.algorithms.matrices import Matrix, as_labels
 from tagwright.algorithms.parallel import Work
+from tagwright.algorithms.stored import Part
 
 _BLOCK_CELLS = 2_000_000
 
@@ -38,20 +43,56 @@ class Signals(NamedTuple):
     threshold: np.ndarray | None = None
 
 
-class Member(Protocol):
-    n_signals: ClassVar[int]
+class Scored(NamedTuple):
+    """Rows that a member's setting was tried on: held-out ones, if any could be spared."""
+
+    signals: np.ndarray
+    """Shape (rows, labels, signals)."""
+    truth: np.ndarray
+    """Shape (rows, labels)."""
+    chosen: np.ndarray | None = None
+    """Shape (rows, labels): what the default rule gave. None where there are no probabilities."""
+
+
+class Member(Part, frozen=True):
+    """A fitted model. A subclass's tag and fields are part of the bundle format."""
+
+    n_signals: ClassVar[int] = 1
+    gives_gamma: ClassVar[bool] = False
+    uses_distances: ClassVar[bool] = False
 
     @property
-    def n_labels(self) -> int: ...
+    def n_labels(self) -> int:
+        raise NotImplementedError
 
     @property
     def row_work(self) -> int:
         """Roughly the multiply-adds for one row."""
+        raise NotImplementedError
+
+    @property
+    def scratch_cells(self) -> int:
+        """The numbers that scoring one row holds at once, apart from its distances and signals."""
+        return 0
 
     def check_inputs(self, n_features: int, n_anchors: int) -> None:
-        """Raise ValueError unless the model was made for batches of this shape."""
+        """Raise ValueError unless the model was made for rows of this shape."""
+        raise NotImplementedError
 
-    def signals(self, batch: ScaledRows) -> Signals: ...
+    def signals(self, rows: ScaledRows) -> Signals:
+        raise NotImplementedError
+
+    def compact(self) -> tuple[Self, np.ndarray | slice]:
+        """This model over only the anchors that it uses, and their positions."""
+        return self, slice(None)
+
+    def with_gamma_cut(self, scored: Scored) -> Self:
+        """This model with the level that Γ must beat fitted to these rows."""
+        return self
+
+    def explain_gamma(self, rows: ScaledRows, labels: list[list[int]]) -> list[list[GammaParts]]:
+        """For each row, the parts of Γ for each of its listed labels. Needs `gives_gamma`."""
+        raise NotImplementedError
 
 
 def block_rows(cells_a_row: int) -> int:
@@ -78,19 +119,63 @@ class Outline:
 
 
 @dataclass(frozen=True)
+class Extent:
+    """What is known of a training set before its features are encoded."""
+
+    labels: csr_array
+    n_features: int
+    """An estimate of the scaled columns that are not zero throughout."""
+
+
+@dataclass(frozen=True)
 class TrainingSet:
     X: Matrix
-    Y: np.ndarray
+    labels: csr_array
+    """Shape (rows, labels)."""
     seed: int
     table: DistanceTable | None = None
 
+    @cached_property
+    def Y(self) -> np.ndarray:
+        """`labels` as dense booleans, for the members whose arithmetic needs them."""
+        return as_labels(self.labels).toarray()
 
-class Learner(Protocol):
-    """Fits one kind of member. `training` picks among `settings` on held-out rows."""
 
-    @property
-    def settings(self) -> list[Setting]:
-        """The first is for data too small to choose on."""
+class Learner(ABC):
+    """Fits one kind of member. `training` picks among its settings on held-out rows."""
 
-    def fit(self, problem: TrainingSet, settings: list[Setting], work: Work) -> Sequence[Member]:
+    needs_non_negative: ClassVar[bool] = False
+    uses_distances: ClassVar[bool] = False
+    """Whether `fit` needs a `DistanceTable`. The first such learner's budget sets its size."""
+    most_cells: ClassVar[dict[str, float]] = {}
+    """By effort, the rows × labels up to which `auto` tries this member. No entry is no limit."""
+
+    settings: list[Setting]
+    """The first is for data too small to choose on."""
+    max_candidates: int | None = None
+    searches: bool = False
+    """Whether `narrow` asks for trials."""
+
+    @abstractmethod
+    def __init__(self, params: dict[str, Any], outline: Outline) -> None:
+        """`params` are the user's for this algorithm, and empty in a stack."""
+
+    @abstractmethod
+    def fit(self, training: TrainingSet, settings: list[Setting], work: Work) -> Sequence[Member]:
         """A model for each setting, sharing what work they can."""
+
+    def narrow(self, best_of: Callable[[list[Setting]], Setting]) -> list[Setting]:
+        """The settings for the last trial. `best_of` runs an earlier round and names its winner."""
+        return self.settings
+
+    def budgets_applied(self, labels: csr_array, setting: Setting) -> dict[str, int]:
+        """The budgets that change a fit on these labels."""
+        return {}
+
+    @classmethod
+    def memory_needs(cls, params: dict[str, Any], extent: Extent) -> dict[str, float]:
+        """The bytes of the largest arrays, each under the advice that would shrink it.
+
+        Members are fitted in turn, so of their needs under one advice only the largest counts.
+        """
+        return {}

@@ -3,41 +3,48 @@
 import numpy as np
 
 from tagwright.algorithms.jit import kernel
+from tagwright.algorithms.matrices import Matrix, as_labels
 
 
-def label_lists(Y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Row starts and column indices of the true entries of a boolean matrix."""
-    starts = np.concatenate([[0], np.cumsum(np.count_nonzero(Y, axis=1))])
-    return starts.astype(np.int64), np.nonzero(Y)[1].astype(np.uint32)
+def label_lists(labels: Matrix) -> tuple[np.ndarray, np.ndarray]:
+    """Row starts and column indices of the true entries, in the types that kernels take."""
+    labels = as_labels(labels)
+    return labels.indptr.astype(np.int64), labels.indices.astype(np.uint32)
 
 
-def stratified_folds(Y: np.ndarray, shares: list[float], seed: int) -> np.ndarray:
+def stratified_folds(labels: Matrix, shares: list[float], seed: int) -> np.ndarray:
     """Each row's fold, such that every label is divided about as `shares` says.
 
     This is iterative stratification (Sechidis, Tsoumakas and Vlahavas, 2011) with the labels'
     order fixed in advance: rows are dealt out by their rarest label, each to the fold that is
     furthest behind on that label.
     """
-    n = len(Y)
-    counts = Y.sum(axis=0)
-    by_rarity = np.argsort(counts, kind="stable")
-    rarest = np.where(Y.any(axis=1), Y[:, by_rarity].argmax(axis=1), len(counts))
-    order = np.lexsort((np.random.default_rng(seed).random(n), rarest))
+    n_rows, n_labels = labels.shape
+    starts, columns = label_lists(labels)
+    by_rarity = np.argsort(np.bincount(columns, minlength=n_labels), kind="stable")
+    rarest = _least_by_row(starts, np.argsort(by_rarity)[columns], n_labels)
+    order = np.lexsort((np.random.default_rng(seed).random(n_rows), rarest))
     # A last column, which every row has, stands for the folds' sizes.
-    leading = np.append(by_rarity, len(counts))[rarest]
-    return _deal(order, leading, *label_lists(Y), np.array(shares) / sum(shares), len(counts))
+    leading = np.append(by_rarity, n_labels)[rarest]
+    return _deal(order, leading, starts, columns, np.array(shares) / sum(shares), n_labels)
 
 
-def sample_rows(Y: np.ndarray, size: int | None, seed: int) -> np.ndarray:
+def sample_rows(labels: Matrix, size: int | None, seed: int) -> np.ndarray:
     """`size` ascending positions, drawn to favour the rows of rare labels; None keeps all."""
-    if size is None or size >= len(Y):
-        return np.arange(len(Y))
-    rarest = np.full(len(Y), float(len(Y)))
-    counts = Y.sum(axis=0)
-    for label in np.argsort(-counts, kind="stable"):
-        rarest[Y[:, label]] = counts[label]
-    keys = np.random.default_rng(seed).exponential(size=len(Y)) * np.sqrt(rarest)
+    n_rows = labels.shape[0]
+    if size is None or size >= n_rows:
+        return np.arange(n_rows)
+    starts, columns = label_lists(labels)
+    rarest_count = _least_by_row(starts, np.bincount(columns)[columns], n_rows)
+    keys = np.random.default_rng(seed).exponential(size=n_rows) * np.sqrt(rarest_count)
     return np.sort(np.argsort(keys)[:size])
+
+
+def _least_by_row(starts: np.ndarray, values: np.ndarray, if_empty: int) -> np.ndarray:
+    least = np.full(len(starts) - 1, if_empty)
+    filled = np.diff(starts) > 0
+    least[filled] = np.minimum.reduceat(values, starts[:-1][filled])
+    return least
 
 
 @kernel

@@ -12,10 +12,18 @@ from scipy.sparse import csc_array, csr_array, issparse, vstack
 from sklearn.tree import ExtraTreeRegressor
 
 from tagwright.algorithms.jit import kernel
-from tagwright.algorithms.matrices import Matrix, as_dense, density, take_columns
-from tagwright.algorithms.member import Outline, ScaledRows, Setting, Signals, TrainingSet
+from tagwright.algorithms.matrices import Matrix, as_dense, as_labels, density, take_columns
+from tagwright.algorithms.member import (
+    Learner,
+    Member,
+    Outline,
+    ScaledRows,
+    Setting,
+    Signals,
+    TrainingSet,
+)
 from tagwright.algorithms.parallel import Work, blocks
-from tagwright.algorithms.stored import Part, Sparse, check_array, check_indices, require
+from tagwright.algorithms.stored import Sparse, check_array, check_indices, require
 
 _MOST_FEATURES = 3000
 _MOST_OUTPUTS = 16
@@ -27,7 +35,7 @@ _TREE_ROWS = {"low": 1e6, "normal": 3e6, "high": 1e7}
 _MOST_TREES = {"low": 100, "normal": 200, "high": 500}
 
 
-class Forest(Part, frozen=True, tag="trees"):
+class Forest(Member, frozen=True, tag="trees"):
     features: np.ndarray
     """The columns that the trees may split on."""
     roots: np.ndarray
@@ -35,8 +43,6 @@ class Forest(Part, frozen=True, tag="trees"):
     """Shape (nodes, 3): feature, left and right child; or `_LEAF`, a row of `leaves`, and 0."""
     thresholds: np.ndarray
     leaves: Sparse
-
-    n_signals: ClassVar[int] = 1
 
     def __post_init__(self) -> None:
         check_indices("a tree's feature", self.features, 2**31, None)
@@ -62,9 +68,9 @@ class Forest(Part, frozen=True, tag="trees"):
     def check_inputs(self, n_features: int, n_anchors: int) -> None:
         require((self.features < n_features).all(), "the trees do not fit the features")
 
-    def signals(self, batch: ScaledRows) -> Signals:
+    def signals(self, rows: ScaledRows) -> Signals:
         """The log-odds of the trees' mean frequency, smoothed by one tree's worth."""
-        X = _narrow(as_dense(take_columns(batch.X, self.features)))
+        X = _narrow(as_dense(take_columns(rows.X, self.features)))
         leaves = (self.leaves.starts, self.leaves.indices, self.leaves.values)
         votes = _walk(X, self.roots, self.nodes, self.thresholds, leaves, self.n_labels)
         against = np.maximum(len(self.roots) - votes, 0)
@@ -80,8 +86,10 @@ class _Grove:
     seed: int
 
 
-class TreesLearner:
-    def __init__(self, outline: Outline) -> None:
+class TreesLearner(Learner):
+    most_cells: ClassVar = {"low": 0}
+
+    def __init__(self, params: dict[str, Any], outline: Outline) -> None:
         n_trees = min(_TREE_ROWS[outline.effort] // outline.n_rows, _MOST_TREES[outline.effort])
         splitting: Setting = {"max_features": "sqrt", "min_samples_leaf": 1}
         if outline.n_rows > _MOST_ROWS_FOR_WIDE_SPLITS:
@@ -91,11 +99,11 @@ class TreesLearner:
             splitting = {"max_features": 0.2, "min_samples_leaf": 2}
         self.settings = [{"n_trees": max(int(n_trees), 16), **splitting}]
 
-    def fit(self, problem: TrainingSet, settings: list[Setting], work: Work) -> list[Forest]:
-        Y = csr_array(problem.Y).astype(np.float64)
-        features = _informative(problem.X, Y)
+    def fit(self, training: TrainingSet, settings: list[Setting], work: Work) -> list[Forest]:
+        Y = as_labels(training.labels).astype(np.float64)
+        features = _informative(training.X, Y)
         # With no features at all, a column of zeros gives trees that are single leaves.
-        X = take_columns(problem.X, features) if len(features) else np.zeros((Y.shape[0], 1))
+        X = take_columns(training.X, features) if len(features) else np.zeros((Y.shape[0], 1))
         by_column: Any
         if density(X) < 0.1:
             by_row = Sparse.of(X).csr.copy()
@@ -105,7 +113,7 @@ class TreesLearner:
             by_column = np.asfortranarray(by_row := _narrow(as_dense(X)))
         forests = []
         for setting in settings:
-            grove = _Grove(by_column, by_row, Y, setting, problem.seed)
+            grove = _Grove(by_column, by_row, Y, setting, training.seed)
             tasks = blocks(setting["n_trees"], 20_000 // Y.shape[0])
             trees = [tree for grown in work.map(_grow, grove, tasks) for tree in grown]
             forests.append(_join(features, trees))

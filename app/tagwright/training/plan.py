@@ -15,7 +15,7 @@ from tagwright.algorithms.member import Learner, Outline
 from tagwright.algorithms.tmlc.learner import TmlcLearner
 from tagwright.algorithms.trees import TreesLearner
 from tagwright.datasets.dataset import Dataset
-from tagwright.schemas.params import AutoParams, BilasParams, TmlcParams
+from tagwright.schemas.params import AutoParams
 from tagwright.schemas.spec import TrainSpec
 from tagwright.tagger.scaling import SPARSE_BELOW, Method, describe_columns, is_sparse
 
@@ -33,12 +33,12 @@ class Kind:
 
 _ALWAYS = {"low": np.inf, "normal": np.inf, "high": np.inf}
 MEMBERS = {
-    "bilas": Kind(lambda params, outline: BilasLearner(BilasParams(**params), outline), _ALWAYS),
-    "kernel": Kind(lambda _, outline: KernelLearner(outline), _ALWAYS | {"low": 0}),
-    "linear": Kind(lambda _, outline: LinearLearner(outline), _ALWAYS | {"low": 2e7}),
-    "trees": Kind(lambda _, outline: TreesLearner(outline), _ALWAYS | {"low": 0}),
+    "bilas": Kind(BilasLearner, _ALWAYS),
+    "kernel": Kind(KernelLearner, _ALWAYS | {"low": 0}),
+    "linear": Kind(LinearLearner, _ALWAYS | {"low": 2e7}),
+    "trees": Kind(TreesLearner, _ALWAYS | {"low": 0}),
     "tmlc": Kind(
-        lambda params, outline: TmlcLearner(TmlcParams(**params), outline),
+        TmlcLearner,
         _ALWAYS | {"low": 0, "normal": 1e6},
         non_negative=True,
     ),

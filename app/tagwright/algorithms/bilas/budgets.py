@@ -6,13 +6,13 @@ from typing import Self
 
 import numpy as np
 
+from tagwright.algorithms.distance_table import EXACT_ROWS, GRAM_WORK, affordable_candidates
+from tagwright.algorithms.matrices import Matrix, as_labels
 from tagwright.schemas.params import BilasParams
 
-EXACT_ROWS = 8000
 EXACT_LABELS = 400
 
-# Multiply-adds allowed to the virtual pairs' Gram matrix, and to those of all real pairs.
-_VIRTUAL_WORK = 1.5e11
+# Multiply-adds allowed to the Gram matrices of all real pairs.
 _PAIR_WORK = 2e10
 # Rows of all fitted pairs together, which is what gathering their features costs.
 _PAIR_ROWS = 2e7
@@ -33,7 +33,7 @@ class Budgets:
         large = n_rows > EXACT_ROWS
         candidates, pairs = params.max_candidates, params.max_pairs
         if candidates == "auto":
-            candidates = max(isqrt(int(_VIRTUAL_WORK / n_rows)), 512) if large else None
+            candidates = affordable_candidates(n_rows)
         # A label's rows are in each of its pairs, so this bounds the rows of all pairs among the
         # commonest 1, 2, 3… labels.
         pair_rows = np.cumsum(np.sort(counts)[::-1]) * np.arange(len(counts))
@@ -50,7 +50,7 @@ class Budgets:
         prototypes = max(isqrt(int(_PAIR_WORK / rows)), 32)
         # Ridge's virtual pairs share one Gram matrix, so more prototypes cost them little.
         shared = params.learner == "ridge"
-        virtual = None if shared else max(isqrt(int(_VIRTUAL_WORK / n_rows / len(counts))), 32)
+        virtual = None if shared else max(isqrt(int(GRAM_WORK / n_rows / len(counts))), 32)
         return cls(candidates, prototypes, virtual, pairs)
 
     def paired_labels(self, counts: np.ndarray) -> np.ndarray:
@@ -58,24 +58,24 @@ class Budgets:
         n_paired = _count_paired(self.max_pairs, len(counts))
         return np.sort(np.argsort(-counts, kind="stable")[:n_paired]).astype(np.int32)
 
-    def applied(self, Y: np.ndarray, r: float) -> dict[str, int]:
+    def applied(self, labels: Matrix, r: float) -> dict[str, int]:
         """The budgets that change the fit on these labels."""
-        counts = Y.sum(axis=0)
-        pair_sides = side_sizes(Y[:, self.paired_labels(counts)])
+        n_rows, counts = labels.shape[0], labels.sum(axis=0, dtype=np.int64)
+        pair_sides = side_sizes(labels[:, self.paired_labels(counts)])
         exact = {
-            "max_candidates": len(Y),
+            "max_candidates": n_rows,
             "max_prototypes": 2 * ceil(r * np.minimum(pair_sides, pair_sides.T).max()),
-            "max_virtual_prototypes": 2 * ceil(r * np.minimum(counts, len(Y) - counts).max()),
+            "max_virtual_prototypes": 2 * ceil(r * np.minimum(counts, n_rows - counts).max()),
             "max_pairs": len(counts) * (len(counts) - 1) // 2,
         }
         limits = {name: getattr(self, name) for name in exact}
         return {name: n for name, n in limits.items() if n is not None and n < exact[name]}
 
 
-def side_sizes(Y: np.ndarray) -> np.ndarray:
+def side_sizes(labels: Matrix) -> np.ndarray:
     """Entry (u, v) is the number of rows that have label u and lack label v (Eq. 1)."""
-    ones: np.ndarray = Y.astype(np.float32 if len(Y) < 2**24 else np.float64)
-    both = (ones.T @ ones).astype(np.int64)
+    ones = as_labels(labels).astype(np.int64)
+    both = (ones.T @ ones).toarray()
     return both.diagonal()[:, None] - both
 
 

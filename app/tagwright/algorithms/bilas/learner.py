@@ -1,11 +1,21 @@
 """BiLAS as a member of a tagger."""
 
-import numpy as np
+from typing import Any
 
-from tagwright.algorithms.bilas.budgets import EXACT_ROWS, Budgets
+import numpy as np
+from scipy.sparse import csr_array
+
+from tagwright.algorithms.bilas.budgets import Budgets, side_sizes
 from tagwright.algorithms.bilas.fit import fit_models
 from tagwright.algorithms.bilas.model import PairModel
-from tagwright.algorithms.member import Outline, Setting, TrainingSet
+from tagwright.algorithms.distance_table import EXACT_ROWS, FEWER_CANDIDATES
+from tagwright.algorithms.member import (
+    Extent,
+    Learner,
+    Outline,
+    Setting,
+    TrainingSet,
+)
 from tagwright.algorithms.parallel import Work
 from tagwright.schemas.params import BilasParams
 
@@ -15,26 +25,55 @@ _RIDGE_CS = (10.0, 1.0, 0.1, 100.0)
 _AFFORDABLE = 4e11
 
 
-class BilasLearner:
-    def __init__(self, params: BilasParams, outline: Outline) -> None:
-        self.budgets = Budgets.resolve(params, outline.label_counts, outline.n_rows)
-        if params.C != "auto":
-            Cs = [params.C]
-        elif params.learner == "ridge":
+class BilasLearner(Learner):
+    uses_distances = True
+
+    def __init__(self, params: dict[str, Any], outline: Outline) -> None:
+        given = BilasParams(**params)
+        self.budgets = Budgets.resolve(given, outline.label_counts, outline.n_rows)
+        self.max_candidates = self.budgets.max_candidates
+        if given.C != "auto":
+            Cs = [given.C]
+        elif given.learner == "ridge":
             Cs = [C / outline.variance for C in _RIDGE_CS]
-            if "r" not in params.model_fields_set and _wants_every_prototype(outline):
-                params = params.model_copy(update={"r": 1.0})
+            if "r" not in params and _wants_every_prototype(outline):
+                given = given.model_copy(update={"r": 1.0})
         else:
             Cs = [1.0]
-        self._params = params
-        self.settings = [params.model_dump() | {"C": C} for C in Cs]
+        self._params = given
+        self.settings = [given.model_dump() | {"C": C} for C in Cs]
 
-    def fit(self, problem: TrainingSet, settings: list[Setting], work: Work) -> list[PairModel]:
-        assert problem.table is not None
+    def fit(self, training: TrainingSet, settings: list[Setting], work: Work) -> list[PairModel]:
+        assert training.table is not None
         Cs = [setting["C"] for setting in settings]
         return fit_models(
-            problem.table, problem.Y, self._params, self.budgets, Cs, problem.seed, work
+            training.table, training.Y, self._params, self.budgets, Cs, training.seed, work
         )
+
+    def budgets_applied(self, labels: csr_array, setting: Setting) -> dict[str, int]:
+        return self.budgets.applied(labels, setting["r"])
+
+    @classmethod
+    def memory_needs(cls, params: dict[str, Any], extent: Extent) -> dict[str, float]:
+        given, n_rows = BilasParams(**params), extent.labels.shape[0]
+        counts = extent.labels.sum(axis=0, dtype=np.int64)
+        budgets = Budgets.resolve(given, counts, n_rows)
+        candidates = min(budgets.max_candidates or n_rows, n_rows)
+        paired = budgets.paired_labels(counts)
+        ranking = counts[paired].sum() * candidates / n_rows * len(paired)
+        sides = side_sizes(extent.labels[:, paired])
+        prototypes = (2 * given.r * np.minimum(sides, sides.T)).clip(0, budgets.max_prototypes)
+        # Under a budget, ridge's virtual pairs share a Gram matrix. Otherwise a core holds a pair.
+        if given.learner == "ridge" and candidates < n_rows:
+            solving = 4.0 * candidates**2
+        else:
+            widest = 2 * given.r * np.minimum(counts, n_rows - counts).max()
+            solving = 3 * n_rows * min(widest, budgets.max_virtual_prototypes or np.inf, candidates)
+        pairs = 8.0 * ranking + 24 * prototypes.sum() + 75 * sides.size
+        return {
+            FEWER_CANDIDATES: 8.0 * (candidates * n_rows + solving),
+            "Use bilas with a lower params.max_pairs": pairs,
+        }
 
 
 def _wants_every_prototype(outline: Outline) -> bool:

@@ -6,11 +6,13 @@ from typing import ClassVar, NamedTuple, Self
 import msgspec
 import numpy as np
 
+from tagwright.algorithms.gamma_parts import GammaParts, Vote
 from tagwright.algorithms.jit import inner_kernel, kernel
-from tagwright.algorithms.member import ScaledRows, Signals
-from tagwright.algorithms.stored import Part, Sparse, check_array, check_indices, require
+from tagwright.algorithms.member import Member, ScaledRows, Signals
+from tagwright.algorithms.stored import Sparse, check_array, check_indices, require
 
 _FEW_ROWS = 4
+_MOST_VOTES = 200
 # The slope of a soft vote at a margin of 0 is half of this.
 _SOFTNESS = 1.5
 
@@ -26,7 +28,7 @@ class Contests(NamedTuple):
     """For each anchor, how far being near it moved these margins toward the label."""
 
 
-class PairModel(Part, frozen=True, tag="bilas"):
+class PairModel(Member, frozen=True, tag="bilas"):
     """The pairs are each label with the virtual one, then (u, v) for u < v among `paired`.
 
     Any other pair goes to the label with the larger virtual margin, with the mean of the two
@@ -41,6 +43,8 @@ class PairModel(Part, frozen=True, tag="bilas"):
     paired: np.ndarray
 
     n_signals: ClassVar[int] = 2
+    gives_gamma: ClassVar[bool] = True
+    uses_distances: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         check_array("the intercepts", self.intercepts, np.float64, self.weights.height)
@@ -57,11 +61,14 @@ class PairModel(Part, frozen=True, tag="bilas"):
     def row_work(self) -> int:
         return len(self.weights.values) + self.n_labels**2
 
+    @property
+    def scratch_cells(self) -> int:
+        return len(self.intercepts)
+
     def check_inputs(self, n_features: int, n_anchors: int) -> None:
         require(self.weights.width == n_anchors, "the pairs do not fit the prototypes")
 
     def compact(self) -> tuple[Self, np.ndarray]:
-        """This model over only the anchors that it uses, and their positions."""
         used = np.bincount(self.weights.indices, minlength=self.weights.width) > 0
         renumbered = (np.cumsum(used, dtype=np.int32) - 1)[self.weights.indices]
         weights = Sparse(self.weights.starts, renumbered, self.weights.values, int(used.sum()))
@@ -74,11 +81,29 @@ class PairModel(Part, frozen=True, tag="bilas"):
             return _margins(distances, w.starts, w.indices, w.values, self.intercepts)
         return np.add((w.csr @ distances.T).T, self.intercepts, order="C")
 
-    def signals(self, batch: ScaledRows) -> Signals:
+    def signals(self, rows: ScaledRows) -> Signals:
         """Eqs. 8 and 9. The signals are the virtual margin, and Γ's lead with soft votes."""
-        margins = self.margins(batch.distances)
+        margins = self.margins(rows.distances)
         gamma, threshold, values = _tally(margins, self.vote_weights, self._rivals)
         return Signals(values, gamma, threshold)
+
+    def explain_gamma(self, rows: ScaledRows, labels: list[list[int]]) -> list[list[GammaParts]]:
+        each_row = zip(rows.distances, self.margins(rows.distances), labels, strict=True)
+        return [
+            [self._explain(distances, margins, label) for label in asked]
+            for distances, margins, asked in each_row
+        ]
+
+    def _explain(self, distances: np.ndarray, margins: np.ndarray, label: int) -> GammaParts:
+        signed, won, weights, pulls = self.contests(distances, margins, label)
+        # The virtual label first, then from the worst defeat up.
+        order = np.lexsort((signed, np.arange(self.n_labels) != label))
+        order = order[weights[order] > 0]
+        listed, others = order[:_MOST_VOTES], order[_MOST_VOTES:]
+        rivals = [None if rival == label else rival for rival in listed.tolist()]
+        outcomes = (won[listed].tolist(), weights[listed].tolist(), signed[listed].tolist())
+        votes = list(map(Vote, rivals, *outcomes))
+        return GammaParts(float(weights[others] @ won[others]), votes, anchor_pulls=pulls.clip(0))
 
     def contests(self, distances: np.ndarray, margins: np.ndarray, label: int) -> Contests:
         """What Eq. 8 counted for one label, given one row's distances and margins."""

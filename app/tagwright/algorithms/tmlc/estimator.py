@@ -13,7 +13,7 @@ from tagwright.algorithms.matrices import Matrix, as_csr
 from tagwright.algorithms.member import ScaledRows, block_rows
 from tagwright.algorithms.parallel import SERIAL, Work, blocks
 from tagwright.algorithms.sampling import stratified_folds
-from tagwright.algorithms.tmlc.fit import count_samples, count_topics, fit_model
+from tagwright.algorithms.tmlc.fit import count_topics, fit_model, sample_budget
 from tagwright.algorithms.tmlc.model import TopicModel
 from tagwright.schemas.params import Budget, TmlcParams
 
@@ -101,8 +101,7 @@ class TMLC(MultiLabelClassifier):
         models = list(work.map(_fit_part, (X, Y, params, seed), parts))
         cut = best_f1_cut(_scores(models[-1], X[held]), Y[held])
         self.model_ = msgspec.structs.replace(models[0], cut=cut)
-        kept = count_samples(params, n)
-        self.budgets_ = {"max_samples": kept} if kept < n else {}
+        self.budgets_ = sample_budget(params, n)
 
     def _gamma(self, X: Matrix) -> tuple[np.ndarray, np.ndarray]:
         return _scores(self.model_, X), np.full(X.shape[0], self.model_.cut)

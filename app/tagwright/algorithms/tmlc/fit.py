@@ -34,6 +34,12 @@ def count_samples(params: TmlcParams, n_rows: int) -> int:
     return n_rows if limit is None else min(limit, n_rows)
 
 
+def sample_budget(params: TmlcParams, n_rows: int) -> dict[str, int]:
+    """The budget on kept rows, if it changes the fit."""
+    kept = count_samples(params, n_rows)
+    return {"max_samples": kept} if kept < n_rows else {}
+
+
 def fit_model(X: Matrix, Y: np.ndarray, params: TmlcParams, seed: int, work: Work) -> TopicModel:
     """Everything but the cut, which needs rows that the model has not seen."""
     features = used_columns(X)

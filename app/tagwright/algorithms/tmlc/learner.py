@@ -1,10 +1,21 @@
 """TMLC as a member of a tagger, and the paper's grid of parameters."""
 
-import msgspec
+from collections.abc import Callable
+from itertools import product
+from typing import Any, ClassVar
 
-from tagwright.algorithms.member import Outline, Setting, TrainingSet
+import msgspec
+from scipy.sparse import csr_array
+
+from tagwright.algorithms.member import (
+    Extent,
+    Learner,
+    Outline,
+    Setting,
+    TrainingSet,
+)
 from tagwright.algorithms.parallel import Work
-from tagwright.algorithms.tmlc.fit import count_topics, fit_model
+from tagwright.algorithms.tmlc.fit import count_samples, count_topics, fit_model, sample_budget
 from tagwright.algorithms.tmlc.model import TopicModel
 from tagwright.schemas.params import TmlcParams
 
@@ -17,11 +28,41 @@ GRID: tuple[dict[str, tuple[float, ...]], ...] = (
 )
 
 
-class TmlcLearner:
-    def __init__(self, params: TmlcParams, outline: Outline) -> None:
-        self.settings = [params.model_dump() | {"n_topics": count_topics(params, outline.n_rows)}]
+class TmlcLearner(Learner):
+    needs_non_negative = True
+    most_cells: ClassVar = {"low": 0, "normal": 1e6}
 
-    def fit(self, problem: TrainingSet, settings: list[Setting], work: Work) -> list[TopicModel]:
+    def __init__(self, params: dict[str, Any], outline: Outline) -> None:
+        given = TmlcParams(**params)
+        self.settings = [given.model_dump() | {"n_topics": count_topics(given, outline.n_rows)}]
+        self.searches = given.search
+        self._fixed = set(params)
+
+    def narrow(self, best_of: Callable[[list[Setting]], Setting]) -> list[Setting]:
+        """The paper's grid has 784 points. Its two planes in turn have 65, and need 17 fits."""
+        if not self.searches:
+            return self.settings
+        best = best_of(self._plane(self.settings[0], GRID[0]))
+        return self._plane(best, GRID[1])
+
+    def _plane(self, base: Setting, axes: dict[str, tuple[float, ...]]) -> list[Setting]:
+        free = {name: values for name, values in axes.items() if name not in self._fixed}
+        return [base | dict(zip(free, point, strict=True)) for point in product(*free.values())]
+
+    def budgets_applied(self, labels: csr_array, setting: Setting) -> dict[str, int]:
+        return sample_budget(TmlcParams(**setting), labels.shape[0])
+
+    @classmethod
+    def memory_needs(cls, params: dict[str, Any], extent: Extent) -> dict[str, float]:
+        given, (n_rows, n_labels) = TmlcParams(**params), extent.labels.shape
+        # The factors with their updates' scratch space, and the model's three forms of its samples.
+        cells_a_topic = 4 * (n_rows + extent.n_features) + 3 * count_samples(given, n_rows)
+        return {
+            "Set a lower params.n_topics": 8.0 * cells_a_topic * count_topics(given, n_rows),
+            "Train on fewer labels": 24.0 * n_labels**2,
+        }
+
+    def fit(self, training: TrainingSet, settings: list[Setting], work: Work) -> list[TopicModel]:
         fitted: dict[tuple, TopicModel] = {}
         models = []
         for done, setting in enumerate(settings):
@@ -29,7 +70,7 @@ class TmlcLearner:
             if key not in fitted:
                 part = work.part(done / len(settings), (done + 1) / len(settings))
                 params = TmlcParams(**setting)
-                fitted[key] = fit_model(problem.X, problem.Y, params, problem.seed, part)
+                fitted[key] = fit_model(training.X, training.Y, params, training.seed, part)
             models.append(msgspec.structs.replace(fitted[key], **{n: setting[n] for n in GRID[1]}))
         work.report(1)
         return models

@@ -1,14 +1,17 @@
 """A fitted TMLC: a row's topics (Eq. 17), its weights on training rows (Eq. 24), and Yˢ."""
 
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, Self
 
+import msgspec
 import numpy as np
 
+from tagwright.algorithms.cuts import best_f1_cut
+from tagwright.algorithms.gamma_parts import GammaParts, KeptRow, Topic, largest
 from tagwright.algorithms.jit import kernel
 from tagwright.algorithms.matrices import Matrix, take_columns
-from tagwright.algorithms.member import ScaledRows, Signals
-from tagwright.algorithms.stored import Part, Sparse, check_array, check_indices, require
+from tagwright.algorithms.member import Member, ScaledRows, Scored, Signals
+from tagwright.algorithms.stored import Sparse, check_array, check_indices, require
 from tagwright.algorithms.tmlc.factorisation import updated
 
 _MOST_STEPS = 10_000
@@ -21,7 +24,7 @@ def infer_topics(
     return _infer(np.ascontiguousarray(X @ topic_features), overlap, steps)
 
 
-class TopicModel(Part, frozen=True, tag="tmlc"):
+class TopicModel(Member, frozen=True, tag="tmlc"):
     features: np.ndarray
     """The columns that any training row used."""
     topic_features: np.ndarray
@@ -40,7 +43,7 @@ class TopicModel(Part, frozen=True, tag="tmlc"):
     sample_steps: int
     cut: float = 0.5
 
-    n_signals: ClassVar[int] = 1
+    gives_gamma: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         check_array("the topics' labels", self.topic_labels, np.float64, None, None)
@@ -63,6 +66,10 @@ class TopicModel(Part, frozen=True, tag="tmlc"):
     def row_work(self) -> int:
         # Eq. 24 skips most training rows at most steps.
         return self.sample_steps * self.samples.size // 3 + self.topic_steps * self.mixing.size
+
+    @property
+    def scratch_cells(self) -> int:
+        return len(self.samples)
 
     def check_inputs(self, n_features: int, n_anchors: int) -> None:
         require((self.features < n_features).all(), "the topics do not fit the features")
@@ -88,11 +95,48 @@ class TopicModel(Part, frozen=True, tag="tmlc"):
             self.sample_steps,
         )
 
-    def signals(self, batch: ScaledRows) -> Signals:
+    def signals(self, rows: ScaledRows) -> Signals:
         """Yˢ = LΨΥˢ + YᵗΘ (Algorithm 1, line 19)."""
-        mixed = self.mixed_topics(batch.X)
+        mixed = self.mixed_topics(rows.X)
         scores = mixed @ self.topic_labels.T + self.sample_weights(mixed) @ self.sample_labels.csr
         return Signals(scores[..., None], scores, np.full(len(scores), self.cut))
+
+    def with_gamma_cut(self, scored: Scored) -> Self:
+        """The paper gives no cut on Yˢ, so this is the one with the best micro-F1."""
+        return msgspec.structs.replace(self, cut=best_f1_cut(scored.signals, scored.truth))
+
+    def explain_gamma(self, rows: ScaledRows, labels: list[list[int]]) -> list[list[GammaParts]]:
+        mixed = self.mixed_topics(rows.X)
+        each_row = zip(mixed, self.sample_weights(mixed), labels, strict=True)
+        return [
+            [self._explain(topics, weights, label) for label in asked]
+            for topics, weights, asked in each_row
+        ]
+
+    def _explain(self, mixed: np.ndarray, weights: np.ndarray, label: int) -> GammaParts:
+        has_label = self.sample_labels.csr @ (np.arange(self.n_labels) == label)
+        from_topics, from_rows = self.topic_labels[label] * mixed, weights * has_label
+        best_topics, best_rows = largest(from_topics), largest(from_rows)
+        topics = [
+            Topic(
+                topic,
+                share=float(mixed[topic] / mixed.sum()),
+                contribution=float(from_topics[topic]),
+                labels=largest(self.topic_labels[:, topic]).tolist(),
+                features=self.features[largest(self.topic_features[:, topic])].tolist(),
+            )
+            for topic in best_topics.tolist()
+        ]
+        rows = [
+            KeptRow(
+                int(self.sample_rows[i]),
+                float(from_rows[i]),
+                self.sample_labels.row_indices(i).tolist(),
+            )
+            for i in best_rows
+        ]
+        unlisted = np.delete(from_topics, best_topics).sum() + np.delete(from_rows, best_rows).sum()
+        return GammaParts(float(unlisted), topics=topics, rows=rows)
 
     @cached_property
     def _overlap(self) -> np.ndarray:

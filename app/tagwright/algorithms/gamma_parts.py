@@ -1,0 +1,51 @@
+"""What one label's Γ is made of, for one row. Labels, features and rows are positions."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+_MOST_PARTS = 5
+
+
+class Vote(NamedTuple):
+    against: int | None
+    """None is the virtual label."""
+    won: bool
+    weight: float
+    margin: float
+
+
+class Topic(NamedTuple):
+    topic: int
+    share: float
+    contribution: float
+    labels: list[int]
+    features: list[int]
+    """Columns of the scaled rows."""
+
+
+class KeptRow(NamedTuple):
+    row: int
+    """Its position in the training set."""
+    weight: float
+    labels: list[int]
+
+
+class GammaParts(NamedTuple):
+    remainder: float
+    """What the votes, topics and rows that are not listed add to Γ."""
+    votes: Sequence[Vote] = ()
+    topics: Sequence[Topic] = ()
+    rows: Sequence[KeptRow] = ()
+    anchor_pulls: np.ndarray | None = None
+    """Shape (anchors,): how far being near each one moved the votes toward the label, or 0."""
+
+
+def largest(values: np.ndarray) -> np.ndarray:
+    """The positions of the few values that are furthest from 0, the furthest first."""
+    sizes = np.abs(values)
+    positions = np.flatnonzero(sizes)
+    if len(positions) > _MOST_PARTS:
+        positions = np.sort(np.argpartition(-sizes, _MOST_PARTS)[:_MOST_PARTS])
+    return positions[np.argsort(-sizes[positions], kind="stable")]
