@@ -5,7 +5,7 @@ INSTALL = $(BIN)/python -m pip install --quiet --constraint constraints.txt --ed
 
 .PHONY: run test test-system lint
 
-# Serve on 127.0.0.1:8000 with the demo model. TAGWRIGHT_* variables change the settings.
+# Serve on 127.0.0.1:8000 with the demo models. TAGWRIGHT_* variables change the settings.
 run: $(VENV)/.runtime
 	$(BIN)/tagwright serve --demo
 

@@ -105,7 +105,7 @@ def test_a_restart_gives_the_same_answers_and_no_second_demo(tmp_path, odd_bundl
     with running_server(tmp_path, demo=True) as server:
         assert predict(server, "odd") == before
         assert predict(server, "demo", features=[0] * 128)["version"] == 1
-        assert server.http.get("/jobs").json()["total"] == 1
+        assert server.http.get("/jobs").json()["total"] == 2
 
 
 @pytest.mark.system

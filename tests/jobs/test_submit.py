@@ -5,6 +5,7 @@ from tagwright.errors import InvalidInputError
 from tagwright.jobs.submit import submit_demo, submit_training
 from tagwright.schemas.spec import TrainSpec
 from tagwright.settings import Settings
+from tagwright.training.demo import DIGITS
 from tests.support.stores import open_store, small_dataset, stored_keys
 from tests.support.workers import submit
 
@@ -48,5 +49,5 @@ def test_what_cannot_train_is_refused_with_nothing_written(store):
 
 
 def test_the_demo_is_queued_once(store):
-    assert submit_demo(store).model == "demo"
-    assert submit_demo(store) is None
+    assert submit_demo(store, DIGITS).model == "demo"
+    assert submit_demo(store, DIGITS) is None

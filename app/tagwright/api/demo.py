@@ -1,4 +1,4 @@
-"""The demo model of `serve --demo`."""
+"""The demo models of `serve --demo`."""
 
 import asyncio
 import logging
@@ -7,7 +7,8 @@ from contextlib import suppress
 
 from tagwright.api.context import Context
 from tagwright.errors import TagwrightError
-from tagwright.jobs.submit import DEMO_MODEL, submit_demo
+from tagwright.jobs.submit import submit_demo
+from tagwright.training.demo import DEMOS
 
 _log = logging.getLogger("tagwright.api")
 
@@ -16,21 +17,22 @@ _PATIENCE_SECONDS = 180
 
 
 async def start_demo(shared: Context) -> None:
-    """Queue the demo if it is absent. A first request for it then waits, rather than fail."""
+    """Queue each demo that is absent. A first request for it then waits, rather than fail."""
     try:
-        await shared.call(submit_demo, shared.store)
-        if DEMO_MODEL not in (await shared.call(shared.store.models.catalog)).models:
-            _log.info("Training the demo model.")
-            shared.registry.expect(DEMO_MODEL, _arrival(shared))
+        for demo in DEMOS:
+            await shared.call(submit_demo, shared.store, demo)
+            if demo.model not in (await shared.call(shared.store.models.catalog)).models:
+                _log.info("Training the model %s.", demo.model)
+                shared.registry.expect(demo.model, _arrival(shared, demo.model))
     except TagwrightError as error:
-        _log.warning("The demo model was not queued: %s", error.detail)
+        _log.warning("A demo model was not queued: %s", error.detail)
 
 
-async def _arrival(shared: Context) -> None:
+async def _arrival(shared: Context, model: str) -> None:
     deadline = time.monotonic() + _PATIENCE_SECONDS
     with suppress(TagwrightError):
         while time.monotonic() < deadline and not shared.draining.is_set():
-            page = await shared.call(shared.store.jobs.page, 1, 0, model=DEMO_MODEL)
+            page = await shared.call(shared.store.jobs.page, 1, 0, model=model)
             if all(job.finished for job in page.jobs):
                 break
             await asyncio.sleep(0.1)

@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from tagwright.jobs.submit import DEMO_MODEL
-from tagwright.training import demo_dataset
+from tagwright.training.demo import DIGITS
 
 _SONGS = "songs"
 _TICKETS = [
@@ -23,13 +22,13 @@ _TICKETS = [
 
 def body_examples() -> dict[str, dict[str, Any]]:
     """JSON bodies by operation id."""
-    digits = demo_dataset()
+    digits = DIGITS.rows()
     rows = np.asarray(digits.rows.numbers[:3]).tolist()
     labels = [
         [digits.label_names[label] for label in np.flatnonzero(row)]
         for row in digits.labels[:3].toarray()
     ]
-    one = {"model": DEMO_MODEL, "features": rows[:1]}
+    one = {"model": DIGITS.model, "features": rows[:1]}
     texts, tags = zip(*_TICKETS, strict=True)
     bodies = {
         "predict": {
@@ -42,7 +41,7 @@ def body_examples() -> dict[str, dict[str, Any]]:
             "Feature vectors": _songs(),
             "Texts": {"model": "tickets", "texts": texts, "labels": tags},
         },
-        "evaluate": {"Three rows": {"model": DEMO_MODEL, "features": rows, "labels": labels}},
+        "evaluate": {"Three rows": {"model": DIGITS.model, "features": rows, "labels": labels}},
         "set_alias": {"The newest version": {"version": "latest"}},
     }
     return {
@@ -54,7 +53,7 @@ def body_examples() -> dict[str, dict[str, Any]]:
 def parameter_example(operation: str, name: str) -> str | None:
     # What deletes or replaces a version is shown on the model that the /train example makes.
     on_songs = operation in ("delete_model", "delete_version", "import_version", "rollback")
-    model = _SONGS if on_songs else DEMO_MODEL
+    model = _SONGS if on_songs else DIGITS.model
     return {"name": model, "version": "1", "alias": "staging"}.get(name)
 
 

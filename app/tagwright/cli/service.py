@@ -24,7 +24,7 @@ def serve(
     store: _Store = None,
     workers: Annotated[int | None, Option(help="Server processes.", show_default="1")] = None,
     demo: Annotated[
-        bool | None, Option("--demo/--no-demo", help="Train the model `demo` if it is absent.")
+        bool | None, Option("--demo/--no-demo", help="Train the demo models if they are absent.")
     ] = None,
 ) -> None:
     """Serve the API and the console, and run jobs.

@@ -16,9 +16,8 @@ from tagwright.settings import Settings
 from tagwright.store import Store
 from tagwright.store.catalog import check_model_name
 from tagwright.store.jobs import Idempotency, NewJob
-from tagwright.training import check_trainable, demo_dataset
-
-DEMO_MODEL = "demo"
+from tagwright.training import check_trainable
+from tagwright.training.demo import Demo
 
 
 def submit_training(
@@ -67,13 +66,13 @@ def submit_evaluation(
     return _queue(store, new, data, keep_as)
 
 
-def submit_demo(store: Store) -> Job | None:
-    """Queue the demo model unless it exists or is on its way."""
-    if store.jobs.is_taken(DEMO_MODEL):
+def submit_demo(store: Store, demo: Demo) -> Job | None:
+    """Queue a demo model unless it exists or is on its way."""
+    if store.jobs.is_taken(demo.model):
         return None
-    spec = TrainSpec(description="Pairs of handwritten digits, tagged with the digits they show.")
-    with store.datasets.staged(demo_dataset()) as staged:
-        return store.jobs.add_first(NewJob("train", DEMO_MODEL, spec=spec, promote=True), staged)
+    spec = TrainSpec(description=demo.description)
+    with store.datasets.staged(demo.rows()) as staged:
+        return store.jobs.add_first(NewJob("train", demo.model, spec=spec, promote=True), staged)
 
 
 def _idempotency(key: str | None, request: list[object], data: Dataset | str) -> Idempotency | None:

@@ -1,10 +1,19 @@
-"""A dataset that needs no download."""
+"""The models of `serve --demo`, whose rows need no download."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.datasets import load_digits
 
-from tagwright.datasets import read_inline
-from tagwright.datasets.dataset import Dataset
+from tagwright.datasets import Dataset, read_file, read_inline
+
+
+class Demo(NamedTuple):
+    model: str
+    description: str
+    rows: Callable[[], Dataset]
 
 
 def demo_dataset() -> Dataset:
@@ -19,3 +28,12 @@ def demo_dataset() -> Dataset:
         labels=np.eye(10, dtype=np.uint8)[digits[pairs]].max(axis=1),
         label_names=[str(digit) for digit in range(10)],
     )
+
+
+def _tickets() -> Dataset:
+    return read_file(Path(__file__).with_name("demo-tickets.csv"))
+
+
+DIGITS = Demo("demo", "Pairs of handwritten digits, tagged with the digits shown.", demo_dataset)
+TICKETS = Demo("demo-tickets", "Made-up support tickets, model-labelled.", _tickets)
+DEMOS = (TICKETS, DIGITS)
