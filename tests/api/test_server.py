@@ -10,7 +10,10 @@ from contextlib import closing
 import httpx
 import psutil
 import pytest
+import uvicorn
 
+from tagwright.api import server as serving
+from tagwright.errors import SettingsError
 from tagwright.settings import Settings
 from tests.support.replies import ROW, add_version, metric, predict
 from tests.support.server import Server, eventually, running_server, songs
@@ -33,6 +36,16 @@ def test_with_no_keys_only_loopback_is_allowed(tmp_path):
 
 def test_a_port_in_use_is_reported(tmp_path, server):
     assert "in use" in failure_to_start(tmp_path, port=httpx.URL(server.url).port)
+
+
+def test_uvicorns_supervisor_still_works_as_the_server_assumes(monkeypatch):
+    """It calls `terminate_all` as it stops, and keeps the exit status of each process."""
+    monkeypatch.setattr(signal, "signal", lambda *_: None)  # the test runner keeps its handlers
+    monkeypatch.setattr(serving, "_config", lambda *_: uvicorn.Config("absent:app", workers=2))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        with pytest.raises(SettingsError, match="could not start"):
+            serving._several_processes(Settings(), listener)()
+        assert listener.fileno() == -1
 
 
 def test_the_port_variable_of_a_kubernetes_service_is_ignored(monkeypatch):

@@ -111,11 +111,13 @@ def test_an_upload_is_described_listed_and_deleted(server):
     refusal(server.http.post("/train", json={"dataset": info["id"]}), 404)
 
 
-def test_a_label_file_may_be_a_part_of_its_own(server):
-    arff = b"@relation r\n@attribute x numeric\n@attribute y {0,1}\n@data\n1,0\n2,1\n"
-    xml = '<labels><label name="y"/></labels>'.encode("utf-16")
-    files = {"file": ("r.arff", arff), "label_file": ("r.xml", xml)}
-    assert server.http.post("/datasets", files=files).json()["labels"] == ["y"]
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "latin-1"])
+@pytest.mark.parametrize("name", ["r.xml", None])
+def test_a_label_file_may_be_a_part_of_its_own(server, encoding, name):
+    arff = "@relation r\n@attribute x numeric\n@attribute é {0,1}\n@data\n1,0\n2,1\n".encode()
+    xml = '<labels><label name="é"/></labels>'.encode(encoding)
+    files = {"file": (name and "r.arff", gzip.compress(arff)), "label_file": (name, xml)}
+    assert server.http.post("/datasets", files=files).json()["labels"] == ["é"]
 
 
 @pytest.mark.parametrize(

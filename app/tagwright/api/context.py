@@ -4,11 +4,11 @@ import asyncio
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from contextlib import ExitStack
 from functools import partial
-from typing import ParamSpec, TypeVar
+from typing import Annotated, ParamSpec, TypeVar
 
-from starlette.requests import Request
+from fastapi import Depends, Request
 
 from tagwright.api.http.keys import Keyring
 from tagwright.api.http.logs import RequestLog
@@ -16,36 +16,56 @@ from tagwright.api.http.metrics import Metrics
 from tagwright.api.parsing.processes import ParserProcesses
 from tagwright.serving.predictor import Predictor
 from tagwright.serving.registry import Registry
+from tagwright.serving.siblings import Siblings
 from tagwright.settings import Settings
 from tagwright.store import Store
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
 
+_STORE_THREADS = 16
 
-@dataclass
+
 class Context:
-    settings: Settings
-    store: Store
-    registry: Registry
-    predictor: Predictor
-    parsers: ParserProcesses
-    keyring: Keyring
-    metrics: Metrics
-    request_log: RequestLog
-    threads: ThreadPoolExecutor
-    draining: threading.Event
-    requests_in_flight: int = 0
-    buffered_bytes: int = 0
+    """Closing `stack` closes all that this opens."""
+
+    def __init__(
+        self,
+        stack: ExitStack,
+        settings: Settings,
+        siblings: Siblings | None,
+        draining: threading.Event,
+    ) -> None:
+        self.settings, self.draining = settings, draining
+        self.store = stack.enter_context(Store.open(settings))
+        self._threads = ThreadPoolExecutor(_STORE_THREADS, "tagwright-store")
+        stack.callback(self._threads.shutdown, wait=False, cancel_futures=True)
+        self.keyring = Keyring(settings)
+        self.metrics = Metrics()
+        self.request_log = RequestLog(settings)
+        stack.callback(self.request_log.flush)
+        self.registry = Registry(self.store, settings.model_cache_bytes, siblings)
+        self.predictor = Predictor(settings.max_prediction_cells, self.metrics.count_rows)
+        self.parsers = ParserProcesses(settings.read_timeout_seconds)
+        for part in (self.registry, self.predictor, self.parsers):
+            stack.callback(part.close)
+        self.requests_in_flight = self.buffered_bytes = 0
 
     async def call(self, function: Callable[_P, _T], /, *args: _P.args, **kwargs: _P.kwargs) -> _T:
         """Run a blocking call in a thread. Predictions have their own, so never queue behind it."""
         work = partial(function, *args, **kwargs)
-        return await asyncio.get_running_loop().run_in_executor(self.threads, work)
+        return await asyncio.get_running_loop().run_in_executor(self._threads, work)
 
 
 def context(request: Request) -> Context:
     return request.scope["state"]["context"]
+
+
+async def _context(request: Request) -> Context:
+    return context(request)  # FastAPI would call a plain function in a thread
+
+
+Shared = Annotated[Context, Depends(_context)]
 
 
 def header(request: Request, name: bytes) -> bytes | None:

@@ -13,12 +13,9 @@ from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from tagwright.api.examples import body_examples, parameter_example
-from tagwright.api.http.access import SECURED
 from tagwright.api.http.problems import MEDIA_TYPE
-from tagwright.schemas.inference import InferenceRequest
 from tagwright.schemas.params import PARAMS
 from tagwright.schemas.problem import Problem
-from tagwright.schemas.requests import AliasRequest, EvaluateRequest, PredictRequest, TrainRequest
 
 _BINARY = {"type": "string", "format": "binary"}
 GIVES_ZIP: dict[str, Any] = {"content": {"application/zip": {"schema": _BINARY}}}
@@ -27,15 +24,8 @@ TAKES_BYTES = {
 }
 
 _REFERENCE = "#/components/schemas/{model}"
-_MODELS: tuple[type[BaseModel], ...] = (
-    TrainRequest,
-    EvaluateRequest,
-    PredictRequest,
-    AliasRequest,
-    InferenceRequest,
-    Problem,
-    *PARAMS.values(),
-)
+# `takes` adds the bodies, as the routes are declared.
+_models: list[type[BaseModel]] = [Problem, *PARAMS.values()]
 _ERRORS = {
     "422": "The input cannot be used. `detail` names the cause, the place and the fix.",
     "4XX": "A missing key (401, 403), thing (404) or body (408, 415), a conflict (409), "
@@ -50,6 +40,7 @@ def takes(
     """`openapi_extra` for a route that reads a JSON body, a form with a file, or either."""
     content = {}
     if body is not None:
+        _models.append(body)
         content["application/json"] = {"schema": _reference(body)}
     if form is not None:
         content["multipart/form-data"] = {"schema": _form_schema(form)}
@@ -73,9 +64,7 @@ def _completed(document: dict[str, Any]) -> dict[str, Any]:
     components = document["components"]
     components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     schemas = components["schemas"]
-    _, found = models_json_schema(
-        [(model, "validation") for model in _MODELS], ref_template=_REFERENCE
-    )
+    _, found = models_json_schema([(one, "validation") for one in _models], ref_template=_REFERENCE)
     schemas.update(found["$defs"])
     schemas["TrainRequest"]["properties"]["params"] = {
         "description": "Those of the chosen `algorithm`.",
@@ -90,21 +79,21 @@ def _completed(document: dict[str, Any]) -> dict[str, Any]:
     return document
 
 
-def _complete_operation(path: str, operation: dict[str, Any], examples: Any) -> None:
+def _complete_operation(path: str, operation: dict[str, Any], examples: object) -> None:
     for parameter in operation.get("parameters", ()):
         if parameter["in"] == "path":
             if example := parameter_example(operation["operationId"], parameter["name"]):
                 parameter["example"] = example
         else:
             parameter["schema"] = _not_null(parameter["schema"])
+    if "/health/" not in path:
+        operation["security"] = [{"key": []}]
     if path.startswith("/v2"):  # that protocol documents its own errors
         operation["responses"].pop("422", None)
         return
     for status, description in _ERRORS.items():
         content = {MEDIA_TYPE: {"schema": _reference(Problem)}}
         operation["responses"][status] = {"description": description, "content": content}
-    if not path.startswith("/health/"):
-        operation.update(SECURED)
     if examples:
         operation["requestBody"]["content"]["application/json"]["examples"] = examples
 
@@ -126,8 +115,10 @@ def _form_field(schema: dict[str, Any]) -> dict[str, Any]:
     if "default" in field and "type" in field:
         return field
     text = {"type": "string", "default": field.get("default", "")}
-    if choices := ("true", "false") if field.get("type") == "boolean" else field.get("enum"):
-        text["enum"] = ["", *map(str, choices)]
+    if field.get("type") == "boolean":
+        text["enum"] = ["", "true", "false"]
+    elif "enum" in field:
+        text["enum"] = ["", *map(str, field["enum"])]
     return text | {key: field[key] for key in ("title", "description") if key in field}
 
 

@@ -93,23 +93,21 @@ def _one_process(settings: Settings, listener: socket.socket) -> Callable[[], No
     return partial(server.run, [listener])
 
 
-class _Supervisor(Multiprocess):
-    def terminate_all(self) -> None:
-        # While this copy of the socket is open, callers could connect and never be answered.
-        for listener in self.sockets:
-            listener.close()
-        super().terminate_all()
-
-
 def _several_processes(settings: Settings, listener: socket.socket) -> Callable[[], None]:
-    supervisor = _Supervisor(_config(settings, Siblings()), sockets=[listener])
+    """The one use of uvicorn's supervisor, which is not part of its documented interface."""
 
-    def run() -> None:
-        supervisor.run()
-        if any(process.exitcode == STARTUP_FAILURE for process in supervisor.processes):
-            raise SettingsError("A server process could not start. The log above says why.")
+    class Supervisor(Multiprocess):
+        def run(self) -> None:
+            super().run()
+            if any(process.exitcode == STARTUP_FAILURE for process in self.processes):
+                raise SettingsError("A server process could not start. The log above says why.")
 
-    return run
+        def terminate_all(self) -> None:
+            # While this copy of the socket is open, callers could connect and never be answered.
+            listener.close()
+            super().terminate_all()
+
+    return Supervisor(_config(settings, Siblings()), sockets=[listener]).run
 
 
 def _config(settings: Settings, siblings: Siblings | None) -> uvicorn.Config:

@@ -1,21 +1,21 @@
-"""Answers from a loaded version: small requests on the event loop, large ones in a thread."""
+"""The one scoring path of every route: small requests on the event loop, large ones in a thread."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from functools import partial
+from typing import TypeVar
 
 import msgspec
 import numpy as np
 from joblib import cpu_count
 
-from tagwright.datasets import read_rows
-from tagwright.datasets.dataset import Rows
+from tagwright.datasets import Rows, read_rows
 from tagwright.errors import InvalidInputError
-from tagwright.schemas.prediction import check_ids
+from tagwright.schemas.prediction import PredictOptions, check_ids
 from tagwright.schemas.requests import PredictRequest
 from tagwright.serving.cache import Loaded
+from tagwright.tagger.decision import Decided
 
 _T = TypeVar("_T")
 
@@ -29,49 +29,72 @@ _BLOCK_CELLS = 50_000
 _EXPLANATION_CELLS = 100
 
 
-@dataclass(slots=True)
-class Answer:
-    json: bytes
-    n_rows: int
-    n_unlabelled: int
-
-
 class Predictor:
-    def __init__(self, max_cells: int) -> None:
+    """`count` is told of each answer: its model, its rows, and how many of them got no label."""
+
+    def __init__(self, max_cells: int, count: Callable[[str, int, int], None]) -> None:
         self._max_cells = max_cells
+        self._count = count
         self._threads = ThreadPoolExecutor(max(2, cpu_count()), "tagwright-predict")
 
     async def answer(
-        self, loaded: Loaded, request: PredictRequest, *, explain: bool = False, heavy: bool = False
-    ) -> Answer:
-        fields = request.row_fields()
-        n_rows = _count_rows(fields)
-        if explain:
-            self._check_size(loaded, n_rows, self._max_cells // _EXPLANATION_CELLS)
-
-        def work() -> Answer:
-            return _answer(loaded, read_rows(loaded.tagger.columns, **fields), request, explain)
-
-        return await self.run(loaded, n_rows, work, heavy=heavy or explain)
-
-    async def run(
-        self, loaded: Loaded, n_rows: int, work: Callable[[], _T], *, heavy: bool = False
-    ) -> _T:
-        """Do `work` on that many rows. `heavy` marks work that is slow for another reason."""
-        self._check_size(loaded, n_rows, self._max_cells)
+        self, loaded: Loaded, request: PredictRequest, *, explain: bool, heavy: bool
+    ) -> bytes:
+        """The JSON that `/predict` or `/explain` answers with."""
         tagger = loaded.tagger
-        seconds = n_rows * (tagger.row_cost + len(tagger.info.labels) * _SECONDS_A_CELL)
-        return await self.in_thread(work) if heavy or seconds > _LOOP_SECONDS else work()
+        self.check_size(loaded, _count_rows(request), _EXPLANATION_CELLS if explain else 1)
+        rows = await self.run(partial(read_rows, tagger.columns, **request.row_fields()), heavy)
+        check_ids(request.ids, len(rows))
+        ids = iter(request.ids or ())
+        document: dict[str, object] = {"model": loaded.model, "version": loaded.version}
 
-    async def in_thread(self, work: Callable[[], _T]) -> _T:
-        return await asyncio.get_running_loop().run_in_executor(self._threads, work)
+        def write(block: Rows, decided: Decided) -> msgspec.Raw:
+            reply = tagger.describe(block, decided, request, explain=explain)
+            for prediction, row_id in zip(reply["predictions"], ids, strict=False):
+                prediction["id"] = row_id
+            document.update(reply)
+            # Without its brackets, so that the blocks together make one list.
+            return msgspec.Raw(msgspec.json.encode(reply["predictions"])[1:-1])
 
-    def close(self) -> None:
-        self._threads.shutdown(wait=False, cancel_futures=True)
+        document["predictions"] = await self.score(loaded, rows, request, write, heavy or explain)
+        return msgspec.json.encode(document)
 
-    @staticmethod
-    def _check_size(loaded: Loaded, n_rows: int, max_cells: int) -> None:
-        n_labels = len(loaded.tagger.info.labels)
+    async def score(
+        self,
+        loaded: Loaded,
+        rows: Rows,
+        options: PredictOptions,
+        write: Callable[[Rows, Decided], _T],
+        heavy: bool,
+    ) -> list[_T]:
+        """Decide a block of rows at a time, and return what `write` makes of each block."""
+        tagger, n_labels = loaded.tagger, len(loaded.tagger.info.labels)
+        seconds = len(rows) * (tagger.row_cost + n_labels * _SECONDS_A_CELL)
+        size = max(1, _BLOCK_CELLS // n_labels)
+
+        def score_block(start: int) -> tuple[Decided, _T]:
+            block = rows
+            if len(rows) > size:
+                block = rows.take(np.arange(start, min(start + size, len(rows))))
+            decided = tagger.decide(block, options)
+            return decided, write(block, decided)
+
+        parts = []
+        for start in range(0, len(rows), size):
+            work = partial(score_block, start)
+            decided, part = await self.run(work, heavy or seconds > _LOOP_SECONDS)
+            labelled = decided.chosen.any(axis=1).tolist()
+            self._count(loaded.model, len(labelled), labelled.count(False))
+            parts.append(part)
+        return parts
+
+    async def run(self, work: Callable[[], _T], heavy: bool) -> _T:
+        if heavy:
+            return await asyncio.get_running_loop().run_in_executor(self._threads, work)
+        return work()
+
+    def check_size(self, loaded: Loaded, n_rows: int, cells_a_label: int = 1) -> None:
+        n_labels, max_cells = len(loaded.tagger.info.labels), self._max_cells // cells_a_label
         if n_rows > 1 and n_rows * n_labels > max_cells:
             raise InvalidInputError(
                 f"{n_rows:,} rows × {n_labels:,} labels is more than the {max_cells:,} that this "
@@ -80,33 +103,14 @@ class Predictor:
                 code="too_many_rows",
             )
 
+    def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
 
-def _count_rows(fields: dict[str, Any]) -> int:
+
+def _count_rows(request: PredictRequest) -> int:
     """Count before validating, so that too many rows are refused at no cost."""
-    for name, rows in fields.items():
+    for name, rows in request.row_fields().items():
         if isinstance(rows, list) and rows:
             flat = name == "features" and not isinstance(rows[0], list)
             return 1 if flat else len(rows)
     return 1
-
-
-def _answer(loaded: Loaded, rows: Rows, request: PredictRequest, explain: bool) -> Answer:
-    block_rows = max(1, _BLOCK_CELLS // len(loaded.tagger.info.labels))
-    whole = len(rows) <= block_rows
-    parts, n_unlabelled = [], 0
-    for block, options in [(rows, request)] if whole else _split(rows, request, block_rows):
-        reply = loaded.tagger.answer(block, options, explain=explain)
-        n_unlabelled += sum(not prediction["labels"] for prediction in reply["predictions"])
-        if not whole:
-            parts += [msgspec.Raw(msgspec.json.encode(one)) for one in reply["predictions"]]
-            reply["predictions"] = parts
-    document = {"model": loaded.model, "version": loaded.version, **reply}
-    return Answer(msgspec.json.encode(document), len(rows), n_unlabelled)
-
-
-def _split(rows: Rows, request: PredictRequest, size: int) -> Iterator[tuple[Rows, PredictRequest]]:
-    check_ids(request.ids, len(rows))
-    for start in range(0, len(rows), size):
-        stop = min(start + size, len(rows))
-        ids = request.ids and request.ids[start:stop]
-        yield rows.take(np.arange(start, stop)), request.model_copy(update={"ids": ids})

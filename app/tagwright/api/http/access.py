@@ -1,36 +1,32 @@
 """Who may call a route, and from where."""
 
 import ipaddress
+import re
 from collections.abc import Mapping
-from typing import Any
 
-from fastapi import Depends, Request
+from fastapi import Request, params
 
 from tagwright.api.context import context, header
 from tagwright.api.http.keys import Role
 from tagwright.errors import ForbiddenError
 from tagwright.settings import Settings
 
-__all__ = ["ADMIN_KEY", "PREDICT_KEY", "SECURED", "Role", "check_origin", "require"]
-
-SECURED: dict[str, Any] = {"security": [{"key": []}]}
-
 
 def require(request: Request, role: Role) -> None:
     context(request).keyring.check(header(request, b"authorization"), role)
 
 
-async def _require_admin(request: Request) -> None:
-    require(request, Role.ADMIN)
+def _needs(role: Role) -> params.Depends:
+    """As a dependency this runs before parameters are validated, so a stranger learns nothing."""
+
+    async def check(request: Request) -> None:
+        require(request, role)
+
+    return params.Depends(check)
 
 
-async def _require_predict(request: Request) -> None:
-    require(request, Role.PREDICT)
-
-
-# As dependencies these run before parameters are validated, so a stranger learns nothing.
-ADMIN_KEY = Depends(_require_admin)
-PREDICT_KEY = Depends(_require_predict)
+ADMIN_KEY = _needs(Role.ADMIN)
+PREDICT_KEY = _needs(Role.PREDICT)
 
 
 def check_origin(headers: Mapping[bytes, bytes], settings: Settings) -> None:
@@ -63,7 +59,7 @@ def check_origin(headers: Mapping[bytes, bytes], settings: Settings) -> None:
 
 
 def _is_local(host: str) -> bool:
-    name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
+    name = re.sub(r":\d*$", "", host).strip("[]")
     try:
         return ipaddress.ip_address(name).is_loopback
     except ValueError:

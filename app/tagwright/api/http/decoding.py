@@ -1,8 +1,6 @@
 """JSON bytes to Python values, with limits on shape and errors that name the place."""
 
 import json
-import re
-from typing import Any
 
 import msgspec
 import numpy as np
@@ -14,22 +12,27 @@ MAX_CONTAINERS = 5_000_000
 
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _SCAN_BYTES = 2**20
-_LONE_SURROGATE = re.compile(
-    r"\\ud[89ab][0-9a-f]{2}(?!\\ud[c-f])|(?<!\\ud[89ab][0-9a-f]{2})\\ud[c-f][0-9a-f]{2}", re.I
-)
 
 
-def decode_json(raw: bytes, max_depth: int) -> Any:
+def decode_json(raw: bytes, max_depth: int, what: str = "The body") -> object:
     """NaN and infinities come through as floats, for a validator that can name row and column."""
     if len(raw) > _SCAN_BYTES or raw.count(b"[") + raw.count(b"{") > max_depth:
         _check_shape(raw, max_depth)
     try:
         return msgspec.json.decode(raw)
     except (msgspec.DecodeError, UnicodeDecodeError):
-        return _decode_leniently(raw)
+        # The standard library is slower, but gives a line for an error, and reads what Python's
+        # and Windows's programs write: NaN, and a byte-order mark.
+        try:
+            value = json.loads(raw.decode("utf-8-sig"), parse_int=_integer)
+            msgspec.json.encode(value)  # only this finds half of a surrogate pair
+        except ValueError as error:
+            detail = f"{what} is not valid JSON. {_cause(raw, error)}"
+            raise InvalidInputError(detail, code="invalid_json") from None
+        return value
 
 
-def decode_object(raw: bytes, max_depth: int) -> dict[str, Any]:
+def decode_object(raw: bytes, max_depth: int) -> dict[str, object]:
     value = decode_json(raw, max_depth)
     if not isinstance(value, dict):
         raise InvalidInputError(
@@ -68,33 +71,18 @@ def _check_shape(raw: bytes, max_depth: int) -> None:
         depth, in_string = int(depths[-1]), bool(quoted[-1])
 
 
-def _decode_leniently(raw: bytes) -> Any:
-    """The standard library is slower, but reads NaN and 1e999 and gives a line for an error."""
-    try:
-        text = raw.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        if raw.startswith(b"\x1f\x8b"):
-            raise _malformed("It is gzip data. Send `Content-Encoding: gzip` with it.") from None
-        raise _malformed(f"Byte {error.start + 1} is not UTF-8. Send JSON as UTF-8.") from None
-    if not text.strip():
-        raise _malformed("It is empty. Send a JSON object.")
-    try:
-        value = json.loads(text, parse_int=_integer)
-    except json.JSONDecodeError as error:
-        cause = error.msg.removesuffix(" at")
-        raise _malformed(f"{cause} at line {error.lineno}, column {error.colno}.") from None
-    if half := _LONE_SURROGATE.search(text.replace("\\\\", "__")):
-        raise _malformed(
-            f"The escape {half[0]} at character {half.start() + 1} is half of a surrogate pair. "
-            "The text was probably cut in the middle of an emoji; cut it between characters."
-        )
-    return value
+def _cause(raw: bytes, error: ValueError) -> str:
+    if raw.startswith(b"\x1f\x8b"):
+        return "It is gzip data. Send `Content-Encoding: gzip` with it."
+    if not raw.strip():
+        return "It is empty. Send a JSON object."
+    if isinstance(error, json.JSONDecodeError):
+        return f"{error.msg.removesuffix(' at')} at line {error.lineno}, column {error.colno}."
+    if isinstance(error, UnicodeDecodeError):
+        return f"Byte {error.start + 1} is not UTF-8. Send JSON as UTF-8."
+    return "A string has half of a surrogate pair. Cut texts between characters, not within one."
 
 
 def _integer(digits: str) -> int | float:
     # Python refuses to convert thousands of digits. As infinity they are refused in their place.
     return int(digits) if len(digits) < 400 else float(digits)
-
-
-def _malformed(cause: str) -> InvalidInputError:
-    return InvalidInputError(f"The body is not valid JSON. {cause}", code="invalid_json")

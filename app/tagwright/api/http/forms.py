@@ -1,10 +1,15 @@
-"""Multipart forms: the file goes to disk as it arrives, and the fields become typed options."""
+"""Multipart forms: the file goes to disk as it arrives, and the fields become typed options.
+
+Starlette's own forms would keep a `file` sent without a file name in memory, limit each field but
+not their sum, spool outside the store, and accept a form that is cut short.
+"""
 
 import codecs
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path, PureWindowsPath
-from typing import IO, Any
+from typing import IO, Generic, TypeVar
 
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
@@ -15,96 +20,84 @@ from tagwright.api.http.bodies import pour
 from tagwright.api.http.decoding import decode_json
 from tagwright.api.http.problems import UnsupportedBodyError
 from tagwright.errors import InvalidInputError, TooLargeError
+from tagwright.schemas import base
 
 FILE_HINT = "Send it as a multipart form, as in `curl -F file=@data.csv`."
+
+_Fields = TypeVar("_Fields", bound=base.Request)
 
 _MAX_FIELD_BYTES = 8 * 2**20
 _MAX_PARTS = 10_000
 _JSON_LIST = re.compile(r'\[\s*["\]]')  # a column may well be named [x]
-_LIST_FIELDS = frozenset(
-    {"label_columns", "text_columns", "categorical_columns", "ignore_columns", "feature_names"}
-)
+_DISPOSITION = re.compile(rb"^content-disposition(.*)", re.IGNORECASE | re.MULTILINE)
+_ONLY_A_NAME = re.compile(rb"[^\n\r{]{1,255}\.\w{2,8}")
 
 
 @dataclass
-class Form:
-    fields: dict[str, Any] = field(default_factory=dict)
+class Form(Generic[_Fields]):
+    fields: _Fields
     path: Path | None = None
     filename: str = "upload"
+    """For messages and for its suffix. It is never used as a path."""
 
 
 def is_multipart(request: Request) -> bool:
     return (header(request, b"content-type") or b"").lower().startswith(b"multipart/form-data")
 
 
-async def read_form(request: Request, folder: Path) -> Form:
+async def read_form(request: Request, folder: Path, schema: type[_Fields]) -> Form[_Fields]:
     """Read the form, leaving its `file` in `folder`. An empty field counts as left out."""
     if not is_multipart(request):
         raise UnsupportedBodyError(f"This route takes a file. {FILE_HINT}")
     boundary = parse_options_header(header(request, b"content-type"))[1].get(b"boundary")
     if not boundary:
         raise _malformed("Its Content-Type has no boundary; let the client set that header.")
-    with (folder / "upload").open("wb") as file:
-        parts = _Parts(file)
+    shared, path = context(request), folder / "upload"
+    with path.open("w+b") as file:
         try:
-            await pour(request, parts.parser(boundary).write, "max_upload_bytes")
+            parts = _Parts(boundary, file)
+            await pour(request, parts.write, "max_upload_bytes")
         except FormParserError:
             raise _malformed("Its parts do not match the boundary in Content-Type.") from None
+        file.seek(0)
+        if parts.filename == b"" and _ONLY_A_NAME.fullmatch(file.read(512)):
+            raise InvalidInputError(f"`file` holds a file's name, not its content. {FILE_HINT}")
     if not parts.ended:
         raise _malformed("It ends before its last boundary.")
-    form = await context(request).call(
-        _typed, parts.fields, context(request).settings.max_json_depth
-    )
-    if parts.filename is not None:
-        form.path, form.filename = folder / "upload", _display_name(parts.filename)
-        if not parts.filename and _holds_only_a_name(form.path):
-            raise InvalidInputError(f"`file` holds a file's name, not its content. {FILE_HINT}")
-    return form
-
-
-def _holds_only_a_name(path: Path) -> bool:
-    with path.open("rb") as file:
-        return re.fullmatch(rb"[^\n\r{]{1,255}\.\w{2,8}", file.read(512)) is not None
+    fields = await shared.call(_typed, parts.fields, schema, shared.settings.max_json_depth)
+    if parts.filename is None:
+        return Form(fields)
+    name = PureWindowsPath(parts.filename.decode(errors="replace")).name
+    printable = "".join(filter(str.isprintable, name))
+    return Form(fields, path, printable[-200:] or "upload")
 
 
 class _Parts:
-    """The callbacks of a streaming parser."""
+    """Collects what python-multipart's streaming parser finds in the bytes given to `write`."""
 
-    def __init__(self, file: IO[bytes]) -> None:
+    def __init__(self, boundary: bytes, file: IO[bytes]) -> None:
         self.fields: list[tuple[str, bytearray]] = []
         self.filename: bytes | None = None
         self.ended = False
         self._file = file
         self._in_file = False
         self._field_bytes = 0
-        self._header = bytearray()
-        self._disposition = b""
-
-    def parser(self, boundary: bytes) -> MultipartParser:
-        return MultipartParser(
+        self._headers = headers = bytearray()
+        self.write = MultipartParser(
             boundary,
             {
-                "on_header_field": self._on_header_data,
-                "on_header_value": self._on_header_data,
-                "on_header_end": self._on_header_end,
+                "on_header_field": lambda data, start, end: headers.extend(data[start:end]),
+                "on_header_value": lambda data, start, end: headers.extend(data[start:end]),
+                "on_header_end": lambda: headers.extend(b"\n"),
                 "on_headers_finished": self._on_part,
                 "on_part_data": self._on_data,
-                "on_end": self._on_end,
+                "on_end": lambda: setattr(self, "ended", True),
             },
-        )
-
-    def _on_header_data(self, data: bytes, start: int, end: int) -> None:
-        self._header += data[start:end]
-
-    def _on_header_end(self) -> None:
-        name = b"content-disposition"
-        if self._header.lower().startswith(name):
-            self._disposition = bytes(self._header[len(name) :])
-        self._header.clear()
+        ).write
 
     def _on_part(self) -> None:
-        options = parse_options_header(self._disposition)[1]
-        self._disposition = b""
+        options = parse_options_header(b";".join(_DISPOSITION.findall(self._headers)))[1]
+        self._headers.clear()
         if b"name" not in options:
             raise _malformed("One of its parts has no name.")
         self._in_file = options[b"name"] == b"file"
@@ -130,46 +123,48 @@ class _Parts:
             )
         value += data[start:end]
 
-    def _on_end(self) -> None:
-        self.ended = True
 
-
-def _typed(parts: list[tuple[str, bytearray]], max_depth: int) -> Form:
-    values: dict[str, list[str]] = {}
+def _typed(parts: list[tuple[str, bytearray]], schema: type[_Fields], max_depth: int) -> _Fields:
+    sent: dict[str, list[str]] = {}
     for name, raw in parts:
         if raw:
-            values.setdefault(name, []).append(_text(raw))
-    return Form({name: _value(name, texts, max_depth) for name, texts in values.items()})
+            sent.setdefault(name, []).append(_text(raw))
+    types = _json_types(schema)
+    return schema.parse(
+        {name: _value(name, sent[name], types.get(name, {"string"}), max_depth) for name in sent}
+    )
 
 
-def _value(name: str, texts: list[str], max_depth: int) -> Any:
-    if len(texts) > 1:
-        if name in _LIST_FIELDS:
-            return texts
+@cache
+def _json_types(schema: type[base.Request]) -> dict[str, set[str]]:
+    """The types that each field takes in JSON, which say how its text is to be read."""
+    types = {}
+    for name, field in schema.model_json_schema()["properties"].items():
+        types[name] = {choice.get("type", "string") for choice in field.get("anyOf", [field])}
+    return types
+
+
+def _value(name: str, texts: list[str], types: set[str], max_depth: int) -> object:
+    text, *more = texts
+    if more and "array" not in types:
         raise InvalidInputError(f"The form has the field {name[:80]!r} twice. Send it once.")
-    text = texts[0]
-    if name == "params" or (name in _LIST_FIELDS and _JSON_LIST.match(text)):
-        try:
-            return decode_json(text.encode(), max_depth)
-        except InvalidInputError as error:
-            cause = error.detail.removeprefix("The body is not valid JSON. ")
-            raise InvalidInputError(f"The field `{name}` must be JSON. {cause}") from None
-    return [part.strip() for part in text.split(",")] if name == "feature_names" else text
+    if more:
+        return texts
+    if "object" in types or ("array" in types and _JSON_LIST.match(text)):
+        return decode_json(text.encode(), max_depth, f"The field `{name}`")
+    if "array" in types and "string" not in types:
+        return [item.strip() for item in text.split(",")]
+    return text
 
 
 def _text(raw: bytearray) -> str:
     """Fields are UTF-8, but one that was sent from a file has that file's encoding."""
-    wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return raw.decode("utf-16", errors="replace")
     try:
-        return raw.decode("utf-16" if wide else "utf-8-sig")
+        return raw.decode("utf-8-sig")
     except UnicodeDecodeError:
         return raw.decode("latin-1")
-
-
-def _display_name(filename: bytes) -> str:
-    """For messages and for its suffix. It is never used as a path."""
-    name = PureWindowsPath(filename.decode(errors="replace")).name
-    return "".join(filter(str.isprintable, name))[-200:] or "upload"
 
 
 def _malformed(cause: str) -> InvalidInputError:

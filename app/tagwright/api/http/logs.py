@@ -5,7 +5,6 @@ import logging
 import sys
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Any
 
 import msgspec
 
@@ -53,7 +52,7 @@ class RequestLog:
         self._lines = bytearray()
         self._encoder = msgspec.json.Encoder()
 
-    def write(self, fields: dict[str, Any]) -> None:
+    def write(self, fields: dict[str, object]) -> None:
         if not self._enabled:
             return
         if not self._lines:

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
 from prometheus_client.core import GaugeMetricFamily
@@ -25,51 +26,41 @@ class Metrics:
 
     def __init__(self) -> None:
         self._registry = registry = CollectorRegistry()
-        self._requests = Counter(
+        requests = Counter(
             "tagwright_requests",
             "Requests answered.",
             ["method", "route", "status", "model"],
             registry=registry,
         )
-        self._seconds = Histogram(
+        seconds = Histogram(
             "tagwright_request_duration_seconds",
             "Time from a request's headers to the end of its reply.",
             ["method", "route", "model"],
             buckets=_BUCKETS,
             registry=registry,
         )
-        self._rows = Counter(
-            "tagwright_predicted_rows", "Rows predicted.", ["model"], registry=registry
-        )
-        self._unlabelled = Counter(
+        rows = Counter("tagwright_predicted_rows", "Rows predicted.", ["model"], registry=registry)
+        unlabelled = Counter(
             "tagwright_empty_predictions", "Rows given no label.", ["model"], registry=registry
         )
         # `labels()` takes a lock and builds strings, so each child is looked up once.
-        self._by_request: dict[tuple[str, str, int, str], tuple[Counter, Histogram]] = {}
-        self._by_model: dict[str, tuple[Counter, Counter]] = {}
+        self._requests, self._seconds = cache(requests.labels), cache(seconds.labels)
+        self._rows, self._unlabelled = cache(rows.labels), cache(unlabelled.labels)
         self._models: set[str] = {""}
 
     def count_request(
         self, method: str, route: str, status: int, model: str, seconds: float
     ) -> None:
-        key = (method if method in _METHODS else _OTHER, route, status, self._bounded(model))
-        if key not in self._by_request:
-            self._by_request[key] = (
-                self._requests.labels(*key),
-                self._seconds.labels(key[0], route, key[3]),
-            )
-        requests, durations = self._by_request[key]
-        requests.inc()
-        durations.observe(seconds)
+        model = self._bounded(model)
+        if method not in _METHODS:
+            method = _OTHER
+        self._requests(method, route, status, model).inc()
+        self._seconds(method, route, model).observe(seconds)
 
     def count_rows(self, model: str, n_rows: int, n_unlabelled: int) -> None:
         model = self._bounded(model)
-        if model not in self._by_model:
-            self._by_model[model] = (self._rows.labels(model), self._unlabelled.labels(model))
-        rows, unlabelled = self._by_model[model]
-        rows.inc(n_rows)
-        if n_unlabelled:
-            unlabelled.inc(n_unlabelled)
+        self._rows(model).inc(n_rows)
+        self._unlabelled(model).inc(n_unlabelled)
 
     def render(self, jobs: JobCounts | None) -> bytes:
         """The exposition text. `jobs` is None while the database is away."""
@@ -85,8 +76,7 @@ class Metrics:
         return model
 
 
-@dataclass(frozen=True)
-class _JobGauges:
+class _JobGauges(NamedTuple):
     """Read from the database at each scrape, so every process and replica reports the same."""
 
     counts: JobCounts | None

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from http import HTTPStatus
 
 from starlette.exceptions import HTTPException
+from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import Scope
 
@@ -50,8 +51,9 @@ def error_reply(scope: Scope, error: errors.TagwrightError) -> Response:
     return _reply(scope, status, error.code, error.detail, _HEADERS.get(status))
 
 
-def routing_reply(scope: Scope, error: HTTPException) -> Response:
+async def routing_reply(request: Request, error: HTTPException) -> Response:
     """For what the framework refuses before a handler runs."""
+    scope = request.scope
     path = scope["path"][:200]
     detail = {
         404: f"There is nothing at {path!r}. /docs lists the routes.",

@@ -1,5 +1,1 @@
 """The Open Inference Protocol, version 2, over REST, with Triton's binary tensor extension."""
-
-from tagwright.api.inference.routes import router
-
-__all__ = ["router"]

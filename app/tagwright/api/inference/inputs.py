@@ -1,11 +1,10 @@
 """Which tensors a model takes, and the rows that they make."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from tagwright.api.inference.tensors import read_elements, refusal
+from tagwright.api.inference.tensors import Elements, read_elements, refusal
 from tagwright.datasets import Columns, Rows, read_rows
 from tagwright.errors import InvalidInputError
 from tagwright.schemas.inference import InputTensor, TensorMetadata
@@ -33,16 +32,14 @@ def count_rows(tensors: Sequence[InputTensor]) -> int:
                 tensor, f"has the shape {tensor.shape}. It needs one or two sizes of 1 or more."
             )
     first = tensors[0]
-    return (
-        1 if first.name == "features" and len(first.shape) == len(tensors) == 1 else first.shape[0]
-    )
+    one_vector = first.name == "features" and len(first.shape) == len(tensors) == 1
+    return 1 if one_vector else first.shape[0]
 
 
 def read_inputs(
     columns: Columns,
     tensors: Sequence[InputTensor],
     binaries: Sequence[memoryview],
-    *,
     nan_is_missing: bool,
 ) -> Rows:
     form = _form(columns, [tensor.name for tensor in tensors])
@@ -86,15 +83,12 @@ def _check_form(tensor: InputTensor, form: str, n_rows: int) -> None:
         )
 
 
-def _settle_nan(tensor: InputTensor, elements: Any, nan_is_missing: bool) -> Any:
+def _settle_nan(tensor: InputTensor, elements: Elements, nan_is_missing: bool) -> Elements:
     """NaN is more often a caller's bug than a gap, but bytes have no null to mark a gap with."""
     if isinstance(elements, list):
-        return (
-            [None if value != value else value for value in elements]
-            if nan_is_missing
-            else elements
-        )
-    if not nan_is_missing and (gaps := elements != elements).any():
+        if nan_is_missing:
+            return [None if value != value else value for value in elements]
+    elif not nan_is_missing and (gaps := np.isnan(elements)).any():
         width = tensor.shape[-1] if len(tensor.shape) == 2 or tensor.name == "features" else 1
         row, column = divmod(int(gaps.argmax()), width)
         raise refusal(
@@ -105,7 +99,7 @@ def _settle_nan(tensor: InputTensor, elements: Any, nan_is_missing: bool) -> Any
     return elements
 
 
-def _matrix(flat: Any, n_rows: int) -> Any:
+def _matrix(flat: Elements, n_rows: int) -> Elements:
     if isinstance(flat, np.ndarray):
         # A copy, as the body's bytes are read-only and need not be aligned.
         return flat.astype(np.float64).reshape(n_rows, -1)
@@ -113,7 +107,7 @@ def _matrix(flat: Any, n_rows: int) -> Any:
     return [flat[start : start + width] for start in range(0, len(flat), width)]
 
 
-def _plain(column: Any) -> list[Any]:
+def _plain(column: Elements) -> list:
     if isinstance(column, list):
         return column
     return [None if value != value else value for value in column.tolist()]

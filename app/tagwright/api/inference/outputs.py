@@ -1,85 +1,92 @@
 """Which tensors a model gives, and the reply that holds them."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
-from tagwright.api.inference.tensors import write_tensor
+from tagwright.api.inference.tensors import write_elements
 from tagwright.datasets import Rows
 from tagwright.errors import InvalidInputError
-from tagwright.schemas.inference import InferenceParameters, InferenceRequest, TensorMetadata
+from tagwright.schemas.inference import InferenceRequest, TensorMetadata
 from tagwright.schemas.info import ModelInfo
-from tagwright.schemas.prediction import PredictOptions
 from tagwright.serving.cache import Loaded
+from tagwright.tagger.decision import Decided
 
-_DATATYPES = {
-    "labels": "BOOL",
-    "gamma": "FP64",
-    "gamma_threshold": "FP64",
-    "probabilities": "FP64",
-    "label_names": "BYTES",
+
+class _Output(NamedTuple):
+    datatype: str
+    by_label: bool
+    """Whether its shape is (rows, labels), rather than (rows,)."""
+    values: Callable[[Decided], np.ndarray | None]
+
+
+_OUTPUTS = {
+    "labels": _Output("BOOL", True, lambda decided: decided.chosen),
+    "gamma": _Output("FP64", True, lambda decided: decided.scores.gamma),
+    "gamma_threshold": _Output("FP64", False, lambda decided: decided.scores.gamma_threshold),
+    "probabilities": _Output("FP64", True, lambda decided: decided.scores.probabilities),
 }
+_NAMES = "label_names"
 
 
-@dataclass(frozen=True)
-class Reply:
-    json: bytes
-    binary: bytes
-    n_unlabelled: int
+def describe_outputs(info: ModelInfo, n_rows: int = -1) -> dict[str, TensorMetadata]:
+    described = {}
+    for name, output in _OUTPUTS.items():
+        shape = [n_rows, len(info.labels)] if output.by_label else [n_rows]
+        described[name] = TensorMetadata(name=name, datatype=output.datatype, shape=shape)
+    if info.cuts is None:
+        del described["probabilities"]
+    described[_NAMES] = TensorMetadata(name=_NAMES, datatype="BYTES", shape=[len(info.labels)])
+    return described
 
 
-def describe_outputs(info: ModelInfo) -> list[TensorMetadata]:
-    n_labels = len(info.labels)
-    shapes = {"gamma_threshold": [-1], "label_names": [n_labels]}
-    return [
-        TensorMetadata(name=name, datatype=_DATATYPES[name], shape=shapes.get(name, [-1, n_labels]))
-        for name in _offered(info)
-    ]
+class ReplyWriter:
+    """Gathers the outputs that a request asks for, a block of rows at a time."""
+
+    def __init__(self, loaded: Loaded, request: InferenceRequest, n_rows: int) -> None:
+        self._head = {"model_name": loaded.model, "model_version": str(loaded.version)}
+        if request.id is not None:
+            self._head["id"] = request.id
+        self._offered = describe_outputs(loaded.tagger.info, n_rows)
+        self._binary = _wanted(request, list(self._offered))
+        self._pieces: dict[str, list[bytes]] = {name: [] for name in self._binary}
+        if _NAMES in self._pieces:
+            self._write(_NAMES, np.array(loaded.tagger.info.labels, object))
+
+    def add(self, _: Rows, decided: Decided) -> None:
+        for name in self._pieces.keys() - {_NAMES}:
+            self._write(name, np.asarray(_OUTPUTS[name].values(decided)))
+
+    def finish(self) -> tuple[bytes, bytes]:
+        """The reply's JSON, and the bytes that follow it."""
+        tensors, tail = [], []
+        for name, pieces in self._pieces.items():
+            tensor = self._offered[name].model_dump()
+            if self._binary[name]:
+                tensor["parameters"] = {"binary_data_size": sum(map(len, pieces))}
+                tail += pieces
+            else:
+                tensor["data"] = [msgspec.Raw(piece) for piece in pieces]
+            tensors.append(tensor)
+        return msgspec.json.encode({**self._head, "outputs": tensors}), b"".join(tail)
+
+    def _write(self, name: str, values: np.ndarray) -> None:
+        datatype = self._offered[name].datatype
+        self._pieces[name].append(write_elements(values, datatype, binary=self._binary[name]))
 
 
-def answer(loaded: Loaded, rows: Rows, request: InferenceRequest) -> Reply:
-    tagger = loaded.tagger
-    parameters = request.parameters or InferenceParameters()
-    wanted = _wanted(tagger.info, request, parameters.binary_data_output)
-    options = parameters.model_dump(include=set(PredictOptions.model_fields), exclude_none=True)
-    scores = tagger.score(rows)
-    chosen = tagger.choose(scores, PredictOptions.parse(options))
-    values: dict[str, Any] = {
-        "labels": chosen,
-        "gamma": scores.gamma,
-        "gamma_threshold": scores.gamma_threshold,
-        "probabilities": scores.probabilities,
-        "label_names": np.array(tagger.info.labels, object),
-    }
-    written = [
-        write_tensor(name, _DATATYPES[name], values[name], binary=binary)
-        for name, binary in wanted.items()
-    ]
-    document = {
-        "model_name": loaded.model,
-        "model_version": str(loaded.version),
-        **({} if request.id is None else {"id": request.id}),
-        "outputs": [tensor for tensor, _ in written],
-    }
-    n_unlabelled = len(chosen) - int(np.count_nonzero(chosen.any(axis=1)))
-    return Reply(msgspec.json.encode(document), b"".join(raw for _, raw in written), n_unlabelled)
-
-
-def _offered(info: ModelInfo) -> list[str]:
-    return [name for name in _DATATYPES if name != "probabilities" or info.cuts is not None]
-
-
-def _wanted(info: ModelInfo, request: InferenceRequest, all_binary: bool) -> dict[str, bool]:
+def _wanted(request: InferenceRequest, offered: list[str]) -> dict[str, bool]:
     """The outputs to send, in order, and whether each goes as bytes."""
-    offered = _offered(info)
+    all_binary = request.parameters is not None and request.parameters.binary_data_output
     wanted = {}
     for output in request.outputs or ():
         if output.name not in offered:
             raise InvalidInputError(
                 f"This version has no output {output.name[:80]!r}. It has {', '.join(offered)}."
             )
-        own_choice = output.parameters.binary_data if output.parameters else None
-        wanted[output.name] = all_binary if own_choice is None else own_choice
+        wanted[output.name] = all_binary
+        if output.parameters and output.parameters.binary_data is not None:
+            wanted[output.name] = output.parameters.binary_data
     return wanted or dict.fromkeys(offered, all_binary)

@@ -1,21 +1,23 @@
 """The protocol's routes. With no version in its path, a route uses the alias `production`."""
 
+from functools import partial
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
 from tagwright import __version__
-from tagwright.api.context import context, header
-from tagwright.api.http.access import PREDICT_KEY, SECURED
+from tagwright.api.context import Shared, context, header
+from tagwright.api.http.access import PREDICT_KEY
 from tagwright.api.http.bodies import read_body
 from tagwright.api.inference.inputs import count_rows, describe_inputs, read_inputs
-from tagwright.api.inference.outputs import Reply, answer, describe_outputs
+from tagwright.api.inference.outputs import ReplyWriter, describe_outputs
 from tagwright.api.inference.tensors import JSON_LENGTH, split_body
 from tagwright.api.openapi import takes
 from tagwright.api.routes.parameters import NamePath, VersionPath
 from tagwright.schemas.base import PRODUCTION
 from tagwright.schemas.inference import (
     InferenceError,
+    InferenceParameters,
     InferenceRequest,
     InferenceResponse,
     ModelMetadata,
@@ -24,6 +26,7 @@ from tagwright.schemas.inference import (
     ServerMetadata,
     ServerReady,
 )
+from tagwright.schemas.prediction import PredictOptions
 from tagwright.serving.predictor import LOOP_BYTES
 
 _ERROR = {"model": InferenceError, "description": "`error` names the cause and the fix."}
@@ -31,10 +34,9 @@ router = APIRouter(
     prefix="/v2", tags=["Open Inference Protocol"], responses={"4XX": _ERROR, "5XX": _ERROR}
 )
 
-_KEYED: dict[str, Any] = {"dependencies": [PREDICT_KEY], "openapi_extra": SECURED}
 _INFERS: dict[str, Any] = {
     "dependencies": [PREDICT_KEY],
-    "openapi_extra": SECURED | takes(InferenceRequest),
+    "openapi_extra": takes(InferenceRequest),
     "response_model": InferenceResponse,
     "responses": {200: {"content": {"application/octet-stream": {}}}},
 }
@@ -46,29 +48,27 @@ async def server_live() -> ServerLive:
 
 
 @router.get("/health/ready", responses={503: {"model": ServerReady}})
-async def server_ready(request: Request, response: Response) -> ServerReady:
+async def server_ready(shared: Shared, response: Response) -> ServerReady:
     """Whether the models can answer, which they can without the store. Otherwise 503."""
-    shared = context(request)
     ready = not (shared.draining.is_set() or await shared.registry.not_ready(check_store=False))
     response.status_code = 200 if ready else 503
     return ServerReady(live=ready, ready=ready)
 
 
 # The specification's text has the first path, and its OpenAPI document the second.
-@router.get("", **_KEYED)
-@router.get("/", include_in_schema=False, **_KEYED)
+@router.get("", dependencies=[PREDICT_KEY])
+@router.get("/", include_in_schema=False, dependencies=[PREDICT_KEY])
 async def server_metadata() -> ServerMetadata:
     return ServerMetadata(name="tagwright", version=__version__, extensions=["binary_tensor_data"])
 
 
-@router.get("/models/{name}", **_KEYED)
-async def model_metadata(request: Request, name: NamePath) -> ModelMetadata:
-    return await version_metadata(request, name, PRODUCTION)
+@router.get("/models/{name}", dependencies=[PREDICT_KEY])
+async def model_metadata(shared: Shared, name: NamePath) -> ModelMetadata:
+    return await version_metadata(shared, name, PRODUCTION)
 
 
-@router.get("/models/{name}/versions/{version}", **_KEYED)
-async def version_metadata(request: Request, name: NamePath, version: VersionPath) -> ModelMetadata:
-    shared = context(request)
+@router.get("/models/{name}/versions/{version}", dependencies=[PREDICT_KEY])
+async def version_metadata(shared: Shared, name: NamePath, version: VersionPath) -> ModelMetadata:
     tagger = (await shared.registry.get(name, _reference(version))).tagger
     model = await shared.call(shared.store.models.get, name)
     return ModelMetadata(
@@ -76,19 +76,19 @@ async def version_metadata(request: Request, name: NamePath, version: VersionPat
         versions=[str(number) for number in sorted(one.version for one in model.versions)],
         platform=f"tagwright_{tagger.info.algorithm}",
         inputs=describe_inputs(tagger.columns),
-        outputs=describe_outputs(tagger.info),
+        outputs=list(describe_outputs(tagger.info).values()),
     )
 
 
-@router.get("/models/{name}/ready", **_KEYED)
-async def model_ready(request: Request, name: NamePath) -> ModelReady:
-    return await version_ready(request, name, PRODUCTION)
+@router.get("/models/{name}/ready", dependencies=[PREDICT_KEY])
+async def model_ready(shared: Shared, name: NamePath) -> ModelReady:
+    return await version_ready(shared, name, PRODUCTION)
 
 
-@router.get("/models/{name}/versions/{version}/ready", **_KEYED)
-async def version_ready(request: Request, name: NamePath, version: VersionPath) -> ModelReady:
+@router.get("/models/{name}/versions/{version}/ready", dependencies=[PREDICT_KEY])
+async def version_ready(shared: Shared, name: NamePath, version: VersionPath) -> ModelReady:
     """Loads the version if need be. One that is absent is a 404, and one that cannot load a 503."""
-    await context(request).registry.get(name, _reference(version))
+    await shared.registry.get(name, _reference(version))
     return ModelReady(name=name, ready=True)
 
 
@@ -104,29 +104,21 @@ async def version_infer(request: Request, name: NamePath, version: VersionPath) 
     raw = await read_body(request)
     heavy = len(raw) > LOOP_BYTES
     json_length = header(request, JSON_LENGTH.lower().encode())
-
-    def parse() -> tuple[InferenceRequest, list[memoryview]]:
-        return split_body(raw, json_length, shared.settings.max_json_depth)
-
-    body, binaries = await shared.predictor.in_thread(parse) if heavy else parse()
+    parse = partial(split_body, raw, json_length, shared.settings.max_json_depth)
+    body, binaries = await shared.predictor.run(parse, heavy)
     loaded = await shared.registry.get(name, _reference(version))
     request.scope["model"] = loaded.model
-
-    def work() -> Reply:
-        gaps = body.parameters is not None and body.parameters.nan_is_missing
-        rows = read_inputs(loaded.tagger.columns, body.inputs, binaries, nan_is_missing=gaps)
-        return answer(loaded, rows, body)
-
-    n_rows = count_rows(body.inputs)
-    reply = await shared.predictor.run(loaded, n_rows, work, heavy=heavy)
-    shared.metrics.count_rows(loaded.model, n_rows, reply.n_unlabelled)
-    if not reply.binary:
-        return Response(reply.json, media_type="application/json")
-    return Response(
-        reply.json + reply.binary,
-        media_type="application/octet-stream",
-        headers={JSON_LENGTH: str(len(reply.json))},
-    )
+    shared.predictor.check_size(loaded, count_rows(body.inputs))
+    parameters = body.parameters or InferenceParameters()
+    options = parameters.model_dump(include=set(PredictOptions.model_fields), exclude_none=True)
+    read = partial(read_inputs, loaded.tagger.columns, body.inputs, binaries)
+    rows = await shared.predictor.run(partial(read, parameters.nan_is_missing), heavy)
+    writer = ReplyWriter(loaded, body, len(rows))
+    await shared.predictor.score(loaded, rows, PredictOptions.parse(options), writer.add, heavy)
+    head, tail = writer.finish()
+    if not tail:
+        return Response(head, media_type="application/json")
+    return Response(head + tail, 200, {JSON_LENGTH: str(len(head))}, "application/octet-stream")
 
 
 def _reference(version: str) -> int | str:

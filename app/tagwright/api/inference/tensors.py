@@ -7,7 +7,6 @@ in four bytes and then its content (Triton's "Binary Tensor Data Extension").
 import math
 from collections.abc import Mapping
 from itertools import chain
-from typing import Any
 
 import msgspec
 import numpy as np
@@ -20,6 +19,9 @@ from tagwright.schemas.inference import InferenceRequest, InputTensor
 
 JSON_LENGTH = "Inference-Header-Content-Length"
 
+Elements = np.ndarray | list
+"""A tensor's values, flat. Those in a list come from JSON or are strings, and are unchecked."""
+
 _NUMBERS: Mapping[str, str] = {
     "BOOL": "?",
     **{f"FP{8 * size}": f"<f{size}" for size in (2, 4, 8)},
@@ -27,7 +29,6 @@ _NUMBERS: Mapping[str, str] = {
     **{f"UINT{8 * size}": f"<u{size}" for size in (1, 2, 4, 8)},
 }
 _LENGTH_BYTES = 4
-_JSON_BLOCK = 50_000
 
 
 def split_body(
@@ -60,14 +61,14 @@ def split_body(
     return request, shares
 
 
-def read_elements(tensor: InputTensor, binary: memoryview) -> np.ndarray | list[Any]:
-    """A tensor's elements, flat and as many as its shape says. Those from JSON are unchecked."""
+def read_elements(tensor: InputTensor, binary: memoryview) -> Elements:
+    """As many elements as the tensor's shape says."""
     if tensor.datatype != "BYTES" and tensor.datatype not in _NUMBERS:
         raise refusal(
             tensor, f"has the datatype {tensor.datatype[:40]!r}. Use FP32, FP64 or BYTES."
         )
     if tensor.binary_size is None:
-        elements = _from_json(tensor)
+        elements: list = _from_json(tensor)
     elif tensor.data is not None:
         raise refusal(tensor, "has both `data` and binary_data_size. Send one of them.")
     elif tensor.datatype == "BYTES":
@@ -90,26 +91,21 @@ def read_elements(tensor: InputTensor, binary: memoryview) -> np.ndarray | list[
     return elements
 
 
-def write_tensor(
-    name: str, datatype: str, values: np.ndarray, *, binary: bool
-) -> tuple[dict[str, Any], bytes]:
-    """An output's JSON object, and the bytes that follow the JSON for it."""
-    tensor = {"name": name, "datatype": datatype, "shape": values.shape}
+def write_elements(values: np.ndarray, datatype: str, *, binary: bool) -> bytes:
+    """A run of a tensor's elements: as bytes, or as JSON with no brackets around it."""
     if not binary:
-        return tensor | {"data": _json_list(values.ravel())}, b""
+        return msgspec.json.encode(values.ravel().tolist())[1:-1]
     if datatype == "BYTES":
         encoded = [text.encode() for text in values.flat]
-        raw = b"".join(len(text).to_bytes(_LENGTH_BYTES, "little") + text for text in encoded)
-    else:
-        raw = values.astype(_NUMBERS[datatype], copy=False).tobytes()
-    return tensor | {"parameters": {"binary_data_size": len(raw)}}, raw
+        return b"".join(len(text).to_bytes(_LENGTH_BYTES, "little") + text for text in encoded)
+    return values.astype(_NUMBERS[datatype], copy=False).tobytes()
 
 
 def refusal(tensor: InputTensor, fault: str) -> InvalidInputError:
     return InvalidInputError(f"The input {tensor.name[:80]!r} {fault}")
 
 
-def _from_json(tensor: InputTensor) -> list[Any]:
+def _from_json(tensor: InputTensor) -> list[object]:
     data = tensor.data
     if not isinstance(data, list):
         raise refusal(tensor, "needs a list as `data`, or binary_data_size among its parameters.")
@@ -138,10 +134,3 @@ def _strings(tensor: InputTensor, binary: memoryview) -> list[str]:
         except UnicodeDecodeError:
             raise refusal(tensor, f"is not UTF-8 in element {len(strings)}.") from None
     return strings
-
-
-def _json_list(flat: np.ndarray) -> msgspec.Raw:
-    """By blocks, since Python's numbers take several times the room of their JSON."""
-    blocks = (flat[start : start + _JSON_BLOCK] for start in range(0, len(flat), _JSON_BLOCK))
-    items = b",".join(msgspec.json.encode(block.tolist())[1:-1] for block in blocks)
-    return msgspec.Raw(b"[" + items + b"]")

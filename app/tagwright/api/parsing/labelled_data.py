@@ -1,4 +1,4 @@
-"""Spooled bodies and files to datasets. These run in a reader, so import nothing heavy here."""
+"""Spooled bodies and files to datasets. Parser processes import this, so keep it light."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -52,7 +52,7 @@ def read_upload(path: Path, filename: str, options: ReadOptions, settings: Setti
     )
 
 
-def name_features(dataset: Dataset, names: Any) -> Dataset:
+def name_features(dataset: Dataset, names: object) -> Dataset:
     """Apply `feature_names` to an upload, whose format may have had no place for names."""
     columns, summary = dataset.columns, dataset.summary
     if columns.n_features != columns.n_numeric:

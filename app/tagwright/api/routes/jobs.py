@@ -7,7 +7,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
 
-from tagwright.api.context import Context, context
+from tagwright.api.context import Context, Shared, context
 from tagwright.api.http.access import ADMIN_KEY
 from tagwright.api.routes.parameters import Paging, Waiting
 from tagwright.schemas.base import ModelName
@@ -47,9 +47,8 @@ async def get_job(request: Request, id: str, query: Annotated[Waiting, Query()])
 
 
 @router.post("/jobs/{id}/cancel")
-async def cancel_job(request: Request, id: str) -> Job:
+async def cancel_job(shared: Shared, id: str) -> Job:
     """Stop a job. This is safe to repeat, and a job that has ended stays as it is."""
-    shared = context(request)
     job = await shared.call(shared.store.jobs.cancel, id)
     await _before_reporting(shared, [job])
     return job

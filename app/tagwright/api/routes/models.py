@@ -11,7 +11,7 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
-from tagwright.api.context import Context, context
+from tagwright.api.context import Context, Shared, context
 from tagwright.api.http.access import ADMIN_KEY, PREDICT_KEY
 from tagwright.api.http.bodies import read_body, scratch, spool
 from tagwright.api.http.decoding import decode_json
@@ -38,8 +38,7 @@ class DeleteQuery(base.Request):
 
 
 @router.get("", dependencies=[PREDICT_KEY])
-async def list_models(request: Request, query: Annotated[Paging, Query()]) -> ModelList:
-    shared = context(request)
+async def list_models(shared: Shared, query: Annotated[Paging, Query()]) -> ModelList:
     page = await shared.call(shared.store.models.page, query.limit, query.offset)
     await _settle(shared)
     for model in page.models:
@@ -48,8 +47,7 @@ async def list_models(request: Request, query: Annotated[Paging, Query()]) -> Mo
 
 
 @router.get("/{name}", dependencies=[PREDICT_KEY])
-async def get_model(request: Request, name: NamePath) -> ModelDetail:
-    shared = context(request)
+async def get_model(shared: Shared, name: NamePath) -> ModelDetail:
     model = await shared.call(shared.store.models.get, name)
     await _settle(shared)
     model.load_errors = shared.registry.load_errors(name)
@@ -58,24 +56,21 @@ async def get_model(request: Request, name: NamePath) -> ModelDetail:
 
 @router.delete("/{name}", status_code=204, dependencies=[ADMIN_KEY])
 async def delete_model(
-    request: Request, name: NamePath, query: Annotated[DeleteQuery, Query()]
+    shared: Shared, name: NamePath, query: Annotated[DeleteQuery, Query()]
 ) -> None:
     """Refused with 409 while the model has an alias, unless forced."""
-    shared = context(request)
     await _change(shared, shared.store.models.delete, name, force=query.force)
 
 
 @router.get("/{name}/versions/{version}", dependencies=[PREDICT_KEY])
-async def get_version(request: Request, name: NamePath, version: VersionPath) -> VersionInfo:
+async def get_version(shared: Shared, name: NamePath, version: VersionPath) -> VersionInfo:
     """How a version was trained, what it takes as input, and its report."""
-    shared = context(request)
     return await shared.call(shared.store.models.version, name, version)
 
 
 @router.delete("/{name}/versions/{version}", status_code=204, dependencies=[ADMIN_KEY])
-async def delete_version(request: Request, name: NamePath, version: VersionPath) -> None:
+async def delete_version(shared: Shared, name: NamePath, version: VersionPath) -> None:
     """Refused with 409 while an alias names it. Its number is never used again."""
-    shared = context(request)
     number, _ = await shared.call(shared.store.models.bundle_id, name, version)
     await _change(shared, shared.store.models.delete_version, name, number)
 
@@ -86,9 +81,8 @@ async def delete_version(request: Request, name: NamePath, version: VersionPath)
     response_class=Response,
     responses={200: GIVES_ZIP},
 )
-async def export_version(request: Request, name: NamePath, version: VersionPath) -> Response:
+async def export_version(shared: Shared, name: NamePath, version: VersionPath) -> Response:
     """The version as one zip file. It holds training rows, so this needs an admin key."""
-    shared = context(request)
     number, bundle_id = await shared.call(shared.store.models.bundle_id, name, version)
     size, chunks = await shared.call(shared.store.bundles.stream, bundle_id)
     headers = {
@@ -108,8 +102,8 @@ async def import_version(
     shared = context(request)
     async with scratch(request) as folder:
         if is_multipart(request):
-            form = await read_form(request, folder)
-            if form.path is None or form.fields:
+            form = await read_form(request, folder, ImportQuery)
+            if form.path is None or form.fields.model_fields_set:
                 raise InvalidInputError("Send the bundle as the body, or as a form's only `file`.")
             path = form.path
         else:
@@ -129,22 +123,20 @@ async def set_alias(request: Request, name: NamePath, alias: AliasPath) -> Model
     number, _ = await shared.call(shared.store.models.bundle_id, name, body.version)
     await shared.registry.get(name, number)  # a version that cannot load must not go live
     await _change(shared, shared.store.models.set_alias, name, alias, number)
-    return await get_model(request, name)
+    return await get_model(shared, name)
 
 
 @router.delete("/{name}/aliases/{alias}", status_code=204, dependencies=[ADMIN_KEY])
-async def delete_alias(request: Request, name: NamePath, alias: AliasPath) -> None:
-    shared = context(request)
+async def delete_alias(shared: Shared, name: NamePath, alias: AliasPath) -> None:
     await _change(shared, shared.store.models.delete_alias, name, alias)
 
 
 @router.post("/{name}/rollback", dependencies=[ADMIN_KEY])
-async def rollback(request: Request, name: NamePath) -> ModelDetail:
+async def rollback(shared: Shared, name: NamePath) -> ModelDetail:
     """Return `production` to where it was before. Repeat it to go further back."""
-    shared = context(request)
     await shared.registry.get(name, await shared.call(shared.store.models.rollback_target, name))
     await _change(shared, shared.store.models.rollback, name)
-    return await get_model(request, name)
+    return await get_model(shared, name)
 
 
 async def _change(

@@ -3,12 +3,12 @@
 import asyncio
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Query, Response
 from fastapi.responses import PlainTextResponse
 from pydantic import BaseModel
 
 from tagwright import __version__
-from tagwright.api.context import context
+from tagwright.api.context import Shared
 from tagwright.api.http.access import PREDICT_KEY
 from tagwright.errors import TagwrightError, UnavailableError
 
@@ -32,11 +32,10 @@ async def live() -> Health:
 @router.head("/health/ready", include_in_schema=False)
 @router.get("/health/ready")
 async def ready(
-    request: Request,
+    shared: Shared,
     store: Annotated[bool, Query(description="False asks only about predictions.")] = True,
 ) -> Health:
     """Models are loaded, and the database and the file store answer. Otherwise 503."""
-    shared = context(request)
     if shared.draining.is_set():
         raise UnavailableError("The server is shutting down.", code="not_ready")
     if reason := await shared.registry.not_ready(check_store=store):
@@ -45,9 +44,8 @@ async def ready(
 
 
 @router.get("/metrics", dependencies=[PREDICT_KEY], response_class=PlainTextResponse)
-async def metrics(request: Request) -> Response:
+async def metrics(shared: Shared) -> Response:
     """Prometheus metrics, summed over the server's processes."""
-    shared = context(request)
     try:
         counting = shared.call(shared.store.jobs.counts)
         jobs = await asyncio.wait_for(counting, _DATABASE_PATIENCE_SECONDS)

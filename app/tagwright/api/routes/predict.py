@@ -7,10 +7,11 @@ would take longer than the model does.
 from fastapi import APIRouter, Request, Response
 
 from tagwright.api.context import context
-from tagwright.api.http.access import Role, require
+from tagwright.api.http.access import require
 from tagwright.api.http.bodies import read_body
 from tagwright.api.http.decoding import decode_object
 from tagwright.api.http.forms import is_multipart
+from tagwright.api.http.keys import Role
 from tagwright.api.http.problems import UnsupportedBodyError
 from tagwright.api.openapi import takes
 from tagwright.schemas.prediction import PredictResponse
@@ -47,9 +48,8 @@ async def _answer(request: Request, *, explain: bool) -> Response:
     def parse() -> PredictRequest:
         return PredictRequest.parse(decode_object(raw, shared.settings.max_json_depth))
 
-    body = await shared.predictor.in_thread(parse) if heavy else parse()
+    body = await shared.predictor.run(parse, heavy)
     loaded = await shared.registry.get(body.model, body.reference)
     request.scope["model"] = loaded.model
-    answer = await shared.predictor.answer(loaded, body, explain=explain, heavy=heavy)
-    shared.metrics.count_rows(loaded.model, answer.n_rows, answer.n_unlabelled)
-    return Response(answer.json, media_type="application/json")
+    reply = await shared.predictor.answer(loaded, body, explain=explain, heavy=heavy)
+    return Response(reply, media_type="application/json")
