@@ -21,7 +21,7 @@ from tagwright.datasets import read_file, read_inline, read_rows
 from tagwright.datasets.dataset import Dataset
 from tagwright.schemas.datasets import ReadOptions
 from tagwright.schemas.spec import TrainSpec
-from tagwright.tagger.strings import StringEncoder
+from tagwright.tagger.encoders.text import TermCounts
 from tagwright.training import evaluate, fit_tagger
 from tagwright.training.metrics import mean, rank_rows
 from tagwright.training.precompile import precompile
@@ -60,7 +60,7 @@ def _lightgbm(data: Dataset, patience: float) -> tuple[float, bool]:
     """Seconds, and whether it finished. Text reaches it as our TF-IDF, encoded off the clock."""
     X = data.rows.numbers
     if data.columns.text:
-        X = StringEncoder.fit(data.columns, data.rows)[1].texts[0]
+        X = TermCounts.gather(data.columns, data.rows)[0].fit(np.arange(len(data.rows)))[1].features
     started = time.perf_counter()
     for y in data.labels.toarray().T:
         if time.perf_counter() - started > patience:

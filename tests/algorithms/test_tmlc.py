@@ -12,7 +12,7 @@ from tagwright.algorithms.tmlc.factorisation import Factorisation, initial_facto
 from tagwright.algorithms.tmlc.fit import fit_model
 from tagwright.datasets import read_file
 from tagwright.schemas.params import TmlcParams
-from tagwright.tagger.strings import StringEncoder
+from tagwright.tagger.encoders.text import TermCounts
 from tests.support import plain_tmlc as plain
 from tests.support.problems import QUIRKS, learnable, quirky
 
@@ -74,7 +74,7 @@ def test_the_projection_meets_eq_4_and_is_the_nearest(size, scale):
 
 def test_a_topic_that_has_almost_faded_does_not_swamp_the_others():
     data = read_file(Path(__file__).parents[2] / "examples" / "tickets.csv")
-    X = StringEncoder.fit(data.columns, data.rows)[1].texts[0]
+    X = TermCounts.gather(data.columns, data.rows)[0].fit(np.arange(len(data.rows)))[1].features
     model = TMLC(random_state=0).fit(X[:300], data.labels[:300])
     assert np.abs(model.gamma(X[300:])[0]).max() < 20
 

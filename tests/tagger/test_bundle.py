@@ -96,7 +96,8 @@ def test_damage_anywhere_is_refused_or_harmless(saved, tmp_path):
                 refused += 1
             else:
                 assert loaded.predict(records=RECORDS[:2]) == tagger.predict(records=RECORDS[:2])
-    assert refused > len(places)
+    # Some bytes of a zip file mean nothing, and a bundle that is changed only there must load.
+    assert len(places) < refused < 2 * len(places)
 
 
 @pytest.mark.parametrize(
@@ -113,6 +114,8 @@ def test_damage_anywhere_is_refused_or_harmless(saved, tmp_path):
 def test_no_spoilt_array_reaches_a_kernel(saved, tmp_path, spoil):
     with zipfile.ZipFile(saved[1]) as archive:
         arrays = {n: np.load(archive.open(n)) for n in archive.namelist() if n.endswith(".npy")}
+    unspoilt = {name: npy(array) for name, array in arrays.items()}
+    load(rewrite(saved[1], tmp_path / "same.zip", lambda _, files: files.update(unspoilt))).warm()
     accepted = 0
     for name, array in arrays.items():
         spoilt = {name: npy(spoil(array))}

@@ -11,9 +11,15 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from tagwright import train
 from tagwright.algorithms.matrices import as_dense
 from tagwright.datasets import read_file
-from tagwright.tagger.scaling import Scaler
-from tagwright.tagger.text import TextEncoder
+from tagwright.datasets.dataset import Columns, Rows
+from tagwright.tagger.encoders import MATERIALS
+from tagwright.tagger.encoders.numbers import Scaler
+from tagwright.tagger.encoders.text import TermCounts
 from tests.support.problems import learnable, tags_of
+
+
+def fit_text(texts):
+    return TermCounts.of("text", texts).fit(np.arange(len(texts)))
 
 
 def counts(zeros):
@@ -33,14 +39,14 @@ def counts(zeros):
 )
 def test_scaling_matches_scikit_learn(method, plain, form):
     X = counts(zeros=0.1)
-    scaled = Scaler.fit(form(X), method, False, 0, 0).apply(form(X))
+    scaled = Scaler.fit(form(X), method, False, []).encode(form(X)).features
     np.testing.assert_allclose(as_dense(scaled)[:, :25], as_dense(plain(X)), atol=1e-7)
 
 
 @pytest.mark.parametrize("method", ["minmax", "standard", "tfidf", "none"])
 def test_sparse_data_is_never_shifted(method):
     X = csr_array(counts(zeros=0.9))
-    scaled = Scaler.fit(X, method, False, 0, 0).apply(X)
+    scaled = Scaler.fit(X, method, False, []).encode(X).features
     assert issparse(scaled)
     assert scaled.nnz <= X.nnz + X.shape[0]
 
@@ -48,7 +54,7 @@ def test_sparse_data_is_never_shifted(method):
 @pytest.mark.parametrize("form", [np.asarray, csr_array])
 def test_a_missing_value_takes_the_training_mean(form):
     X = np.array([[1, np.nan], [np.nan, np.nan], [0, np.nan], [5, np.nan]])
-    filled = Scaler.fit(form(X), "none", False, 0, 0).apply(form(X))
+    filled = Scaler.fit(form(X), "none", False, []).encode(form(X)).features
     assert as_dense(filled)[1].tolist() == [2, 0]
 
 
@@ -68,7 +74,7 @@ def test_auto_scaling_suits_the_data_and_says_what_it_picked(X, algorithm, picke
 
 def test_text_matches_scikit_learns_vectoriser():
     texts = ["the cat sat on the mat", "a dog sat", "dogs and cats and dogs", ""]
-    encoder, encoded = TextEncoder.fit(texts)
+    encoder, encoded = fit_text(texts)
     words = TfidfVectorizer(token_pattern=r"\w+", ngram_range=(1, 2), sublinear_tf=True)
     runs = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True)
     expected = [
@@ -77,8 +83,8 @@ def test_text_matches_scikit_learns_vectoriser():
     ]
     empty = np.array([[not text] for text in texts])
     halves = np.hstack([expected[0], empty, expected[1], empty])
-    np.testing.assert_allclose(encoded.toarray(), halves * 0.5**0.5)
-    np.testing.assert_allclose(encoder.encode(texts).toarray(), encoded.toarray())
+    np.testing.assert_allclose(encoded.features.toarray(), halves * 0.5**0.5)
+    np.testing.assert_allclose(encoder.encode(texts).features.toarray(), encoded.features.toarray())
 
 
 @pytest.mark.parametrize(
@@ -92,7 +98,7 @@ def test_text_matches_scikit_learns_vectoriser():
     ],
 )
 def test_text_is_split_sensibly_in_any_script(text, term):
-    assert term in TextEncoder.fit([text])[0].words.terms
+    assert term in fit_text([text])[0].words.terms
 
 
 @pytest.mark.parametrize("algorithm", ["bilas", "tmlc"])
@@ -107,3 +113,19 @@ def test_a_row_with_nothing_known_is_not_sure_of_any_label(form, algorithm):
     tagger = train(**{form: rows}, **labels, algorithm=algorithm)
     for row in tagger.predict(**{form: unknown}).predictions:
         assert max(row.probabilities.values()) < 0.5
+
+
+@pytest.mark.parametrize("n_fitted", [30, 250])
+def test_a_fold_encodes_its_held_out_rows_as_a_fit_that_never_saw_them(n_fitted):
+    data = read_file(Path(__file__).parents[2] / "examples" / "tickets.csv")
+    texts = data.rows.strings["text"]
+    kinds = Columns(0, (), categorical=("start",), text=("text",))
+    rows = Rows(np.empty((len(texts), 0)), {"text": texts, "start": [t[:9] for t in texts]})
+    fitted = np.arange(n_fitted)
+    for material in MATERIALS:
+        (whole,), (part,) = material.gather(kinds, rows), material.gather(kinds, rows.take(fitted))
+        encoder, encoded = whole.fit(fitted)
+        blind = part.fit(fitted)[0].encode(rows.strings[encoder.column])
+        np.testing.assert_allclose(encoded.features.toarray(), blind.features.toarray())
+        np.testing.assert_allclose(encoded.known, blind.known)
+        assert encoded.known[n_fitted:].min() < 1

@@ -19,7 +19,7 @@ import numpy as np
 from tagwright import __version__
 from tagwright.errors import BundleError
 
-FORMAT = 1
+FORMAT = 2
 _MANIFEST = "manifest.json"
 _DEFAULT_MAX_BYTES = 16 * 2**30
 _MAX_MANIFEST_BYTES = 256 * 2**20
@@ -92,9 +92,9 @@ def _read(
         raise BundleError(f"The bundle unpacks to {size:,} bytes, past the limit of {max_bytes:,}.")
     text = _read_entry(archive, _MANIFEST, _MAX_MANIFEST_BYTES)
     version = msgspec.json.decode(text, type=_Head).format
-    if version != FORMAT:
+    if not 1 <= version <= FORMAT:
         raise BundleError(
-            f"The bundle has format {version}, and this release reads format {FORMAT}. If it comes "
+            f"The bundle has format {version}, and this release reads 1 to {FORMAT}. If it comes "
             "from a newer release, upgrade Tagwright."
         )
     manifest = msgspec.json.decode(text, type=_Manifest)
@@ -110,7 +110,24 @@ def _read(
         return _parse_array(verified(str(name), _read_entry(archive, str(name), max_bytes)))
 
     info, model = verified("info", bytes(manifest.info)), verified("model", bytes(manifest.model))
+    if version == 1:
+        model = _from_format_1(model)
     return info, msgspec.json.decode(model, type=kind, dec_hook=fetch), size
+
+
+def _from_format_1(text: bytes) -> bytes:
+    """Format 1 kept one table of encoders for categories and one for texts, by column."""
+    model = msgspec.json.decode(text)
+    try:
+        tables = model["ensemble"].pop("strings")
+        model["ensemble"]["encoders"] = [
+            {"type": tag, "column": column, **fields}
+            for tag, table in (("categories", tables["categories"]), ("text", tables["texts"]))
+            for column, fields in table.items()
+        ]
+    except (AttributeError, KeyError, TypeError):
+        raise BundleError("The bundle is not consistent: its encoders are malformed.") from None
+    return msgspec.json.encode(model)
 
 
 def _read_entry(archive: zipfile.ZipFile, name: str, max_bytes: int) -> bytes:

@@ -1,36 +1,36 @@
-"""The members of a tagger, each behind the scaling that it was fitted with."""
+"""The members of a tagger, each behind the encoders and the scaling that it was fitted with."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 from scipy.sparse import hstack
 
-from tagwright.algorithms.bilas.model import PairModel
 from tagwright.algorithms.distances import Anchors
-from tagwright.algorithms.kernel_ridge import KernelModel
-from tagwright.algorithms.linear import LinearModel
-from tagwright.algorithms.matrices import Matrix, as_csr
+from tagwright.algorithms.matrices import as_csr
 from tagwright.algorithms.member import ScaledRows, Signals, block_rows
+from tagwright.algorithms.members import StoredMember
 from tagwright.algorithms.stored import Part, Sparse, check_indices, require
-from tagwright.algorithms.tmlc.model import TopicModel
-from tagwright.algorithms.trees import Forest
 from tagwright.datasets.dataset import Columns, Rows
-from tagwright.tagger.scaling import Scaler
-from tagwright.tagger.strings import Encoded, StringEncoder
-
-# Every kind of member that a bundle can hold.
-StoredMember = PairModel | TopicModel | LinearModel | KernelModel | Forest
+from tagwright.tagger.encoders import Encoded, Encoder, StoredEncoder
+from tagwright.tagger.encoders.numbers import Scaler
 
 
-def join_features(scaler: Scaler, numbers: Matrix, encoded: Encoded) -> Matrix:
-    """Scaled numbers, then one-hot categories, then texts."""
-    scaled = scaler.apply(numbers)
-    if not (encoded.categories or encoded.texts):
-        return scaled
-    pieces = [as_csr(scaled)] if scaled.shape[1] else []
-    pieces += [block * scaler.category_weight for block in encoded.categories]
-    pieces += [block * scaler.unit_length for block in encoded.texts]
-    return pieces[0] if len(pieces) == 1 else as_csr(hstack(pieces, format="csr"))
+def join_features(
+    scaler: Scaler, numbers: Encoded, encoders: Sequence[Encoder], blocks: Sequence[Encoded]
+) -> Encoded:
+    """A view's scaled numbers, then each encoder's block at the weight that the view gives it."""
+    if not encoders:
+        return numbers
+    pieces = [as_csr(numbers.features)] if scaler.width else []
+    known, worth = scaler.worth * numbers.known, scaler.worth
+    for encoder, block in zip(encoders, blocks, strict=True):
+        weight = encoder.weight(scaler.weights)
+        pieces.append(as_csr(block.features if weight == 1 else block.features * weight))
+        known, worth = known + encoder.worth * block.known, worth + encoder.worth
+    if len(pieces) == 1:
+        return Encoded(pieces[0], known / worth)
+    return Encoded(as_csr(hstack(pieces, format="csr")), known / worth)
 
 
 class Prototypes(Part, frozen=True):
@@ -52,37 +52,39 @@ class View(Part, frozen=True):
     prototypes: Prototypes | None
     members: list[StoredMember]
 
-    def batch(self, numbers: Matrix, encoded: Encoded) -> ScaledRows:
-        anchors = self.prototypes.anchors if self.prototypes else None
-        return ScaledRows(join_features(self.scaler, numbers, encoded), anchors)
+    def check_inputs(self, n_numeric: int, shared_width: int, n_labels: int) -> None:
+        require(self.members, "there is no member")
+        require((self.scaler.columns < n_numeric).all(), "the scaling does not fit the columns")
+        width, n_anchors = self.scaler.width + shared_width, 0
+        if self.prototypes:
+            n_anchors, anchor_width = self.prototypes.anchors.shape
+            fits = anchor_width == width and self.prototypes.labels.width == n_labels
+            require(fits, "the prototypes do not fit the features and labels")
+        for member in self.members:
+            require(self.prototypes or not member.uses_distances, "the prototypes are missing")
+            require(member.n_labels == n_labels, "a member does not fit the labels")
+            member.check_inputs(width, n_anchors)
+
+    def scaled(self, encoded: Encoded) -> ScaledRows:
+        return ScaledRows(encoded.features, self.prototypes and self.prototypes.anchors)
 
 
 class Ensemble(Part, frozen=True):
     """The first member of the first view is the one whose Γ is reported."""
 
-    strings: StringEncoder
+    encoders: list[StoredEncoder]
     views: list[View]
 
     def check_inputs(self, columns: Columns, n_labels: int) -> None:
-        names = (tuple(self.strings.categories), tuple(self.strings.texts))
-        require(
-            names == (columns.categorical, columns.text), "the encoder does not fit the columns"
-        )
-        require(self.views and all(view.members for view in self.views), "there is no member")
+        encoded = {encoder.column for encoder in self.encoders}
+        require(encoded == {*columns.categorical, *columns.text}, "the encoders lack some columns")
+        require(self.views, "there is no member")
+        shared_width = sum(encoder.width for encoder in self.encoders)
         for view in self.views:
-            kept, prototypes = view.scaler.columns, view.prototypes
-            require((kept < columns.n_numeric).all(), "the scaling does not fit the columns")
-            width = view.scaler.width + self.strings.width
-            if prototypes:
-                fits = (prototypes.anchors.shape[1], prototypes.labels.width) == (width, n_labels)
-                require(fits, "the prototypes do not fit the features and labels")
-            for member in view.members:
-                measures = isinstance(member, PairModel | KernelModel)
-                require(prototypes or not measures, "the prototypes are missing")
-                require(member.n_labels == n_labels, "a member does not fit the labels")
-                member.check_inputs(width, len(prototypes.rows) if prototypes else 0)
+            view.check_inputs(columns.n_numeric, shared_width, n_labels)
+        require(self.members[0].gives_gamma, "the first member has no Γ")
 
-    @property
+    @cached_property
     def members(self) -> list[StoredMember]:
         return [member for view in self.views for member in view.members]
 
@@ -93,14 +95,36 @@ class Ensemble(Part, frozen=True):
 
     @cached_property
     def block_rows(self) -> int:
-        """A member's scratch space for a row is about its largest count of pairs or samples."""
-        cells = [len(view.prototypes.rows) for view in self.views if view.prototypes]
-        cells += [len(m.intercepts) for m in self.members if isinstance(m, PairModel)]
-        cells += [len(m.samples) for m in self.members if isinstance(m, TopicModel)]
-        return block_rows(sum(cells))
+        distances = sum(len(view.prototypes.rows) for view in self.views if view.prototypes)
+        return block_rows(distances + sum(member.scratch_cells for member in self.members))
 
-    def signals(self, rows: Rows) -> list[Signals]:
+    def encode(self, rows: Rows) -> list[Encoded]:
+        """The rows' features for each view."""
+        blocks = [encoder.encode(rows.strings[encoder.column]) for encoder in self.encoders]
+        return [
+            join_features(view.scaler, view.scaler.encode(rows.numbers), self.encoders, blocks)
+            for view in self.views
+        ]
+
+    def scaled(self, encoded: Sequence[Encoded]) -> list[ScaledRows]:
+        return [view.scaled(own) for view, own in zip(self.views, encoded, strict=True)]
+
+    def signals(self, scaled: Sequence[ScaledRows]) -> list[Signals]:
         """Each member's, for one block of rows."""
-        encoded = self.strings.encode(rows)
-        batches = [(view, view.batch(rows.numbers, encoded)) for view in self.views]
-        return [member.signals(batch) for view, batch in batches for member in view.members]
+        return [
+            member.signals(rows)
+            for view, rows in zip(self.views, scaled, strict=True)
+            for member in view.members
+        ]
+
+    def feature_name(self, position: int, columns: Columns) -> str:
+        """Of a feature of the first view."""
+        scaler = self.views[0].scaler
+        if position < scaler.width:
+            return scaler.feature_name(position, columns.numeric)
+        position -= scaler.width
+        for encoder in self.encoders:
+            if position < encoder.width:
+                return f"{encoder.column}: {encoder.feature_name(position)}"
+            position -= encoder.width
+        raise IndexError(position)

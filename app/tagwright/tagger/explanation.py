@@ -1,141 +1,55 @@
 """The parts of a label's Γ, in the shape of `schemas.prediction.Explanation`."""
 
-from collections.abc import Iterator
-from typing import Any
-
 import numpy as np
 
-from tagwright.algorithms.bilas.model import PairModel
-from tagwright.algorithms.member import ScaledRows
-from tagwright.algorithms.stored import Sparse
-from tagwright.algorithms.tmlc.model import TopicModel
-from tagwright.datasets.dataset import Columns, Rows
-from tagwright.tagger.ensemble import Ensemble
+from tagwright.algorithms.gamma_parts import GammaParts, KeptRow, largest
+from tagwright.datasets.dataset import Rows
+from tagwright.tagger.fitted import Fitted
 from tagwright.tagger.replies import RowReply
-from tagwright.tagger.scaling import NOTHING_KNOWN
-
-_MOST_VOTES = 200
-_MOST_PARTS = 5
-
-_Parts = dict[str, Any]
 
 
 class Explainer:
-    def __init__(self, ensemble: Ensemble, columns: Columns, labels: list[str]) -> None:
-        self._strings, self._view = ensemble.strings, ensemble.views[0]
-        self._columns, self._labels = columns, labels
+    def __init__(self, fitted: Fitted, labels: list[str]) -> None:
+        self._ensemble, self._columns, self._labels = fitted.ensemble, fitted.columns, labels
         self._positions = {label: position for position, label in enumerate(labels)}
 
     def explain(self, rows: Rows, predictions: list[RowReply], gamma: np.ndarray) -> None:
         """Add an `explanation` of its chosen labels to each prediction of one block of rows."""
-        batch = self._view.batch(rows.numbers, self._strings.encode(rows))
+        scaled = self._ensemble.scaled(self._ensemble.encode(rows))[0]
         chosen = [[self._positions[label] for label in each["labels"]] for each in predictions]
-        member = self._view.members[0]
-        if isinstance(member, PairModel):
-            explained = self._explain_votes(member, batch, chosen)
-        else:
-            assert isinstance(member, TopicModel)
-            explained = self._explain_topics(member, batch, chosen)
-        for prediction, scores, labels, parts in zip(
-            predictions, gamma, chosen, explained, strict=True
-        ):
+        explained = self._ensemble.members[0].explain_gamma(scaled, chosen)
+        for row, prediction in enumerate(predictions):
             prediction["explanation"] = {
-                self._labels[u]: {"gamma": float(scores[u]), **each}
-                for u, each in zip(labels, parts, strict=True)
+                self._labels[label]: {"gamma": float(gamma[row, label])} | self._named(parts, label)
+                for label, parts in zip(chosen[row], explained[row], strict=True)
             }
 
-    def _explain_votes(
-        self, model: PairModel, batch: ScaledRows, chosen: list[list[int]]
-    ) -> Iterator[list[_Parts]]:
-        margins = model.margins(batch.distances)
-        for row, labels in enumerate(chosen):
-            yield [self._votes(model, batch.distances[row], margins[row], u) for u in labels]
-
-    def _votes(
-        self, model: PairModel, distances: np.ndarray, margins: np.ndarray, label: int
-    ) -> _Parts:
-        prototypes = self._view.prototypes
-        assert prototypes is not None
-        contests = model.contests(distances, margins, label)
-        # The virtual label first, then from the worst defeat up.
-        order = np.lexsort((contests.margins, np.arange(len(self._labels)) != label))
-        order = order[contests.weights[order] > 0]
-        listed, others = order[:_MOST_VOTES], order[_MOST_VOTES:]
-        votes = [
-            {
-                "against": None if v == label else self._labels[v],
-                "won": bool(contests.won[v]),
-                "weight": float(contests.weights[v]),
-                "margin": float(contests.margins[v]),
-            }
-            for v in listed
-        ]
-        pulls = contests.pulls * _column(prototypes.labels, label)
-        rows = self._rows(_largest(pulls.clip(0)), pulls, prototypes.rows, prototypes.labels)
-        remainder = float(contests.weights[others] @ contests.won[others])
-        return {"votes": votes, "topics": [], "rows": rows, "remainder": remainder}
-
-    def _explain_topics(
-        self, model: TopicModel, batch: ScaledRows, chosen: list[list[int]]
-    ) -> Iterator[list[_Parts]]:
-        mixed = model.mixed_topics(batch.X)
-        for topics, weights, labels in zip(mixed, model.sample_weights(mixed), chosen, strict=True):
-            yield [self._topics(model, topics, weights, u) for u in labels]
-
-    def _topics(
-        self, model: TopicModel, mixed: np.ndarray, weights: np.ndarray, label: int
-    ) -> _Parts:
-        from_topics = model.topic_labels[label] * mixed
-        from_rows = weights * _column(model.sample_labels, label)
-        best_topics, best_rows = _largest(from_topics), _largest(from_rows)
-        topics = [
-            {
-                "topic": int(topic),
-                "share": float(mixed[topic] / mixed.sum()),
-                "contribution": float(from_topics[topic]),
-                "labels": [self._labels[u] for u in _largest(model.topic_labels[:, topic])],
-                "features": [
-                    self._feature_name(model.features[f])
-                    for f in _largest(model.topic_features[:, topic])
-                ],
-            }
-            for topic in best_topics
-        ]
-        rows = self._rows(best_rows, from_rows, model.sample_rows, model.sample_labels)
-        remainder = (
-            np.delete(from_topics, best_topics).sum() + np.delete(from_rows, best_rows).sum()
+    def _named(self, parts: GammaParts, label: int) -> dict[str, object]:
+        votes = []
+        for vote in parts.votes:
+            against = None if vote.against is None else self._labels[vote.against]
+            votes.append(vote._asdict() | {"against": against})
+        topics = []
+        for topic in parts.topics:
+            features = [self._ensemble.feature_name(f, self._columns) for f in topic.features]
+            named = {"labels": self._names(topic.labels), "features": features}
+            topics.append(topic._asdict() | named)
+        kept = (
+            parts.rows if parts.anchor_pulls is None else self._pullers(parts.anchor_pulls, label)
         )
-        return {"votes": [], "topics": topics, "rows": rows, "remainder": float(remainder)}
+        rows = [row._asdict() | {"labels": self._names(row.labels)} for row in kept]
+        return {"votes": votes, "topics": topics, "rows": rows, "remainder": parts.remainder}
 
-    def _rows(
-        self, picked: np.ndarray, weights: np.ndarray, rows: np.ndarray, labels: Sparse
-    ) -> list[_Parts]:
+    def _pullers(self, pulls: np.ndarray, label: int) -> list[KeptRow]:
+        """The prototypes with the label that pulled hardest for it."""
+        prototypes = self._ensemble.views[0].prototypes
+        assert prototypes is not None
+        labels = prototypes.labels
+        pulls = pulls * (labels.csr @ (np.arange(labels.width) == label))
         return [
-            {
-                "row": int(rows[i]),
-                "weight": float(weights[i]),
-                "labels": [self._labels[u] for u in labels.row_indices(i)],
-            }
-            for i in picked
+            KeptRow(int(prototypes.rows[i]), float(pulls[i]), labels.row_indices(i).tolist())
+            for i in largest(pulls)
         ]
 
-    def _feature_name(self, position: int) -> str:
-        scaler, names = self._view.scaler, self._columns.numeric
-        if position >= scaler.width:
-            return self._strings.feature_name(position - scaler.width)
-        if position == len(kept := scaler.columns):
-            return NOTHING_KNOWN
-        return names[kept[position]] if names else f"feature {kept[position]}"
-
-
-def _column(labels: Sparse, label: int) -> np.ndarray:
-    return labels.csr @ (np.arange(labels.width) == label)
-
-
-def _largest(values: np.ndarray) -> np.ndarray:
-    """The positions of the few values that are furthest from 0, the furthest first."""
-    sizes = np.abs(values)
-    few = np.argpartition(-sizes, _MOST_PARTS)[:_MOST_PARTS] if len(sizes) > _MOST_PARTS else None
-    positions = np.arange(len(sizes)) if few is None else np.sort(few)
-    positions = positions[sizes[positions] > 0]
-    return positions[np.argsort(-sizes[positions], kind="stable")]
+    def _names(self, labels: list[int]) -> list[str]:
+        return [self._labels[label] for label in labels]

@@ -11,10 +11,8 @@ import numpy as np
 from pydantic import ValidationError
 from scipy.sparse import csr_array
 
-from tagwright.algorithms.bilas.model import PairModel
 from tagwright.algorithms.parallel import SERIAL, Work, blocks
-from tagwright.algorithms.stored import Part, check_array, require
-from tagwright.algorithms.tmlc.model import TopicModel
+from tagwright.algorithms.stored import require
 from tagwright.datasets import read_rows
 from tagwright.datasets.dataset import Columns, Rows
 from tagwright.errors import BundleError
@@ -22,55 +20,13 @@ from tagwright.schemas.base import describe_errors, plain
 from tagwright.schemas.info import ModelInfo
 from tagwright.schemas.prediction import Predictions, PredictOptions, check_ids
 from tagwright.tagger.bundle import read_bundle, write_bundle
-from tagwright.tagger.calibration import Calibrator
 from tagwright.tagger.decision import Decided, Decider, Scores
-from tagwright.tagger.ensemble import Ensemble
 from tagwright.tagger.explanation import Explainer
+from tagwright.tagger.fitted import PROBE_WIDTH, Fitted
 from tagwright.tagger.replies import Reply, row_replies
 
 _SECONDS_A_UNIT_OF_WORK = 3e-10
 _SECONDS_A_STRING_COLUMN = 3e-4
-_MOST_ROW_WORK = 10**11
-_PROBE_ROWS = 8
-_PROBE_WIDTH = 2**16
-
-
-class Fitted(Part, frozen=True):
-    """What a bundle holds beside its `info`."""
-
-    columns: Columns
-    label_counts: np.ndarray
-    ensemble: Ensemble
-    calibrator: Calibrator | None
-
-    def __post_init__(self) -> None:
-        check_array("the label counts", self.label_counts, np.int32, None)
-        names, n_numeric, members = (
-            self.columns.numeric,
-            self.columns.n_numeric,
-            self.ensemble.members,
-        )
-        require(0 <= n_numeric < 2**31, "the number of columns is out of range")
-        require(names is None or len(names) == n_numeric, "the names do not fit the columns")
-        self.ensemble.check_inputs(self.columns, len(self.label_counts))
-        require(isinstance(members[0], PairModel | TopicModel), "the first member has no Γ")
-        require(self.ensemble.row_work <= _MOST_ROW_WORK, "one row would take too long")
-        if self.calibrator:
-            shape = (len(self.calibrator.weights), len(self.calibrator.priors))
-            wanted = (sum(member.n_signals for member in members), len(self.label_counts))
-            require(shape == wanted, "the calibration does not fit the members")
-
-    def score(self, rows: Rows) -> Scores:
-        """For one block of rows."""
-        signals = self.ensemble.signals(rows)
-        values, gamma, threshold = signals[0]
-        assert gamma is not None
-        assert threshold is not None
-        if self.calibrator is None:
-            return Scores(gamma, threshold, None)
-        if len(signals) > 1:
-            values = np.concatenate([each.values for each in signals], axis=2)
-        return Scores(gamma, threshold, self.calibrator.probabilities(np.ascontiguousarray(values)))
 
 
 class Tagger:
@@ -111,7 +67,7 @@ class Tagger:
         with tempfile.TemporaryDirectory(dir=path.parent) as folder:
             draft = Path(folder) / "bundle.zip"
             write_bundle(draft, self.info.model_dump_json().encode(), self.fitted)
-            probe = self._probe()
+            probe = self.fitted.probe()
             if not np.allclose(_flat(self.score(probe)), _flat(load(draft).score(probe)), 1e-9):
                 raise BundleError("The bundle does not predict what the fitted model does.")
             draft.replace(path)
@@ -170,10 +126,10 @@ class Tagger:
 
     def warm(self) -> None:
         """Take every path once, so that no request waits for compiling or for a cache to fill."""
-        probe, options = self._probe(), PredictOptions(min_labels=1, max_labels=1)
+        probe, options = self.fitted.probe(), PredictOptions(min_labels=1, max_labels=1)
         for rows in (probe, probe.take(np.arange(1))):
             self.answer(rows, options, explain=True)
-            if self.columns.n_numeric <= _PROBE_WIDTH:
+            if self.columns.n_numeric <= PROBE_WIDTH:
                 self.answer(Rows(csr_array(rows.numbers).toarray(), rows.strings), options)
 
     def blocks(self, rows: Rows) -> list[Rows]:
@@ -188,23 +144,7 @@ class Tagger:
 
     @cached_property
     def _explainer(self) -> Explainer:
-        return Explainer(self.fitted.ensemble, self.columns, self.info.labels)
-
-    def _probe(self) -> Rows:
-        """Made-up rows near the training data, which exercise every part of the model."""
-        generator = np.random.default_rng(0)
-        strings, scaler = self.fitted.ensemble.strings, self.fitted.ensemble.views[0].scaler
-        columns, means = scaler.columns[:_PROBE_WIDTH], scaler.fill[:_PROBE_WIDTH]
-        values = means * generator.uniform(0, 2, (_PROBE_ROWS, len(means)))
-        starts = np.arange(_PROBE_ROWS + 1) * len(columns)
-        numbers = csr_array(
-            (values.ravel(), np.tile(columns, _PROBE_ROWS), starts),
-            (_PROBE_ROWS, self.columns.n_numeric),
-        )
-        known: dict[str, list[Any]] = {n: c.values for n, c in strings.categories.items()}
-        known |= {name: text.words.terms for name, text in strings.texts.items()}
-        cells = {name: (seen[:_PROBE_ROWS] + [None] * _PROBE_ROWS) for name, seen in known.items()}
-        return Rows(numbers, {name: some[:_PROBE_ROWS] for name, some in cells.items()})
+        return Explainer(self.fitted, self.info.labels)
 
 
 def _flat(scores: Scores) -> np.ndarray:
@@ -227,7 +167,7 @@ def load(path: str | os.PathLike[str], *, max_bytes: int | None = None) -> Tagge
         # Lookup tables and centred prototypes, made on first use, about double the arrays.
         tagger = Tagger(ModelInfo.model_validate_json(text), fitted, 2 * size)
         with np.errstate(all="ignore"):
-            scores = tagger.score(tagger._probe())
+            scores = tagger.score(fitted.probe())
         require(np.isfinite(_flat(scores)).all(), "its scores are not finite")
     except ValidationError as error:
         raise BundleError(

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from tagwright.algorithms.matrices import Matrix
 from tagwright.algorithms.sampling import stratified_folds
 from tagwright.datasets.dataset import Rows
 
@@ -29,7 +30,7 @@ def group_copies(firsts: np.ndarray) -> np.ndarray:
     return np.where(sizes[firsts] <= _MOST_COPIES, firsts, own)
 
 
-def grouped_folds(Y: np.ndarray, groups: np.ndarray, shares: list[float], seed: int) -> np.ndarray:
+def grouped_folds(Y: Matrix, groups: np.ndarray, shares: list[float], seed: int) -> np.ndarray:
     """`stratified_folds` of each group's first row, which the others follow."""
     _, leaders, group_of_row = np.unique(groups, return_index=True, return_inverse=True)
     order = np.argsort(leaders)

@@ -1,18 +1,14 @@
 """What a version says about itself."""
 
-from typing import Any
-
 import numpy as np
 
-from tagwright.algorithms.bilas.learner import BilasLearner
 from tagwright.algorithms.member import Setting
-from tagwright.algorithms.tmlc.model import TopicModel
 from tagwright.datasets import fingerprint
 from tagwright.datasets.dataset import Dataset
 from tagwright.schemas.info import InputColumn, ModelInfo
 from tagwright.schemas.report import Report
 from tagwright.schemas.spec import TrainSpec
-from tagwright.tagger.tagger import Fitted
+from tagwright.tagger.fitted import Fitted
 from tagwright.training.holdout import FEWEST_TO_CALIBRATE, Trial
 from tagwright.training.plan import effort_of
 from tagwright.training.report import list_names
@@ -31,15 +27,17 @@ def describe(
 ) -> ModelInfo:
     settings, cuts, report = verdict.settings, verdict.cuts, verdict.report
     labels, is_auto = dataset.label_names, spec.algorithm == "auto"
-    scaling = {
-        name: plan.method for plan in trial.plans for name in plan.members if name in settings
-    }
-    stack: dict[str, Any] = {"effort": effort_of(spec), "members": list(settings), **settings}
+    plans = trial.ingredients.plans
+    scaling = {name: plan.method for plan in plans for name in plan.members if name in settings}
+    stack: Setting = {"effort": effort_of(spec), "members": list(settings), **settings}
+    budgets: dict[str, int] = {}
+    for name, setting in settings.items():
+        budgets |= trial.learners[name].budgets_applied(trial.targets.labels, setting)
     return ModelInfo(
         algorithm=spec.algorithm,
         params=stack if is_auto else settings[spec.algorithm],
         scaling=dict(scaling) if is_auto else scaling[spec.algorithm],
-        budgets=_budgets(trial, fitted, settings),
+        budgets=budgets,
         optimize=spec.optimize,
         seed=spec.seed,
         description=spec.description,
@@ -60,23 +58,14 @@ def describe(
     )
 
 
-def _budgets(trial: Trial, fitted: Fitted, settings: dict[str, Setting]) -> dict[str, int]:
-    budgets = {}
-    if isinstance(learner := trial.learners.get("bilas"), BilasLearner):
-        budgets = learner.budgets.applied(trial.Y, settings["bilas"]["r"])
-    for member in fitted.ensemble.members:
-        if isinstance(member, TopicModel) and len(member.samples) < len(trial.Y):
-            budgets["max_samples"] = len(member.samples)
-    return budgets
-
-
 def _columns(fitted: Fitted) -> list[InputColumn] | None:
     columns = fitted.columns
     if columns.numeric is None and columns.n_numeric:
         return None
     listed = [InputColumn(name=name, type="numeric") for name in columns.numeric or ()]
-    for name, categories in fitted.ensemble.strings.categories.items():
-        values = [value for value in categories.values[:_LISTED_CATEGORIES] if value is not None]
+    examples = {encoder.column: encoder.examples() for encoder in fitted.ensemble.encoders}
+    for name in columns.categorical:
+        values = [value for value in examples[name][:_LISTED_CATEGORIES] if value is not None]
         listed.append(InputColumn(name=name, type="categorical", categories=values))
     return listed + [InputColumn(name=name, type="text") for name in columns.text]
 

@@ -1,75 +1,95 @@
-"""Fit the planned members on a set of rows, with everything from scaling on learned from those."""
+"""Fit the planned members on some rows, with everything from encoding on learnt from those."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self, cast
 
 import numpy as np
-from scipy.sparse import issparse
+from scipy.sparse import csr_array
 
-from tagwright.algorithms.bilas.learner import BilasLearner
-from tagwright.algorithms.bilas.model import PairModel
 from tagwright.algorithms.distance_table import DistanceTable
 from tagwright.algorithms.distances import anchors_of
-from tagwright.algorithms.kernel_ridge import KernelModel
 from tagwright.algorithms.matrices import Matrix, as_csr
-from tagwright.algorithms.member import Learner, Setting, TrainingSet
+from tagwright.algorithms.member import Learner, Member, Setting, TrainingSet
+from tagwright.algorithms.members import StoredMember
 from tagwright.algorithms.parallel import Work
 from tagwright.algorithms.stored import Sparse
-from tagwright.datasets.dataset import Columns, Rows
+from tagwright.datasets.dataset import Dataset
+from tagwright.tagger.encoders import MATERIALS, Encoded, Encoder, Material, StoredEncoder
+from tagwright.tagger.encoders.numbers import Scaler
 from tagwright.tagger.ensemble import Ensemble, Prototypes, View, join_features
-from tagwright.tagger.scaling import Scaler
-from tagwright.tagger.strings import StringEncoder
 from tagwright.training.plan import ViewPlan
+from tagwright.training.targets import Targets
 
 # The settings to fit, by member.
 Menu = dict[str, list[Setting]]
 
 
 @dataclass(frozen=True)
+class Ingredients:
+    """What every fit on a dataset starts from. None of it depends on the fold."""
+
+    numbers: Matrix
+    materials: list[Material]
+    targets: Targets
+    plans: list[ViewPlan]
+
+    @classmethod
+    def of(cls, dataset: Dataset, plans: list[ViewPlan]) -> Self:
+        columns, rows = dataset.columns, dataset.rows
+        materials = [each for kind in MATERIALS for each in kind.gather(columns, rows)]
+        return cls(rows.numbers, materials, Targets.of(dataset), plans)
+
+    def prepare(self, positions: np.ndarray) -> "Prepared":
+        """Learn the encoding from the rows at `positions`, which ascend, and apply it to all."""
+        fits = [material.fit(positions) for material in self.materials]
+        encoders, blocks = [encoder for encoder, _ in fits], [block for _, block in fits]
+        worths, views = [encoder.worth for encoder in encoders], []
+        for plan in self.plans:
+            scaler = Scaler.fit(self.numbers[positions], plan.method, plan.non_negative, worths)
+            encoded = join_features(scaler, scaler.encode(self.numbers), encoders, blocks)
+            views.append(ScaledView(plan, scaler, encoded))
+        return Prepared(encoders, views, positions, self.targets.take(positions))
+
+
+@dataclass(frozen=True)
 class ScaledView:
     plan: ViewPlan
     scaler: Scaler
-    X: Matrix
+    encoded: Encoded
+    """All the dataset's rows, held-out ones included."""
 
     @property
     def variance(self) -> float:
         """Of all the features together, to the nearest power of ten."""
-        X: Any = self.X
-        if issparse(X):
+        X = self.encoded.features
+        if isinstance(X, csr_array):
             total = (X.data**2).sum() / X.shape[0] - (X.mean(axis=0) ** 2).sum()
         else:
             total = X.var(axis=0).sum()
-        return float(10 ** np.round(np.log10(total))) if total > 1e-30 else 1.0
+        if total <= 1e-30:
+            return 1.0
+        return float(10 ** np.round(np.log10(total)))
 
 
 @dataclass(frozen=True)
 class Prepared:
-    """Training rows, encoded and scaled for each view."""
+    """A dataset, encoded and scaled for a fit on some of its rows."""
 
-    strings: StringEncoder
+    encoders: list[Encoder]
     views: list[ScaledView]
-    Y: np.ndarray
+    positions: np.ndarray
+    targets: Targets
+    """Of the rows at `positions`."""
 
-    @classmethod
-    def of(cls, columns: Columns, rows: Rows, Y: np.ndarray, plans: list[ViewPlan]) -> Self:
-        strings, encoded = StringEncoder.fit(columns, rows)
-        n_strings = (len(columns.categorical), len(columns.text))
-        views = []
-        for plan in plans:
-            scaler = Scaler.fit(rows.numbers, plan.method, plan.non_negative, *n_strings)
-            views.append(ScaledView(plan, scaler, join_features(scaler, rows.numbers, encoded)))
-        return cls(strings, views, Y)
+    def views_for(self, menu: Menu) -> list[ScaledView]:
+        return [view for view in self.views if menu.keys() & view.plan.members]
 
     def fit(self, learners: dict[str, Learner], menu: Menu, seed: int, work: Work) -> Ensemble:
         """An ensemble with a member for each setting on the menu, in the plan's order."""
         steps = iter(work.part(i / len(menu), (i + 1) / len(menu)) for i in range(len(menu)))
-        views = [
-            self._fit_view(view, learners, menu, seed, steps)
-            for view in self.views
-            if menu.keys() & view.plan.members
-        ]
-        return Ensemble(self.strings, views)
+        views = [self._fit_view(view, learners, menu, seed, steps) for view in self.views_for(menu)]
+        return Ensemble(cast(list[StoredEncoder], self.encoders), views)
 
     def _fit_view(
         self,
@@ -79,27 +99,30 @@ class Prepared:
         seed: int,
         steps: Iterator[Work],
     ) -> View:
-        members: list[Any] = []
-        table = None
-        for name in (name for name in view.plan.members if name in menu):
+        X, labels = view.encoded.features, self.targets.labels
+        if len(self.positions) < X.shape[0]:
+            X = X[self.positions]
+        members: list[Member] = []
+        table = prototypes = None
+        for name in filter(menu.__contains__, view.plan.members):
             learner, work = learners[name], next(steps)
-            if isinstance(learner, BilasLearner):
-                limit = learner.budgets.max_candidates
-                table = DistanceTable.measure(view.X, self.Y, limit, seed, work.part(0, 0.2))
+            if learner.uses_distances and table is None:
+                limit = learner.max_candidates
+                table = DistanceTable.measure(X, labels, limit, seed, work.part(0, 0.2))
                 work = work.part(0.2, 1)
-            members += learner.fit(TrainingSet(view.X, self.Y, seed, table), menu[name], work)
-        if table is None:
-            return View(view.scaler, None, members)
-        members, rows = _drop_unused(members, table.candidates)
-        prototypes = Prototypes(
-            anchors_of(view.X[rows]), rows.astype(np.int32), Sparse.of(as_csr(self.Y[rows]))
-        )
-        return View(view.scaler, prototypes, members)
+            members += learner.fit(TrainingSet(X, labels, seed, table), menu[name], work)
+        if table is not None:
+            members, rows = _drop_unused(members, table.candidates)
+            own_labels = Sparse.of(as_csr(labels[rows]))
+            prototypes = Prototypes(anchors_of(X[rows]), rows.astype(np.int32), own_labels)
+        return View(view.scaler, prototypes, cast(list[StoredMember], members))
 
 
-def _drop_unused(members: Sequence[Any], candidates: np.ndarray) -> tuple[list[Any], np.ndarray]:
+def _drop_unused(
+    members: Sequence[Member], candidates: np.ndarray
+) -> tuple[list[Member], np.ndarray]:
     """Keep only the candidates that are prototypes, unless another member needs them all."""
-    if sum(isinstance(member, PairModel | KernelModel) for member in members) > 1:
+    if sum(member.uses_distances for member in members) > 1:
         return list(members), candidates
     compact, used = members[0].compact()
     return [compact, *members[1:]], candidates[used]

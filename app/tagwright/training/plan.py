@@ -1,48 +1,19 @@
 """What will be fitted for a dataset: the members, and the scaling that each sits behind."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
+from scipy.sparse import csr_array
 
-from tagwright.algorithms.bilas.learner import BilasLearner
-from tagwright.algorithms.kernel_ridge import KernelLearner
-from tagwright.algorithms.linear import LinearLearner
 from tagwright.algorithms.matrices import Matrix, density, take_columns, used_columns
-from tagwright.algorithms.member import Learner, Outline
-from tagwright.algorithms.tmlc.learner import TmlcLearner
-from tagwright.algorithms.trees import TreesLearner
+from tagwright.algorithms.members import MEMBERS
 from tagwright.datasets.dataset import Dataset
 from tagwright.schemas.params import AutoParams
 from tagwright.schemas.spec import TrainSpec
-from tagwright.tagger.scaling import SPARSE_BELOW, Method, describe_columns, is_sparse
+from tagwright.tagger.encoders.numbers import SPARSE_BELOW, Method, describe_columns, is_sparse
 
 _FEWEST_COUNT_COLUMNS = 20
 _LARGEST_COUNT, _LARGEST_USUAL_COUNT = 10_000, 5
-
-
-@dataclass(frozen=True)
-class Kind:
-    learner: Callable[[dict[str, Any], Outline], Learner]
-    most_cells: dict[str, float]
-    """By effort, the rows × labels up to which `auto` tries this member."""
-    non_negative: bool = False
-
-
-_ALWAYS = {"low": np.inf, "normal": np.inf, "high": np.inf}
-MEMBERS = {
-    "bilas": Kind(BilasLearner, _ALWAYS),
-    "kernel": Kind(KernelLearner, _ALWAYS | {"low": 0}),
-    "linear": Kind(LinearLearner, _ALWAYS | {"low": 2e7}),
-    "trees": Kind(TreesLearner, _ALWAYS | {"low": 0}),
-    "tmlc": Kind(
-        TmlcLearner,
-        _ALWAYS | {"low": 0, "normal": 1e6},
-        non_negative=True,
-    ),
-}
 
 
 @dataclass(frozen=True)
@@ -56,12 +27,18 @@ def effort_of(spec: TrainSpec) -> str:
     return spec.params.get("effort", AutoParams().effort)
 
 
+def own_params(spec: TrainSpec) -> dict[str, object]:
+    """What the user set for each member, which in a stack is nothing."""
+    return {} if spec.algorithm == "auto" else spec.params
+
+
 def plan_views(dataset: Dataset, spec: TrainSpec) -> list[ViewPlan]:
     """The member whose Γ is reported comes first."""
     names = [spec.algorithm] if spec.algorithm != "auto" else _auto_members(dataset, spec)
     views = []
     for non_negative in (False, True):
-        if members := tuple(name for name in names if MEMBERS[name].non_negative == non_negative):
+        members = tuple(name for name in names if MEMBERS[name].needs_non_negative == non_negative)
+        if members:
             views.append(ViewPlan(pick_scaling(dataset, spec, non_negative), non_negative, members))
     return views
 
@@ -89,20 +66,21 @@ def stays_negative(numbers: Matrix, method: Method) -> bool:
 
 def _auto_members(dataset: Dataset, spec: TrainSpec) -> list[str]:
     n_rows, n_labels = dataset.labels.shape
-    wanted = AutoParams(**spec.params).members
-    if wanted is None:
-        cells, effort = n_rows * n_labels, effort_of(spec)
-        wanted = [name for name, kind in MEMBERS.items() if cells <= kind.most_cells[effort]]  # type: ignore[misc]
-    unusable = stays_negative(dataset.rows.numbers, pick_scaling(dataset, spec, True))
-    return [
-        name
-        for name, kind in MEMBERS.items()
-        if name in ("bilas", *wanted) and not (kind.non_negative and unusable)
-    ]
+    wanted, effort = AutoParams(**spec.params).members, effort_of(spec)
+    negative = stays_negative(dataset.rows.numbers, pick_scaling(dataset, spec, True))
+    names = []
+    for name, learner in MEMBERS.items():
+        if wanted is None:
+            tried = n_rows * n_labels <= learner.most_cells.get(effort, np.inf)
+        else:
+            tried = name in ("bilas", *wanted)
+        if tried and not (learner.needs_non_negative and negative):
+            names.append(name)
+    return names
 
 
-def _stored(numbers: Any) -> np.ndarray:
-    return numbers.data if issparse(numbers) else numbers
+def _stored(numbers: Matrix) -> np.ndarray:
+    return numbers.data if isinstance(numbers, csr_array) else numbers
 
 
 def _are_counts(numbers: Matrix) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tagwright.algorithms.member import Setting
+from tagwright.algorithms.member import Scored, Setting
 from tagwright.algorithms.parallel import Work
 from tagwright.schemas.report import MemberReport, Report
 from tagwright.schemas.spec import Objective
@@ -18,6 +18,7 @@ from tagwright.training.cuts import fit_cuts
 from tagwright.training.holdout import HeldOut
 from tagwright.training.metrics import mean, pooled_precision, rank_rows
 from tagwright.training.stacking import fit_calibrator
+from tagwright.training.targets import Targets
 
 _N_PARTS = 3
 
@@ -30,7 +31,8 @@ class Verdict:
     """For each member that is kept."""
     calibrator: Calibrator | None = None
     cuts: np.ndarray | None = None
-    gamma_cut: float | None = None
+    scored: Scored | None = None
+    """What the first member made of the held-out rows."""
     report: Report | None = None
 
 
@@ -81,7 +83,7 @@ def merit(truth: np.ndarray, signals: np.ndarray) -> float:
     return (mean(rank_rows(truth, scores).average_precision) or 0) + pooled_precision(truth, scores)
 
 
-def tune(held: HeldOut, Y: np.ndarray, objective: Objective, seed: int, work: Work) -> Tuned:
+def tune(held: HeldOut, targets: Targets, objective: Objective, seed: int, work: Work) -> Tuned:
     truth = held.truth
     parts = grouped_folds(truth, held.groups, [1.0] * _N_PARTS, seed)
     masks = [parts == part for part in range(_N_PARTS)]
@@ -89,7 +91,7 @@ def tune(held: HeldOut, Y: np.ndarray, objective: Objective, seed: int, work: Wo
         name: np.array([[merit(truth[mask], each[mask]) for mask in masks] for each in signals])
         for name, signals in held.signals.items()
     }
-    evidence = _Evidence(held, parts, merits, Y.sum(axis=0), len(Y), objective, seed)
+    evidence = _Evidence(held, parts, merits, targets.counts, len(targets), objective, seed)
     final, *blind = work.map(_choose, evidence, [-1, *range(_N_PARTS)])
     probabilities, predicted = np.empty(truth.shape), np.empty(truth.shape, bool)
     alone = {name: np.empty(truth.shape, np.float32) for name in held.signals}

@@ -1,6 +1,7 @@
 """Numeric columns, with missing values filled and scaled as they were in training."""
 
-from typing import Any, Literal, Self
+from functools import cached_property
+from typing import Literal, Self
 
 import numpy as np
 from scipy.sparse import csr_array, issparse
@@ -16,18 +17,18 @@ from tagwright.algorithms.matrices import (
     used_columns,
 )
 from tagwright.algorithms.stored import Part, check_array, check_indices, require
+from tagwright.tagger.encoders.base import Encoded, Weights
+from tagwright.tagger.encoders.tf_idf import NOTHING_KNOWN, inverse_frequencies, tf_idf
 
 Method = Literal["minmax", "standard", "tfidf", "none"]
 
 SPARSE_BELOW = 0.25
-# The name of the column that `tf_idf` adds.
-NOTHING_KNOWN = "(nothing known)"
 # Past this width, the columns that training never used are dropped, to save memory.
 _WIDE = 2**16
 # A scaled value is kept within this, so that a wild one cannot drown the arithmetic.
 _FARTHEST = 1e6
-# How many ordinary columns one text column counts for, where both are in a table.
-_TEXT_WORTH = 4
+# How many ordinary columns a block of counts stands for, as a text does.
+_COUNTS_WORTH = 4
 # TMLC factorises features and labels together, and rows of length 1 would count for too little.
 _TOPIC_LENGTH = 3.0
 
@@ -35,20 +36,6 @@ _TOPIC_LENGTH = 3.0
 def is_sparse(numbers: Matrix) -> bool:
     """Whether shifting these numbers would cost memory: some formats hold dense data sparsely."""
     return issparse(numbers) and density(numbers) < SPARSE_BELOW
-
-
-def inverse_frequencies(frequencies: np.ndarray, n_rows: int) -> np.ndarray:
-    return np.log((1 + n_rows) / (1 + frequencies)) + 1
-
-
-def tf_idf(counts: csr_array, idf: np.ndarray, length: float) -> csr_array:
-    """Damped counts times `idf`, in rows of the given length, with one more column at the end.
-
-    A row with no known term has all its length in that column. As a zero row it would be nearer
-    to every prototype than any real row is, and would get every label.
-    """
-    shape = (counts.shape[0], counts.shape[1] + 1)
-    return csr_array(_weigh_counts(*csr_arrays(counts), idf, length), shape)
 
 
 class Scaler(Part, frozen=True):
@@ -71,26 +58,28 @@ class Scaler(Part, frozen=True):
             check_array("the scaling", array, np.float64, len(self.columns))
 
     @classmethod
-    def fit(
-        cls, numbers: Matrix, method: Method, non_negative: bool, n_categorical: int, n_text: int
-    ) -> Self:
-        wide, sparse = numbers.shape[1] > _WIDE, is_sparse(numbers)
-        columns = used_columns(numbers) if wide else np.arange(numbers.shape[1], dtype=np.int32)
-        numbers = take_columns(numbers, columns)
+    def fit(cls, numbers: Matrix, method: Method, non_negative: bool, others: list[int]) -> Self:
+        """`others` has the worth of each column that is not numeric."""
+        columns = np.arange(numbers.shape[1], dtype=np.int32)
+        if len(columns) > _WIDE:
+            columns = used_columns(numbers)
+        sparse, numbers = is_sparse(numbers), take_columns(numbers, columns)
         mean, deviation, low, high, frequency = describe_columns(numbers)
         shift, factor, weight = np.zeros(len(columns)), np.ones(len(columns)), 1.0
+        varies = high > low
         # Shifting a column that has no zeros leaves sparse data as sparse as it was.
         movable = (low > 0) | (high < 0) | (not sparse)
         if method == "minmax":
             shift = low * movable
-            factor = _reciprocal(np.maximum(high - shift, shift - low), high > low)
+            factor = _reciprocal(np.maximum(high - shift, shift - low), varies)
         elif method == "standard":
             # Dividing by √columns gives distances the same scale however wide the table is.
-            weight = max((high > low).sum() + n_categorical + _TEXT_WORTH * n_text, 1) ** -0.5
+            weight = max(varies.sum() + sum(others), 1) ** -0.5
             shift = mean * movable
-            factor = weight * _reciprocal(deviation, high > low)
+            factor = weight * _reciprocal(deviation, varies)
         elif method == "tfidf":
-            weight = (n_categorical + _TEXT_WORTH) ** -0.5
+            # The one-hot columns, whose worth is 1, share the length of one block with it.
+            weight = (others.count(1) + _COUNTS_WORTH) ** -0.5
             factor = inverse_frequencies(frequency, numbers.shape[0]) * (frequency > 0)
         length = _TOPIC_LENGTH if non_negative else 1.0
         return cls(method, columns, mean, shift, factor, float(weight), length, non_negative)
@@ -101,28 +90,52 @@ class Scaler(Part, frozen=True):
         return len(self.columns) + self._is_tf_idf
 
     @property
+    def worth(self) -> int:
+        """How many ordinary columns the numbers count for, beside columns of other kinds."""
+        return _COUNTS_WORTH if self._is_tf_idf else len(self.columns)
+
+    @property
+    def weights(self) -> Weights:
+        return Weights(self.category_weight, self.unit_length)
+
+    def encode(self, numbers: Matrix) -> Encoded:
+        """Sparse rows stay sparse, unless the training rows were dense and were shifted."""
+        numbers = take_columns(numbers, self.columns)
+        if self._is_tf_idf:
+            starts, indices, counts = csr_arrays(as_csr(numbers))
+            filled = np.where(np.isnan(counts), self.fill[indices], counts).clip(0)
+            spare, rarest = np.array([len(self.columns)]), float(self.factor.max())
+            return tf_idf((starts, indices, filled), self.factor, spare, rarest, self.unit_length)
+        if isinstance(numbers, np.ndarray) or self._fills_in:
+            dense = np.require(as_dense(numbers), requirements="W")
+            return Encoded(*_scale(dense, self.fill, self.shift, self.factor, *self._limits))
+        starts, indices, values = csr_arrays(_storing(as_csr(numbers), np.flatnonzero(self.shift)))
+        own = (self.fill[indices], self.shift[indices], self.factor[indices])
+        scaled, _ = _scale(values[None].copy(), *own, *self._limits)
+        gaps = np.diff(np.concatenate([[0], np.cumsum(np.isnan(values))])[starts])
+        known = 1 - gaps / max(len(self.columns), 1)
+        return Encoded(csr_array((scaled[0], indices, starts), numbers.shape), known)
+
+    def feature_name(self, position: int, names: tuple[str, ...] | None) -> str:
+        if position == len(self.columns):
+            return NOTHING_KNOWN
+        column = self.columns[position]
+        return names[column] if names else f"feature {column}"
+
+    @cached_property
     def _is_tf_idf(self) -> bool:
         return self.method == "tfidf" and len(self.columns) > 0
 
-    def apply(self, numbers: Any) -> Matrix:
-        """Sparse rows stay sparse, unless the training rows were dense and were shifted."""
-        numbers = take_columns(numbers, self.columns)
-        rounded = self.method in ("minmax", "standard")
+    @cached_property
+    def _fills_in(self) -> bool:
+        """Whether the shifts would leave a sparse row with few zeros."""
+        return bool(np.count_nonzero(self.shift) > SPARSE_BELOW * len(self.shift))
+
+    @cached_property
+    def _limits(self) -> tuple[float, bool]:
+        """The least scaled value, and whether values are bounded and rounded."""
         floor = 0.0 if self.non_negative else -np.inf
-        if self._is_tf_idf:
-            counts = as_csr(numbers)
-            filled = np.where(np.isnan(counts.data), self.fill[counts.indices], counts.data)
-            counts = csr_array((filled.clip(0), counts.indices, counts.indptr), counts.shape)
-            return tf_idf(counts, self.factor, self.unit_length)
-        if isinstance(numbers, np.ndarray) or np.count_nonzero(self.shift) > SPARSE_BELOW * len(
-            self.shift
-        ):
-            dense = np.require(as_dense(numbers), requirements="W")
-            return _scale(dense, self.fill, self.shift, self.factor, floor, rounded)
-        starts, indices, values = csr_arrays(_storing(as_csr(numbers), np.flatnonzero(self.shift)))
-        own = (self.fill[indices], self.shift[indices], self.factor[indices])
-        scaled = _scale(values[None].copy(), *own, floor, rounded)[0]
-        return csr_array((scaled, indices, starts), numbers.shape)
+        return floor, self.method in ("minmax", "standard")
 
 
 def _storing(numbers: csr_array, columns: np.ndarray) -> csr_array:
@@ -177,32 +190,17 @@ def _scale(
     factor: np.ndarray,
     floor: float,
     rounded: bool,
-) -> np.ndarray:
-    out = np.empty(numbers.shape)
+) -> tuple[np.ndarray, np.ndarray]:
+    """The scaled rows, and the share of each that is not missing."""
+    out, known = np.empty(numbers.shape), np.empty(len(numbers))
     for i in range(len(numbers)):
+        gaps = 0
         for j in range(len(fill)):
-            value = fill[j] if np.isnan(numbers[i, j]) else numbers[i, j]
+            missing = np.isnan(numbers[i, j])
+            gaps += missing
+            value = fill[j] if missing else numbers[i, j]
             value = max((value - shift[j]) * factor[j], floor)
             # Scaled values need no more than float32, and prototypes then take half the room.
             out[i, j] = np.float32(min(max(value, -_FARTHEST), _FARTHEST)) if rounded else value
-    return out
-
-
-@kernel
-def _weigh_counts(
-    starts: np.ndarray, indices: np.ndarray, counts: np.ndarray, idf: np.ndarray, length: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    size, n = len(counts) + len(starts), 0
-    values, columns, ends = np.empty(size), np.empty(size, np.int32), np.zeros_like(starts)
-    for row in range(len(starts) - 1):
-        squares = 0.0
-        for j in range(starts[row], starts[row + 1]):
-            value = idf[indices[j]] * (1 + np.log(counts[j]) if counts[j] > 1 else counts[j])
-            if value * value > 0:
-                values[n], columns[n], squares, n = value, indices[j], squares + value**2, n + 1
-        if squares == 0:
-            values[n], columns[n], squares, n = 1.0, len(idf), 1.0, n + 1
-        for j in range(ends[row], n):
-            values[j] *= length / np.sqrt(squares)
-        ends[row + 1] = n
-    return values[:n], columns[:n], ends
+        known[i] = 1 - gaps / max(len(fill), 1)
+    return out, known

@@ -1,0 +1,15 @@
+"""From a row's columns to features: one module for each kind of column.
+
+Numbers are scaled once for each view, since members differ in the scaling that they need. The
+other encoders are shared by all views, and are stored as a tagged union.
+"""
+
+from tagwright.tagger.encoders.base import Encoded, Encoder, Material
+from tagwright.tagger.encoders.categories import Categories, CategoryCodes
+from tagwright.tagger.encoders.text import TermCounts, TextEncoder
+
+__all__ = ["MATERIALS", "Encoded", "Encoder", "Material", "StoredEncoder"]
+
+# Every kind of shared encoder, in the order of their features.
+StoredEncoder = Categories | TextEncoder
+MATERIALS: tuple[type[Material], ...] = (CategoryCodes, TermCounts)

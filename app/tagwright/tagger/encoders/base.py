@@ -1,0 +1,61 @@
+"""The small interface of every encoder, and of what it is fitted from."""
+
+from collections.abc import Sequence
+from typing import ClassVar, NamedTuple, Protocol, Self
+
+import numpy as np
+
+from tagwright.algorithms.matrices import Matrix
+from tagwright.datasets.dataset import Columns, Rows
+
+
+class Encoded(NamedTuple):
+    features: Matrix
+    """Shape (rows, the encoder's width)."""
+    known: np.ndarray
+    """Shape (rows,), from 0 to 1: how much of a row's content the features stand for."""
+
+    def take(self, positions: np.ndarray | slice) -> "Encoded":
+        return Encoded(self.features[positions], self.known[positions])
+
+
+class Weights(NamedTuple):
+    """How a view weighs other features beside its numbers."""
+
+    category: float
+    """The value of a one-hot entry."""
+    unit_length: float
+    """The length of a block whose rows have length 1."""
+
+
+class Encoder(Protocol):
+    """Turns one column into a block of features."""
+
+    worth: ClassVar[int]
+    """How many ordinary columns it counts for, where a table has several kinds."""
+
+    @property
+    def column(self) -> str: ...
+
+    @property
+    def width(self) -> int: ...
+
+    def weight(self, weights: Weights) -> float: ...
+
+    def encode(self, cells: Sequence[str | None]) -> Encoded: ...
+
+    def feature_name(self, position: int) -> str: ...
+
+    def examples(self) -> Sequence[str | None]:
+        """Cells like those of the training rows, to try a loaded model on."""
+
+
+class Material(Protocol):
+    """All that can be worked out from a column before the rows are cut into folds."""
+
+    @classmethod
+    def gather(cls, columns: Columns, rows: Rows) -> list[Self]:
+        """One for each column of this kind."""
+
+    def fit(self, positions: np.ndarray) -> tuple[Encoder, Encoded]:
+        """An encoder that has learnt from these rows alone, and all the rows encoded by it."""

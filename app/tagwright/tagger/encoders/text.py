@@ -1,0 +1,180 @@
+"""Text as TF-IDF over words, pairs of words, and runs of characters within words.
+
+A word's runs are the same wherever it occurs, so they are worked out once a word and not once an
+occurrence, which is several times faster than a general vectoriser.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import pairwise, repeat
+from typing import ClassVar, Self
+
+import numpy as np
+from scipy.sparse import csr_array, hstack
+
+from tagwright.algorithms.matrices import as_csr, csr_arrays, take_columns
+from tagwright.algorithms.stored import Part, check_array
+from tagwright.datasets.dataset import Columns, Rows
+from tagwright.tagger.encoders.base import Encoded, Weights
+from tagwright.tagger.encoders.tf_idf import NOTHING_KNOWN, CsrArrays, inverse_frequencies, tf_idf
+
+_MOST_TERMS = 100_000
+_LONGEST_WORD = 60
+# Below this many rows a term that occurs once is still worth keeping.
+_FEW_ROWS = 200
+# Scripts that put no space between words: Thai, Lao, Myanmar, Khmer, kana and Han.
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30ff\u3400-\u9fff\U00020000-\U0003ffff"
+
+
+@cache
+def _token_pattern() -> re.Pattern[str]:
+    """A word, one character of an unspaced script, or one symbol."""
+    # Python's \w leaves out combining marks, which would cut Hindi or Arabic words apart.
+    marks = "".join(chr(c) for c in range(0x300, 0xFE30) if unicodedata.category(chr(c))[0] == "M")
+    letter = rf"[^\W{_UNSPACED}]"
+    return re.compile(rf"{letter}(?:{letter}|[{marks}]|'(?={letter})){{0,{_LONGEST_WORD}}}|\S")
+
+
+def _tokens(text: str | None) -> list[str]:
+    folded = unicodedata.normalize("NFKC", text or "").casefold().replace("’", "'")
+    return _token_pattern().findall(folded)
+
+
+def _runs(word: str) -> list[str]:
+    padded = f" {word} "
+    return [padded[i : i + n] for n in range(2, 6) for i in range(len(padded) - n + 1)]
+
+
+def _with_pairs(tokens: list[str]) -> list[str]:
+    return tokens + [f"{a} {b}" for a, b in pairwise(tokens)]
+
+
+def _count(rows: Iterable[Iterable[str]]) -> tuple[list[str], csr_array]:
+    """The terms, in the order in which they first occur, and how often each row has each."""
+    positions: dict[str, int] = {}
+    starts, found = [0], []
+    for terms in rows:
+        found += [positions.setdefault(term, len(positions)) for term in terms]
+        starts.append(len(found))
+    arrays = (np.ones(len(found)), np.array(found, np.int32), np.array(starts, np.int32))
+    return list(positions), as_csr(csr_array(arrays, (len(starts) - 1, len(positions))))
+
+
+class Vocabulary(Part, frozen=True):
+    terms: list[str]
+    idf: np.ndarray
+
+    def __post_init__(self) -> None:
+        check_array("a vocabulary's weights", self.idf, np.float64, len(self.positions))
+        check_array("a vocabulary's weights", self.idf, np.float64, len(self.terms))
+
+    @classmethod
+    def fit(
+        cls, terms: list[str], counts: csr_array, positions: np.ndarray
+    ) -> tuple[Self, csr_array]:
+        """The commonest terms of the rows at `positions`.
+
+        Also their columns of `counts`, with a last one that counts all the other terms.
+        """
+        n_rows = len(positions)
+        frequencies = np.bincount(counts[positions].indices, minlength=len(terms))
+        commonest = np.argsort(-frequencies, kind="stable")[:_MOST_TERMS]
+        fewest = 1 if n_rows < _FEW_ROWS else 2
+        kept = np.sort(commonest[frequencies[commonest] >= fewest])
+        vocabulary = cls([terms[i] for i in kept], inverse_frequencies(frequencies[kept], n_rows))
+        own = take_columns(counts, kept)
+        others = counts.sum(axis=1) - own.sum(axis=1)
+        return vocabulary, hstack([own, as_csr(others[:, None])], format="csr")
+
+    def find(self, terms: list[str]) -> np.ndarray:
+        """Each term's position. That of an unknown one is past the last."""
+        found = map(self.positions.get, terms, repeat(len(self.terms)))
+        return np.fromiter(found, np.int32, len(terms))
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {term: position for position, term in enumerate(self.terms)}
+
+
+class TextEncoder(Part, frozen=True, tag="text"):
+    """A text becomes a row of length 1, half of it words and half runs of characters."""
+
+    column: str
+    words: Vocabulary
+    runs: Vocabulary
+
+    worth: ClassVar[int] = 4
+
+    @property
+    def width(self) -> int:
+        return len(self.words.terms) + len(self.runs.terms) + 2
+
+    def weight(self, weights: Weights) -> float:
+        return weights.unit_length
+
+    def encode(self, texts: Sequence[str | None]) -> Encoded:
+        @cache
+        def runs_of(word: str) -> np.ndarray:
+            return self.runs.find(_runs(word)) + (len(self.words.terms) + 1)
+
+        terms, counts = [], []
+        for tokens in map(_tokens, texts):
+            found = np.concatenate([self.words.find(_with_pairs(tokens)), *map(runs_of, tokens)])
+            own_terms, own_counts = np.unique(found, return_counts=True)
+            terms.append(own_terms)
+            counts.append(own_counts)
+        starts = np.cumsum([0, *map(len, terms)], dtype=np.int32)
+        return self.weigh((starts, np.concatenate(terms), np.concatenate(counts, dtype=np.float64)))
+
+    def feature_name(self, position: int) -> str:
+        n_words = len(self.words.terms)
+        if position in (n_words, self.width - 1):
+            return NOTHING_KNOWN
+        if position < n_words:
+            return self.words.terms[position]
+        run = self.runs.terms[position - n_words - 1]
+        return f"…{run}…".replace("… ", "").replace(" …", "")
+
+    def examples(self) -> Sequence[str | None]:
+        return self.words.terms
+
+    def weigh(self, counts: CsrArrays) -> Encoded:
+        return tf_idf(counts, *self._weights, length=0.5**0.5)
+
+    @cached_property
+    def _weights(self) -> tuple[np.ndarray, np.ndarray, float]:
+        idf = np.concatenate([self.words.idf, [0], self.runs.idf, [0]])
+        return idf, np.array([len(self.words.terms), self.width - 1]), float(idf.max())
+
+
+@dataclass(frozen=True)
+class TermCounts:
+    """Every term of a column, counted once for all folds."""
+
+    column: str
+    words: list[str]
+    runs: list[str]
+    word_counts: csr_array
+    """Shape (rows, words), as `run_counts` is (rows, runs)."""
+    run_counts: csr_array
+
+    @classmethod
+    def gather(cls, columns: Columns, rows: Rows) -> list[Self]:
+        return [cls.of(name, rows.strings[name]) for name in columns.text]
+
+    @classmethod
+    def of(cls, column: str, texts: Sequence[str | None]) -> Self:
+        tokens = [_tokens(text) for text in texts]
+        words, word_counts = _count(map(_with_pairs, tokens))
+        distinct, occurrences = _count(tokens)
+        runs, runs_of_words = _count(map(_runs, distinct))
+        return cls(column, words, runs, word_counts, as_csr(occurrences @ runs_of_words))
+
+    def fit(self, positions: np.ndarray) -> tuple[TextEncoder, Encoded]:
+        words, word_counts = Vocabulary.fit(self.words, self.word_counts, positions)
+        runs, run_counts = Vocabulary.fit(self.runs, self.run_counts, positions)
+        encoder = TextEncoder(self.column, words, runs)
+        return encoder, encoder.weigh(csr_arrays(hstack([word_counts, run_counts], format="csr")))
