@@ -23,7 +23,7 @@ import psutil
 from benchmarks.harness import print_table
 from tagwright.datasets import Dataset, read_inline
 from tagwright.errors import BundleError
-from tagwright.jobs.submit import submit_training
+from tagwright.jobs.kinds.train import submit_training
 from tagwright.schemas.spec import TrainSpec
 from tagwright.settings import Settings
 from tagwright.store import Store

@@ -1,10 +1,15 @@
+import subprocess
+import sys
+
 import pytest
 
 from tagwright.datasets import read_inline
 from tagwright.errors import InvalidInputError
-from tagwright.jobs.submit import submit_demo, submit_training
+from tagwright.jobs.kinds.train import submit_training
+from tagwright.jobs.submit import submit_demo
 from tagwright.schemas.spec import TrainSpec
 from tagwright.settings import Settings
+from tagwright.store.jobs import NewJob
 from tagwright.training.demo import DIGITS
 from tests.support.stores import open_store, small_dataset, stored_keys
 from tests.support.workers import submit
@@ -51,3 +56,13 @@ def test_what_cannot_train_is_refused_with_nothing_written(store):
 def test_the_demo_is_queued_once(store):
     assert submit_demo(store, DIGITS).model == "demo"
     assert submit_demo(store, DIGITS) is None
+
+
+def test_the_worker_knows_every_kind_without_the_numerical_stack():
+    code = "import sys, tagwright.jobs.worker; print({'numba', 'sklearn'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_a_kind_with_a_name_of_its_own_is_shown_as_one_that_clients_know(store):
+    job = store.jobs.add(NewJob("train.other", "songs"), store.datasets.add(small_dataset()).id)
+    assert (job.kind, store.leases.claim().kind) == ("train", "train.other")

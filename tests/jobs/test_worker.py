@@ -11,7 +11,7 @@ from distributed import Client
 
 from tagwright.datasets import read_inline
 from tagwright.errors import BundleError, InvalidInputError
-from tagwright.jobs.submit import submit_evaluation
+from tagwright.jobs.kinds.evaluate import submit_evaluation
 from tagwright.jobs.worker import embedded_worker
 from tagwright.schemas.spec import TrainSpec
 from tagwright.settings import Settings

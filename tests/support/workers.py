@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import psutil
 
-from tagwright.jobs.submit import submit_training
+from tagwright.jobs.kinds.train import submit_training
 from tagwright.schemas.spec import TrainSpec
 from tagwright.settings import Settings
 from tests.support.backends import Process

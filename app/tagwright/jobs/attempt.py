@@ -4,8 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack
-from pathlib import Path
+from contextlib import ExitStack
 from typing import TypeVar
 
 from pydantic import ByteSize
@@ -13,9 +12,9 @@ from pydantic import ByteSize
 from tagwright.errors import StorageFullError, TagwrightError, UnavailableError
 from tagwright.jobs.child import Child
 from tagwright.jobs.heartbeat import Heartbeat
-from tagwright.jobs.messages import Evaluate, Failed, Order, Outcome, Train
-from tagwright.jobs.resources import job_cores, job_memory
-from tagwright.schemas.info import ModelInfo
+from tagwright.jobs.kinds import KINDS
+from tagwright.jobs.resources import job_memory
+from tagwright.jobs.tasks import Failed, Order, Outcome
 from tagwright.schemas.jobs import JobError, Progress
 from tagwright.settings import Settings
 from tagwright.store import Store
@@ -57,43 +56,20 @@ class Attempt:
                 self._log("Job handed back" if handed_back else "Job cancelled or taken over")
 
     def _work(self) -> Failed | None:
+        store, lease = self._store, self._lease
         try:
             with ExitStack() as files:
-                order = self._prepare(files)
-                outcome = self._supervise(order)
+                task = self._patiently(lambda: KINDS[lease.kind](store, lease, files))
+                outcome = self._supervise((task, self._settings))
                 if isinstance(outcome, Failed):
                     return outcome
-                if isinstance(outcome, ModelInfo):
-                    held = self._publish(outcome, order.bundle)
-                else:
-                    held = self._patiently(lambda: self._store.leases.finish(self._lease, outcome))
+                self._heartbeat.progress = Progress(stage="publishing", fraction=0.99)
+                held = self._patiently(lambda: task.publish(store, lease, outcome.result))
         except TagwrightError as error:
             known = JobError(code=error.code, detail=error.detail)
             return Failed(known, retry=isinstance(error, _OUTAGES))
         self._log("Job succeeded" if held else "Job cancelled or taken over")
         return None
-
-    def _prepare(self, files: ExitStack) -> Order:
-        store, settings, lease = self._store, self._settings, self._lease
-
-        def enter(open_file: Callable[[], AbstractContextManager[Path]]) -> Path:
-            return self._patiently(lambda: files.enter_context(open_file()))
-
-        dataset = enter(lambda: store.datasets.file(lease.dataset_id))
-        if (version := lease.version) is not None:
-            bundle = enter(
-                lambda: store.bundles.file(store.models.bundle_id(lease.model, version)[1])
-            )
-            return Evaluate(dataset, bundle)
-        return Train(
-            dataset=dataset,
-            spec=lease.spec or {},
-            bundle=enter(store.scratch) / "bundle.zip",
-            cores=job_cores(settings),
-            memory_bytes=self._memory_limit,
-            dask_address=settings.dask_address,
-            dask_patience_seconds=settings.job_lease_seconds,
-        )
 
     def _supervise(self, order: Order) -> Outcome:
         deadline = time.monotonic() + self._settings.job_timeout_seconds
@@ -129,12 +105,6 @@ class Attempt:
                 code="out_of_memory",
             )
 
-    def _publish(self, info: ModelInfo, bundle: Path) -> bool:
-        leases, size = self._store.leases, bundle.stat().st_size
-        self._heartbeat.progress = Progress(stage="publishing", fraction=0.99)
-        self._patiently(lambda: leases.write_bundle(self._lease, bundle))
-        return self._patiently(lambda: leases.publish(self._lease, info, size))
-
     def _record_failure(self, failure: Failed) -> None:
         # The detail may quote the data, so it goes in the job's record and not in the log.
         self._log("Attempt failed", logging.WARNING, code=failure.error.code, trace=failure.trace)
@@ -156,4 +126,5 @@ class Attempt:
     def _log(self, message: str, level: int = logging.INFO, **fields: str | None) -> None:
         lease = self._lease
         extra = {"job": lease.job_id, "model": lease.model, "attempt": lease.attempt}
-        logger.log(level, message, extra=extra | {k: v for k, v in fields.items() if v})
+        given = {name: value for name, value in fields.items() if value}
+        logger.log(level, message, extra=extra | given)

@@ -10,7 +10,7 @@ from multiprocessing import Pipe
 
 import psutil
 
-from tagwright.jobs.messages import Failed, Order, Outcome, Started
+from tagwright.jobs.tasks import Failed, Order, Outcome, Started
 from tagwright.schemas.jobs import JobError, Progress
 
 _EXIT_WAIT_SECONDS = 2

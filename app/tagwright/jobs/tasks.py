@@ -1,107 +1,131 @@
-"""The work itself, as it runs in a job's own process."""
+"""What a kind of job provides, and how its work runs in the job's own process.
+
+The worker imports this module and the kinds too. They import the numerical stack only inside
+functions, so that it never has to load it.
+"""
 
 import os
 import threading
 import time
 import traceback
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from multiprocessing.connection import Connection
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from tagwright.datasets import load_dataset, read_inline
 from tagwright.errors import SettingsError, TagwrightError, UnavailableError
-from tagwright.jobs.messages import Evaluate, Failed, Message, Order, Started, Train
-from tagwright.schemas.info import ModelInfo
+from tagwright.jobs.resources import job_cores
 from tagwright.schemas.jobs import JobError, Progress
-from tagwright.schemas.report import Report
-from tagwright.schemas.spec import TrainSpec
+from tagwright.settings import Settings
+from tagwright.store import Store
+from tagwright.store.leases import Lease
 from tagwright.store.scratch import full_disk_reported
-from tagwright.tagger import load
-from tagwright.training import check_trainable, evaluate, fit_tagger
 
+_Result = TypeVar("_Result")
 _PROGRESS_EVERY_SECONDS = 0.2
+
+
+class Task(Protocol[_Result]):
+    """The worker makes one, fetching its files, and sends it to the job's process."""
+
+    def perform(self, run: "Run") -> _Result:
+        """Work on paths, never on the store: at low priority it could hold the lock for long."""
+
+    def publish(self, store: Store, lease: Lease, result: _Result) -> bool:
+        """In the worker, and again after an outage. Tells whether the lease was still held."""
+
+
+@dataclass(frozen=True)
+class Started:
+    pid: int
+
+
+@dataclass(frozen=True)
+class Done:
+    result: object
+
+
+@dataclass(frozen=True)
+class Failed:
+    error: JobError
+    retry: bool = False
+    """Whether another attempt could end differently."""
+    trace: str | None = None
+
+
+Outcome = Done | Failed
+OpenTask = Callable[[Store, Lease, ExitStack], Task[Any]]
+Order = tuple[Task[Any], Settings]
 
 
 def preload() -> None:
     """Train a tiny model on one thread, so that every fork starts with the usual kernels loaded."""
+    from tagwright.training import train
+
     features = np.random.default_rng(0).random((40, 4))
     labels = [[str(column) for column in np.flatnonzero(row > 0.5)] for row in features]
-    dataset = read_inline(features=features, labels=labels)
-    fit_tagger(dataset, TrainSpec(), n_jobs=1, progress=None).warm()
+    train(features=features, labels=labels, n_jobs=1).warm()
 
 
 def perform(order: Order, worker: Connection) -> None:
-    reporter = _Reporter(worker)
-    reporter.send(Started(os.getpid()))
+    task, settings = order
+    worker.send(Started(os.getpid()))
+    run = Run(settings, worker)
     try:
+        run.progress("loading the data", 0)
         with full_disk_reported():
-            if isinstance(order, Train):
-                reporter.finish(_train(order, reporter))
-            else:
-                reporter.finish(_evaluate(order, reporter))
+            run.finish(Done(task.perform(run)))
     except Exception as error:
-        reporter.fail(error)
+        run.fail(error)
 
 
-class _Reporter:
-    def __init__(self, worker: Connection) -> None:
+class Run:
+    """What a task has at hand in the job's process."""
+
+    def __init__(self, settings: Settings, worker: Connection) -> None:
+        self.settings = settings
         self._worker = worker
-        self._lock = threading.RLock()
+        self._lock = threading.Lock()
         self._stage = ""
         self._sent_at = 0.0
-
-    def send(self, message: Message) -> None:
-        with self._lock:
-            self._worker.send(message)
 
     def progress(self, stage: str, fraction: float) -> None:
         now = time.monotonic()
         if stage != self._stage or now - self._sent_at > _PROGRESS_EVERY_SECONDS:
             self._stage, self._sent_at = stage, now
-            # Only a published job is at 1.
-            self.send(Progress(stage=stage, fraction=min(max(fraction, 0), 0.99)))
+            with self._lock:
+                # Only a published job is at 1.
+                self._worker.send(Progress(stage=stage, fraction=min(max(fraction, 0), 0.99)))
 
-    def finish(self, outcome: ModelInfo | Report | Failed) -> None:
+    def finish(self, outcome: Outcome) -> None:
         """Send the last message and end the process, from whichever thread comes first."""
         with self._lock:
-            self.send(outcome)
+            self._worker.send(outcome)
             os._exit(0)
 
     def fail(self, error: Exception) -> None:
         self.finish(_failure(error))
 
-
-def _train(order: Train, reporter: _Reporter) -> ModelInfo:
-    reporter.progress("loading the data", 0)
-    dataset = load_dataset(order.dataset)
-    spec = TrainSpec.parse(order.spec)
-    check_trainable(dataset, spec, memory_limit=order.memory_bytes)
-    with _parallelism(order, reporter):
-        n_jobs = -1 if order.dask_address else order.cores
-        tagger = fit_tagger(dataset, spec, n_jobs=n_jobs, progress=reporter.progress)
-    reporter.progress("saving", 1)
-    tagger.save(order.bundle)
-    return tagger.info
-
-
-def _evaluate(order: Evaluate, reporter: _Reporter) -> Report:
-    reporter.progress("loading the data", 0)
-    return evaluate(load(order.bundle), load_dataset(order.dataset), progress=reporter.progress)
-
-
-def _parallelism(order: Train, reporter: _Reporter) -> AbstractContextManager[None]:
-    if order.dask_address is None:
-        return nullcontext()
-    try:
-        from tagwright.jobs.cluster import on_cluster
-    except ImportError as error:
-        raise SettingsError(
-            "TAGWRIGHT_DASK_ADDRESS is set, but Dask is not installed where the worker runs. "
-            "Install Tagwright with the extra `dask`."
-        ) from error
-    reporter.progress("joining the cluster", 0)
-    return on_cluster(order.dask_address, order.dask_patience_seconds, on_lost=reporter.fail)
+    @contextmanager
+    def cluster_or_cores(self) -> Iterator[int]:
+        """Gives `n_jobs` for parallel work inside the block."""
+        address = self.settings.dask_address
+        if address is None:
+            yield job_cores(self.settings)
+            return
+        try:
+            from tagwright.jobs.cluster import on_cluster
+        except ImportError as error:
+            raise SettingsError(
+                "TAGWRIGHT_DASK_ADDRESS is set, but Dask is not installed where the worker runs. "
+                "Install Tagwright with the extra `dask`."
+            ) from error
+        self.progress("joining the cluster", 0)
+        with on_cluster(address, self.settings.job_lease_seconds, on_lost=self.fail):
+            yield -1
 
 
 def _failure(error: Exception) -> Failed:

@@ -72,10 +72,11 @@ def read_entries(connection: Connection, names: list[str] | None = None) -> dict
     for row in connection.execute(rows(tables.history, "version")):
         if row.version != aliases[row.model].get(PRODUCTION):
             left[row.model].append(row.version)
-    return {
-        name: CatalogEntry(bundles[name], aliases[name], tuple(dict.fromkeys(reversed(left[name]))))
-        for name in bundles
-    }
+    entries = {}
+    for name in bundles:
+        newest_first = dict.fromkeys(reversed(left[name]))  # each version once
+        entries[name] = CatalogEntry(bundles[name], aliases[name], tuple(newest_first))
+    return entries
 
 
 def read_entry(connection: Connection, name: str) -> CatalogEntry:

@@ -92,11 +92,8 @@ class Datasets:
 
 def record_dataset(connection: Connection, staged: StagedDataset, filename: str | None) -> None:
     info = staged.summary.model_dump(mode="json") | {"filename": filename}
-    connection.execute(
-        insert(datasets).values(
-            id=staged.id, size_bytes=staged.size_bytes, info=info, created_at=Now()
-        )
-    )
+    row = {"id": staged.id, "size_bytes": staged.size_bytes, "info": info, "created_at": Now()}
+    connection.execute(insert(datasets).values(row))
 
 
 def read_dataset(connection: Connection, dataset_id: str) -> DatasetInfo:

@@ -1,12 +1,11 @@
 """The job table as callers use it. Workers use it through `leases`."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, func, insert, select, update
 
 from tagwright.errors import BusyError, InvalidInputError, NotFoundError
-from tagwright.schemas.jobs import Job, JobKind, JobList, JobStatus, Progress
+from tagwright.schemas.jobs import Job, JobList, JobStatus, Progress
 from tagwright.schemas.spec import TrainSpec
 from tagwright.store.catalog import check_model_name, read_entries, read_entry
 from tagwright.store.database import Database, Now, paged
@@ -15,6 +14,9 @@ from tagwright.store.files import Files
 from tagwright.store.keys import dataset_key, is_id, new_id
 from tagwright.store.orphans import discard
 from tagwright.store.tables import UNFINISHED, jobs
+
+_UNCLAIMED = dict.fromkeys(("lease_id", "lease_ends_at", "started_at"))
+QUEUED = {"status": "queued", "stage": "queued", "fraction": 0, **_UNCLAIMED}
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,8 @@ class Idempotency:
 
 @dataclass(frozen=True)
 class NewJob:
-    kind: JobKind
+    kind: str
+    """Callers are shown the part before any dot, which must be a `JobKind`."""
     model: str
     spec: TrainSpec | None = None
     promote: bool = False
@@ -49,14 +52,15 @@ class Jobs:
         gives the file name to list them under.
         """
         with self._database.write() as connection:
-            return _replay(connection, new.idempotency) or self._add(connection, new, data, keep_as)
+            first = new.idempotency and _replay(connection, new.idempotency)
+            return first or self._add(connection, new, data, keep_as)
 
     def add_first(self, new: NewJob, data: StagedDataset) -> Job | None:
         """Queue a job unless its model has a version or a job already."""
         with self._database.write() as connection:
-            return (
-                None if _is_taken(connection, new.model) else self._add(connection, new, data, None)
-            )
+            if _is_taken(connection, new.model):
+                return None
+            return self._add(connection, new, data, None)
 
     def is_taken(self, model: str) -> bool:
         with self._database.read() as connection:
@@ -94,9 +98,7 @@ class Jobs:
 
     def counts(self) -> dict[tuple[str, JobStatus], int]:
         """How many jobs there are, by model and status."""
-        query = select(jobs.c.model, jobs.c.status, func.count()).group_by(
-            jobs.c.status, jobs.c.model
-        )
+        query = select(jobs.c.model, jobs.c.status, func.count()).group_by("status", "model")
         with self._database.read() as connection:
             return {(model, status): count for model, status, count in connection.execute(query)}
 
@@ -136,9 +138,7 @@ class Jobs:
                 inline=not isinstance(data, str) and keep_as is None,
                 key_digest=new.idempotency and new.idempotency.key,
                 request_digest=new.idempotency and new.idempotency.request,
-                status="queued",
-                stage="queued",
-                fraction=0,
+                **QUEUED,
                 attempts=0,
                 warnings=warnings,
                 created_at=Now(),
@@ -155,7 +155,7 @@ class Jobs:
 
 
 def end_jobs(
-    connection: Connection, which: ColumnElement[bool], status: JobStatus, **values: Any
+    connection: Connection, which: ColumnElement[bool], status: JobStatus, **values: object
 ) -> list[str]:
     """Finish the unfinished jobs among `which`. Returns the keys of the files that they free."""
     inline = select(jobs.c.dataset_id).where(which, UNFINISHED, jobs.c.inline)
@@ -169,14 +169,11 @@ def end_jobs(
 
 
 def _is_taken(connection: Connection, model: str) -> bool:
-    return bool(
-        read_entries(connection, [model]) or _count(connection, UNFINISHED, jobs.c.model == model)
-    )
+    n_jobs = _count(connection, UNFINISHED, jobs.c.model == model)
+    return n_jobs > 0 or model in read_entries(connection, [model])
 
 
-def _replay(connection: Connection, idempotency: Idempotency | None) -> Job | None:
-    if idempotency is None:
-        return None
+def _replay(connection: Connection, idempotency: Idempotency) -> Job | None:
     row = connection.execute(select(jobs).where(jobs.c.key_digest == idempotency.key)).first()
     if row is None:
         return None
@@ -203,7 +200,7 @@ def _read_job(connection: Connection, job_id: str) -> Job:
 
 def _job(row: Row) -> Job:
     return Job(
-        **row._asdict(),
+        **row._asdict() | {"kind": row.kind.partition(".")[0]},
         dataset=None if row.inline else row.dataset_id,
         progress=Progress(stage=row.stage, fraction=row.fraction),
     )

@@ -6,16 +6,15 @@ that lease, so one that was cancelled, paused or cut off can change nothing.
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, and_, select, update
+from sqlalchemy import ColumnElement, Connection, Row, and_, select, update
 
 from tagwright.schemas.info import ModelInfo
-from tagwright.schemas.jobs import JobError, JobKind, JobStatus, Progress
+from tagwright.schemas.jobs import JobError, Progress
 from tagwright.schemas.report import Report
 from tagwright.store.database import Database, Now
 from tagwright.store.files import Files
-from tagwright.store.jobs import end_jobs
+from tagwright.store.jobs import QUEUED, end_jobs
 from tagwright.store.keys import bundle_key, new_id
 from tagwright.store.orphans import discard
 from tagwright.store.publishing import add_version, promote_for_job
@@ -32,10 +31,10 @@ class Lease:
     id: str
     job_id: str
     attempt: int
-    kind: JobKind
+    kind: str
     model: str
     dataset_id: str
-    spec: dict[str, Any] | None
+    spec: dict[str, object] | None
     version: int | None
 
 
@@ -67,24 +66,30 @@ class Leases:
 
     def hand_back(self, lease: Lease) -> bool:
         """Queue the job again, in its old place and at no cost in attempts."""
-        return self._requeue(lease, attempts=lease.attempt - 1)
+        return self._update(lease, **QUEUED, attempts=lease.attempt - 1)
 
     def retry(self, lease: Lease, error: JobError) -> bool:
         """Queue the job again, or fail it with `error` if that was its last attempt."""
         if lease.attempt < self._max_attempts:
-            return self._requeue(lease, attempts=lease.attempt)
+            return self._update(lease, **QUEUED)
         detail = f"{error.detail} Attempts made: {lease.attempt}."
         return self.fail(lease, JobError(code=error.code, detail=detail))
 
     def fail(self, lease: Lease, error: JobError) -> bool:
-        return self._end(lease, "failed", [], error=error.model_dump())
+        with self._database.write() as connection:
+            held = connection.scalar(select(jobs.c.id).where(_held(lease)))
+            freed = end_jobs(connection, jobs.c.id == held, "failed", error=error.model_dump())
+        discard(self._database, self._files, freed)
+        return held is not None
 
     def finish(self, lease: Lease, report: Report) -> bool:
         """End an evaluation."""
-        result = report.model_dump(mode="json")
-        return self._end(
-            lease, "succeeded", report.warnings, stage="done", fraction=1, result=result
-        )
+        freed = []
+        with self._database.write() as connection:
+            if job := connection.execute(select(jobs).where(_held(lease))).first():
+                freed = _succeed(connection, job, report, report.warnings)
+        discard(self._database, self._files, freed)
+        return job is not None
 
     def write_bundle(self, lease: Lease, path: Path) -> None:
         """Store the attempt's bundle, from a scratch folder, ahead of `publish`."""
@@ -95,25 +100,12 @@ class Leases:
         freed = []
         with self._database.write() as connection:
             if job := connection.execute(select(jobs).where(_held(lease))).first():
-                version = add_version(
-                    connection,
-                    job.model,
-                    bundle_id=lease.id,
-                    size_bytes=size_bytes,
-                    info=info,
-                    job_id=job.id,
+                version = add_version(connection, job.model, lease.id, size_bytes, info, job.id)
+                promoted = job.promote and promote_for_job(
+                    connection, job.model, version, job.number
                 )
-                freed = end_jobs(
-                    connection,
-                    jobs.c.id == job.id,
-                    "succeeded",
-                    stage="done",
-                    fraction=1,
-                    version=version,
-                    promoted=job.promote
-                    and promote_for_job(connection, job.model, version, job.number),
-                    result=info.report and info.report.model_dump(mode="json"),
-                    warnings=_joined(job.warnings, info.warnings),
+                freed = _succeed(
+                    connection, job, info.report, info.warnings, version=version, promoted=promoted
                 )
         discard(self._database, self._files, [*freed, bundle_key(lease.id)])
         return job is not None
@@ -156,35 +148,19 @@ class Leases:
         )
         return lease
 
-    def _requeue(self, lease: Lease, *, attempts: int) -> bool:
-        return self._update(
-            lease,
-            status="queued",
-            stage="queued",
-            fraction=0,
-            attempts=attempts,
-            lease_id=None,
-            lease_ends_at=None,
-            started_at=None,
-        )
-
-    def _update(self, lease: Lease, **values: Any) -> bool:
+    def _update(self, lease: Lease, **values: object) -> bool:
         with self._database.write() as connection:
             return connection.execute(update(jobs).where(_held(lease)).values(values)).rowcount == 1
 
-    def _end(self, lease: Lease, status: JobStatus, warnings: list[str], **values: Any) -> bool:
-        with self._database.write() as connection:
-            job = connection.execute(select(jobs.c.warnings).where(_held(lease))).first()
-            if job is None:
-                return False
-            values["warnings"] = _joined(job.warnings, warnings)
-            freed = end_jobs(connection, jobs.c.id == lease.job_id, status, **values)
-        discard(self._database, self._files, freed)
-        return True
 
-
-def _joined(earlier: list[str], later: list[str]) -> list[str]:
-    return list(dict.fromkeys([*earlier, *later]))
+def _succeed(
+    connection: Connection, job: Row, report: Report | None, warnings: list[str], **values: object
+) -> list[str]:
+    values["result"] = report and report.model_dump(mode="json")
+    values["warnings"] = list(dict.fromkeys([*job.warnings, *warnings]))
+    return end_jobs(
+        connection, jobs.c.id == job.id, "succeeded", stage="done", fraction=1, **values
+    )
 
 
 def _held(lease: Lease) -> ColumnElement[bool]:

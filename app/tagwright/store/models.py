@@ -141,11 +141,9 @@ class Models:
         with self._database.write() as connection:
             job_id = connection.scalar(select(jobs.c.id).where(UNFINISHED, jobs.c.model == name))
             # A model whose first job is still under way has no entry, but can be called off.
-            entry = (
-                read_entries(connection, [name]).get(name)
-                if job_id
-                else read_entry(connection, name)
-            )
+            entry = read_entries(connection, [name]).get(name)
+            if not job_id:
+                entry = read_entry(connection, name)
             if not force and entry and entry.aliases:
                 raise ConflictError(
                     f"Model {name!r} has the alias {min(entry.aliases)!r}. "

@@ -11,7 +11,6 @@ from tagwright.store.tables import aliases, history, jobs, models, store, versio
 def add_version(
     connection: Connection,
     name: str,
-    *,
     bundle_id: str,
     size_bytes: int,
     info: ModelInfo,

@@ -18,7 +18,8 @@ from tagwright.api.routes.jobs import await_job
 from tagwright.api.routes.parameters import Waiting
 from tagwright.datasets.dataset import Dataset
 from tagwright.errors import InvalidInputError
-from tagwright.jobs.submit import submit_evaluation, submit_training
+from tagwright.jobs.kinds.evaluate import submit_evaluation, version_columns
+from tagwright.jobs.kinds.train import submit_training
 from tagwright.schemas.datasets import ReadOptions
 from tagwright.schemas.jobs import Job
 from tagwright.schemas.requests import (
@@ -129,7 +130,7 @@ async def _read_test(shared: Context, path: Path) -> tuple[EvaluateRequest, Data
     target = await _parse(shared, labelled_data.read_evaluation_target, path)
     if target.dataset is not None:
         return target, target.dataset
-    columns = (await shared.registry.get(target.model, target.reference)).tagger.columns
+    columns = await shared.call(version_columns, shared.store, target.model, target.reference)
     return target, await _parse(shared, labelled_data.read_evaluation_rows, path, columns)
 
 
