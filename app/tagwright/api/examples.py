@@ -1,36 +1,22 @@
 """The examples of `/docs`. Each runs as it stands against a server started with `--demo`."""
 
-from typing import Any
+from itertools import compress
 
 import numpy as np
 
-from tagwright.training.demo import DIGITS
+from tagwright.datasets import Dataset
+from tagwright.training.demo import DIGITS, TICKETS
 
 _SONGS = "songs"
-_TICKETS = [
-    ("My refund has not arrived", ["billing"]),
-    ("I was charged twice and need a refund", ["billing"]),
-    ("The invoice shows the wrong amount", ["billing"]),
-    ("The parcel has not arrived", ["delivery"]),
-    ("The courier lost my parcel", ["delivery"]),
-    ("Refund the parcel that never came", ["billing", "delivery"]),
-    ("I cannot log in to see my invoice", ["account", "billing"]),
-    ("Please reset my password", ["account"]),
-    ("My password no longer lets me log in", ["account"]),
-]
 
 
-def body_examples() -> dict[str, dict[str, Any]]:
+def body_examples() -> dict[str, dict[str, object]]:
     """JSON bodies by operation id."""
-    digits = DIGITS.rows()
+    digits, tickets = DIGITS.rows(), TICKETS.rows()
     rows = np.asarray(digits.rows.numbers[:3]).tolist()
-    labels = [
-        [digits.label_names[label] for label in np.flatnonzero(row)]
-        for row in digits.labels[:3].toarray()
-    ]
+    texts = tickets.rows.strings["text"][:12]
     one = {"model": DIGITS.model, "features": rows[:1]}
-    texts, tags = zip(*_TICKETS, strict=True)
-    bodies = {
+    return {
         "predict": {
             "One row": one,
             "The two best labels": {**one, "ids": ["first"], "max_labels": 2, "max_scores": 2},
@@ -39,14 +25,10 @@ def body_examples() -> dict[str, dict[str, Any]]:
         "explain": {"One row": one},
         "train": {
             "Feature vectors": _songs(),
-            "Texts": {"model": "tickets", "texts": texts, "labels": tags},
+            "Texts": {"model": "tickets", "texts": texts, "labels": _labels(tickets, len(texts))},
         },
-        "evaluate": {"Three rows": {"model": DIGITS.model, "features": rows, "labels": labels}},
+        "evaluate": {"Three rows": {**one, "features": rows, "labels": _labels(digits, 3)}},
         "set_alias": {"The newest version": {"version": "latest"}},
-    }
-    return {
-        operation: {name: {"value": body} for name, body in named.items()}
-        for operation, named in bodies.items()
     }
 
 
@@ -57,15 +39,15 @@ def parameter_example(operation: str, name: str) -> str | None:
     return {"name": model, "version": "1", "alias": "staging"}.get(name)
 
 
-def _songs() -> dict[str, Any]:
+def _labels(data: Dataset, n_rows: int) -> list[list[str]]:
+    return [list(compress(data.label_names, row)) for row in data.labels[:n_rows].toarray()]
+
+
+def _songs() -> dict[str, object]:
     rows = [[tempo, brightness] for tempo in range(60, 180, 15) for brightness in (0.1, 0.4, 0.9)]
     labels = [
         ["calm" if tempo < 120 else "lively", *(["happy"] if brightness > 0.5 else [])]
         for tempo, brightness in rows
     ]
-    return {
-        "model": _SONGS,
-        "feature_names": ["tempo", "brightness"],
-        "features": rows,
-        "labels": labels,
-    }
+    names = ["tempo", "brightness"]
+    return {"model": _SONGS, "feature_names": names, "features": rows, "labels": labels}

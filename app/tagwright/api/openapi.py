@@ -75,11 +75,11 @@ def _completed(document: dict[str, Any]) -> dict[str, Any]:
     examples = body_examples()
     for path, operations in document["paths"].items():
         for operation in operations.values():
-            _complete_operation(path, operation, examples.get(operation["operationId"]))
+            _complete_operation(path, operation, examples.get(operation["operationId"], {}))
     return document
 
 
-def _complete_operation(path: str, operation: dict[str, Any], examples: object) -> None:
+def _complete_operation(path: str, operation: dict[str, Any], examples: dict[str, object]) -> None:
     for parameter in operation.get("parameters", ()):
         if parameter["in"] == "path":
             if example := parameter_example(operation["operationId"], parameter["name"]):
@@ -95,7 +95,8 @@ def _complete_operation(path: str, operation: dict[str, Any], examples: object) 
         content = {MEDIA_TYPE: {"schema": _reference(Problem)}}
         operation["responses"][status] = {"description": description, "content": content}
     if examples:
-        operation["requestBody"]["content"]["application/json"]["examples"] = examples
+        body = operation["requestBody"]["content"]["application/json"]
+        body["examples"] = {name: {"value": value} for name, value in examples.items()}
 
 
 def _form_schema(form: type[BaseModel]) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import asyncio
 import zlib
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import Literal
@@ -26,7 +26,7 @@ async def read_body(request: Request) -> bytes:
     """The whole body, in memory."""
     shared = context(request)
     pieces, size = [], 0
-    async for piece in _pieces(request, "max_body_bytes"):
+    async for piece in body_pieces(request, "max_body_bytes"):
         pieces.append(piece)
         size += len(piece)
         if size > _UNCOUNTED_BYTES:
@@ -41,15 +41,10 @@ async def read_body(request: Request) -> bytes:
     return b"".join(pieces)
 
 
-async def pour(request: Request, sink: Callable[[bytes], object], limit: Limit) -> None:
-    """Pass the body to a blocking `sink`, piece by piece, in a thread."""
-    async for piece in _pieces(request, limit):
-        await context(request).call(sink, piece)
-
-
 async def spool(request: Request, path: Path, limit: Limit) -> Path:
     with path.open("wb") as file:
-        await pour(request, file.write, limit)
+        async for piece in body_pieces(request, limit):
+            await context(request).call(file.write, piece)
     return path
 
 
@@ -58,7 +53,7 @@ def scratch(request: Request) -> AbstractAsyncContextManager[Path]:
     return contextmanager_in_threadpool(context(request).store.scratch())
 
 
-def _pieces(request: Request, limit: Limit) -> AsyncIterator[bytes]:
+def body_pieces(request: Request, limit: Limit) -> AsyncIterator[bytes]:
     max_bytes: int = getattr(context(request).settings, limit)
     _check_size(int(header(request, b"content-length") or 0), limit, max_bytes)
     pieces = _as_sent(request, limit, max_bytes)

@@ -16,7 +16,7 @@ from python_multipart.multipart import MultipartParser, parse_options_header
 from starlette.requests import Request
 
 from tagwright.api.context import context, header
-from tagwright.api.http.bodies import pour
+from tagwright.api.http.bodies import body_pieces
 from tagwright.api.http.decoding import decode_json
 from tagwright.api.http.problems import UnsupportedBodyError
 from tagwright.errors import InvalidInputError, TooLargeError
@@ -56,7 +56,8 @@ async def read_form(request: Request, folder: Path, schema: type[_Fields]) -> Fo
     with path.open("w+b") as file:
         try:
             parts = _Parts(boundary, file)
-            await pour(request, parts.write, "max_upload_bytes")
+            async for piece in body_pieces(request, "max_upload_bytes"):
+                await shared.call(parts.write, piece)
         except FormParserError:
             raise _malformed("Its parts do not match the boundary in Content-Type.") from None
         file.seek(0)

@@ -6,7 +6,7 @@ in four bytes and then its content (Triton's "Binary Tensor Data Extension").
 
 import math
 from collections.abc import Mapping
-from itertools import chain
+from itertools import accumulate, chain, pairwise
 
 import msgspec
 import numpy as np
@@ -54,11 +54,7 @@ def split_body(
             f"The inputs' binary_data_size adds up to {sum(sizes):,} bytes, but {len(rest):,} "
             f"follow the JSON. Check those sizes and {JSON_LENGTH}."
         )
-    shares = []
-    for size in sizes:
-        shares.append(rest[:size])
-        rest = rest[size:]
-    return request, shares
+    return request, [rest[start:stop] for start, stop in pairwise(accumulate(sizes, initial=0))]
 
 
 def read_elements(tensor: InputTensor, binary: memoryview) -> Elements:
