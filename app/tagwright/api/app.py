@@ -17,7 +17,7 @@ from tagwright import __version__
 from tagwright.api import console
 from tagwright.api.context import Context
 from tagwright.api.demo import start_demo
-from tagwright.api.http.gateway import Gateway
+from tagwright.api.gateway import Gateway
 from tagwright.api.http.problems import error_reply, routing_reply
 from tagwright.api.inference import routes as inference
 from tagwright.api.openapi import publish_openapi
@@ -28,9 +28,7 @@ from tagwright.serving.siblings import Siblings
 from tagwright.settings import Settings
 
 
-def create_app(
-    settings: Settings, siblings: Siblings | None = None, draining: threading.Event | None = None
-) -> FastAPI:
+def create_app(settings: Settings, siblings: Siblings | None, draining: threading.Event) -> FastAPI:
     """One server process's application. It queues jobs, and leaves running them to a worker.
 
     Setting `draining` ends the requests that are only waiting, so that a shutdown need not.
@@ -39,7 +37,7 @@ def create_app(
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Context]]:
         with ExitStack() as stack:
-            shared = Context(stack, settings, siblings, draining or threading.Event())
+            shared = Context(stack, settings, siblings, draining)
             await _warm(stack, shared)
             stack.callback(asyncio.create_task(shared.registry.follow()).cancel)
             logging.getLogger("tagwright.api").info("Ready.")
@@ -59,7 +57,7 @@ def create_app(
     )
     for module in (predict, train, jobs, models, datasets, operations, inference, console):
         app.include_router(module.router)
-    app.add_middleware(Gateway, shortcuts={"/predict": predict.predict})
+    app.add_middleware(Gateway)
     publish_openapi(app)
     return app
 

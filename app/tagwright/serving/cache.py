@@ -47,8 +47,7 @@ class VersionCache:
         self.failures: dict[str, Failure] = {}
 
     def peek(self, bundle_id: str) -> Loaded | None:
-        loaded = self._loaded.get(bundle_id)
-        if loaded is not None:
+        if loaded := self._loaded.get(bundle_id):
             self._loaded.move_to_end(bundle_id)
         return loaded
 

@@ -77,8 +77,8 @@ class Registry:
         }
         # `latest` takes memory only once someone has asked for it.
         wanted |= {(model, LATEST) for model, alias in self._routes if alias == LATEST}
-        stale = [route for route in wanted if not self._is_current(*route)]
-        await asyncio.gather(*(self._try_route(*route) for route in stale))
+        current = {key for key, one in self._routes.items() if one.version == self._number(*key)}
+        await asyncio.gather(*(self._try_route(*route) for route in wanted - current))
         self._trim()
 
     async def follow(self) -> None:
@@ -185,10 +185,6 @@ class Registry:
         if self._number(model, number) is None:
             raise NotFoundError(f"Version {number} of {model!r} has just been deleted.")
         return self._catalog.models[model].bundles[number]
-
-    def _is_current(self, model: str, alias: str) -> bool:
-        serving = self._routes.get((model, alias))
-        return serving is not None and serving.version == self._number(model, alias)
 
     def _trim(self) -> None:
         self._cache.trim({loaded.bundle_id for loaded in self._routes.values()})

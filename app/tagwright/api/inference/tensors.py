@@ -63,6 +63,7 @@ def read_elements(tensor: InputTensor, binary: memoryview) -> Elements:
         raise refusal(
             tensor, f"has the datatype {tensor.datatype[:40]!r}. Use FP32, FP64 or BYTES."
         )
+    size = math.prod(tensor.shape)
     if tensor.binary_size is None:
         elements: list = _from_json(tensor)
     elif tensor.data is not None:
@@ -71,18 +72,16 @@ def read_elements(tensor: InputTensor, binary: memoryview) -> Elements:
         elements = _strings(tensor, binary)
     else:
         dtype = np.dtype(_NUMBERS[tensor.datatype])
-        if (needed := math.prod(tensor.shape) * dtype.itemsize) != len(binary):
+        if (needed := size * dtype.itemsize) != len(binary):
             raise refusal(
                 tensor,
                 f"has {len(binary):,} bytes, but {tensor.datatype} of shape {tensor.shape} "
                 f"takes {needed:,}.",
             )
         return np.frombuffer(binary, dtype)
-    if len(elements) != math.prod(tensor.shape):
+    if len(elements) != size:
         raise refusal(
-            tensor,
-            f"has {len(elements):,} elements, but its shape {tensor.shape} "
-            f"takes {math.prod(tensor.shape):,}.",
+            tensor, f"has {len(elements):,} elements, but its shape {tensor.shape} takes {size:,}."
         )
     return elements
 

@@ -9,18 +9,15 @@ import random
 import re
 import time
 import traceback
-from collections.abc import Awaitable, Callable, Mapping
 
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tagwright.api.context import Context
 from tagwright.api.http.access import check_origin
 from tagwright.api.http.problems import error_reply
+from tagwright.api.routes.predict import predict
 from tagwright.errors import BusyError, TagwrightError, TooLargeError, UnavailableError
-
-Handler = Callable[[Request], Awaitable[Response]]
 
 _log = logging.getLogger("tagwright.api")
 
@@ -33,11 +30,8 @@ _CLIENT_GONE = 499  # nginx's number for a caller that left before the reply
 
 
 class Gateway:
-    """`shortcuts` maps a POST path to its handler, which is then called with no routing."""
-
-    def __init__(self, app: ASGIApp, shortcuts: Mapping[str, Handler]) -> None:
+    def __init__(self, app: ASGIApp) -> None:
         self._app = app
-        self._shortcuts = shortcuts
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -62,8 +56,8 @@ class Gateway:
         context.requests_in_flight += 1
         try:
             _admit(scope, context)
-            if scope["method"] == "POST" and (handler := self._shortcuts.get(scope["path"])):
-                reply = await handler(Request(scope, receive))
+            if scope["method"] == "POST" and scope["path"] == "/predict":
+                reply = await predict(Request(scope, receive))  # routing costs more than the model
                 await reply(scope, receive, send_marked)
             else:
                 await self._app(scope, receive, send_marked)
@@ -80,7 +74,7 @@ class Gateway:
 
     def _record(self, scope: Scope, context: Context, status: int, seconds: float) -> None:
         method, path, model = scope["method"], scope["path"], scope.get("model", "")
-        route = path if path in self._shortcuts else getattr(scope.get("route"), "path", "(other)")
+        route = path if path == "/predict" else getattr(scope.get("route"), "path", "(other)")
         context.metrics.count_request(method, route, status, model, seconds)
         if status == 200 and path in _PROBES:
             return
