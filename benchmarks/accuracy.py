@@ -8,7 +8,7 @@ import numpy as np
 from joblib import Memory, Parallel, delayed
 from sklearn.model_selection import KFold
 
-from benchmarks.harness import load_matrices, print_table, train_matrices
+from benchmarks.harness import fill_gaps, load_matrices, print_table, train_matrices
 from benchmarks.peers import peers, tuned_prediction
 from tagwright.datasets import read_rows
 from tagwright.schemas.prediction import PredictOptions
@@ -23,9 +23,10 @@ OURS = ["bilas", "tmlc", "auto"]
 
 def run(name: str, tool: str, boomer_python: Path | None) -> tuple[float, float, float]:
     """Average precision and micro-F1 as means of the folds; calibration error over them all."""
-    X, Y = load_matrices(name)
+    with_gaps, Y = load_matrices(name)
     figures, all_scores = [], np.empty(Y.shape)
-    for train, test in KFold(5, shuffle=True, random_state=0).split(X):
+    for train, test in KFold(5, shuffle=True, random_state=0).split(Y):
+        X = fill_gaps(with_gaps, train)
         if tool in OURS:
             tagger = train_matrices(X[train], Y[train], algorithm=tool, n_jobs=1)
             result = tagger.score(read_rows(tagger.columns, features=X[test]))

@@ -27,7 +27,7 @@ SETS = ["yeast", "image", "enron", "cal500"]
 
 
 def split(name: str, scale: bool = False) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """90% of the rows with their labels, and the other rows, scaled as the paper has them."""
+    """90% of the rows with their labels, and the other rows, scaled as in `papers.py`."""
     X, Y = load_matrices(name)
     train, new = np.split(np.random.default_rng(0).permutation(len(X)), [len(X) * 9 // 10])
     if scale or name != "yeast":

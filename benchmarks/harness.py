@@ -38,16 +38,21 @@ def load_matrices(name: str) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _load_arff(file: str, label_file: str | None) -> tuple[np.ndarray, np.ndarray]:
-    """As numbers that every peer takes: categories one-hot, and gaps as the column's mean."""
+    """As numbers that every peer takes: categories one-hot. Gaps stay NaN, for `fill_gaps`."""
     folder = data_folder() / "files"
     options = ReadOptions(label_file=label_file and (folder / label_file).read_text())
     dataset = read_file(folder / file, options)
-    numbers = SimpleImputer().fit_transform(as_dense(dataset.rows.numbers))
+    numbers = as_dense(dataset.rows.numbers)
     categories = [
         OneHotEncoder(sparse_output=False).fit_transform([[str(cell)] for cell in cells])
         for cells in dataset.rows.strings.values()
     ]
     return np.hstack([numbers, *categories]), dataset.labels.toarray().astype(np.uint8)
+
+
+def fill_gaps(X: np.ndarray, train: np.ndarray) -> np.ndarray:
+    """`X` with each missing value as its column's mean over the training rows."""
+    return SimpleImputer(keep_empty_features=True).fit(X[train]).transform(X)
 
 
 def train_matrices(X: object, Y: np.ndarray, **fields: object) -> "tagwright.Tagger":

@@ -151,13 +151,19 @@ def _finish_dense(
 
 @kernel
 def _sparse_gap(a: tuple[np.ndarray, ...], i: int, b: tuple[np.ndarray, ...], j: int) -> float:
-    s, s_end, t, t_end = a[0][i], a[0][i + 1], b[0][j], b[0][j + 1]
+    """The distance from row i of `a` to row j of `b`, by merging their sorted indices."""
+    (a_starts, a_indices, a_values), (b_starts, b_indices, b_values) = a, b
+    s, s_end, t, t_end = a_starts[i], a_starts[i + 1], b_starts[j], b_starts[j + 1]
     total = 0.0
     while s < s_end or t < t_end:
-        in_a = t == t_end or (s < s_end and a[1][s] <= b[1][t])
-        in_b = s == s_end or (t < t_end and b[1][t] <= a[1][s])
-        total += ((a[2][s] if in_a else 0.0) - (b[2][t] if in_b else 0.0)) ** 2
-        s, t = s + in_a, t + in_b
+        in_a = t == t_end or (s < s_end and a_indices[s] <= b_indices[t])
+        in_b = s == s_end or (t < t_end and b_indices[t] <= a_indices[s])
+        gap = 0.0
+        if in_a:
+            gap, s = a_values[s], s + 1
+        if in_b:
+            gap, t = gap - b_values[t], t + 1
+        total += gap**2
     return np.sqrt(total)
 
 

@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from llvmlite.binding import add_symbol
 from numba import njit, types
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import get_cython_function_address
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -33,13 +34,19 @@ def inner_kernel(function: _Function) -> _Function:
     """A kernel that neither allocates nor returns an array.
 
     It counts no references. Each count is an atomic operation, and those for a call's arguments
-    and slices cost more than a short loop does.
+    and slices cost more than a short loop does. Only numba's private `_nrt` turns them off.
     """
     options: dict[str, Any] = {**_OPTIONS, "_nrt": False}
     return cast(_Function, njit(**options)(function))
 
 
-def _fortran(library: str, name: str, n_arguments: int) -> Any:
+@inner_kernel
+def lowest_bit(word: np.uint64) -> np.int64:
+    """The position of the lowest set bit: one instruction, which numba offers only privately."""
+    return np.int64(trailing_zeros(word))  # type: ignore[call-arg]
+
+
+def _fortran(library: str, name: str, n_arguments: int) -> Callable[..., None]:
     # Linking by name, unlike holding a ctypes pointer, leaves the calling kernel cacheable.
     symbol = f"tagwright_{name}"
     add_symbol(symbol, get_cython_function_address(f"scipy.linalg.cython_{library}", name))
@@ -81,12 +88,11 @@ def row_gram(matrix: np.ndarray) -> np.ndarray:
 def narrow_gram(matrix: np.ndarray, of_columns: bool) -> np.ndarray:
     """`row_gram` in float32, or the same for the columns."""
     k, n = matrix.shape
-    size, length = (n, k) if of_columns else (k, n)
+    form, size, length = _TRANSPOSE, k, n
+    if of_columns:
+        form, size, length = _PLAIN, n, k
     gram = np.empty((size, size), np.float32)
-    i, stride = (
-        _integers(_LOWER, _PLAIN if of_columns else _TRANSPOSE, size, length),
-        _integers(n, 0, 0, 0),
-    )
+    i, stride = _integers(_LOWER, form, size, length), _integers(n, 0, 0, 0)
     scale = np.zeros(2, np.float32)
     scale[0] = 1
     _ssyrk(

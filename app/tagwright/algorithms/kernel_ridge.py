@@ -1,7 +1,7 @@
 """The kernel member: ridge regression with a Gaussian kernel on the distances that BiLAS uses."""
 
 from itertools import product
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from sklearn.kernel_ridge import KernelRidge
@@ -63,14 +63,14 @@ class KernelLearner(Learner):
     uses_distances = True
     most_cells: ClassVar = {"low": 0}
 
-    def __init__(self, params: dict[str, Any], outline: Outline) -> None:
+    def __init__(self, params: Setting, outline: Outline) -> None:
         can_search = outline.n_rows <= EXACT_ROWS or outline.effort == "high"
         sharpness = _SHARPNESS if can_search else [1.0]
         self.settings = [{"sharpness": s, "penalty": p} for s, p in product(sharpness, _PENALTIES)]
         self.max_candidates = affordable_candidates(outline.n_rows)
 
     @classmethod
-    def memory_needs(cls, params: dict[str, Any], extent: Extent) -> dict[str, float]:
+    def memory_needs(cls, params: Setting, extent: Extent) -> dict[str, float]:
         n_rows = extent.labels.shape[0]
         candidates = affordable_candidates(n_rows) or n_rows
         # The table of distances, and the Gram matrix with the solver's two copies.

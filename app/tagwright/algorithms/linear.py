@@ -1,6 +1,6 @@
 """The linear member: one logistic regression a label."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
@@ -49,7 +49,7 @@ class LinearModel(Member, frozen=True, tag="linear"):
 class LinearLearner(Learner):
     most_cells: ClassVar = {"low": 2e7}
 
-    def __init__(self, params: dict[str, Any], outline: Outline) -> None:
+    def __init__(self, params: Setting, outline: Outline) -> None:
         self.settings = [{"C": C / outline.variance} for C in _CS]
 
     def fit(self, training: TrainingSet, settings: list[Setting], work: Work) -> list[LinearModel]:

@@ -1,14 +1,14 @@
 """Operations that take a matrix as it comes, dense or sparse."""
 
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import csr_array
 
 Matrix: TypeAlias = np.ndarray | csr_array
 
 
-def as_csr(matrix: Any) -> csr_array:
+def as_csr(matrix: Matrix) -> csr_array:
     """`matrix` as float64 CSR with sorted, distinct indices. The argument is left as it was."""
     if isinstance(matrix, np.ndarray):  # SciPy's own way scans several times more slowly
         found = np.flatnonzero(matrix != 0)
@@ -24,8 +24,15 @@ def as_csr(matrix: Any) -> csr_array:
     return matrix
 
 
-def as_dense(matrix: Any) -> np.ndarray:
-    return np.ascontiguousarray(matrix.toarray() if issparse(matrix) else matrix, np.float64)
+def as_dense(matrix: Matrix) -> np.ndarray:
+    if not isinstance(matrix, np.ndarray):
+        matrix = matrix.toarray()
+    return np.ascontiguousarray(matrix, np.float64)
+
+
+def stored_values(matrix: Matrix) -> np.ndarray:
+    """Every value that is not an implicit zero, flat."""
+    return matrix.ravel("K") if isinstance(matrix, np.ndarray) else matrix.data
 
 
 def as_labels(labels: Matrix) -> csr_array:
@@ -45,23 +52,23 @@ def csr_arrays(matrix: csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     )
 
 
-def density(matrix: Any) -> float:
-    values = matrix.data if issparse(matrix) else matrix
-    return np.count_nonzero(values != 0) / max(matrix.shape[0] * matrix.shape[1], 1)
+def density(matrix: Matrix) -> float:
+    n_rows, width = matrix.shape
+    return int(np.count_nonzero(stored_values(matrix) != 0)) / max(n_rows * width, 1)
 
 
-def used_columns(matrix: Any) -> np.ndarray:
+def used_columns(matrix: Matrix) -> np.ndarray:
     """The columns that are not zero throughout, found in memory that follows the non-zeros."""
-    if issparse(matrix):
-        return np.unique(matrix.indices[matrix.data != 0]).astype(np.int32)
-    return np.flatnonzero(matrix.any(axis=0)).astype(np.int32)
+    if isinstance(matrix, np.ndarray):
+        return np.flatnonzero(matrix.any(axis=0)).astype(np.int32)
+    return np.unique(matrix.indices[matrix.data != 0]).astype(np.int32)
 
 
-def take_columns(matrix: Any, columns: np.ndarray) -> Matrix:
+def take_columns(matrix: Matrix, columns: np.ndarray) -> Matrix:
     """`matrix[:, columns]` for ascending columns, with no table as long as the matrix is wide."""
     if len(columns) == matrix.shape[1]:
         return matrix
-    if not issparse(matrix):
+    if isinstance(matrix, np.ndarray):
         return matrix.take(columns, axis=1)
     positions = np.searchsorted(columns, matrix.indices)
     kept = positions < len(columns)

@@ -29,6 +29,7 @@ class ScaledRows:
 
     @property
     def distances(self) -> np.ndarray:
+        """Shape (rows, anchors)."""
         if self._distances is None:
             assert self._anchors is not None
             self._distances = self._anchors.distances(self.X)
@@ -41,6 +42,7 @@ class Signals(NamedTuple):
     gamma: np.ndarray | None = None
     """Shape (rows, labels): the paper's own score, for the two methods that have one."""
     threshold: np.ndarray | None = None
+    """Shape (rows,): the Γ to beat."""
 
 
 class Scored(NamedTuple):
@@ -101,6 +103,7 @@ def block_rows(cells_a_row: int) -> int:
 
 
 Setting = dict[str, Any]
+"""Parameters by name, as a version's `params` shows them."""
 
 
 @dataclass(frozen=True)
@@ -112,6 +115,7 @@ class Outline:
 
     n_rows: int
     label_counts: np.ndarray
+    """Shape (labels,)."""
     variance: float
     """Of the scaled features, summed, to the nearest power of ten."""
     effort: str
@@ -157,7 +161,7 @@ class Learner(ABC):
     """Whether `narrow` asks for trials."""
 
     @abstractmethod
-    def __init__(self, params: dict[str, Any], outline: Outline) -> None:
+    def __init__(self, params: Setting, outline: Outline) -> None:
         """`params` are the user's for this algorithm, and empty in a stack."""
 
     @abstractmethod
@@ -173,7 +177,7 @@ class Learner(ABC):
         return {}
 
     @classmethod
-    def memory_needs(cls, params: dict[str, Any], extent: Extent) -> dict[str, float]:
+    def memory_needs(cls, params: Setting, extent: Extent) -> dict[str, float]:
         """The bytes of the largest arrays, each under the advice that would shrink it.
 
         Members are fitted in turn, so of their needs under one advice only the largest counts.

@@ -6,10 +6,10 @@ does not depend on the number of cores or machines.
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from joblib import Parallel, delayed
 from threadpoolctl import ThreadpoolController
@@ -28,13 +28,13 @@ class _BlasLimit:
         self._controller = ThreadpoolController().select(user_api="blas")
         self._lock = threading.Lock()
         self._holders = 0
-        self._limiter: Any = None
+        self._limit = ExitStack()
 
     @contextmanager
     def hold(self) -> Iterator[None]:
         with self._lock:
             if self._holders == 0:
-                self._limiter = self._controller.limit(limits=1)
+                self._limit.enter_context(self._controller.limit(limits=1))
             self._holders += 1
         try:
             yield
@@ -42,7 +42,7 @@ class _BlasLimit:
             with self._lock:
                 self._holders -= 1
                 if self._holders == 0:
-                    self._limiter.restore_original_limits()
+                    self._limit.close()
 
 
 _blas_limit = cache(_BlasLimit)

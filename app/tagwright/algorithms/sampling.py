@@ -19,8 +19,8 @@ def stratified_folds(labels: Matrix, shares: list[float], seed: int) -> np.ndarr
     order fixed in advance: rows are dealt out by their rarest label, each to the fold that is
     furthest behind on that label.
     """
-    n_rows, n_labels = labels.shape
     starts, columns = label_lists(labels)
+    n_rows, n_labels = len(starts) - 1, labels.shape[1]
     by_rarity = np.argsort(np.bincount(columns, minlength=n_labels), kind="stable")
     rarest = _least_by_row(starts, np.argsort(by_rarity)[columns], n_labels)
     order = np.lexsort((np.random.default_rng(seed).random(n_rows), rarest))

@@ -5,7 +5,7 @@ its shapes and indices. Field names are part of the bundle format.
 """
 
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import msgspec
 import numpy as np
@@ -21,12 +21,12 @@ class Part(msgspec.Struct, frozen=True, eq=False, dict=True, forbid_unknown_fiel
     pass
 
 
-def require(condition: Any, message: str) -> None:
+def require(condition: object, message: str) -> None:
     if not condition:
         raise ValueError(message)
 
 
-def check_array(name: str, array: np.ndarray, dtype: Any, *shape: int | None) -> None:
+def check_array(name: str, array: np.ndarray, dtype: type[np.generic], *shape: int | None) -> None:
     """Require a C-ordered array of finite values; None in `shape` allows any length."""
     require(array.dtype == dtype and array.flags.c_contiguous, f"{name} has the wrong type")
     fits = array.ndim == len(shape) and all(

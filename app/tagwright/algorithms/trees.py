@@ -5,10 +5,10 @@ Wehenkel, 2014), so that its cost does not grow with their number.
 """
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
-from scipy.sparse import csc_array, csr_array, issparse, vstack
+from scipy.sparse import csc_array, csr_array, vstack
 from sklearn.tree import ExtraTreeRegressor
 
 from tagwright.algorithms.jit import kernel
@@ -43,6 +43,7 @@ class Forest(Member, frozen=True, tag="trees"):
     """Shape (nodes, 3): feature, left and right child; or `_LEAF`, a row of `leaves`, and 0."""
     thresholds: np.ndarray
     leaves: Sparse
+    """Shape (leaves, labels)."""
 
     def __post_init__(self) -> None:
         check_indices("a tree's feature", self.features, 2**31, None)
@@ -79,8 +80,9 @@ class Forest(Member, frozen=True, tag="trees"):
 
 @dataclass(frozen=True)
 class _Grove:
-    by_column: Any
-    by_row: Any
+    by_column: np.ndarray | csc_array
+    """The features as fitting reads them; `by_row` has them as a walk does."""
+    by_row: Matrix
     Y: csr_array
     setting: Setting
     seed: int
@@ -89,7 +91,7 @@ class _Grove:
 class TreesLearner(Learner):
     most_cells: ClassVar = {"low": 0}
 
-    def __init__(self, params: dict[str, Any], outline: Outline) -> None:
+    def __init__(self, params: Setting, outline: Outline) -> None:
         n_trees = min(_TREE_ROWS[outline.effort] // outline.n_rows, _MOST_TREES[outline.effort])
         splitting: Setting = {"max_features": "sqrt", "min_samples_leaf": 1}
         if outline.n_rows > _MOST_ROWS_FOR_WIDE_SPLITS:
@@ -102,15 +104,16 @@ class TreesLearner(Learner):
     def fit(self, training: TrainingSet, settings: list[Setting], work: Work) -> list[Forest]:
         Y = as_labels(training.labels).astype(np.float64)
         features = _informative(training.X, Y)
-        # With no features at all, a column of zeros gives trees that are single leaves.
-        X = take_columns(training.X, features) if len(features) else np.zeros((Y.shape[0], 1))
-        by_column: Any
+        X = take_columns(training.X, features)
+        if not len(features):
+            X = np.zeros((Y.shape[0], 1))  # which gives trees that are single leaves
         if density(X) < 0.1:
             by_row = Sparse.of(X).csr.copy()
             by_row.data = _narrow(by_row.data)
             by_column = csc_array(by_row)
         else:
-            by_column = np.asfortranarray(by_row := _narrow(as_dense(X)))
+            by_row = _narrow(as_dense(X))
+            by_column = np.asfortranarray(by_row)
         forests = []
         for setting in settings:
             grove = _Grove(by_column, by_row, Y, setting, training.seed)
@@ -131,7 +134,7 @@ def _informative(X: Matrix, Y: csr_array) -> np.ndarray:
     if d <= _MOST_FEATURES:
         return np.arange(d, dtype=np.int32)
     means, rates = X.sum(axis=0) / n, Y.sum(axis=0) / n
-    squares = (X.power(2) if issparse(X) else X**2).sum(axis=0) / n  # type: ignore[union-attr]
+    squares = (X**2).sum(axis=0) / n
     best = np.zeros(d)
     for labels in blocks(len(rates), 10**7 // d):
         rate = rates[labels, None]
@@ -150,9 +153,10 @@ def _grow(grove: _Grove, numbers: slice) -> list[_Tree]:
     trees = []
     for number in range(numbers.start, numbers.stop):
         generator = np.random.default_rng([grove.seed, number])
-        projection = (
-            generator.standard_normal((q, _MOST_OUTPUTS)) if q > _MOST_OUTPUTS else np.eye(q)
-        )
+        if q > _MOST_OUTPUTS:
+            projection = generator.standard_normal((q, _MOST_OUTPUTS))
+        else:
+            projection = np.eye(q)
         fitted = ExtraTreeRegressor(
             max_features=grove.setting["max_features"],
             min_samples_leaf=grove.setting["min_samples_leaf"],
@@ -203,7 +207,8 @@ def _walk(
         for row in range(len(X)):
             node = root
             while nodes[node, 0] != _LEAF:
-                node = nodes[node, 1 if X[row, nodes[node, 0]] <= thresholds[node] else 2]
+                goes_left = X[row, nodes[node, 0]] <= thresholds[node]
+                node = nodes[node, 2 - goes_left]
             leaf = nodes[node, 1]
             for j in range(starts[leaf], starts[leaf + 1]):
                 votes[row, labels[j]] += frequencies[j]

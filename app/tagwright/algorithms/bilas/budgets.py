@@ -16,6 +16,7 @@ EXACT_LABELS = 400
 _PAIR_WORK = 2e10
 # Rows of all fitted pairs together, which is what gathering their features costs.
 _PAIR_ROWS = 2e7
+_FEWEST_PROTOTYPES = 32
 
 
 @dataclass(frozen=True)
@@ -47,10 +48,11 @@ class Budgets:
         if not large:
             return cls(candidates, None, None, pairs)
         rows = max(pair_rows[_count_paired(pairs, len(counts)) - 1], 1)
-        prototypes = max(isqrt(int(_PAIR_WORK / rows)), 32)
-        # Ridge's virtual pairs share one Gram matrix, so more prototypes cost them little.
-        shared = params.learner == "ridge"
-        virtual = None if shared else max(isqrt(int(GRAM_WORK / n_rows / len(counts))), 32)
+        prototypes = max(isqrt(int(_PAIR_WORK / rows)), _FEWEST_PROTOTYPES)
+        if params.learner == "ridge":
+            # Its virtual pairs share one Gram matrix, so more prototypes cost them little.
+            return cls(candidates, prototypes, None, pairs)
+        virtual = max(isqrt(int(GRAM_WORK / n_rows / len(counts))), _FEWEST_PROTOTYPES)
         return cls(candidates, prototypes, virtual, pairs)
 
     def paired_labels(self, counts: np.ndarray) -> np.ndarray:
@@ -80,4 +82,7 @@ def side_sizes(labels: Matrix) -> np.ndarray:
 
 
 def _count_paired(max_pairs: int | None, n_labels: int) -> int:
-    return n_labels if max_pairs is None else min((1 + isqrt(1 + 8 * max_pairs)) // 2, n_labels)
+    """The most labels whose pairs number `max_pairs` or fewer."""
+    if max_pairs is None:
+        return n_labels
+    return min((1 + isqrt(1 + 8 * max_pairs)) // 2, n_labels)

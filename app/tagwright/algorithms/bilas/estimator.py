@@ -1,6 +1,6 @@
 """BiLAS as a scikit-learn estimator."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from tagwright.algorithms.bilas.budgets import Budgets
 from tagwright.algorithms.bilas.fit import fit_models
 from tagwright.algorithms.distance_table import DistanceTable
 from tagwright.algorithms.distances import anchors_of
-from tagwright.algorithms.estimator import MultiLabelClassifier
+from tagwright.algorithms.estimator import MultiLabelClassifier, Seed
 from tagwright.algorithms.matrices import Matrix
 from tagwright.algorithms.member import ScaledRows, block_rows
 from tagwright.algorithms.parallel import Work, blocks
@@ -16,11 +16,12 @@ from tagwright.errors import InvalidInputError
 from tagwright.schemas.params import BilasParams, Budget
 
 
-class BiLAS(MultiLabelClassifier):
+class BiLAS(MultiLabelClassifier[BilasParams]):
     """Pairwise voting on distances to prototypes that are picked for each pair of labels.
 
-    The defaults are the paper's. `gamma` returns Γ of Eq. 8 and the virtual label's Γ of Eq. 9,
-    and `predict` applies Eq. 10. Features are used as given, so scale them first.
+    `t`, `r` and the SVM are the paper's; it states no kernel and no C. `gamma` returns Γ of Eq. 8
+    and the virtual label's Γ of Eq. 9, and `predict` applies Eq. 10. Features are used as given, so
+    scale them first.
 
     Parameters
     ----------
@@ -57,7 +58,7 @@ class BiLAS(MultiLabelClassifier):
         max_prototypes: Budget = "auto",
         max_pairs: Budget = "auto",
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         self.t = t
         self.r = r

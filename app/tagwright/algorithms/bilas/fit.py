@@ -72,7 +72,9 @@ def fit_models(
     )
     pairs, sides = _list_pairs(Y, table.candidates, paired, params.r, budgets)
     prototypes, fits = _fit_all(problem, pairs, sides, work.part(0.25, 1))
-    vote_weights = fits.accuracies if params.voting == "weighted" else np.sign(fits.accuracies)
+    vote_weights = fits.accuracies
+    if params.voting == "uniform":
+        vote_weights = np.sign(vote_weights)
     starts = pairs.starts().astype(np.int32)
     return [
         PairModel(Sparse(starts, prototypes, weights, len(table.candidates)), b, votes, paired)
@@ -81,7 +83,7 @@ def fit_models(
 
 
 def _side_counts(Y: np.ndarray, paired: np.ndarray) -> np.ndarray:
-    """|P| and |N| of every pair, in the model's order."""
+    """Shape (pairs, 2): |P| and |N|, in the model's order."""
     counts, real = Y.sum(axis=0), side_sizes(Y[:, paired])
     upper = np.triu_indices(len(paired), 1)
     return np.column_stack([np.r_[counts, real[upper]], np.r_[len(Y) - counts, real.T[upper]]])
@@ -128,7 +130,9 @@ def _fit_all(
 
     def record(positions: np.ndarray, picked: np.ndarray, fitted: Classifiers) -> None:
         own = sizes[positions]
-        slots = np.repeat(starts[positions] - (np.cumsum(own) - own), own) + np.arange(own.sum())
+        # These pairs' prototypes come packed together, and each run moves to its pair's start.
+        moves = starts[positions] - (np.cumsum(own) - own)
+        slots = np.arange(own.sum()) + np.repeat(moves, own)
         prototypes[slots], fits.weights[:, slots] = picked, fitted.weights
         fits.intercepts[:, positions] = fitted.intercepts
         fits.accuracies[:, positions] = fitted.accuracies

@@ -1,7 +1,5 @@
 """BiLAS as a member of a tagger."""
 
-from typing import Any
-
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -28,7 +26,7 @@ _AFFORDABLE = 4e11
 class BilasLearner(Learner):
     uses_distances = True
 
-    def __init__(self, params: dict[str, Any], outline: Outline) -> None:
+    def __init__(self, params: Setting, outline: Outline) -> None:
         given = BilasParams(**params)
         self.budgets = Budgets.resolve(given, outline.label_counts, outline.n_rows)
         self.max_candidates = self.budgets.max_candidates
@@ -54,7 +52,7 @@ class BilasLearner(Learner):
         return self.budgets.applied(labels, setting["r"])
 
     @classmethod
-    def memory_needs(cls, params: dict[str, Any], extent: Extent) -> dict[str, float]:
+    def memory_needs(cls, params: Setting, extent: Extent) -> dict[str, float]:
         given, n_rows = BilasParams(**params), extent.labels.shape[0]
         counts = extent.labels.sum(axis=0, dtype=np.int64)
         budgets = Budgets.resolve(given, counts, n_rows)

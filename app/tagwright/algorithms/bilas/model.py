@@ -39,8 +39,9 @@ class PairModel(Member, frozen=True, tag="bilas"):
     """Shape (pairs, anchors): g(x) is `weights @ distances + intercepts`."""
     intercepts: np.ndarray
     vote_weights: np.ndarray
-    """ϑ."""
+    """ϑ, shape (pairs,)."""
     paired: np.ndarray
+    """The labels whose pairs with one another were fitted, ascending."""
 
     n_signals: ClassVar[int] = 2
     gives_gamma: ClassVar[bool] = True
@@ -119,7 +120,7 @@ class PairModel(Member, frozen=True, tag="bilas"):
         won = (signed > 0) | ((signed == 0) & (others < label))
         toward = (signs * weights[fitted]) @ self.weights.csr[pairs[fitted]]
         # Against the mean distance, so that a prototype pulls by being nearer than most are.
-        nearness = distances - distances.mean() if len(distances) else distances
+        nearness = distances - distances.sum() / max(len(distances), 1)
         return Contests(signed, won, weights, toward * np.minimum(nearness, 0))
 
     @cached_property
@@ -216,6 +217,7 @@ def _tally(
         threshold[row] = hard[q]
         for u in range(q):
             # Sums of the same votes in another order must tie in Eq. 10, as they do on paper.
-            gamma[row, u] = hard[q] if abs(hard[u] - hard[q]) <= 1e-13 * q else hard[u]
+            tied = abs(hard[u] - hard[q]) <= 1e-13 * q
+            gamma[row, u] = hard[q] if tied else hard[u]
             signals[row, u, 0], signals[row, u, 1] = margins[row, u], (soft[u] - soft[q]) / q
     return gamma, threshold, signals

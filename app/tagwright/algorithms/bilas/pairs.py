@@ -3,12 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from tagwright.algorithms.bilas.ridge import combine, solve_narrow, solve_ridge
 from tagwright.algorithms.bilas.selection import Ranking
 from tagwright.algorithms.bilas.svm import solve_svm
-from tagwright.algorithms.jit import dot, inner_kernel, kernel, kth_smallest, row_gram
+from tagwright.algorithms.jit import dot, inner_kernel, kernel, kth_smallest, lowest_bit, row_gram
 
 VIRTUAL = -1
 """As an index, this also picks the last row of `pack_labels`."""
@@ -38,6 +37,7 @@ class Classifiers(NamedTuple):
     weights: np.ndarray
     """The weights of all the pairs' prototypes, one pair after another."""
     intercepts: np.ndarray
+    """Shape (Cs, pairs), like `accuracies`."""
     accuracies: np.ndarray
 
 
@@ -55,7 +55,7 @@ def _difference(has: np.ndarray, lacks: np.ndarray, out: np.ndarray, keep_all: b
     for position in range(len(has)):
         word = has[position] if keep_all else has[position] & ~lacks[position]
         while word:
-            out[n] = 64 * position + np.int64(trailing_zeros(word))  # type: ignore[call-arg]
+            out[n] = 64 * position + lowest_bit(word)
             word &= word - np.uint64(1)
             n += 1
     return n
@@ -130,10 +130,12 @@ def fit_pairs(
     svm: bool,
 ) -> Classifiers:
     """Fit each pair on all its rows (Eq. 6). `has` is `pack_labels` of all rows."""
-    out = Classifiers(np.empty((len(Cs), len(prototypes))), *np.empty((2, len(Cs), len(pairs.u))))
+    intercepts, accuracies = np.empty((2, len(Cs), len(pairs.u)))
+    out = Classifiers(np.empty((len(Cs), len(prototypes))), intercepts, accuracies)
     task = _Task(distances, has, pairs, pairs.starts(), prototypes, Cs, out)
     workspace = np.empty((pairs.keep.sum(axis=1) * pairs.n_rows).max())
-    (_fit_svms if svm else _fit_ridges)(task, workspace)
+    fit = _fit_svms if svm else _fit_ridges
+    fit(task, workspace)
     return out
 
 
@@ -151,12 +153,9 @@ def _examples(task: _Task, p: int) -> tuple[np.ndarray, np.ndarray]:
 def _embed(
     task: _Task, p: int, rows: np.ndarray, room: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Eq. 5 for each row, centred and written in `room`; and the means."""
-    prototypes, distances, n = (
-        task.prototypes[task.starts[p] : task.starts[p + 1]],
-        task.distances,
-        len(rows),
-    )
+    """Eq. 5, centred and written in `room`, shape (prototypes, rows); and the means."""
+    prototypes = task.prototypes[task.starts[p] : task.starts[p + 1]]
+    distances, n = task.distances, len(rows)
     Z = room[: len(prototypes) * n].reshape(len(prototypes), n)
     means, line = np.empty(len(Z)), np.empty(n)
     for j in range(len(Z)):

@@ -4,8 +4,6 @@ Every virtual pair trains on every row, so its Gram matrix is a corner of the on
 candidates. Where the pairs share many prototypes, that one matrix is cheaper than theirs apart.
 """
 
-from typing import Any
-
 import numpy as np
 
 from tagwright.algorithms.bilas.pairs import Classifiers
@@ -21,13 +19,15 @@ _NARROW_FROM = 1e9
 def fit_virtual_pairs(
     distances: np.ndarray, has: np.ndarray, prototypes: list[np.ndarray], Cs: np.ndarray, work: Work
 ) -> Classifiers:
-    """`has` has a row for each pair, and `prototypes` an entry."""
+    """`has` has shape (pairs, rows), and `prototypes` an entry for each pair."""
     n_candidates, n_rows = distances.shape
     means = distances.mean(axis=1)
     spans = blocks(n_rows, max(-(-n_rows // _ROW_TASKS), _BLOCK_ROWS))
     gram, right = np.zeros((n_candidates, n_candidates)), np.zeros((len(has), n_candidates))
     narrow = n_candidates < n_rows and distances.size * n_candidates > _NARROW_FROM
-    shared = (distances, means, has, np.float32 if narrow and means.max() < 1e15 else np.float64)
+    # Larger distances would overflow float32 when squared and summed.
+    dtype = np.float32 if narrow and means.max() < 1e15 else np.float64
+    shared = (distances, means, has, dtype)
     for gram_part, right_part in work.part(0, 0.7).map(_moments, shared, spans):
         gram += gram_part
         right += right_part
@@ -49,7 +49,9 @@ def _pieces(span: slice) -> list[slice]:
     return [slice(start, min(start + _BLOCK_ROWS, span.stop)) for start in starts]
 
 
-def _moments(shared: tuple[Any, ...], span: slice) -> tuple[np.ndarray, np.ndarray]:
+def _moments(
+    shared: tuple[np.ndarray, np.ndarray, np.ndarray, type[np.floating]], span: slice
+) -> tuple[np.ndarray, np.ndarray]:
     distances, means, has, dtype = shared
     gram, right = np.zeros((len(means), len(means))), np.zeros((len(has), len(means)))
     for rows in _pieces(span):

@@ -85,14 +85,16 @@ def _minimal_optimisation(
             slope = y[i] - f[i] - b  # less b, so that what matters lies near 0
             high, low = max(C * y[i], 0), min(C * y[i], 0)
             rows[size], gradient[size] = i, slope
-            size += not (
-                slope > reach if signed[i] == high else signed[i] == low and slope < -reach
-            )
+            held_high = signed[i] == high and slope > reach
+            held_low = signed[i] == low and slope < -reach
+            size += not (held_high or held_low)
         if size < 2:
             break
         corner = gram if size == n else _corner(gram, rows[:size])
         # A pair that needs much of the budget to get roughly right will not finish within it.
-        allowance = (budget // 4 if reach == np.inf else budget) // (size + _STEP_OVERHEAD)
+        allowance = budget // (size + _STEP_OVERHEAD)
+        if reach == np.inf:
+            allowance //= 4
         steps = _take_steps(corner, gradient, rows[:size], signed, y, C, tolerance, allowance)
         budget -= (steps + size) * (size + _STEP_OVERHEAD)
         w = np.dot(Z, signed)
@@ -104,7 +106,9 @@ def _minimal_optimisation(
         if excess <= 1:
             return w, True
         b, reach = _best_intercept(f, y), max(1.5 * tolerance, 0.03)
-        tolerance *= max(0.5 / excess, 0.1 if tolerance > 0.01 else 0.01)
+        # The gap shrinks about as the tolerance does. Early rounds tighten it with more care.
+        least_factor = 0.1 if tolerance > 0.01 else 0.01
+        tolerance *= max(0.5 / excess, least_factor)
     return w, False
 
 
@@ -167,10 +171,13 @@ def _take_steps(
         room_i, room_j = high_i - signed[riser], signed[faller] - low_j
         curvature = abs(own + diagonal[j] - np.float32(2) * gram[i, j]) + tiny
         move = min((top - gradient[j]) / curvature, room_i, room_j)
-        signed[riser] = high_i if move == room_i else signed[riser] + move
-        signed[faller] = low_j if move == room_j else signed[faller] - move
-        no_rise[i], no_fall[i] = _BLOCKED if move == room_i else zero, zero
-        no_fall[j], no_rise[j] = _BLOCKED if move == room_j else zero, zero
+        signed[riser] += move
+        signed[faller] -= move
+        no_rise[i] = no_fall[i] = no_rise[j] = no_fall[j] = zero
+        if move == room_i:  # set exactly, since bounds are tested by equality
+            signed[riser], no_rise[i] = high_i, _BLOCKED
+        if move == room_j:
+            signed[faller], no_fall[j] = low_j, _BLOCKED
         step = np.float32(move)
     return allowance
 

@@ -1,6 +1,6 @@
 """TMLC as a scikit-learn estimator."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 import numpy as np
@@ -8,8 +8,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_non_negative
 
 from tagwright.algorithms.cuts import best_f1_cut
-from tagwright.algorithms.estimator import MultiLabelClassifier
-from tagwright.algorithms.matrices import Matrix, as_csr
+from tagwright.algorithms.estimator import MultiLabelClassifier, Seed
+from tagwright.algorithms.matrices import Matrix, stored_values
 from tagwright.algorithms.member import ScaledRows, block_rows
 from tagwright.algorithms.parallel import SERIAL, Work, blocks
 from tagwright.algorithms.sampling import stratified_folds
@@ -22,7 +22,7 @@ _MOST_HELD_OUT = 2000
 _FEWEST_TO_SPLIT = 20
 
 
-class TMLC(MultiLabelClassifier):
+class TMLC(MultiLabelClassifier[TmlcParams]):
     """Topics shared by features and labels, and a sparse mix of the training rows' labels.
 
     `gamma` returns Yˢ = LΨΥˢ + YᵗΘ and the cut on it. The paper gives no cut: it is the one with
@@ -65,7 +65,7 @@ class TMLC(MultiLabelClassifier):
         sample_steps: int = 50,
         max_samples: Budget = "auto",
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         self.n_topics = n_topics
         self.topic_sparsity = topic_sparsity
@@ -115,7 +115,8 @@ def _fit_part(shared: tuple[Matrix, np.ndarray, TmlcParams, int], rows: np.ndarr
 def _scores(model: TopicModel, X: Matrix) -> np.ndarray:
     scores = np.empty((X.shape[0], model.n_labels))
     for rows in blocks(X.shape[0], block_rows(len(model.samples))):
-        block = X[rows]
-        block = block.clip(0) if isinstance(block, np.ndarray) else as_csr(block.maximum(0))
+        block = X[rows].copy()
+        values = stored_values(block)
+        np.maximum(values, 0, out=values)
         scores[rows] = model.signals(ScaledRows(block)).gamma
     return scores

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tagwright.algorithms.distance_table import EXACT_ROWS
 from tagwright.algorithms.matrices import (
     Matrix,
     as_csr,
@@ -17,7 +18,6 @@ from tagwright.algorithms.tmlc.factorisation import Factorisation, initial_facto
 from tagwright.algorithms.tmlc.model import TopicModel, infer_topics
 from tagwright.schemas.params import TmlcParams
 
-EXACT_ROWS = 8000
 _SPARSE_BELOW = 0.1
 _FADED = 0.01
 
@@ -25,13 +25,16 @@ _FADED = 0.01
 def count_topics(params: TmlcParams, n_rows: int) -> int:
     if params.n_topics != "auto":
         return params.n_topics
+    if n_rows >= 15_000:
+        return 100
     # With two topics the default Ψ averages them, and every row would look the same.
-    return 100 if n_rows >= 15_000 else min(max(n_rows // 4, 4), 50)
+    return min(max(n_rows // 4, 4), 50)
 
 
 def count_samples(params: TmlcParams, n_rows: int) -> int:
-    limit = EXACT_ROWS if params.max_samples == "auto" else params.max_samples
-    return n_rows if limit is None else min(limit, n_rows)
+    if params.max_samples == "auto":
+        return min(EXACT_ROWS, n_rows)
+    return min(params.max_samples or n_rows, n_rows)
 
 
 def sample_budget(params: TmlcParams, n_rows: int) -> dict[str, int]:

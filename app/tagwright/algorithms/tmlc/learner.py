@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from itertools import product
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import msgspec
 from scipy.sparse import csr_array
@@ -32,7 +32,7 @@ class TmlcLearner(Learner):
     needs_non_negative = True
     most_cells: ClassVar = {"low": 0, "normal": 1e6}
 
-    def __init__(self, params: dict[str, Any], outline: Outline) -> None:
+    def __init__(self, params: Setting, outline: Outline) -> None:
         given = TmlcParams(**params)
         self.settings = [given.model_dump() | {"n_topics": count_topics(given, outline.n_rows)}]
         self.searches = given.search
@@ -53,7 +53,7 @@ class TmlcLearner(Learner):
         return sample_budget(TmlcParams(**setting), labels.shape[0])
 
     @classmethod
-    def memory_needs(cls, params: dict[str, Any], extent: Extent) -> dict[str, float]:
+    def memory_needs(cls, params: Setting, extent: Extent) -> dict[str, float]:
         given, (n_rows, n_labels) = TmlcParams(**params), extent.labels.shape
         # The factors with their updates' scratch space, and the model's three forms of its samples.
         cells_a_topic = 4 * (n_rows + extent.n_features) + 3 * count_samples(given, n_rows)

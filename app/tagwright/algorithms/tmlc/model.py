@@ -32,9 +32,9 @@ class TopicModel(Member, frozen=True, tag="tmlc"):
     topic_labels: np.ndarray
     """L, shape (labels, topics)."""
     mixing: np.ndarray
-    """Ψ."""
+    """Ψ, shape (topics, topics)."""
     samples: np.ndarray
-    """Πᵗ transposed: the mixed topics of the training rows that are kept."""
+    """Πᵗ transposed, shape (kept training rows, topics)."""
     sample_labels: Sparse
     sample_rows: np.ndarray
     sign_consistency: float
@@ -206,7 +206,8 @@ def _weigh(
         for _ in range(steps):
             moved = 0.0
             for j in range(r):
-                moved += (following[j] - mixed[row, j] - residual[j]) ** 2 if b > 1 else 0.0
+                if b > 1:  # the first step has no residual before it
+                    moved += (following[j] - mixed[row, j] - residual[j]) ** 2
                 residual[j], following[j] = following[j] - mixed[row, j], 0.0
             travelled += np.sqrt(moved)
             next_b = (1 + np.sqrt(1 + 4 * b * b)) / 2
