@@ -101,6 +101,6 @@ class Work:
 SERIAL = Work(n_jobs=1)
 
 
-def blocks(n: int, size: int) -> list[slice]:
+def blocks(n: int, size: int, first: int = 0) -> list[slice]:
     size = max(size, 1)
-    return [slice(start, min(start + size, n)) for start in range(0, n, size)]
+    return [slice(start, min(start + size, n)) for start in range(first, n, size)]

@@ -1,7 +1,7 @@
 """A fitted BiLAS, folded: one sparse product with a row's distances, then a count of votes."""
 
 from functools import cached_property
-from typing import ClassVar, NamedTuple, Self
+from typing import ClassVar, Self
 
 import msgspec
 import numpy as np
@@ -15,17 +15,6 @@ _FEW_ROWS = 4
 _MOST_VOTES = 200
 # The slope of a soft vote at a margin of 0 is half of this.
 _SOFTNESS = 1.5
-
-
-class Contests(NamedTuple):
-    """One label's pairs for one row. Its own position holds its pair with the virtual label."""
-
-    margins: np.ndarray
-    """Signed so that the label's side is positive."""
-    won: np.ndarray
-    weights: np.ndarray
-    pulls: np.ndarray
-    """For each anchor, how far being near it moved these margins toward the label."""
 
 
 class PairModel(Member, frozen=True, tag="bilas"):
@@ -96,32 +85,26 @@ class PairModel(Member, frozen=True, tag="bilas"):
         ]
 
     def _explain(self, distances: np.ndarray, margins: np.ndarray, label: int) -> GammaParts:
-        signed, won, weights, pulls = self.contests(distances, margins, label)
-        # The virtual label first, then from the worst defeat up.
-        order = np.lexsort((signed, np.arange(self.n_labels) != label))
-        order = order[weights[order] > 0]
-        listed, others = order[:_MOST_VOTES], order[_MOST_VOTES:]
-        rivals = [None if rival == label else rival for rival in listed.tolist()]
-        outcomes = (won[listed].tolist(), weights[listed].tolist(), signed[listed].tolist())
-        votes = list(map(Vote, rivals, *outcomes))
-        return GammaParts(float(weights[others] @ won[others]), votes, anchor_pulls=pulls.clip(0))
-
-    def contests(self, distances: np.ndarray, margins: np.ndarray, label: int) -> Contests:
-        """What Eq. 8 counted for one label, given one row's distances and margins."""
-        q, others = self.n_labels, np.arange(self.n_labels)
+        """What Eq. 8 counted, by rival. The label's own position holds its virtual pair."""
+        q, rivals, pairs = self.n_labels, np.arange(self.n_labels), self._pairs_of(label)
         signed = margins[label] - margins[:q]
         weights = (self.vote_weights[label] + self.vote_weights[:q]) / 2
-        pairs = self._pairs_of(label)
         fitted = pairs >= 0
-        signs = np.where(others < label, -1.0, 1.0)[fitted]
-        signed[fitted] = signs * margins[pairs[fitted]]
-        weights[fitted] = self.vote_weights[pairs[fitted]]
+        pairs, signs = pairs[fitted], np.where(rivals[fitted] < label, -1.0, 1.0)
+        signed[fitted], weights[fitted] = signs * margins[pairs], self.vote_weights[pairs]
         # A margin of exactly 0 goes to the later label, and to the virtual one.
-        won = (signed > 0) | ((signed == 0) & (others < label))
-        toward = (signs * weights[fitted]) @ self.weights.csr[pairs[fitted]]
+        won = (signed > 0) | ((signed == 0) & (rivals < label))
+        toward = (signs * weights[fitted]) @ self.weights.csr[pairs]
         # Against the mean distance, so that a prototype pulls by being nearer than most are.
-        nearness = distances - distances.sum() / max(len(distances), 1)
-        return Contests(signed, won, weights, toward * np.minimum(nearness, 0))
+        nearness = np.minimum(distances - distances.sum() / max(len(distances), 1), 0)
+        # The virtual label first, then from the worst defeat up.
+        order = np.lexsort((signed, rivals != label))
+        order = order[weights[order] > 0]
+        listed, others = order[:_MOST_VOTES], order[_MOST_VOTES:]
+        against = [None if rival == label else rival for rival in listed.tolist()]
+        outcomes = (won[listed].tolist(), weights[listed].tolist(), signed[listed].tolist())
+        votes, remainder = list(map(Vote, against, *outcomes)), weights[others] @ won[others]
+        return GammaParts(float(remainder), votes, anchor_pulls=(toward * nearness).clip(0))
 
     @cached_property
     def _rivals(self) -> np.ndarray:

@@ -44,17 +44,12 @@ def fit_virtual_pairs(
     return Classifiers(np.hstack(weights), intercepts, np.asarray(correct) / n_rows)
 
 
-def _pieces(span: slice) -> list[slice]:
-    starts = range(span.start, span.stop, _BLOCK_ROWS)
-    return [slice(start, min(start + _BLOCK_ROWS, span.stop)) for start in starts]
-
-
 def _moments(
     shared: tuple[np.ndarray, np.ndarray, np.ndarray, type[np.floating]], span: slice
 ) -> tuple[np.ndarray, np.ndarray]:
     distances, means, has, dtype = shared
     gram, right = np.zeros((len(means), len(means))), np.zeros((len(has), len(means)))
-    for rows in _pieces(span):
+    for rows in blocks(span.stop, _BLOCK_ROWS, span.start):
         centred = np.empty((len(means), rows.stop - rows.start), dtype)
         np.subtract(distances[:, rows], means[:, None], out=centred)
         gram += centred @ centred.T
@@ -72,7 +67,7 @@ def _count(shared: tuple[np.ndarray, ...], span: slice) -> np.ndarray:
     """How many of these rows each classifier gets right."""
     distances, has, unfolded, intercepts = shared
     correct = np.zeros(intercepts.shape)
-    for rows in _pieces(span):
+    for rows in blocks(span.stop, _BLOCK_ROWS, span.start):
         margins = unfolded.reshape(-1, len(distances)) @ distances[:, rows]
         positive = margins.reshape(*intercepts.shape, -1) + intercepts[..., None] > 0
         correct += (positive == has[:, rows]).sum(axis=2)

@@ -22,7 +22,7 @@ from tagwright.schemas.params import TmlcParams
 _SMALL = (1e-4, 1e-3, 1e-2, 1e-1)
 _WIDE = (1e-3, 1e-2, 1e-1, 1.0, 1e1, 1e2, 1e3)
 # Section 4.4's grid, as its two planes. α and β act only on prediction, and need no new fit.
-GRID: tuple[dict[str, tuple[float, ...]], ...] = (
+_GRID: tuple[dict[str, tuple[float, ...]], ...] = (
     {"topic_sparsity": _SMALL, "label_coupling": _SMALL},
     {"sign_consistency": _WIDE, "sample_sparsity": _WIDE},
 )
@@ -42,8 +42,8 @@ class TmlcLearner(Learner):
         """The paper's grid has 784 points. Its two planes in turn have 65, and need 17 fits."""
         if not self.searches:
             return self.settings
-        best = best_of(self._plane(self.settings[0], GRID[0]))
-        return self._plane(best, GRID[1])
+        best = best_of(self._plane(self.settings[0], _GRID[0]))
+        return self._plane(best, _GRID[1])
 
     def _plane(self, base: Setting, axes: dict[str, tuple[float, ...]]) -> list[Setting]:
         free = {name: values for name, values in axes.items() if name not in self._fixed}
@@ -66,11 +66,11 @@ class TmlcLearner(Learner):
         fitted: dict[tuple, TopicModel] = {}
         models = []
         for done, setting in enumerate(settings):
-            key = tuple(value for name, value in setting.items() if name not in GRID[1])
+            key = tuple(value for name, value in setting.items() if name not in _GRID[1])
             if key not in fitted:
                 part = work.part(done / len(settings), (done + 1) / len(settings))
                 params = TmlcParams(**setting)
                 fitted[key] = fit_model(training.X, training.Y, params, training.seed, part)
-            models.append(msgspec.structs.replace(fitted[key], **{n: setting[n] for n in GRID[1]}))
+            models.append(msgspec.structs.replace(fitted[key], **{n: setting[n] for n in _GRID[1]}))
         work.report(1)
         return models
