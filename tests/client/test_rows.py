@@ -6,6 +6,7 @@ import pytest
 from scipy import sparse
 
 from tagwright import Client
+from tagwright.client.rows import encode_labels
 from tagwright.errors import InvalidInputError, ResponseError
 from tests.support.server import songs
 from tests.support.tickets import tickets
@@ -119,3 +120,17 @@ def test_a_mixed_frame_trains_evaluates_and_explains(client):
 def test_what_cannot_be_sent_is_refused_with_the_cause(client, named, request_, cause):
     with pytest.raises(InvalidInputError, match=cause):
         client.predict(model=named, **request_)
+
+
+def test_a_sparse_label_matrix_is_sent_as_names_and_never_made_dense():
+    # Dense, this would be ten billion cells.
+    matrix = sparse.coo_array(([1, 1, 0], ([0, 0, 1], [7, 99_999, 3])), shape=(100_000, 100_000))
+    sent = encode_labels(matrix, None)
+    assert sent["labels"] == [["7", "99999"]] + [[]] * 99_999
+    assert len(sent["label_names"]) == 100_000
+
+
+@pytest.mark.parametrize("container", [np.array, sparse.csr_array, pd.DataFrame])
+def test_a_label_that_is_neither_0_nor_1_is_refused_by_its_place(client, container):
+    with pytest.raises(ResponseError, match="row 1, column 0"):
+        client.train(features=ROWS, labels=container([[0, 1], [2, 0], [1, 1]]))

@@ -5,12 +5,13 @@ Commands import what they need when they run, so that `--help` answers at once.
 
 import io
 import sys
-from typing import Annotated, NoReturn
+from typing import Annotated
 
-from typer import Exit, Option, Typer
+from typer import Context, Option, Typer
 
 from tagwright import __version__
 from tagwright.cli import jobs, models, predict, service, train
+from tagwright.cli.options import command_group, with_groups
 from tagwright.cli.terminal import note, say
 from tagwright.errors import ResponseError, TagwrightError, UnreachableError
 
@@ -24,13 +25,14 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         build_app()(prog_name="tagwright")
-    except UnreachableError as error:
-        _fail(error.detail, _UNREACHABLE)
     except TagwrightError as error:
         needs_key = isinstance(error, ResponseError) and error.status == 401
-        _fail(error.detail + (" Here, set TAGWRIGHT_KEY or pass --key." if needs_key else ""))
+        advice = " Here, set TAGWRIGHT_KEY or pass --key." if needs_key else ""
+        note(error.detail + advice, kind="error")
+        sys.exit(_UNREACHABLE if isinstance(error, UnreachableError) else _FAILED)
     except OSError as error:
-        _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+        note(f"{error.filename}: {error.strerror}." if error.filename else str(error), kind="error")
+        sys.exit(_FAILED)
 
 
 def build_app() -> Typer:
@@ -40,31 +42,24 @@ def build_app() -> Typer:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["--help", "-h"]},
     )
-    app.callback()(_options)
+    app.callback(invoke_without_command=True)(_options)
     for serving in (service.serve, service.worker):
         app.command(rich_help_panel="Run the service")(serving)
     using = "Use a running service"
     for command in (train.train, predict.predict, train.evaluate):
-        app.command(rich_help_panel=using)(command)
-    app.add_typer(models.build_group(), name="models", rich_help_panel=using)
-    app.add_typer(jobs.build_group(), name="jobs", rich_help_panel=using)
+        app.command(rich_help_panel=using)(with_groups(command))
+    for name, help, commands in (
+        ("models", "List, promote, roll back, export, import and delete models.", models.COMMANDS),
+        ("jobs", "List, follow and cancel jobs.", jobs.COMMANDS),
+    ):
+        app.add_typer(command_group(help, *commands), name=name, rich_help_panel=using)
     return app
 
 
-def _print_version(asked: bool) -> None:
-    if asked:
-        say(f"tagwright {__version__}")
-        raise Exit
-
-
 def _options(
-    version: Annotated[
-        bool, Option("--version", help="Show the version.", callback=_print_version, is_eager=True)
-    ] = False,
+    context: Context,
+    version: Annotated[bool, Option("--version", help="Show the version.")] = False,
 ) -> None:
-    """Declares the options that come before a command."""
-
-
-def _fail(message: str, status: int = _FAILED) -> NoReturn:
-    note(message, kind="error")
-    sys.exit(status)
+    if version:
+        say(f"tagwright {__version__}")
+        context.exit()

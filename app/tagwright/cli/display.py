@@ -64,42 +64,57 @@ def show_report(report: "Report") -> None:
         )
 
 
+def placement(promoted: bool | None) -> str:
+    return "now in production" if promoted else "not promoted"
+
+
+def show_jobs(jobs: list["Job"]) -> None:
+    print_table(
+        ("job", "kind", "model", "status", "version", "created"),
+        ((job.id, job.kind, job.model, job.status, job.version, job.created_at) for job in jobs),
+        if_empty="There are no such jobs.",
+    )
+
+
 def show_job(job: "Job") -> None:
     if job.status != "succeeded":
-        stage = f": {job.progress.stage}, {job.progress.fraction:.0%}"
-        say(
-            f"Job {job.id} ({job.kind} {job.model}) is {job.status}"
-            f"{stage if job.status == 'running' else ''}."
-        )
+        state: str = job.status
+        if job.status == "running":
+            state += f": {job.progress.stage}, {job.progress.fraction:.0%}"
+        say(f"Job {job.id} ({job.kind} {job.model}) is {state}.")
         if job.error:
             say(job.error.detail)
         return
     if job.kind == "evaluate":
         say(f"Evaluated {job.model} version {job.version}.", style="bold")
     else:
-        place = "now in production" if job.promoted else "not promoted"
-        say(f"Trained {job.model} version {job.version}, {place}.", style="bold")
+        say(f"Trained {job.model} version {job.version}, {placement(job.promoted)}.", style="bold")
+    warnings = job.warnings
     if job.result:
         show_report(job.result)
-    show_warnings([*job.warnings, *(job.result.warnings if job.result else [])])
+        # An evaluation that an early release stored has its warnings in the report alone.
+        warnings = warnings + job.result.warnings
+    show_warnings(warnings)
+
+
+def show_models(models: list["ModelSummary"]) -> None:
+    rows = []
+    for model in models:
+        aliases = ", ".join(f"{alias}={version}" for alias, version in model.aliases.items())
+        rows.append((model.name, aliases, model.latest, model.n_versions, model.updated_at))
+    advice = "There are no models yet. Train one with `tagwright train FILE --model NAME`."
+    print_table(("model", "aliases", "latest", "versions", "updated"), rows, if_empty=advice)
 
 
 def show_model(model: "ModelDetail") -> None:
+    rows = []
+    for one in model.versions:
+        names = (one.version, ", ".join(one.aliases), one.algorithm)
+        figures = (one.n_rows, one.n_labels, one.metrics and one.metrics.micro_f1)
+        rows.append((*names, *figures, one.created_at, one.description or ""))
     print_table(
         ("version", "aliases", "algorithm", "rows", "labels", "micro-F1", "created", "description"),
-        (
-            (
-                version.version,
-                ", ".join(version.aliases),
-                version.algorithm,
-                version.n_rows,
-                version.n_labels,
-                version.metrics and version.metrics.micro_f1,
-                version.created_at,
-                version.description or "",
-            )
-            for version in model.versions
-        ),
+        rows,
     )
     show_warnings(f"Version {number}: {why}" for number, why in model.load_errors.items())
 
@@ -116,8 +131,4 @@ def show_version(info: "VersionInfo") -> None:
     say(f"params: {json.dumps(info.params)}")
     if info.report:
         show_report(info.report)
-    show_warnings([*info.warnings, *(info.report.warnings if info.report else [])])
-
-
-def describe_aliases(model: "ModelSummary") -> str:
-    return ", ".join(f"{alias}={version}" for alias, version in model.aliases.items())
+    show_warnings(info.warnings)

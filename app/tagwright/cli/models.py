@@ -2,131 +2,89 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-from typer import Argument, BadParameter, Option, Typer, confirm
+from typer import Argument, BadParameter, Option, confirm
 
-from tagwright.cli.display import describe_aliases, show_model, show_version
-from tagwright.cli.options import Json, Key, Url, Version, connect, listing_group
-from tagwright.cli.terminal import print_json, print_table, printable, say
+from tagwright.cli.display import placement, show_model, show_models, show_version
+from tagwright.cli.options import Service, Version
+from tagwright.cli.terminal import printable
 
-if TYPE_CHECKING:
-    from tagwright.schemas.models import ModelDetail
-
-_Name = Annotated[str, Argument(metavar="MODEL")]
+Name = Annotated[str, Argument(metavar="MODEL")]
 
 
-def build_group() -> Typer:
-    group = listing_group(
-        list_models, help="List, promote, roll back, export, import and delete models."
-    )
-    for command in (show, promote, rollback, export):
-        group.command()(command)
-    group.command("import")(import_bundle)
-    group.command()(delete)
-    return group
-
-
-def list_models(as_json: Json = False, url: Url = None, key: Key = None) -> None:
+def list_(service: Service) -> None:
     """List the models."""
-    with connect(url, key) as client:
-        models = client.models()
-    if as_json:
-        print_json({"models": models})
-    elif not models:
-        say("There are no models yet. Train one with `tagwright train FILE --model NAME`.")
-    else:
-        print_table(
-            ("model", "aliases", "latest", "versions", "updated"),
-            ((m.name, describe_aliases(m), m.latest, m.n_versions, m.updated_at) for m in models),
-        )
+    models = service.client.models()
+    service.show({"models": models}, lambda _: show_models(models))
 
 
 def show(
-    name: _Name,
+    service: Service,
+    name: Name,
     version: Annotated[str | None, Option(help="Show this version, with its report.")] = None,
-    as_json: Json = False,
-    url: Url = None,
-    key: Key = None,
 ) -> None:
     """Show a model's versions, or one of them."""
-    with connect(url, key) as client:
-        if version is None:
-            (print_json if as_json else show_model)(client.model(name))
-        else:
-            (print_json if as_json else show_version)(client.version(name, version))
+    if version is None:
+        service.show(service.client.model(name), show_model)
+    else:
+        service.show(service.client.version(name, version), show_version)
 
 
 def promote(
-    name: _Name,
+    service: Service,
+    name: Name,
     version: Annotated[str, Argument(metavar="VERSION", help="A number or an alias.")],
     alias: Annotated[str, Option(help="The alias to move.")] = "production",
-    as_json: Json = False,
-    url: Url = None,
-    key: Key = None,
 ) -> None:
     """Point `production`, or another alias, at a version."""
-    with connect(url, key) as client:
-        _show_alias(client.promote(name, version, alias=alias), alias, as_json)
+    model = service.client.promote(name, version, alias=alias)
+    service.tell(model, f"{name}: {alias} is now version {model.aliases[alias]}.")
 
 
-def rollback(name: _Name, as_json: Json = False, url: Url = None, key: Key = None) -> None:
+def rollback(service: Service, name: Name) -> None:
     """Return `production` to where it was before."""
-    with connect(url, key) as client:
-        _show_alias(client.rollback(name), "production", as_json)
+    model = service.client.rollback(name)
+    service.tell(model, f"{name}: production is now version {model.aliases['production']}.")
 
 
 def export(
-    name: _Name,
+    service: Service,
+    name: Name,
     version: Version = "production",
     output: Annotated[
-        Path | None,
-        Option("--output", "-o", help="Where to save it.", show_default="MODEL-VERSION.zip"),
-    ] = None,
-    as_json: Json = False,
-    url: Url = None,
-    key: Key = None,
+        Path, Option("--output", "-o", help="A file, or a folder for MODEL-VERSION.zip.")
+    ] = Path(),
 ) -> None:
     """Save a version as one file, which holds some of its training data."""
-    with connect(url, key) as client:
-        number = client.version(name, version).version
-        if output is None or output.is_dir():
-            output = (output or Path()) / f"{name}-{number}.zip"
-        client.export_version(name, output, version=number)
-    if as_json:
-        print_json({"model": name, "version": number, "path": str(output)})
-    else:
-        say(f"Saved {name} version {number} as {output}.")
+    number = service.client.version(name, version).version
+    if output.is_dir():
+        output /= f"{name}-{number}.zip"
+    service.client.export_version(name, output, version=number)
+    saved = {"model": name, "version": number, "path": str(output)}
+    service.tell(saved, f"Saved {name} version {number} as {output}.")
 
 
-def import_bundle(
-    name: _Name,
+def import_(
+    service: Service,
+    name: Name,
     bundle: Annotated[Path, Argument(metavar="BUNDLE")],
     promote: Annotated[bool, Option("--promote", help="Give it the alias `production`.")] = False,
-    as_json: Json = False,
-    url: Url = None,
-    key: Key = None,
 ) -> None:
     """Add an exported file as a new version."""
-    with connect(url, key) as client:
-        info = client.import_version(name, bundle, promote=promote)
-    if as_json:
-        print_json(info)
-    else:
-        place = "now in production" if "production" in info.aliases else "not promoted"
-        say(f"Imported {name} version {info.version}, {place}.")
+    info = service.client.import_version(name, bundle, promote=promote)
+    place = placement("production" in info.aliases)
+    service.tell(info, f"Imported {name} version {info.version}, {place}.")
 
 
 def delete(
-    name: _Name,
+    service: Service,
+    name: Name,
     version: Annotated[int | None, Option(help="Delete only this version.")] = None,
     force: Annotated[
         bool, Option("--force", help="Delete a model that has aliases, and cancel its jobs.")
     ] = False,
     yes: Annotated[bool, Option("--yes", "-y", help="Do not ask first.")] = False,
-    as_json: Json = False,
-    url: Url = None,
-    key: Key = None,
 ) -> None:
     """Delete a model or one version, for good."""
     if force and version is not None:
@@ -134,19 +92,11 @@ def delete(
     what = f"{name} and all its versions" if version is None else f"{name} version {version}"
     if not yes and sys.stdin.isatty():
         confirm(f"Delete {printable(what)}?", abort=True, err=True)
-    with connect(url, key) as client:
-        if version is None:
-            client.delete_model(name, force=force)
-        else:
-            client.delete_version(name, version)
-    if as_json:
-        print_json({"model": name, "version": version, "deleted": True})
+    if version is None:
+        service.client.delete_model(name, force=force)
     else:
-        say(f"Deleted {what}.")
+        service.client.delete_version(name, version)
+    service.tell({"model": name, "version": version, "deleted": True}, f"Deleted {what}.")
 
 
-def _show_alias(model: "ModelDetail", alias: str, as_json: bool) -> None:
-    if as_json:
-        print_json(model)
-    else:
-        say(f"{model.name}: {alias} is now version {model.aliases[alias]}.")
+COMMANDS = (list_, show, promote, rollback, export, import_, delete)

@@ -1,70 +1,131 @@
-"""Options that several commands share."""
+"""Options that several commands share.
 
-import json
+A dataclass is a group of options. A command that takes one has a flag for each of its fields.
+"""
+
+import inspect
 import shutil
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, fields, is_dataclass
+from functools import cached_property, partial, wraps
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 from typer import BadParameter, Context, Option, Typer
+
+from tagwright.cli.terminal import print_json, say
 
 if TYPE_CHECKING:
     from tagwright.client import Client
 
+Command = Callable[..., None]
+_Reply = TypeVar("_Reply")
 
-def _reading(help: str, *flags: str, metavar: str | None = None) -> Any:
-    return Option(*flags, help=help, metavar=metavar, rich_help_panel="Reading the file")
-
-
-Url = Annotated[
-    str | None,
-    Option(
-        envvar="TAGWRIGHT_URL",
-        help="The service's address.",
-        show_default="http://127.0.0.1:8000",
-        rich_help_panel="Connection",
-    ),
-]
-Key = Annotated[
-    str | None,
-    Option(envvar="TAGWRIGHT_KEY", help="A key, if one is needed.", rich_help_panel="Connection"),
-]
-Json = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]
 Model = Annotated[str, Option("--model", "-m", help="The model's name.")]
 Version = Annotated[str, Option(help="A number or an alias.")]
 Wait = Annotated[bool, Option(help="Wait for the job, or only queue it.")]
 
-LabelColumns = Annotated[str | None, _reading("Names, first:N or last:N.", metavar="A,B")]
-LabelSeparator = Annotated[str | None, _reading("What stands between the tags in one cell.")]
-LabelFile = Annotated[Path | None, _reading("Mulan's XML file of label names.")]
-TextColumns = Annotated[str | None, _reading("Columns to read as text.", metavar="A,B")]
-CategoricalColumns = Annotated[
-    str | None, _reading("Columns to read as categories.", metavar="A,B")
-]
-IgnoreColumns = Annotated[str | None, _reading("Columns to leave out.", metavar="A,B")]
-Header = Annotated[
-    bool | None, _reading("Whether the first row names the columns.", "--header/--no-header")
-]
-Delimiter = Annotated[str | None, _reading("What stands between cells.")]
-DecimalMark = Annotated[str | None, _reading("The decimal mark: a point or a comma.")]
-Encoding = Annotated[str | None, _reading("Such as utf-8 or cp1252.")]
-Format = Annotated[str | None, _reading("The file's format, such as csv, xlsx or arff.")]
-Sheet = Annotated[str | None, _reading("The sheet of a workbook.")]
-IndexBase = Annotated[int | None, _reading("The first index in an svmlight file: 0 or 1.")]
+_connection = partial(Option, rich_help_panel="Connection")
+_URL = _connection(envvar="TAGWRIGHT_URL", help="The address, if not http://127.0.0.1:8000.")
+_KEY = _connection(envvar="TAGWRIGHT_KEY", help="A key, if the service needs one.")
 
 
-def listing_group(list_command: Callable[..., None], *, help: str) -> Typer:
-    """A group of commands that runs its `list` when none of them is named."""
+@dataclass
+class Service:
+    """The service that a command talks to, and how its replies are printed."""
+
+    as_json: Annotated[bool, Option("--json", help="Print JSON, for scripts.")] = False
+    url: Annotated[str | None, _URL] = None
+    key: Annotated[str | None, _KEY] = None
+
+    @cached_property
+    def client(self) -> "Client":
+        from tagwright.client import Client
+
+        return Client(self.url, key=self.key)
+
+    def show(self, reply: _Reply, for_a_person: Callable[[_Reply], None]) -> None:
+        if self.as_json:
+            print_json(reply)
+        else:
+            for_a_person(reply)
+
+    def tell(self, reply: object, sentence: str) -> None:
+        self.show(reply, lambda _: say(sentence))
+
+
+def _reading(help: str) -> object:
+    return Option(help=help, rich_help_panel="Reading the file")
+
+
+@dataclass
+class Layout:
+    """The reading options of any file."""
+
+    header: Annotated[bool | None, _reading("Whether the first row names the columns.")] = None
+    delimiter: Annotated[str | None, _reading("What stands between cells.")] = None
+    decimal: Annotated[str | None, _reading("The decimal mark: a point or a comma.")] = None
+    encoding: Annotated[str | None, _reading("Such as utf-8 or cp1252.")] = None
+    format: Annotated[str | None, _reading("The file's format, such as csv, xlsx or arff.")] = None
+    sheet: Annotated[str | None, _reading("The sheet of a workbook.")] = None
+    index_base: Annotated[int | None, _reading("An svmlight file's first index: 0 or 1.")] = None
+
+
+@dataclass
+class Reading(Layout):
+    """The reading options of a file that has labels."""
+
+    label_columns: Annotated[str | None, _reading("A,B or first:N or last:N.")] = None
+    label_separator: Annotated[str | None, _reading("What stands between a cell's tags.")] = None
+    label_file: Annotated[Path | None, _reading("Mulan's XML file of label names.")] = None
+    text_columns: Annotated[str | None, _reading("Columns of text: A,B.")] = None
+    categorical_columns: Annotated[str | None, _reading("Columns of categories: A,B.")] = None
+    ignore_columns: Annotated[str | None, _reading("Columns to leave out: A,B.")] = None
+
+
+def given(*groups: object) -> dict[str, Any]:
+    """The options that have a value, as keywords for the client."""
+    options = (option for group in groups for option in vars(group).items())
+    return {name: value for name, value in options if value is not None}
+
+
+def with_groups(command: Command) -> Command:
+    """`command` as Typer must see it: with each group's fields in the place of the group."""
+    groups, parameters = {}, []
+    for name, parameter in inspect.signature(command).parameters.items():
+        if is_dataclass(parameter.annotation):
+            groups[name] = parameter.annotation
+            parameters += inspect.signature(groups[name]).parameters.values()
+        else:
+            parameters.append(parameter)
+
+    @wraps(command)
+    def run(**arguments: object) -> None:
+        for name, group in groups.items():
+            values = {field.name: arguments.pop(field.name) for field in fields(group)}
+            arguments[name] = group(**values)
+        command(**arguments)
+
+    by_name = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters]
+    run.__signature__ = inspect.Signature(by_name)  # type: ignore[attr-defined]
+    return run
+
+
+def command_group(help: str, default: Command, *others: Command) -> Typer:
+    """A group of commands that runs `default` when none of them is named."""
     group = Typer(help=help)
-    group.command("list")(list_command)
+    for command in (default, *others):
+        # `list_` and `import_` keep clear of Python's own names.
+        group.command(command.__name__.rstrip("_"))(with_groups(command))
 
     @group.callback(invoke_without_command=True)
-    def run(context: Context, as_json: Json = False, url: Url = None, key: Key = None) -> None:
+    @with_groups
+    def run(context: Context, service: Service) -> None:
         if context.invoked_subcommand is None:
-            list_command(as_json=as_json, url=url, key=key)
+            default(service)
             return
         # Dropping `--url` in silence could delete a model on the wrong server.
         sources = map(context.get_parameter_source, context.params)
@@ -74,46 +135,15 @@ def listing_group(list_command: Callable[..., None], *, help: str) -> Typer:
     return group
 
 
-def connect(url: str | None, key: str | None) -> "Client":
-    from tagwright.client import Client
-
-    return Client(url, key=key)
-
-
 @contextmanager
 def readable(path: Path) -> Iterator[Path]:
     """`path`, or a copy if it is a pipe or `-`, since working out a format takes several reads."""
     is_stdin = str(path) == "-"
-    with nullcontext(sys.stdin.buffer) if is_stdin else path.open("rb") as source:
-        if not is_stdin and path.is_file():
-            yield path
-            return
-        with TemporaryDirectory() as folder:
-            copy = Path(folder, "input")
-            with copy.open("wb") as target:
-                shutil.copyfileobj(source, target)
-            yield copy
-
-
-def read_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """Those of a command's arguments that say how to read its file."""
-    from tagwright.schemas.datasets import ReadOptions
-
-    given = {name: arguments.get(name) for name in ReadOptions.model_fields}
-    if given["label_file"] is not None:
-        given["label_file"] = Path(given["label_file"])
-    return given
-
-
-def parse_params(pairs: list[str]) -> dict[str, Any]:
-    """`NAME=VALUE` pairs. A value is JSON where it can be, and text otherwise."""
-    params = {}
-    for pair in pairs:
-        name, equals, value = pair.partition("=")
-        if not equals:
-            raise BadParameter(f"{pair!r} is not NAME=VALUE, as in r=0.5.", param_hint="--param")
-        try:
-            params[name] = json.loads(value)
-        except ValueError:
-            params[name] = value
-    return params
+    if path.is_file() and not is_stdin:
+        yield path
+        return
+    with TemporaryDirectory() as folder, Path(folder, "input").open("wb") as copy:
+        with nullcontext(sys.stdin.buffer) if is_stdin else path.open("rb") as source:
+            shutil.copyfileobj(source, copy)
+        copy.flush()
+        yield Path(copy.name)

@@ -2,10 +2,8 @@
 
 import json
 import re
-import sys
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from typing import Any
 
 from rich import box
 from rich.console import Console
@@ -16,6 +14,7 @@ from rich.text import Text
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _WORD = re.compile(r"\S{0,32}")
 _PIPE_WIDTH = 1000
+_Row = Sequence[object]
 
 
 def printable(text: str) -> str:
@@ -39,14 +38,16 @@ def note(text: str, *, kind: str = "") -> None:
     console(stderr=True).print(Text.assemble(prefix, printable(text)), soft_wrap=True)
 
 
-def print_json(reply: Any) -> None:
+def print_json(reply: object) -> None:
     """Print one of the client's replies, or a list or a map of them."""
-    json.dump(reply, sys.stdout, indent=2, default=lambda part: part.model_dump(mode="json"))
-    sys.stdout.write("\n")
+    print(json.dumps(reply, indent=2, default=lambda part: part.model_dump(mode="json")))
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+def print_table(header: Sequence[str], rows: Iterable[_Row], if_empty: str = "") -> None:
     rows = list(rows)
+    if not rows:
+        say(if_empty)
+        return
     texts = [[printable(_cell(value)) for value in row] for row in rows]
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     for position, title in enumerate(header):
@@ -63,7 +64,7 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def _cell(value: Any) -> str:
+def _cell(value: object) -> str:
     match value:
         case None:
             return "-"

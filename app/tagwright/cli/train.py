@@ -1,13 +1,14 @@
 """`tagwright train` and `tagwright evaluate`: a labelled file in, a report out."""
 
+import json
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Argument, Context, Option
+from typer import Argument, BadParameter, Context, Option
 
-from tagwright.cli import options
 from tagwright.cli.display import show_reading
 from tagwright.cli.jobs import see_through
+from tagwright.cli.options import Model, Reading, Service, Version, Wait, given, readable
 from tagwright.cli.terminal import console
 
 _File = Annotated[Path, Argument(metavar="FILE", help="Labelled rows: CSV, xlsx, Parquet, ARFF…")]
@@ -16,7 +17,9 @@ _File = Annotated[Path, Argument(metavar="FILE", help="Labelled rows: CSV, xlsx,
 def train(
     context: Context,
     file: _File,
-    model: options.Model = "default",
+    service: Service,
+    reading: Reading,
+    model: Model = "default",
     algorithm: Annotated[
         Literal["bilas", "tmlc", "auto"], Option(help="`auto` stacks several, and takes longer.")
     ] = "bilas",
@@ -31,65 +34,45 @@ def train(
     promote: Annotated[bool, Option(help="Give the new version the alias `production`.")] = True,
     seed: Annotated[int, Option(help="The same data and seed give the same model.")] = 0,
     description: Annotated[str | None, Option(help="A note to keep with the version.")] = None,
-    wait: options.Wait = True,
-    as_json: options.Json = False,
-    label_columns: options.LabelColumns = None,
-    label_separator: options.LabelSeparator = None,
-    label_file: options.LabelFile = None,
-    text_columns: options.TextColumns = None,
-    categorical_columns: options.CategoricalColumns = None,
-    ignore_columns: options.IgnoreColumns = None,
-    header: options.Header = None,
-    delimiter: options.Delimiter = None,
-    decimal: options.DecimalMark = None,
-    encoding: options.Encoding = None,
-    format: options.Format = None,
-    sheet: options.Sheet = None,
-    index_base: options.IndexBase = None,
-    url: options.Url = None,
-    key: options.Key = None,
+    wait: Wait = True,
 ) -> None:
     """Train a new version of a model on a file, and show its report."""
     from tagwright.schemas.requests import TrainOptions
 
     # Checked here, so that a slip is reported before a long upload rather than after it.
-    given = {name: context.params.get(name) for name in TrainOptions.model_fields}
-    request = TrainOptions.parse(given | {"params": options.parse_params(param or [])})
-    reading = options.read_options(context.params)
-    with options.readable(file) as path, options.connect(url, key) as client:
-        with console(stderr=True).status("Sending and reading the file"):
-            job = client.train(path, wait=False, **dict(request), **reading)
-        if job.dataset and not as_json:
-            show_reading(client.dataset(job.dataset))
-        see_through(client, job, as_json=as_json, wait=wait)
+    flags = {name: context.params.get(name) for name in TrainOptions.model_fields}
+    request = TrainOptions.parse(flags | {"params": _parse_params(param or [])})
+    with readable(file) as path, console(stderr=True).status("Sending and reading the file"):
+        job = service.client.train(path, wait=False, **dict(request), **given(reading))
+    if job.dataset and not service.as_json:
+        show_reading(service.client.dataset(job.dataset))
+    see_through(service, job, wait=wait)
 
 
 def evaluate(
-    context: Context,
     file: _File,
-    model: options.Model = "default",
-    version: options.Version = "production",
-    wait: options.Wait = True,
-    as_json: options.Json = False,
-    label_columns: options.LabelColumns = None,
-    label_separator: options.LabelSeparator = None,
-    label_file: options.LabelFile = None,
-    text_columns: options.TextColumns = None,
-    categorical_columns: options.CategoricalColumns = None,
-    ignore_columns: options.IgnoreColumns = None,
-    header: options.Header = None,
-    delimiter: options.Delimiter = None,
-    decimal: options.DecimalMark = None,
-    encoding: options.Encoding = None,
-    format: options.Format = None,
-    sheet: options.Sheet = None,
-    index_base: options.IndexBase = None,
-    url: options.Url = None,
-    key: options.Key = None,
+    service: Service,
+    reading: Reading,
+    model: Model = "default",
+    version: Version = "production",
+    wait: Wait = True,
 ) -> None:
     """Score a version on a labelled file."""
-    reading = options.read_options(context.params)
-    with options.readable(file) as path, options.connect(url, key) as client:
-        with console(stderr=True).status("Sending and reading the file"):
-            job = client.evaluate(path, wait=False, model=model, version=version, **reading)
-        see_through(client, job, as_json=as_json, wait=wait)
+    request = given(reading) | {"model": model, "version": version}
+    with readable(file) as path, console(stderr=True).status("Sending and reading the file"):
+        job = service.client.evaluate(path, wait=False, **request)
+    see_through(service, job, wait=wait)
+
+
+def _parse_params(pairs: list[str]) -> dict[str, object]:
+    """`NAME=VALUE` pairs. A value is JSON where it can be, and text otherwise."""
+    params = {}
+    for pair in pairs:
+        name, equals, value = pair.partition("=")
+        if not equals:
+            raise BadParameter(f"{pair!r} is not NAME=VALUE, as in r=0.5.", param_hint="--param")
+        try:
+            params[name] = json.loads(value)
+        except ValueError:
+            params[name] = value
+    return params

@@ -1,31 +1,24 @@
 """The client, and its calls that take rows."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any, Self, Unpack
+from typing import Self, Unpack
 from uuid import uuid4
-
-import httpx
 
 from tagwright.client.keywords import EvaluateKeywords, PredictKeywords, TrainKeywords
 from tagwright.client.management import File, Management, OnProgress
-from tagwright.client.rows import (
-    RowSource,
-    as_list,
-    column_names,
-    encode_labels,
-    take_rows,
-    to_json,
-)
+from tagwright.client.rows import Body, RowSource, as_list, column_names, encode_labels, take_rows
 from tagwright.client.transport import Transport, parse
 from tagwright.errors import InvalidInputError, ResponseError
 from tagwright.schemas.base import DEFAULT_MODEL, PRODUCTION
 from tagwright.schemas.jobs import Job
 from tagwright.schemas.prediction import PredictResponse, check_ids
+from tagwright.schemas.requests import ROW_FIELDS
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 _VALUES_A_BATCH = 1_000_000
+_TakeRows = Callable[[Body], RowSource]
 
 
 class Client(Management):
@@ -80,11 +73,7 @@ class Client(Management):
 
         Returns the job once it has succeeded, or as it was queued if `wait` is false.
         """
-        body: dict[str, Any] = dict(request)
-        if file is None and body.get("dataset") is None:
-            source = _training_rows(body)
-            body |= _labelled(source, body)
-        job = self._submit("/train", file, body)
+        job = self._submit("/train", file, dict(request), _training_rows)
         return self.wait(job, on_progress=on_progress) if wait else job
 
     def evaluate(
@@ -96,11 +85,7 @@ class Client(Management):
         **request: Unpack[EvaluateKeywords],
     ) -> Job:
         """Score a version on labelled rows, given as to `train`. `result` holds the report."""
-        body: dict[str, Any] = dict(request)
-        if file is None and body.get("dataset") is None:
-            source = self._rows_for_model(body)
-            body |= _labelled(source, body)
-        job = self._submit("/evaluate", file, body)
+        job = self._submit("/evaluate", file, dict(request), self._rows_for_model)
         return self.wait(job, on_progress=on_progress) if wait else job
 
     def predict(self, **request: Unpack[PredictKeywords]) -> PredictResponse:
@@ -115,23 +100,31 @@ class Client(Management):
         """As `predict`, with the parts of each chosen label's score."""
         return _joined(self._batches("/explain", dict(request)))
 
-    def _submit(self, path: str, file: File | None, body: dict[str, Any]) -> Job:
+    def _submit(self, path: str, file: File | None, body: Body, rows_of: _TakeRows) -> Job:
         # With this header the server answers a repeat with the first job, so a retry is safe.
         headers = {"Idempotency-Key": uuid4().hex}
-        if file is None:
-            return parse(self._post_json(path, body, headers), Job)
-        return parse(self._post_file(path, file, body, headers=headers, repeatable=True), Job)
+        if file is not None:
+            return parse(self._post_file(path, file, body, headers=headers, repeatable=True), Job)
+        if body.get("labels") is not None:
+            source = rows_of(body)
+            body[source.field] = source.encode()
+            body |= encode_labels(body["labels"], body.get("label_names"))
+        elif any(body.get(field) is not None for field in ROW_FIELDS):
+            raise InvalidInputError("Give `labels` beside the rows: one list of names a row.")
+        return parse(self._send_json("POST", path, body, **headers), Job)
 
-    def _batches(self, path: str, body: dict[str, Any]) -> Iterator[PredictResponse]:
+    def _batches(self, path: str, body: Body) -> Iterator[PredictResponse]:
         source = self._rows_for_model(body)
-        ids = _take_ids(body, len(source))
-        size = max(1, min(self._batch_size, len(source), _VALUES_A_BATCH // (source.width + 1)))
+        ids = None if body.get("ids") is None else as_list(body["ids"], "ids")
+        check_ids(ids, len(source))
+        most_rows = _VALUES_A_BATCH // (source.width + 1)
+        size = max(1, min(self._batch_size, len(source), most_rows))
         start = 0
         while True:
             stop = start + size
             batch = {source.field: source.encode(start, stop), "ids": ids and ids[start:stop]}
             try:
-                reply = parse(self._post_json(path, body | batch), PredictResponse)
+                reply = parse(self._send_json("POST", path, body | batch), PredictResponse)
             except ResponseError as error:
                 if size > 1 and (error.status == 413 or error.code == "too_many_rows"):
                     size //= 2
@@ -145,7 +138,7 @@ class Client(Management):
                 return
             body["version"], start = reply.version, stop
 
-    def _rows_for_model(self, body: dict[str, Any]) -> RowSource:
+    def _rows_for_model(self, body: Body) -> RowSource:
         """A data frame's columns go by name where the model has names, else by position."""
         source = take_rows(body)
         if source.field == "features" and column_names(source.rows):
@@ -155,19 +148,8 @@ class Client(Management):
                 return replace(source, field="records")
         return source
 
-    def _post_json(
-        self, path: str, body: Mapping[str, Any], headers: Mapping[str, str] | None = None
-    ) -> httpx.Response:
-        return self._transport.send(
-            "POST",
-            path,
-            content=to_json({name: value for name, value in body.items() if value is not None}),
-            headers={"Content-Type": "application/json", **(headers or {})},
-            repeatable=True,
-        )
 
-
-def _training_rows(body: dict[str, Any]) -> RowSource:
+def _training_rows(body: Body) -> RowSource:
     """Take the rows from `body`, and put in what their container says of the columns."""
     source = take_rows(body)
     if body.get("feature_names") is not None:
@@ -177,20 +159,6 @@ def _training_rows(body: dict[str, Any]) -> RowSource:
     if source.field == "sparse" and hasattr(source.rows, "shape"):
         body["n_features"] = body.get("n_features") or source.rows.shape[1]
     return source
-
-
-def _labelled(source: RowSource, body: Mapping[str, Any]) -> dict[str, Any]:
-    if body.get("labels") is None:
-        raise InvalidInputError("Give `labels` beside the rows: one list of names a row.")
-    return {source.field: source.encode(), **encode_labels(body["labels"], body.get("label_names"))}
-
-
-def _take_ids(body: dict[str, Any], n_rows: int) -> list[Any] | None:
-    if (given := body.pop("ids", None)) is None:
-        return None
-    ids = as_list(given, "ids")
-    check_ids(ids, n_rows)
-    return ids
 
 
 def _joined(replies: Iterator[PredictResponse]) -> PredictResponse:

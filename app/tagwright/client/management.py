@@ -2,8 +2,8 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any, BinaryIO, Unpack
 
@@ -15,7 +15,7 @@ from tagwright.client.transport import Reply, Transport, parse, route
 from tagwright.errors import JobFailedError
 from tagwright.schemas.base import PRODUCTION
 from tagwright.schemas.datasets import DatasetInfo, DatasetList
-from tagwright.schemas.jobs import Job, JobList, JobStatus
+from tagwright.schemas.jobs import Job, JobError, JobList, JobStatus
 from tagwright.schemas.models import ModelDetail, ModelList, ModelSummary, VersionInfo
 
 File = str | os.PathLike[str] | BinaryIO
@@ -47,14 +47,7 @@ class Management:
     def promote(self, model: str, version: int | str, *, alias: str = PRODUCTION) -> ModelDetail:
         """Point `alias` at `version`."""
         path = route("models", model, "aliases", alias)
-        reply = self._transport.send(
-            "PUT",
-            path,
-            content=to_json({"version": version}),
-            headers={"Content-Type": "application/json"},
-            repeatable=True,
-        )
-        return parse(reply, ModelDetail)
+        return parse(self._send_json("PUT", path, {"version": version}), ModelDetail)
 
     def rollback(self, model: str) -> ModelDetail:
         """Return `production` to where it was before."""
@@ -136,9 +129,11 @@ class Management:
             if job.status == "succeeded":
                 return job
             if job.finished:
-                raise _failure(job)
+                why = job.error or JobError(code="cancelled", detail=f"Job {job.id} was cancelled.")
+                raise JobFailedError(why.detail, code=why.code, job_id=job.id)
             if (left := deadline - time.monotonic()) <= 0:
                 raise TimeoutError(f"Job {job.id} is still {job.status} after {timeout:g} s.")
+            # The server holds the request open, and must answer before the client gives up.
             longest = 1 if on_progress else min(30, self._transport.timeout / 2)
             reply = self._transport.send(
                 "GET",
@@ -165,6 +160,14 @@ class Management:
         params = {name: value for name, value in query.items() if value is not None}
         return parse(self._transport.send("GET", path, params=params), kind)
 
+    def _send_json(
+        self, method: str, path: str, body: Mapping[str, Any], **headers: str
+    ) -> httpx.Response:
+        """For a request that is safe to repeat."""
+        content = to_json({name: value for name, value in body.items() if value is not None})
+        headers["Content-Type"] = "application/json"
+        return self._transport.send(method, path, content=content, headers=headers, repeatable=True)
+
     def _post_file(
         self, path: str, file: File, fields: Mapping[str, Any], **request: Any
     ) -> httpx.Response:
@@ -173,22 +176,12 @@ class Management:
             return self._transport.send("POST", path, data=form, files={"file": source}, **request)
 
 
-@contextmanager
-def _opened(file: File) -> Iterator[BinaryIO]:
-    if isinstance(file, str | os.PathLike):
-        with Path(file).open("rb") as source:
-            yield source
-    else:
-        yield file
+def _opened(file: File) -> AbstractContextManager[BinaryIO]:
+    """A caller's own file object is left open."""
+    return Path(file).open("rb") if isinstance(file, str | os.PathLike) else nullcontext(file)
 
 
 def _form_value(value: Any) -> str | bytes:
     if isinstance(value, os.PathLike):
         return Path(value).read_bytes()
     return value if isinstance(value, str) else to_json(value)
-
-
-def _failure(job: Job) -> JobFailedError:
-    if job.error is None:
-        return JobFailedError(f"Job {job.id} was cancelled.", code="cancelled", job_id=job.id)
-    return JobFailedError(job.error.detail, code=job.error.code, job_id=job.id)

@@ -15,6 +15,8 @@ from typing import Any
 from tagwright.errors import InvalidInputError
 from tagwright.schemas.requests import ROW_FIELDS
 
+Body = dict[str, Any]
+
 
 @dataclass(frozen=True)
 class RowSource:
@@ -32,8 +34,9 @@ class RowSource:
         if _is_sparse(self.rows):
             return self.rows.nnz // max(len(self), 1)
         if hasattr(self.rows, "shape"):
-            return self.rows.shape[-1] if len(self.rows.shape) > 1 else 1
-        return len(self.rows[0]) if self.rows and isinstance(self.rows[0], list | dict) else 1
+            return self.rows.shape[-1]
+        first = self.rows[0] if self.rows else None
+        return len(first) if isinstance(first, list | dict) else 1
 
     def encode(self, start: int = 0, stop: int | None = None) -> list[Any]:
         part = self.rows[start:stop]
@@ -52,7 +55,7 @@ class RowSource:
         return [list(row) for row in rows]
 
 
-def take_rows(body: dict[str, Any]) -> RowSource:
+def take_rows(body: Body) -> RowSource:
     """Remove the rows from `body`, and say which field suits their container."""
     given = {name: rows for name in ROW_FIELDS if (rows := body.pop(name, None)) is not None}
     if len(given) != 1:
@@ -86,20 +89,30 @@ def column_names(rows: Any) -> list[str] | None:
     return None
 
 
-def encode_labels(labels: Any, names: Any) -> dict[str, Any]:
+def encode_labels(labels: Any, names: Any) -> Body:
     """The fields `labels` and `label_names`. A matrix or a data frame holds 0/1 rows."""
     if names is not None:
         names = as_list(names, "label_names")
     if _is_frame(labels):
         names = names or [str(name) for name in labels.columns]
         labels = labels.to_numpy()
-    elif _is_sparse(labels):
-        labels = labels.toarray()
     if getattr(labels, "ndim", 1) == 2 and labels.dtype.kind in "biuf":
         names = names or [str(position) for position in range(labels.shape[1])]
-        if ((labels == 0) | (labels == 1)).all():
-            labels = labels.astype("uint8")
+        labels = _label_rows(labels, names)
     return {"labels": as_list(labels, "labels"), "label_names": names}
+
+
+def _label_rows(matrix: Any, names: list[Any]) -> Any:
+    """Each row's names, for a (rows, labels) matrix of 0 and 1, which then never goes dense."""
+    rows, columns = matrix.nonzero()
+    is_binary = (matrix == 1).sum() == len(rows) and not hasattr(matrix, "mask")
+    if not is_binary or len(names) != matrix.shape[1]:
+        # The server reads other values cell by cell, or names the one that it refuses.
+        return matrix.toarray() if _is_sparse(matrix) else matrix
+    named: list[list[str]] = [[] for _ in range(matrix.shape[0])]
+    for row, column in zip(rows.tolist(), columns.tolist(), strict=True):
+        named[row].append(str(names[column]))
+    return named
 
 
 def as_list(values: Any, field: str) -> list[Any]:

@@ -84,15 +84,20 @@ class Transport:
             last = attempt >= retries
             pause = min(_FIRST_PAUSE * 2**attempt, _LONGEST_PAUSE) * random.uniform(0.75, 1.25)
             try:
-                response = self._send_once(method, path, stream, request)
+                # An earlier try has read the file to its end.
+                if hasattr(request.get("content"), "seek"):
+                    request["content"].seek(0)
+                built = self._http.build_request(method, path, **request)
+                response = self._http.send(built, stream=stream)
+                if response.is_success:
+                    return response
+                response.read()
             except httpx.RequestError as error:
                 if last or not (repeatable or isinstance(error, _NEVER_SENT)):
                     raise self.unreachable(error) from error
             else:
-                status = response.status_code
-                if response.is_success:
-                    return response
-                if last or not (status == 429 or (repeatable and status in _PASSING_FAULTS)):
+                may_pass = repeatable and response.status_code in _PASSING_FAULTS
+                if last or not (may_pass or response.status_code == 429):
                     raise _refusal(response)
                 asked = response.headers.get("Retry-After", "")
                 if asked.isdecimal():
@@ -108,16 +113,6 @@ class Transport:
                 "Start one with `tagwright serve`, or give its address."
             )
         return UnreachableError(f"The server at {self.url} did not finish its reply ({cause}).")
-
-    def _send_once(
-        self, method: str, path: str, stream: bool, request: dict[str, Any]
-    ) -> httpx.Response:
-        if hasattr(request.get("content"), "seek"):
-            request["content"].seek(0)
-        response = self._http.send(self._http.build_request(method, path, **request), stream=stream)
-        if not response.is_success:
-            response.read()
-        return response
 
 
 def _address(url: str) -> httpx.URL:
