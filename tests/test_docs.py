@@ -1,4 +1,4 @@
-"""The README's examples run as they are printed, and the docs' links lead somewhere."""
+"""The docs' examples run as they are printed, and their links lead somewhere."""
 
 import json
 import os
@@ -9,39 +9,86 @@ from pathlib import Path
 
 import pytest
 
+from tagwright.training import demo
 from tests.support.server import environment, running_server
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+RUNNABLE = ["README.md", "docs/tutorial.md", "docs/python.md", "docs/methods.md"]
+# Another machine may round differently, and so hold a slightly different model.
+TOLERANCE = 0.02
+FIGURE = r"[-+]?\d+\.\d+"
 
 
-def blocks(page, *languages):
-    fenced = re.findall(r"^```(\w+)\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
-    return [(language, code) for language, code in fenced if language in languages]
+@pytest.fixture(scope="module")
+def fresh_server(tmp_path_factory):
+    """As `make run` starts it, so that the pages' model names and version numbers hold."""
+    with running_server(tmp_path_factory.mktemp("docs"), demo=True) as server:
+        yield server
 
 
-def test_the_examples_run_as_printed(tmp_path):
+def run_example(language, code, server, folder):
+    """All that it prints, in the order that a terminal shows it."""
+    code = code.replace("localhost:8000", server.url.removeprefix("http://"))
+    if language == "sh":
+        command = ["bash", "-ec", code.replace("curl ", "curl --silent --fail ")]
+    else:
+        command = [sys.executable, "-c", code]
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    variables = environment(url=server.url) | {"PATH": path, "no_proxy": "*"}
+    done = subprocess.run(
+        command, cwd=folder, env=variables, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    )
+    assert done.returncode == 0, (code, done.stdout.decode())
+    return done.stdout.decode()
+
+
+def assert_has_fields(actual, shown):
+    """A page may leave fields of a reply out, and round its figures."""
+    if isinstance(shown, dict):
+        for name, value in shown.items():
+            assert_has_fields(actual[name], value)
+    elif isinstance(shown, list) and all(isinstance(each, str) for each in shown):
+        assert sorted(actual) == sorted(shown)  # Labels that are all but certain may swap places.
+    elif isinstance(shown, list):
+        for pair in zip(actual, shown, strict=True):
+            assert_has_fields(*pair)
+    else:
+        assert actual == pytest.approx(shown, abs=TOLERANCE)
+
+
+def assert_has_lines(actual, shown):
+    """A page may leave lines out, and cut them short."""
+    remaining = iter(actual.splitlines())
+    for line in shown.splitlines():
+        assert any(starts_like(each, line) for each in remaining), (line, actual)
+
+
+def starts_like(actual, shown):
+    words, shown_words = (" ".join(re.sub(FIGURE, "#", line).split()) for line in (actual, shown))
+    figures = zip(re.findall(FIGURE, actual), re.findall(FIGURE, shown), strict=False)
+    are_near = all(abs(float(one) - float(other)) <= TOLERANCE for one, other in figures)
+    return words.startswith(shown_words) and are_near
+
+
+@pytest.mark.parametrize("page", RUNNABLE)
+def test_the_examples_run_and_print_what_the_page_shows(page, fresh_server, tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
-    examples = blocks("README.md", "sh", "python") + blocks("docs/methods.md", "python")
-    with running_server(tmp_path, demo=True) as server:
-        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-        variables = environment(url=server.url) | {"PATH": path, "no_proxy": "*"}
-        outputs = []
-        for language, code in examples:
-            local = code.replace("localhost:8000", server.url.removeprefix("http://"))
-            strict = local.replace("curl ", "curl --fail ")
-            command = ["bash", "-ec", strict] if language == "sh" else [sys.executable, "-c", local]
-            done = subprocess.run(
-                command, cwd=tmp_path, env=variables, capture_output=True, text=True
-            )
-            assert done.returncode == 0, (code, done.stderr)
-            outputs.append(done.stdout)
-    (printed,) = json.loads(blocks("README.md", "json")[0][1])["predictions"]
-    (answered,) = json.loads(outputs[0])["predictions"]
-    assert sorted(answered["labels"]) == sorted(printed["labels"])
-    assert answered["probabilities"] == pytest.approx(printed["probabilities"], abs=0.02)
-    assert '"labels":["billing"]' in outputs[1]
-    assert outputs[3] == "['login']\n['fast']\n"
+    fenced = re.findall(r"^```(\w+)\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
+    printed = None
+    for language, content in fenced:
+        if language in ("sh", "python"):
+            printed = run_example(language, content, fresh_server, tmp_path)
+        elif language == "json":
+            assert_has_fields(json.loads(printed), json.loads(content))
+        elif language == "text":
+            assert_has_lines(printed, content)
+    assert printed is not None
+
+
+def test_the_demo_is_trained_on_the_example_tickets():
+    packaged = Path(demo.__file__).with_name("demo-tickets.csv")
+    assert packaged.read_bytes() == (ROOT / "examples/tickets.csv").read_bytes()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
