@@ -14,7 +14,12 @@ from tests.support.server import environment, running_server
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
-RUNNABLE = ["README.md", "docs/tutorial.md", "docs/python.md", "docs/methods.md"]
+RUNNABLE = [
+    "README.md",
+    "docs/python.md",
+    "docs/methods.md",
+    pytest.param("docs/tutorial.md", marks=pytest.mark.system),
+]
 # Another machine may round differently, and so hold a slightly different model.
 TOLERANCE = 0.02
 FIGURE = r"[-+]?\d+\.\d+"

@@ -84,6 +84,8 @@ def test_ctrl_c_leaves_the_job_and_says_how_to_follow_or_cancel_it(run, tmp_path
             env=environment(url=server.url, key="secret"),
             stderr=subprocess.PIPE,
             text=True,
+            # A shell starts a background command with Ctrl-C ignored, and children inherit that.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         ) as training:
             next(line for line in training.stderr if "queued" in line)
             training.send_signal(signal.SIGINT)
