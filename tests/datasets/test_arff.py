@@ -77,10 +77,10 @@ def test_a_string_attribute_of_tags(read):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (HEADER + "1,0,1\n1,?,1\n", "Line 7, label 'a': '\\?'"),
-        (HEADER + "{1 1}\n{2 ?}\n", "Line 7, label 'b'"),
+        (HEADER + "1,0,1\n1,?,1\n", "Line 7, column 'a': '\\?'"),
+        (HEADER + "{1 1}\n{2 ?}\n", "Line 7, column 'b'"),
         (HEADER.replace("b {0,1}", "b {0,1,2}") + "1,0,1\n", "Label 'b' has the values"),
-        (HEADER.replace("b {0,1}", "b numeric") + "1,0,3\n", "label 'b': '3'"),
+        (HEADER.replace("b {0,1}", "b numeric") + "1,0,3\n", "column 'b': 3"),
         (HEADER + "1,0,1\n12x,0,1\n", "Line 7, column 'x': '12x'"),
         (HEADER + "1e39,0,1\n", "Line 6, column 'x'"),
         (HEADER + "1,0,7\n", "Line 6, column 'b'.*declared"),
@@ -92,7 +92,7 @@ def test_a_string_attribute_of_tags(read):
         (HEADER.replace("@data\n", ""), "no @data"),
         (HEADER.replace("x numeric", "a numeric"), "'a' is repeated"),
         (HEADER.replace("numeric", "relational"), "Line 2"),
-        (HEADER.replace(": -C -2", "") + "1,0,1\n", "label_file.*last:2"),
+        (HEADER.replace(": -C -2", "") + "1.5,0,1\n", "last:2.*label_file"),
     ],
     ids=lambda value: value[-20:],
 )

@@ -107,9 +107,17 @@ def test_other_columns_settle_an_ambiguous_mark(read):
     assert warned(read("x;tags\n1.234;a\n56;b\n"), "1.234", "thousands")
 
 
+@pytest.mark.parametrize(
+    "text",
+    ["€5 or £6", "é", "Déjà\xa0» dit-il", "“Größe” – 5 m², 20 °C ±½", "¿Año? ¡Sí!", "Ærø på Þór"],
+)
+def test_short_western_files_are_read_as_windows_1252(read, text):
+    assert read(f"text\ttags\n{text}\ta\n".encode("cp1252")).rows.strings == {"text": [text]}
+
+
 def test_another_script_in_a_legacy_encoding_needs_the_option(read):
     content = "text,tags\nПривет мир,a\n".encode("cp1251")
-    with pytest.raises(InvalidInputError, match=r"Line 2.*encoding"):
+    with pytest.raises(InvalidInputError, match="encoding=cp1251"):
         read(content)
     assert read(content, encoding="cp1251").rows.strings == {"text": ["Привет мир"]}
 

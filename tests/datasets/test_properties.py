@@ -101,6 +101,10 @@ PIECES = [
 
 def mutated(content, rng):
     content = bytearray(content)
+    if rng.random() < 0.1:
+        # One changed byte, which even a format with checksums sometimes survives.
+        content[rng.randrange(len(content))] ^= 1
+        return bytes(content)
     for _ in range(rng.randint(1, 4)):
         start, other = rng.randrange(len(content) + 1), rng.randrange(len(content) + 1)
         piece = rng.choice([rng.choice(PIECES), b"", content[other : other + rng.randint(1, 20)]])
@@ -126,11 +130,14 @@ def test_a_mutated_file_gives_a_dataset_or_a_clear_error(write, kind):
         path = write(mutated(SEEDS[kind], rng))
         try:
             check_invariants(read_file(path, max_labels=1000))
+            outcomes["read"] += 1
         except (InvalidInputError, TooLargeError) as error:
-            outcomes[error.detail.encode()] += 1
+            assert error.detail.encode()  # noqa: PT017
+            outcomes["refused"] += 1
         with suppress(InvalidInputError, TooLargeError):
             assert all(len(batch) for batch in stream_records(path, columns, batch_size=2))
-    assert outcomes
+            outcomes["streamed"] += 1
+    assert outcomes.keys() == {"read", "refused", "streamed"}
 
 
 SCALARS = st.sampled_from(
@@ -158,21 +165,53 @@ JSON = st.recursive(
 ROWS = st.lists(st.lists(JSON, max_size=2) | st.dictionaries(KEYS, JSON, max_size=2), max_size=2)
 
 
-@seeded
-@given(st.sampled_from(["features", "sparse", "records", "texts"]), ROWS | JSON)
-def test_any_json_gives_rows_or_a_clear_error(field, value):
-    for columns in (Columns(1, ("n",)), Columns(1, ("n",), ("c",)), Columns(0, (), text=("c",))):
-        with suppress(InvalidInputError):
-            rows = read_rows(columns, **{field: value})
+FIELDS = ["features", "sparse", "records", "texts"]
+NUMBERS = st.sampled_from([None, 0, 2.5]) | SCALARS
+NEARLY_RIGHT = {
+    "features": st.lists(NUMBERS, min_size=1, max_size=1),
+    "sparse": st.fixed_dictionaries({"indices": st.just([0]), "values": st.tuples(NUMBERS)}),
+    "records": st.fixed_dictionaries({"n": NUMBERS, "c": JSON}),
+    "texts": st.just("a") | SCALARS,
+}
+
+
+@pytest.mark.parametrize("field", FIELDS)
+def test_any_json_gives_rows_or_a_clear_error(field):
+    outcomes = Counter()
+
+    @settings(seeded, max_examples=FUZZ_ROUNDS // 2)
+    @given(st.lists(NEARLY_RIGHT[field], min_size=1, max_size=2) | ROWS | JSON)
+    def check(value):
+        for columns in (Columns(1, ("n",)), Columns(1, ("n",), ("c",)), Columns(0, (), (), ("c",))):
+            try:
+                rows = read_rows(columns, **{field: value})
+            except InvalidInputError:
+                outcomes["refused"] += 1
+                continue
             assert rows.numbers.shape[1] == columns.n_numeric
             assert not np.isinf(dense(rows.numbers)).any()
-    for labels in ([["a"]], [["a"], []]):
-        with suppress(InvalidInputError):
-            check_invariants(read_inline(**{field: value}, labels=labels))
+            outcomes["read"] += 1
+        for labels in ([["a"]], [["a"], []]):
+            with suppress(InvalidInputError):
+                check_invariants(read_inline(**{field: value}, labels=labels))
+                outcomes["trained"] += 1
+
+    check()
+    assert outcomes.keys() == {"read", "refused", "trained"}
 
 
-@seeded
-@given(ROWS | JSON, st.none() | st.just(["a", "b"]) | JSON)
-def test_any_json_gives_labels_or_a_clear_error(labels, names):
-    with suppress(InvalidInputError):
-        check_invariants(read_inline(features=[[1], [2]], labels=labels, label_names=names))
+def test_any_json_gives_labels_or_a_clear_error():
+    outcomes = Counter()
+    two_rows = st.lists(st.lists(st.just("a") | SCALARS, max_size=2), min_size=2, max_size=2)
+
+    @seeded
+    @given(two_rows | ROWS | JSON, st.none() | st.just(["a", "b"]) | JSON)
+    def check(labels, names):
+        try:
+            check_invariants(read_inline(features=[[1], [2]], labels=labels, label_names=names))
+            outcomes["read"] += 1
+        except InvalidInputError:
+            outcomes["refused"] += 1
+
+    check()
+    assert outcomes.keys() == {"read", "refused"}

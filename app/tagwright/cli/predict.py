@@ -86,4 +86,13 @@ def _columns(info: "VersionInfo") -> "Columns":
         tuple(column.name for column in info.columns if column.type == kind)
         for kind in ("numeric", "categorical", "text")
     )
-    return Columns(len(numeric), numeric, categorical, text, tuple(info.ignored_columns))
+    return Columns(
+        len(numeric),
+        numeric,
+        categorical,
+        text,
+        tuple(info.ignored_columns),
+        optional=tuple(column.name for column in info.columns if column.optional),
+        decimal_comma=tuple(column.name for column in info.columns if column.decimal == ","),
+        thousands_comma=tuple(column.name for column in info.columns if column.decimal == "."),
+    )

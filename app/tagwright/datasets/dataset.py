@@ -1,22 +1,22 @@
 """Rows, their columns and their labels, in the one form that every reader produces."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
-from tagwright.datasets.cells import count, listing
 from tagwright.datasets.judged import Judged
 from tagwright.datasets.labels import Labels
+from tagwright.datasets.values import count, listing
 from tagwright.errors import InvalidInputError
-from tagwright.schemas.datasets import ColumnReading, DatasetSummary
+from tagwright.schemas.datasets import ColumnReading, ColumnType, DatasetSummary
 
 
 @dataclass(frozen=True)
 class Columns:
-    """What a row is made of."""
+    """What a row is made of. Bundles and datasets store it, so a new field needs a default."""
 
     n_numeric: int
     numeric: tuple[str, ...] | None = None
@@ -27,6 +27,25 @@ class Columns:
     """Columns of the source that are no input: ids, labels and those left out on request."""
     boolean: tuple[str, ...] = ()
     """The numeric columns that the source spelled as yes/no or true/false, as records may."""
+    optional: tuple[str, ...] = ()
+    """The columns that some training record left out or gave as "NaN", as later ones then may."""
+    decimal_comma: tuple[str, ...] = ()
+    thousands_comma: tuple[str, ...] = ()
+    """With `decimal_comma`, what `1,234` meant in the numeric columns that had commas."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The inputs that have names."""
+        return (*(self.numeric or ()), *self.categorical, *self.text)
+
+    @property
+    def is_one_text(self) -> bool:
+        return len(self.text) == self.n_features == 1
+
+    def decimal_mark(self, name: str) -> Literal[".", ","] | None:
+        if name in self.decimal_comma:
+            return ","
+        return "." if name in self.thousands_comma else None
 
     @property
     def n_features(self) -> int:
@@ -48,6 +67,22 @@ class Rows:
     def take(self, positions: np.ndarray) -> Self:
         strings = {name: [cells[i] for i in positions] for name, cells in self.strings.items()}
         return type(self)(self.numbers[positions], strings)
+
+
+def stack_rows(parts: Sequence[Rows]) -> Rows:
+    if len(parts) == 1:
+        return parts[0]
+    strings = {
+        name: [cell for part in parts for cell in part.strings[name]] for name in parts[0].strings
+    }
+    return Rows(stack([part.numbers for part in parts]), strings)
+
+
+def stack(matrices: Sequence[np.ndarray | csr_array]) -> np.ndarray | csr_array:
+    """One below the other, and sparse if any is."""
+    if all(isinstance(matrix, np.ndarray) for matrix in matrices):
+        return np.vstack(matrices)
+    return vstack([csr_array(matrix) for matrix in matrices], format="csr")
 
 
 @dataclass(frozen=True)
@@ -110,8 +145,10 @@ def assemble(
 
 def _missing_numbers(numbers: np.ndarray | csr_array) -> dict[int, int]:
     """How many values each column lacks, for the columns that lack any."""
+    if not np.isnan(numbers.sum()):
+        return {}
     if isinstance(numbers, np.ndarray):
-        counts = np.isnan(numbers).sum(axis=0) if np.isnan(numbers.sum()) else np.zeros(0, int)
+        counts = np.isnan(numbers).sum(axis=0)
         return {int(column): int(counts[column]) for column in np.flatnonzero(counts)}
     gaps, counts = np.unique(numbers.indices[np.isnan(numbers.data)], return_counts=True)
     return dict(zip(gaps.tolist(), counts.tolist(), strict=True))
@@ -122,19 +159,11 @@ def _feature_readings(
 ) -> Iterable[ColumnReading]:
     boolean, text = set(columns.boolean), set(columns.text)
     for position, name in enumerate(columns.numeric or ()):
-        yield ColumnReading(
-            name=name,
-            role="feature",
-            type="boolean" if name in boolean else "numeric",
-            missing=missing.get(position, 0),
-        )
+        kind: ColumnType = "boolean" if name in boolean else "numeric"
+        yield ColumnReading(name=name, role="feature", type=kind, missing=missing.get(position, 0))
     for name, cells in rows.strings.items():
-        yield ColumnReading(
-            name=name,
-            role="feature",
-            type="text" if name in text else "categorical",
-            missing=cells.count(None),
-        )
+        kind = "text" if name in text else "categorical"
+        yield ColumnReading(name=name, role="feature", type=kind, missing=cells.count(None))
 
 
 def _missing_warning(columns: Columns, missing: dict[int, int]) -> list[str]:

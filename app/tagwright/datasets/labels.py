@@ -5,12 +5,11 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
-from tagwright.datasets.cells import count, is_storable, listing, show
+from tagwright.datasets.values import count, is_storable, listing, show
 from tagwright.errors import InvalidInputError
 
 _LONGEST_NAME = 1000
@@ -62,7 +61,17 @@ def no_labels(n_rows: int) -> Labels:
     return Labels(csr_array((n_rows, 0), dtype=np.uint8), [])
 
 
-def from_matrix(matrix: Any, names: Sequence[str], max_labels: int | None) -> Labels:
+def move_columns(matrix: csr_array, targets: Sequence[int] | np.ndarray, width: int) -> csr_array:
+    """Column i of a 0/1 matrix becomes column `targets[i]`. Columns that meet are merged."""
+    entries = (matrix.data.astype(bool), np.asarray(targets, np.int32)[matrix.indices])
+    moved = csr_array((*entries, matrix.indptr.copy()), shape=(matrix.shape[0], width))
+    moved.sum_duplicates()
+    return moved.astype(np.uint8)
+
+
+def from_matrix(
+    matrix: np.ndarray | csr_array, names: Sequence[str], max_labels: int | None
+) -> Labels:
     """Labels from a matrix that is non-zero where a row has the label, in the order of `names`."""
     names = [name.strip() for name in names]
     _check_names(names)
@@ -82,18 +91,16 @@ def from_matrix(matrix: Any, names: Sequence[str], max_labels: int | None) -> La
         kept.append(unicodedata.normalize("NFC", names[commonest]))
         if len(group) > 1:
             merged.append(kept[-1])
-    matrix = csr_array(
-        (matrix.data, targets[matrix.indices], matrix.indptr), shape=(matrix.shape[0], len(kept))
-    )
-    matrix.sum_duplicates()
     warning = (
         "Tags that differ only in case, spacing or Unicode form were merged, under their "
         f"commonest spelling: {listing(merged)}."
     )
-    return Labels(matrix.astype(np.uint8), kept, [warning] if merged else [])
+    return Labels(move_columns(matrix, targets, len(kept)), kept, [warning] if merged else [])
 
 
-def from_indicators(matrix: Any, names: Sequence[str] | None, max_labels: int | None) -> Labels:
+def from_indicators(
+    matrix: np.ndarray | csr_array, names: Sequence[str] | None, max_labels: int | None
+) -> Labels:
     """Labels from a dense or sparse matrix of 0/1 or ±1. Unnamed ones are numbered from 0."""
     if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
         raise InvalidInputError("The label matrix must hold 0 and 1, with one column a label.")

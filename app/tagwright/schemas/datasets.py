@@ -7,7 +7,12 @@ from pydantic import BaseModel, Field, field_validator
 
 from tagwright.schemas.base import Request
 
-Format = Literal["csv", "tsv", "xlsx", "parquet", "json", "jsonl", "arff", "svmlight", "npz", "mat"]
+Format = Literal[
+    "csv", "tsv", "xlsx", "xls", "ods", "parquet", "json", "jsonl", "arff", "svmlight", "npz", "mat"
+]
+ColumnType = Literal[
+    "numeric", "boolean", "categorical", "text", "date", "id", "empty", "indicator", "tags"
+]
 
 _CHARACTERS = {"comma": ",", "semicolon": ";", "pipe": "|", "space": " ", "tab": "\t", "\\t": "\t"}
 
@@ -56,9 +61,7 @@ class ReadOptions(Request):
 class ColumnReading(BaseModel):
     name: str
     role: Literal["feature", "label", "ignored"]
-    type: Literal[
-        "numeric", "boolean", "categorical", "text", "date", "id", "empty", "indicator", "tags"
-    ]
+    type: ColumnType
     missing: int = 0
 
 

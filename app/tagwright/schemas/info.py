@@ -13,6 +13,8 @@ class InputColumn(BaseModel):
     name: str
     type: Literal["numeric", "categorical", "text"]
     categories: list[str] | None = Field(None, description="The commonest values in training.")
+    optional: bool = Field(False, description="A record may leave it out, as one in training did.")
+    decimal: Literal[".", ","] | None = Field(None, description="What settles a string like 1,234.")
 
 
 class ModelInfo(BaseModel):

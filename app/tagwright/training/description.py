@@ -62,12 +62,18 @@ def _columns(fitted: Fitted) -> list[InputColumn] | None:
     columns = fitted.columns
     if columns.numeric is None and columns.n_numeric:
         return None
-    listed = [InputColumn(name=name, type="numeric") for name in columns.numeric or ()]
+    listed = [
+        InputColumn(name=name, type="numeric", decimal=columns.decimal_mark(name))
+        for name in columns.numeric or ()
+    ]
     examples = {encoder.column: encoder.examples() for encoder in fitted.ensemble.encoders}
     for name in columns.categorical:
         values = [value for value in examples[name][:_LISTED_CATEGORIES] if value is not None]
         listed.append(InputColumn(name=name, type="categorical", categories=values))
-    return listed + [InputColumn(name=name, type="text") for name in columns.text]
+    listed += [InputColumn(name=name, type="text") for name in columns.text]
+    for column in listed:
+        column.optional = column.name in columns.optional
+    return listed
 
 
 def _untried(spec: TrainSpec, trial: Trial) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tagwright.api.inference.tensors import Elements, read_elements, refusal
-from tagwright.datasets import Columns, Rows, read_rows
+from tagwright.datasets import Columns, Rows, find_columns, read_by_column, read_rows
 from tagwright.errors import InvalidInputError
 from tagwright.schemas.inference import InputTensor, TensorMetadata
 
@@ -52,8 +52,7 @@ def read_inputs(
         return read_rows(columns, features=_matrix(cells["features"], n_rows))
     if form == "texts":
         return read_rows(columns, texts=cells["texts"])
-    by_row = zip(*map(_plain, cells.values()), strict=True)
-    return read_rows(columns, records=[dict(zip(cells, row, strict=True)) for row in by_row])
+    return read_by_column(columns, cells)
 
 
 def _form(columns: Columns, names: list[str]) -> str:
@@ -62,8 +61,7 @@ def _form(columns: Columns, names: list[str]) -> str:
         return "features"
     if names == ["texts"] and len(columns.text) == columns.n_features == 1:
         return "texts"
-    by_name = {*(columns.numeric or ()), *columns.categorical, *columns.text}
-    if len(set(names)) == len(names) and not by_name.isdisjoint(names):
+    if len(set(names)) == len(names) and find_columns(names, columns.names):
         return "records"
     wanted = [tensor.name for tensor in describe_inputs(columns)]
     raise InvalidInputError(
@@ -105,12 +103,6 @@ def _matrix(flat: Elements, n_rows: int) -> Elements:
         return flat.astype(np.float64).reshape(n_rows, -1)
     width = len(flat) // n_rows
     return [flat[start : start + width] for start in range(0, len(flat), width)]
-
-
-def _plain(column: Elements) -> list:
-    if isinstance(column, list):
-        return column
-    return [None if value != value else value for value in column.tolist()]
 
 
 def _few(names: list[str]) -> str:

@@ -7,15 +7,15 @@ rows; only those with quotes are tokenised in Python.
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csr_array
 
-from tagwright.datasets.cells import LARGEST, NUMBER, count, listing, show
+from tagwright.datasets.dataset import stack
+from tagwright.datasets.files.source import no_rows
 from tagwright.datasets.formats.arff_header import (
     QUOTED,
     Attribute,
@@ -23,8 +23,8 @@ from tagwright.datasets.formats.arff_header import (
     unquote,
     without_comment,
 )
-from tagwright.datasets.source import no_rows
-from tagwright.datasets.vectors import first_repeat, first_too_large
+from tagwright.datasets.requests.features import first_repeat, first_too_large
+from tagwright.datasets.values import LARGEST, NUMBER, count, listing, show
 from tagwright.errors import InvalidInputError
 
 _BLOCK = 2**21
@@ -32,17 +32,15 @@ _WEIGHT = re.compile(rf"\{{\s*{NUMBER}\s*\}}")
 _ENTRY = re.compile(rf"\s*+([0-9]++\s++(?:{QUOTED}|[^,'\"][^,]*+))\s*+(?:,|\Z)")
 
 
-@dataclass(frozen=True)
-class Data:
-    matrix: np.ndarray | csr_array
-    """Shape (rows, attributes), NaN where a value is `?`. Sparse if any row was."""
-    lines: np.ndarray
-    weighted: bool
+def read_data(
+    lines: Iterator[tuple[int, str]], attributes: list[Attribute]
+) -> tuple[np.ndarray | csr_array, np.ndarray, bool]:
+    """The matrix, each row's line, and whether any row had a weight.
 
-
-def read_data(lines: Iterator[tuple[int, str]], attributes: list[Attribute]) -> Data:
+    The matrix has shape (rows, attributes), and NaN where a value is `?`. It may be sparse.
+    """
     parts, numbers = [], []
-    any_sparse = weighted = False
+    weighted = False
     for block in _blocks(lines):
         rows = [_without_weight(row) for _, row in block]
         weighted = weighted or any(row != old for row, (_, old) in zip(rows, block, strict=True))
@@ -53,11 +51,9 @@ def read_data(lines: Iterator[tuple[int, str]], attributes: list[Attribute]) -> 
             part = _parse_entries(rows, numbers[-1], attributes)
             part = part if sparse else part.toarray()
         parts.append(part)
-        any_sparse |= sparse
     if not parts:
         raise no_rows()
-    matrix = vstack(list(map(csr_array, parts)), format="csr") if any_sparse else np.vstack(parts)
-    return Data(matrix, np.concatenate(numbers), weighted)
+    return stack(parts), np.concatenate(numbers), weighted
 
 
 def _blocks(lines: Iterator[tuple[int, str]]) -> Iterator[list[tuple[int, str]]]:

@@ -3,10 +3,8 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Literal
 
-from tagwright.datasets.cells import show
-from tagwright.datasets.selection import check_names
+from tagwright.datasets.values import check_names, show
 from tagwright.errors import InvalidInputError
 
 QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
@@ -15,20 +13,14 @@ _VALUE = re.compile(rf"\s*+({QUOTED}|(?!['\"])[^,]*+)\s*+(,|\Z)")
 _BEFORE_COMMENT = re.compile(rf"(?:{QUOTED}|\\.|[^%])*+")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 
-Type = Literal["numeric", "nominal", "string", "date"]
-_TYPES: dict[str, Type] = {
-    "numeric": "numeric",
-    "real": "numeric",
-    "integer": "numeric",
-    "string": "string",
-    "date": "date",
-}
+_TYPES = {"real": "numeric", "integer": "numeric"} | {t: t for t in ("numeric", "string", "date")}
 
 
 @dataclass(frozen=True)
 class Attribute:
     name: str
-    type: Type
+    type: str
+    """`numeric`, `nominal`, `string` or `date`."""
     codes: dict[str, int] = field(default_factory=dict)
     """Each value's number, which for all but nominal attributes grows as rows are read.
 

@@ -15,13 +15,13 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
-from tagwright.datasets.cells import NUMBER, count
+from tagwright.datasets.files.source import Source
 from tagwright.datasets.formats.dialect import Dialect, sniff, walk
-from tagwright.datasets.selection import TAG_NAMES, Selection
-from tagwright.datasets.source import Source, no_rows
 from tagwright.datasets.tables.header import SAMPLE_ROWS, Layout, Row, find_layout
+from tagwright.datasets.tables.named_columns import NamedColumns
 from tagwright.datasets.tables.stray_rows import without_blank_rows, without_stray_rows
 from tagwright.datasets.tables.table import Column, Table, is_string, trimmed
+from tagwright.datasets.values import NUMBER, TAG_NAMES, count
 from tagwright.errors import InvalidInputError
 
 _BLOCK = 2**20
@@ -58,9 +58,8 @@ class _Body:
         """Without `lines`, a row's line is looked up only if a message needs it."""
 
         def place(row: int) -> str:
-            return (
-                f"Line {next(islice(self.rows(), row, None))[0] if lines is None else lines[row]}"
-            )
+            number = lines[row] if lines else next(islice(self.rows(), row, None))[0]
+            return f"Line {number}"
 
         layout = self.layout
         width = min(self.width, len(layout.names))
@@ -81,18 +80,22 @@ def read_tables(source: Source, batch_size: int | None) -> Iterator[Table]:
         sample = list(islice(walk(file, dialect), SAMPLE_ROWS))
     layout = find_layout(sample, source, "line")
     data = sample[layout.first_row :]
-    if not data:
-        raise no_rows()
     if dialect.delimiter == ";" and source.options.decimal is None:
         layout.warnings.extend(_thousands_warning(data))
     body = _Body(source, dialect, layout, data[0][0], _row_width(layout, data))
     if batch_size is not None:
         rows = body.rows()
-        while batch := list(islice(rows, batch_size)):
-            yield body.table(_transpose(batch), [number for number, _ in batch])
+        batch = list(islice(rows, batch_size))
+        while batch:
+            ahead = list(islice(rows, 2))
+            if len(ahead) < 2:
+                # A row of totals is known only beside the rows above it.
+                batch, ahead = batch + ahead, []
+            table = body.table(_transpose(batch), [number for number, _ in batch])
+            yield without_stray_rows(table, is_last=not ahead)
+            batch = ahead + list(islice(rows, max(batch_size - 2, 0)))
     else:
-        table = _read_in_bulk(body, data)
-        yield without_stray_rows(_read_by_row(body) if table is None else table)
+        yield without_stray_rows(_read_in_bulk(body, data) or _read_by_row(body))
 
 
 def _thousands_warning(data: Sequence[Row]) -> list[str]:
@@ -170,11 +173,11 @@ def _plain_number_columns(body: _Body, data: Sequence[Row]) -> set[int]:
     commas = any(re.fullmatch(r"-?[\d.]+,\d+", cell) for _, row in data[:10] for cell in row)
     if options.decimal == "," or commas or any(len(row) != body.width for _, row in data):
         return set()
-    selection = Selection.resolve(options, names)
-    spelled = {*selection.text, *selection.categorical}
-    if len(selection.labels) == 1 or options.label_separator:
-        spelled.update(selection.labels)
-    elif not selection.labels and not body.layout.has_header:
+    named = NamedColumns.resolve(options, names)
+    spelled = {*named.text, *named.categorical}
+    if len(named.labels) == 1 or options.label_separator:
+        spelled.update(named.labels)
+    elif not named.labels and not body.layout.has_header:
         return set()
     columns = zip(names, zip(*(row for _, row in data), strict=True), strict=False)
     return {

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
-from tagwright.datasets.source import Source
+from tagwright.datasets.files.source import Source
 from tagwright.datasets.tables.header import SAMPLE_ROWS, Row, known_names
 from tagwright.errors import InvalidInputError
 

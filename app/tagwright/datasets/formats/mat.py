@@ -13,10 +13,10 @@ from typing import IO, Any
 from scipy import io
 from scipy.sparse import issparse
 
-from tagwright.datasets.cells import show
 from tagwright.datasets.dataset import Dataset
+from tagwright.datasets.files.source import Source, refusing_damage
 from tagwright.datasets.formats.matrices import dataset_from_matrices
-from tagwright.datasets.source import Source, refusing_damage
+from tagwright.datasets.values import show
 from tagwright.errors import InvalidInputError
 
 _HEADER_BYTES = 128

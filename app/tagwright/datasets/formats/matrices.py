@@ -5,14 +5,14 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array, issparse, vstack
+from scipy.sparse import issparse
 
-from tagwright.datasets.cells import as_name, as_text, count, listing, show
-from tagwright.datasets.dataset import Columns, Dataset, Rows, assemble
+from tagwright.datasets.dataset import Dataset, Rows, assemble, stack
+from tagwright.datasets.files.source import Source
 from tagwright.datasets.labels import from_indicators, no_labels
-from tagwright.datasets.selection import check_names
-from tagwright.datasets.source import Source
-from tagwright.datasets.vectors import check_width, read_matrix
+from tagwright.datasets.requests.features import check_width, read_matrix
+from tagwright.datasets.requests.labelled import numeric_columns
+from tagwright.datasets.values import as_name, as_text, listing, show
 from tagwright.errors import InvalidInputError
 
 _PARTS = ("", "train", "val", "valid", "test")
@@ -31,18 +31,11 @@ def dataset_from_matrices(
         warnings.append(f"The parts {listing([x for x, _ in pairs])} were joined, in that order.")
     numbers = _stack([x for x, _ in parts], "features")
     feature_names = _names("feature_names", names, load)
-    if feature_names is not None:
-        check_names(feature_names)
-        if len(feature_names) != numbers.shape[1]:
-            raise InvalidInputError(
-                f"There are {count(numbers.shape[1], 'feature')}, but feature_names has "
-                f"{len(feature_names):,}."
-            )
     labels = no_labels(numbers.shape[0])
     if source.labelled:
         targets = _stack([y for _, y in parts], "labels")
         labels = from_indicators(targets, _names("label_names", names, load), source.max_labels)
-    columns = Columns(int(numbers.shape[1]), feature_names)
+    columns = numeric_columns(numbers.shape[1], feature_names)
     return assemble(format, columns, Rows(numbers), labels, warnings=warnings)
 
 
@@ -108,9 +101,7 @@ def _stack(parts: list[Any], kind: str) -> Any:
     widths = [part.shape[1] for part in parts]
     if len(set(widths)) > 1:
         raise InvalidInputError(f"The parts have different numbers of {kind}: {listing(widths)}.")
-    if any(map(issparse, parts)):
-        return vstack([csr_array(part) for part in parts], format="csr")
-    return np.vstack(parts)
+    return stack(parts)
 
 
 def _names(

@@ -6,11 +6,11 @@ import zipfile
 import numpy as np
 from numpy.lib import format as npy
 
-from tagwright.datasets.archives import zip_members
-from tagwright.datasets.cells import show
 from tagwright.datasets.dataset import Dataset
+from tagwright.datasets.files.source import Source, refusing_damage
+from tagwright.datasets.files.unpack import zip_members
 from tagwright.datasets.formats.matrices import dataset_from_matrices
-from tagwright.datasets.source import Source, refusing_damage
+from tagwright.datasets.values import show
 from tagwright.errors import InvalidInputError
 
 

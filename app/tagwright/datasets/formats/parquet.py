@@ -6,11 +6,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import parquet, types
 
-from tagwright.datasets.cells import as_name
-from tagwright.datasets.selection import check_names
-from tagwright.datasets.source import Source, refusing_damage
+from tagwright.datasets.files.source import Source, refusing_damage
 from tagwright.datasets.tables.objects import to_column
 from tagwright.datasets.tables.table import Column, Table, check_column_count, trimmed
+from tagwright.datasets.values import as_name, check_names
 
 
 def read_tables(source: Source, batch_size: int | None) -> Iterator[Table]:

@@ -12,11 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from tagwright.datasets.cells import LARGEST, NUMBER, count, show
 from tagwright.datasets.dataset import Columns, Dataset, Rows, assemble
-from tagwright.datasets.labels import Labels, check_label_count, from_matrix, from_tags
-from tagwright.datasets.source import Source, no_rows
-from tagwright.datasets.vectors import MAX_FEATURES, check_width, first_repeat
+from tagwright.datasets.files.source import Source, no_rows
+from tagwright.datasets.labels import Labels, check_label_count, from_tags, move_columns
+from tagwright.datasets.requests.features import MAX_FEATURES, check_width, first_repeat
+from tagwright.datasets.values import LARGEST, NUMBER, count, show
 from tagwright.errors import InvalidInputError
 
 _HEADER = re.compile(r"([0-9]{1,12})\s+([0-9]{1,12})\s+([0-9]{1,12})")
@@ -139,7 +139,6 @@ def _labels(tags: list[list[str]], n_labels: int | None, max_labels: int | None)
     for base in (0, 1):
         positions = {str(base + i): i for i in range(n_labels)}
         if positions.keys() >= set(found.names):
-            targets = np.array([positions[name] for name in found.names], np.int32)
-            parts = (found.matrix.data, targets[found.matrix.indices], found.matrix.indptr)
-            return from_matrix(csr_array(parts, (len(tags), n_labels)), list(positions), max_labels)
+            matrix = move_columns(found.matrix, [positions[name] for name in found.names], n_labels)
+            return Labels(matrix, list(positions))
     return found

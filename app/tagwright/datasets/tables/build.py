@@ -1,24 +1,28 @@
 """From a table to a dataset: give each column a role, and say what was guessed."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
 
-from tagwright.datasets.cells import listing, show
-from tagwright.datasets.dataset import Dataset, assemble
+import pyarrow.compute as pc
+
+from tagwright.datasets.conform import conform
+from tagwright.datasets.dataset import Columns, Dataset, Rows, assemble
+from tagwright.datasets.files.source import DEFAULT_MAX_BYTES, Source
 from tagwright.datasets.labels import Labels
-from tagwright.datasets.selection import Selection
-from tagwright.datasets.source import DEFAULT_MAX_BYTES, Source, no_rows
-from tagwright.datasets.tables.features import read_features
-from tagwright.datasets.tables.kinds import Kind, infer_kind, is_id_name
+from tagwright.datasets.requests.features import bad_number
+from tagwright.datasets.requests.records import Record, is_not_finite
+from tagwright.datasets.tables.column_types import infer_type, is_id_name
+from tagwright.datasets.tables.features import TableCells, with_vectors_spread
 from tagwright.datasets.tables.label_columns import find_label_columns, read_labels
+from tagwright.datasets.tables.named_columns import NamedColumns
 from tagwright.datasets.tables.objects import table_from_records
-from tagwright.datasets.tables.table import Table
-from tagwright.datasets.vectors import bad_number
+from tagwright.datasets.tables.table import Table, is_string, is_vector
+from tagwright.datasets.values import check_names, listing, show
 from tagwright.errors import InvalidInputError
-from tagwright.schemas.datasets import ColumnReading
+from tagwright.schemas.datasets import ColumnReading, ColumnType
 
 _KEEP = "To use one, name it in categorical_columns or text_columns."
-_LEFT_OUT: dict[Kind, str] = {
+_LEFT_OUT: dict[ColumnType, str] = {
     "id": f"Left out as ids or row numbers: {{}}. {_KEEP}",
     "date": f"Left out as dates or times: {{}}. {_KEEP}",
     "empty": "Left out as they hold no values: {}.",
@@ -26,96 +30,132 @@ _LEFT_OUT: dict[Kind, str] = {
 
 
 def dataset_from_table(table: Table, source: Source) -> Dataset:
-    if not len(table):
-        raise no_rows()
     table.warnings[:0] = source.warnings
-    selection = Selection.resolve(source.options, table.names)
-    positions = find_label_columns(table, selection)
-    labels, are_tags = read_labels(table, positions, source)
+    named = NamedColumns.resolve(source.options, table.names)
+    positions = find_label_columns(table, named)
+    labels, label_type = read_labels(table, positions, source)
     readings = [
-        ColumnReading(name=table.names[i], role="label", type="tags" if are_tags else "indicator")
-        for i in positions
+        ColumnReading(name=table.names[i], role="label", type=label_type) for i in positions
     ]
-    kinds = _kinds(table, selection, positions)
-    return _build(table, kinds, selection.ignored, labels, readings, source.options.decimal)
+    return _build(table, replace(named, labels=positions), labels, readings, source.options.decimal)
 
 
-def dataset_from_records(format: str, records: list[Mapping[str, Any]], labels: Labels) -> Dataset:
+def dataset_from_records(format: str, records: Sequence[Record], labels: Labels) -> Dataset:
     """Inline records, whose labels come beside them."""
     for position, record in enumerate(records):
         for key, value in record.items():
-            if type(value) is float and value != value:
+            if is_not_finite(value):
                 raise bad_number(f"records, row {position}, column {show(key)}", value)
     table = table_from_records(format, records, "records, row {}".format, DEFAULT_MAX_BYTES)
     if not table.columns:
         raise InvalidInputError("The records are empty. Give each its columns as keys.")
-    return _build(table, _kinds(table, Selection([], [], [], []), []), [], labels, [], None)
+    return _build(table, NamedColumns([], [], [], []), labels, [], None)
 
 
-def _kinds(table: Table, selection: Selection, label_positions: list[int]) -> dict[int, Kind]:
-    stated: dict[int, Kind] = dict.fromkeys(selection.text, "text")
-    stated |= dict.fromkeys(selection.categorical, "categorical")
-    labels, ignored = set(label_positions), set(selection.ignored)
-    kinds: dict[int, Kind] = {}
-    for position, (name, column) in enumerate(zip(table.names, table.columns, strict=True)):
-        if position not in labels:
-            kind = stated.get(position) or infer_kind(name, column)
-            if position not in stated and kind != "empty":
-                if table.unnamed.issuperset(range(position + 1)):
-                    kind = "id"
-                elif position in table.categorical and kind not in ("text", "id"):
-                    kind = "categorical"
-            kinds[position] = kind
+def _types(table: Table, named: NamedColumns) -> dict[int, ColumnType]:
+    """The type of each column that holds no labels."""
+    stated = dict(table.types)
+    stated |= dict.fromkeys(named.text, "text")
+    stated |= dict.fromkeys(named.categorical, "categorical")
+    labels, ignored = set(named.labels), set(named.ignored)
+    others = [i for i in range(len(table.names)) if i not in labels]
+    types = {i: stated.get(i) or _guess_type(table, i) for i in others}
 
     # Words that are all there is to learn from are text, however short: names, say, or links.
-    inputs = [i for i in kinds if i not in ignored and kinds[i] not in _LEFT_OUT]
-    inputs = inputs or [i for i in kinds if i not in ignored and _is_unnamed_id(table, kinds, i)]
-    if len(inputs) == 1 and inputs[0] not in stated and kinds[inputs[0]] in ("categorical", "id"):
-        kinds[inputs[0]] = "text"
-    return kinds
+    wanted = [i for i in types if i not in ignored]
+    inputs = [i for i in wanted if types[i] not in _LEFT_OUT]
+    inputs = inputs or [i for i in wanted if types[i] == "id" and not _is_called_id(table, i)]
+    if len(inputs) == 1 and inputs[0] not in stated and types[inputs[0]] in ("categorical", "id"):
+        types[inputs[0]] = "text"
+    return types
 
 
-def _is_unnamed_id(table: Table, kinds: dict[int, Kind], position: int) -> bool:
-    named = position in table.unnamed or is_id_name(table.names[position])
-    return kinds[position] == "id" and not named
+def _guess_type(table: Table, position: int) -> ColumnType:
+    guess = infer_type(table.names[position], table.columns[position])
+    if guess != "empty" and table.unnamed.issuperset(range(position + 1)):
+        return "id"
+    if position in table.categorical and guess not in ("empty", "text", "id"):
+        return "categorical"
+    return guess
+
+
+def _is_called_id(table: Table, position: int) -> bool:
+    return position in table.unnamed or is_id_name(table.names[position])
 
 
 def _build(
     table: Table,
-    kinds: dict[int, Kind],
-    ignored: list[int],
+    named: NamedColumns,
     labels: Labels,
     readings: list[ColumnReading],
     decimal: str | None,
 ) -> Dataset:
-    unwanted = set(ignored)
-    inputs = {i: kind for i, kind in kinds.items() if kind not in _LEFT_OUT and i not in unwanted}
+    types, ignored = _types(table, named), set(named.ignored)
+    inputs = {i: kind for i, kind in types.items() if kind not in _LEFT_OUT and i not in ignored}
     # A separator at the end of each line makes a column that nobody meant.
     nameless = table.unnamed if table.has_header else range(len(table.names))
-    unused = [i for i in kinds if i not in inputs and not (kinds[i] == "empty" and i in nameless)]
-    notes = [
-        note.format(listing(names))
-        for kind, note in _LEFT_OUT.items()
-        if (names := [table.names[i] for i in unused if kinds[i] == kind and i not in unwanted])
-    ]
+    unused = [i for i in types if i not in inputs and not (types[i] == "empty" and i in nameless)]
+    notes = []
+    for kind, note in _LEFT_OUT.items():
+        if names := [table.names[i] for i in unused if types[i] == kind and i not in ignored]:
+            notes.append(note.format(listing(names)))
     if not inputs:
         raise InvalidInputError(" ".join(["No column is left to learn from.", *notes]))
-    columns, rows = read_features(table, inputs, decimal)
+    for i in unused:
+        name, missing = table.names[i], table.columns[i].null_count
+        readings.append(ColumnReading(name=name, role="ignored", type=types[i], missing=missing))
+    columns, rows = _read_inputs(table, inputs, decimal)
+    warnings = [*table.warnings, *_twin_warnings(columns, rows), *notes]
     return assemble(
-        table.format,
+        table.format, columns, rows, labels, others=readings, order=table.names, warnings=warnings
+    )
+
+
+def _read_inputs(
+    table: Table, inputs: dict[int, ColumnType], decimal: str | None
+) -> tuple[Columns, Rows]:
+    ignored = tuple(name for position, name in enumerate(table.names) if position not in inputs)
+    guessed = [i for i, kind in inputs.items() if kind == "numeric" and i not in table.types]
+    table, spans = with_vectors_spread(table, [i for i in guessed if is_vector(table.columns[i])])
+    check_names(table.names)
+
+    def of_type(*types: ColumnType) -> tuple[str, ...]:
+        positions = (position for position, kind in inputs.items() if kind in types)
+        return tuple(table.names[i] for at in positions for i in spans.get(at, [at]))
+
+    numeric = of_type("numeric", "boolean")
+    columns = Columns(
+        len(numeric), numeric, of_type("categorical"), of_type("text"), ignored, of_type("boolean")
+    )
+    cells = TableCells(table, decimal)
+    rows = conform(cells, columns)
+    optional = [i for i in inputs if table.names[i] in table.partial or _spells_nan(table, i)]
+    return replace(
         columns,
-        rows,
-        labels,
-        others=[*readings, *(_ignored_reading(table, i, kinds[i]) for i in unused)],
-        order=table.names,
-        warnings=[*table.warnings, *notes],
-    )
+        optional=tuple(table.names[i] for i in optional),
+        decimal_comma=tuple(name for name, mark in cells.marks.items() if mark == ","),
+        thousands_comma=tuple(name for name, mark in cells.marks.items() if mark == "."),
+    ), rows
 
 
-def _ignored_reading(table: Table, position: int, kind: Kind) -> ColumnReading:
-    return ColumnReading(
-        name=table.names[position],
-        role="ignored",
-        type="numeric" if kind == "vector" else kind,
-        missing=table.columns[position].null_count,
-    )
+def _spells_nan(table: Table, position: int) -> bool:
+    if position in table.types or not is_string(column := table.columns[position]):
+        return False
+    short = column.filter(pc.equal(pc.binary_length(column), 3))
+    return "nan" in pc.ascii_lower(pc.unique(short)).to_pylist()
+
+
+def _twin_warnings(columns: Columns, rows: Rows) -> list[str]:
+    """Case can carry meaning, as in the keys C and c, so near twins are reported and not merged."""
+    warnings = []
+    for name in columns.categorical:
+        first_spellings: dict[str, str] = {}
+        for category in filter(None, dict.fromkeys(rows.strings[name])):
+            twin = first_spellings.setdefault(category.casefold().rstrip("."), category)
+            if twin != category:
+                warnings.append(
+                    f"Column {show(name)} has both {show(twin)} and {show(category)}, which count "
+                    "as different categories."
+                )
+                break
+    return warnings

@@ -1,109 +1,93 @@
-"""A table's input columns as validated rows."""
+"""A table's input columns, as cells for `conform`."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from scipy.sparse import csr_array
 
-from tagwright.datasets.cells import as_category, count, show
-from tagwright.datasets.dataset import Columns, Rows
-from tagwright.datasets.selection import check_names
-from tagwright.datasets.tables.kinds import Kind, truth_values
-from tagwright.datasets.tables.numbers import NumberReader, without_gaps
-from tagwright.datasets.tables.table import Column, Table, as_strings, distinct, is_string, mask
-from tagwright.datasets.vectors import first_too_large
-
-
-def read_features(
-    table: Table, kinds: Mapping[int, Kind], decimal: str | None
-) -> tuple[Columns, Rows]:
-    """Convert the columns in `kinds`, in that order. All others count as ignored."""
-    reader = NumberReader(table, [i for i in kinds if kinds[i] == "numeric"], decimal)
-    numeric: list[tuple[str, int, Column]] = []
-    strings: dict[str, list[str | None]] = {}
-    for position, kind in kinds.items():
-        name, column = table.names[position], table.columns[position]
-        if kind == "numeric":
-            numeric.append((name, position, reader.read(position)))
-        elif kind == "boolean":
-            numeric.append((name, position, _booleans(table, position)))
-        elif kind == "vector":
-            parts = enumerate(_vector_parts(table, position))
-            numeric += [(f"{name}[{i}]", position, part) for i, part in parts]
-        elif kind == "categorical":
-            strings[name] = _categories(table, position)
-        else:
-            strings[name] = as_strings(column)
-    table.warnings.extend(reader.warnings())
-
-    numbers = _matrix([column for _, _, column in numeric], len(table))
-    if (place := first_too_large(numbers)) is not None:
-        problem = "is too large. Numbers must lie within ±3.4e38."
-        raise table.refuse(place[0], numeric[place[1]][1], problem)
-
-    def named(kind: Kind) -> tuple[str, ...]:
-        return tuple(table.names[position] for position in kinds if kinds[position] == kind)
-
-    names = tuple(name for name, _, _ in numeric)
-    ignored = tuple(name for position, name in enumerate(table.names) if position not in kinds)
-    check_names([*names, *strings, *ignored])
-    columns = Columns(
-        len(names), names, named("categorical"), named("text"), ignored, named("boolean")
-    )
-    return columns, Rows(numbers, strings)
+from tagwright.datasets.dataset import Columns
+from tagwright.datasets.requests.features import first_too_large
+from tagwright.datasets.tables.column_types import is_boolean, truth_values
+from tagwright.datasets.tables.numbers import NumberReader
+from tagwright.datasets.tables.table import Column, Table, as_strings, is_list, is_string
+from tagwright.datasets.values import count
 
 
-def _categories(table: Table, position: int) -> list[str | None]:
-    values, rows = distinct(table.columns[position])
-    categories = [as_category(value) for value in values]
-    # Case can carry meaning, as in the keys C and c, so near twins are reported and not merged.
-    first_spellings: dict[str, str] = {}
-    for category in filter(None, categories):
-        twin = first_spellings.setdefault(category.casefold().rstrip("."), category)
-        if twin != category:
-            table.warnings.append(
-                f"Column {show(table.names[position])} has both {show(twin)} and "
-                f"{show(category)}, which count as different categories."
+class TableCells:
+    closed = False
+
+    def __init__(self, table: Table, decimal: str | None, origin: str = "The file") -> None:
+        self._table, self._decimal = table, decimal
+        self.names: Sequence[str] = table.names
+        self.origin = origin
+        self.marks: dict[str, str] = {}
+        """Once the numbers are read, the decimal marks of the columns that showed one."""
+
+    def __len__(self) -> int:
+        return len(self._table)
+
+    def strings(self, position: int, *, is_text: bool) -> list[str | None]:
+        return as_strings(self._table.columns[position])
+
+    def numbers(self, positions: list[int | None], columns: Columns) -> np.ndarray | csr_array:
+        table = self._table
+        present = [position for position in positions if position is not None]
+        stored = all(table.types.get(i) in ("numeric", "boolean") for i in present)
+        if table.matrix and stored and present == positions:
+            return table.matrix(present)
+        reader = NumberReader(table, present, self._decimal)
+        parts = []
+        for name, position in zip(columns.numeric or (), positions, strict=True):
+            if position is None:
+                parts.append(pa.chunked_array([pa.nulls(len(table), pa.float64())]))
+            elif is_list(column := table.columns[position]):
+                row = pc.index(column.is_valid(), pa.scalar(True)).as_py()
+                raise table.refuse(row, position, "is not a number.")
+            elif is_string(column) and is_boolean(column[:100]) and is_boolean(column):
+                parts.append(truth_values(column))
+            else:
+                parts.append(reader.read(position, columns.decimal_mark(name)))
+        table.warnings.extend(reader.warnings())
+        self.marks = reader.marks
+        numbers = _matrix(parts, len(table))
+        if (place := first_too_large(numbers)) is not None:
+            problem = "is too large. Numbers must lie within ±3.4e38."
+            raise table.refuse(place[0], positions[place[1]] or 0, problem)
+        return numbers
+
+
+def with_vectors_spread(table: Table, positions: Collection[int]) -> tuple[Table, dict[int, range]]:
+    """The table with a column `name[i]` added for each number of a vector, and where they are."""
+    spans: dict[int, range] = {}
+    for position in positions:
+        column = table.columns[position]
+        widths = pc.list_value_length(column).fill_null(0).to_numpy()
+        usual = int(np.median(widths)) or int(widths.max())
+        if (wrong := widths != usual).any():
+            raise table.refuse(
+                int(wrong.argmax()),
+                position,
+                f"has {count(widths[wrong][0], 'number')}, but other rows have {usual}. Make the "
+                "vectors equally long, or name the column in label_columns or ignore_columns.",
             )
-            break
-    return np.array(categories, object)[rows].tolist()
-
-
-def _booleans(table: Table, position: int) -> Column:
-    column = table.columns[position]
-    truths = truth_values(column)
-    if is_string(column) and truths.null_count > column.null_count:
-        wrong = mask(pc.and_(truths.is_null(), without_gaps(column).is_valid()))
-        if wrong.any():
-            raise table.refuse(int(wrong.argmax()), position, "is not a number, a yes or a no.")
-    return truths
-
-
-def _vector_parts(table: Table, position: int) -> list[Column]:
-    column = table.columns[position]
-    widths = pc.list_value_length(column).fill_null(0).to_numpy()
-    usual = int(np.median(widths)) or int(widths.max())
-    if (wrong := widths != usual).any():
-        raise table.refuse(
-            int(wrong.argmax()),
-            position,
-            f"has {count(widths[wrong][0], 'number')}, but other rows have {usual}. Make the "
-            "vectors equally long, or name the column in label_columns or ignore_columns.",
-        )
-    flat = pc.list_flatten(column).cast(pa.float64(), safe=False).to_numpy()
-    return [pa.chunked_array([part]) for part in flat.reshape(len(column), usual).T]
+        flat = pc.list_flatten(column).cast(pa.float64(), safe=False).to_numpy()
+        parts = [pa.chunked_array([part]) for part in flat.reshape(len(column), usual).T]
+        names = [f"{table.names[position]}[{i}]" for i in range(usual)]
+        spans[position] = range(len(table.names), len(table.names) + usual)
+        table = replace(table, names=table.names + names, columns=[*table.columns, *parts])
+    return table, spans
 
 
 def _matrix(columns: list[Column], n_rows: int) -> np.ndarray:
     """Row-major, filled in blocks that stay in the processor's cache."""
     matrix = np.empty((n_rows, len(columns)))
-    if columns:
-        start = 0
-        table = pa.table(columns, names=[""] * len(columns))
-        for batch in table.to_batches(max_chunksize=4096):
-            if len(batch):
-                block = batch.to_tensor(null_to_nan=True, row_major=False).to_numpy()
-                matrix[start : start + len(batch)] = block
-                start += len(batch)
+    start = 0
+    for batch in pa.table(columns, names=[""] * len(columns)).to_batches(max_chunksize=4096):
+        if len(batch):
+            block = batch.to_tensor(null_to_nan=True, row_major=False).to_numpy()
+            matrix[start : start + len(batch)] = block
+            start += len(batch)
     return matrix

@@ -6,12 +6,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
-from tagwright.datasets import cells
-from tagwright.datasets.cells import as_name, count, show
-from tagwright.datasets.selection import TAG_NAMES, check_names, mentioned_names
-from tagwright.datasets.source import Source, no_rows
-from tagwright.datasets.tables.kinds import DATE, TEXT_NAMES
+from tagwright.datasets.files.source import Source, no_rows
+from tagwright.datasets.tables.column_types import DATE, TEXT_NAMES
+from tagwright.datasets.tables.named_columns import mentioned_names
 from tagwright.datasets.tables.table import check_column_count
+from tagwright.datasets.values import (
+    MISSING_NUMBERS,
+    TAG_NAMES,
+    as_name,
+    as_truth,
+    check_names,
+    count,
+    show,
+)
 from tagwright.errors import InvalidInputError
 
 Row = tuple[int, Sequence[str]]
@@ -56,6 +63,8 @@ def find_layout(rows: Sequence[Row], source: Source, unit: str) -> Layout:
         if has_header:
             break
     has_header = bool(has_header)
+    if top + has_header == len(rows):
+        raise no_rows()
     warnings = []
     if top:
         warnings.append(
@@ -88,7 +97,7 @@ def _filled(row: Sequence[str]) -> int:
 
 
 def _is_value(cell: str) -> bool:
-    return bool(_VALUE.fullmatch(cell.lower())) or cells.as_truth(cell) is not None
+    return bool(_VALUE.fullmatch(cell.lower())) or as_truth(cell) is not None
 
 
 def _header_candidate(rows: Sequence[Row], known: set[str]) -> int:
@@ -146,9 +155,9 @@ def _is_header(
     columns = list(zip(first, zip_longest(*below[:20], fillvalue=""), strict=False))
     names = values = 0
     for cell, column in columns:
-        seen = [other for other in column if other.lower() not in cells.MISSING_NUMBERS]
+        seen = [other for other in column if other.lower() not in MISSING_NUMBERS]
         typed = 2 * sum(map(_is_value, seen)) > len(seen)
-        if typed and cell.lower() not in cells.MISSING_NUMBERS:
+        if typed and cell.lower() not in MISSING_NUMBERS:
             values += _is_value(cell)
             names += not _is_value(cell)
     if names and names < values:

@@ -1,36 +1,43 @@
-"""A table read for a model to tag: the model, not the values, says what each column is."""
+"""A table or a dataset read for a model: the model, not the values, says what each column is."""
 
+from dataclasses import replace
+
+import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
+from scipy.sparse import csr_array
 
-from tagwright.datasets.cells import count, listing, show
-from tagwright.datasets.dataset import Columns, Rows
-from tagwright.datasets.selection import TAG_NAMES, Selection
-from tagwright.datasets.tables.features import read_features
-from tagwright.datasets.tables.kinds import Kind, infer_kind
-from tagwright.datasets.tables.table import Table, as_strings, is_list, is_string, is_vector
+from tagwright.datasets.conform import conform, find_columns
+from tagwright.datasets.dataset import Columns, Dataset, Rows
+from tagwright.datasets.tables.column_types import infer_type
+from tagwright.datasets.tables.features import TableCells, with_vectors_spread
+from tagwright.datasets.tables.named_columns import NamedColumns
+from tagwright.datasets.tables.objects import to_column
+from tagwright.datasets.tables.table import (
+    Column,
+    LazyColumns,
+    Table,
+    as_strings,
+    dense_column,
+    is_vector,
+)
+from tagwright.datasets.values import TAG_NAMES, count, listing, show
 from tagwright.errors import InvalidInputError
 from tagwright.schemas.base import suggest
-from tagwright.schemas.datasets import ReadOptions
+from tagwright.schemas.datasets import ColumnType, ReadOptions
 
 
-def read_for_model(table: Table, columns: Columns, options: ReadOptions) -> Rows:
-    kinds = _by_name(table, columns, options)
-    found, rows = read_features(table, kinds, options.decimal)
-    if found.n_numeric != columns.n_numeric:
-        raise InvalidInputError(
-            f"The file has {count(found.n_numeric, 'numeric column')}, but the model takes "
-            f"{columns.n_numeric:,}. Name any that are no features in ignore_columns."
-        )
-    names = (*columns.categorical, *columns.text)
-    return Rows(rows.numbers, dict(zip(names, rows.strings.values(), strict=True)))
+def table_for_model(table: Table, columns: Columns, options: ReadOptions) -> Rows:
+    stems = [name.removesuffix("[0]") for name in columns.numeric or () if name.endswith("[0]")]
+    vectors = [i for i in find_columns(table.names, stems).values() if is_vector(table.columns[i])]
+    table, _ = with_vectors_spread(table, vectors)
+    found = find_columns(table.names, columns.names)
+    if not found or (len(found) < len(columns.names) and not table.has_header):
+        table, columns = _by_position(table, columns, options)
+    return conform(TableCells(table, options.decimal), columns)
 
 
 def read_ids(table: Table, id_column: str | None) -> list[str] | None:
-    positions = _positions(table)
-    wanted = id_column or "id"
-    position = positions.get(wanted, positions.get(wanted.lower()))
-    if position is not None:
+    for position in find_columns(table.names, [id_column or "id"]).values():
         return [cell or "" for cell in as_strings(table.columns[position])]
     if id_column is None:
         return None
@@ -39,64 +46,88 @@ def read_ids(table: Table, id_column: str | None) -> list[str] | None:
     )
 
 
-def _positions(table: Table) -> dict[str, int]:
-    """By name, and by name in lower case where no column has that name itself."""
-    exact = {name: position for position, name in enumerate(table.names)}
-    return {name.lower(): position for name, position in exact.items()} | exact
-
-
-def _by_name(table: Table, columns: Columns, options: ReadOptions) -> dict[int, Kind]:
-    positions = _positions(table)
-    wanted: dict[str, Kind] = dict.fromkeys(columns.numeric or (), "numeric")
-    wanted |= dict.fromkeys(columns.categorical, "categorical")
-    wanted |= dict.fromkeys(columns.text, "text")
-    kinds: dict[int, Kind] = {}
-    absent = []
-    for name, kind in wanted.items():
-        position = positions.get(name, positions.get(name.lower()))
-        if position is None and name.endswith("]"):
-            position = positions.get(name.rpartition("[")[0])
-        if position is None:
-            absent.append(name)
-        else:
-            kinds[position] = _numeric_kind(table, position) if kind == "numeric" else kind
-    if wanted and not absent:
-        return kinds
-    if not kinds or not table.has_header:
-        unnamed = _by_position(table, columns, options)
-        if unnamed is not None:
-            return unnamed
-    hint = suggest(absent[0], table.names) or f" It has {listing(table.names)}."
-    raise InvalidInputError(f"The file lacks the model's columns {listing(absent)}.{hint}")
-
-
-def _by_position(table: Table, columns: Columns, options: ReadOptions) -> dict[int, Kind] | None:
+def _by_position(table: Table, columns: Columns, options: ReadOptions) -> tuple[Table, Columns]:
     """Where names cannot decide: the one text column, or all that could be numbers."""
-    selection = Selection.resolve(options, table.names)
-    unwanted = {*selection.labels, *selection.ignored, *table.unnamed}
+    named = NamedColumns.resolve(options, table.names)
+    unwanted = {*named.labels, *named.ignored, *table.unnamed, *(table.label_positions or ())}
     free = [
         position
         for position, name in enumerate(table.names)
         if position not in unwanted and name.lower() not in ("id", *TAG_NAMES)
     ]
-    if columns.n_features == len(columns.text) == 1:
-        free = selection.text or free
+    if columns.is_one_text:
+        free = named.text or free
         if len(free) > 1:
-            free = [i for i in free if infer_kind(table.names[i], table.columns[i]) == "text"]
-        return {free[0]: "text"} if len(free) == 1 else None
+            free = [i for i in free if infer_type(table.names[i], table.columns[i]) == "text"]
+        if len(free) == 1:
+            names = [columns.text[0] if i == free[0] else "" for i in range(len(table.names))]
+            return replace(table, names=names), columns
     # Models that were trained on a file with no header have positions for names.
     nameless = all(name.isdigit() for name in columns.numeric or ())
-    vector = len(free) == 1 and is_vector(table.columns[free[0]])
-    if columns.n_features == columns.n_numeric and (nameless or vector or not table.has_header):
-        return {position: _numeric_kind(table, position) for position in free}
-    return None
+    vectors = [i for i in free if i not in table.types and is_vector(table.columns[i])]
+    by_position = nameless or not table.has_header or len(free) == len(vectors) == 1
+    if columns.n_features != columns.n_numeric or not by_position:
+        return table, columns
+    table, spans = with_vectors_spread(table, vectors)
+    numeric = tuple(table.names[i] for position in free for i in spans.get(position, [position]))
+    if len(numeric) != columns.n_numeric:
+        raise InvalidInputError(
+            f"The file has {count(len(numeric), 'numeric column')}, but the model takes "
+            f"{columns.n_numeric:,}. Name any that are no features in ignore_columns."
+        )
+    return table, Columns(len(numeric), numeric)
 
 
-def _numeric_kind(table: Table, position: int) -> Kind:
-    column = table.columns[position]
-    if is_list(column):
-        if not is_vector(column):
-            row = pc.index(column.is_valid(), pa.scalar(True)).as_py()
-            raise table.refuse(row, position, "is not a number.")
-        return "vector"
-    return "boolean" if is_string(column) and infer_kind("", column) == "boolean" else "numeric"
+def dataset_for_model(dataset: Dataset, columns: Columns) -> Rows:
+    """A small file may have shown a column as another type than the training file did."""
+    have, rows = dataset.columns, dataset.rows
+    if have.numeric is None or columns.numeric is None:
+        return _unnamed_numbers(dataset, columns)
+    names = list(have.names)
+    if columns.is_one_text and len(rows.strings) == have.n_features == 1:
+        names = list(columns.text)
+
+    def column(position: int) -> Column:
+        name = have.names[position]
+        if name in rows.strings:
+            return to_column(rows.strings[name])
+        values = pa.chunked_array(
+            [pa.array(dense_column(rows.numbers, position), from_pandas=True)]
+        )
+        return values.cast(pa.bool_()) if name in have.boolean else values
+
+    def matrix(positions: list[int]) -> np.ndarray | csr_array:
+        numbers = rows.numbers[:, positions]
+        return numbers if isinstance(numbers, np.ndarray) else numbers.sorted_indices()
+
+    types: dict[int, ColumnType] = dict.fromkeys(range(have.n_numeric), "numeric")
+    cells = LazyColumns(len(names), column)
+    table = Table("", names, cells, lambda row: f"Row {row + 1}", types=types, matrix=matrix)
+    found = find_columns(names, columns.names)
+    required = [
+        name for name in columns.names if name not in found and name not in columns.optional
+    ]
+    if left_out := find_columns(have.ignored, required):
+        raise InvalidInputError(
+            f"The dataset lacks the model's columns {listing(left_out)}, which were not read as "
+            "features. Upload the file again with the options that training had."
+        )
+    return conform(TableCells(table, None, "The dataset"), columns)
+
+
+def _unnamed_numbers(dataset: Dataset, columns: Columns) -> Rows:
+    numbers, width = dataset.rows.numbers, columns.n_numeric
+    if dataset.rows.strings or columns.n_features != width:
+        raise InvalidInputError(
+            "The dataset's columns cannot be matched to the model's: one side has text or "
+            "categories, and the other has unnamed numbers. Use data laid out as in training."
+        )
+    if numbers.shape[1] == width:
+        return dataset.rows
+    # A sparse file is only as wide as the highest index that it happens to use.
+    if isinstance(numbers, csr_array) and not dataset.columns.numeric and numbers.shape[1] < width:
+        parts = (numbers.data, numbers.indices, numbers.indptr)
+        return Rows(csr_array(parts, shape=(numbers.shape[0], width)))
+    raise InvalidInputError(
+        f"The dataset has {count(numbers.shape[1], 'feature')}, but the model takes {width:,}."
+    )

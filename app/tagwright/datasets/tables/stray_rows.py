@@ -6,8 +6,8 @@ from collections.abc import Callable
 import numpy as np
 import pyarrow.compute as pc
 
-from tagwright.datasets.cells import count
 from tagwright.datasets.tables.table import Column, Table, is_string, mask
+from tagwright.datasets.values import count
 
 _TOTAL = re.compile(r"(grand )?(totals?|totale|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
 
@@ -17,7 +17,7 @@ def without_blank_rows(table: Table) -> Table:
     return table.without(blank) if blank.any() else table
 
 
-def without_stray_rows(table: Table) -> Table:
+def without_stray_rows(table: Table, *, is_last: bool = True) -> Table:
     """Drop repeats of the header, as joined files have, and a last row of totals."""
     if table.has_header and all(map(is_string, table.columns)):
         repeats = _rows_where(
@@ -29,7 +29,7 @@ def without_stray_rows(table: Table) -> Table:
         if repeats.any():
             table.warnings.append(f"Left out {count(repeats.sum(), 'repeat')} of the header.")
             table = table.without(repeats)
-    if len(table) > 1 and _ends_in_totals(table):
+    if is_last and len(table) > 1 and _ends_in_totals(table):
         table.warnings.append(f"{table.place(len(table) - 1)} holds totals and was left out.")
         table = table.without(np.arange(len(table)) == len(table) - 1)
     return table

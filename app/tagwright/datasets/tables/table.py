@@ -1,15 +1,17 @@
 """The form that every tabular format is read into."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from scipy.sparse import csr_array
 
-from tagwright.datasets.cells import as_text, show
+from tagwright.datasets.values import as_text, show
 from tagwright.errors import InvalidInputError
+from tagwright.schemas.datasets import ColumnType
 
 Column: TypeAlias = pa.ChunkedArray
 """Trimmed strings, int64, float64, booleans, or lists of strings or numbers. Blank is null."""
@@ -21,7 +23,7 @@ MAX_COLUMNS = 100_000
 class Table:
     format: str
     names: list[str]
-    columns: list[Column]
+    columns: Sequence[Column]
     place: Callable[[int], str]
     """Where a row is in the file, as in `Line 7`. It may be slow: it is for messages."""
     has_header: bool = True
@@ -29,6 +31,14 @@ class Table:
     """Columns whose cell in the header was blank. They are named by position."""
     categorical: frozenset[int] = frozenset()
     """Columns that the file itself declares to be categories."""
+    partial: frozenset[str] = frozenset()
+    """Keys that some records lack."""
+    types: Mapping[int, ColumnType] = field(default_factory=dict)
+    """The types that the format has settled, which need no guess."""
+    label_positions: list[int] | None = None
+    """The labels, in a format that has its own way of marking them."""
+    matrix: Callable[[list[int]], np.ndarray | csr_array] | None = None
+    """Gives columns whose type in `types` is a number all at once, and keeps them sparse."""
     warnings: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
@@ -46,6 +56,24 @@ class Table:
             f"{self.place(row)}, column {show(self.names[position])}: "
             f"{'an empty cell' if value is None else show(value)} {problem}"
         )
+
+
+class LazyColumns(Sequence[Column]):
+    """Columns that are made when asked for, since a sparse matrix's would not all fit at once."""
+
+    def __init__(self, n_columns: int, make: Callable[[int], Column]) -> None:
+        self._positions, self._make = range(n_columns), make
+
+    def __len__(self) -> int:
+        return len(self._positions)
+
+    def __getitem__(self, position: int) -> Column:  # type: ignore[override]
+        return self._make(self._positions[position])
+
+
+def dense_column(matrix: np.ndarray | csr_array, position: int) -> np.ndarray:
+    column = matrix[:, position : position + 1]
+    return (column if isinstance(column, np.ndarray) else column.toarray()).ravel()
 
 
 def check_column_count(n_columns: int) -> None:

@@ -2,14 +2,17 @@
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 
-from tagwright.datasets.cells import show
+from tagwright.datasets.files.source import Source
 from tagwright.datasets.labels import Labels, from_indicators, from_tags, label_key
+from tagwright.datasets.tables.table import Table, distinct, is_list
+from tagwright.datasets.values import show
 from tagwright.errors import InvalidInputError
 
 URIS = re.compile(r"(?:<[a-zA-Z][\w+.-]*+:[^<>\s]++>[\s,;|]*+)++")
@@ -18,27 +21,34 @@ _SEPARATORS = "\n|;,"
 _QUOTED = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
 _QUOTED_LIST = re.compile(rf"[\[({{]\s*+(?:(?:{_QUOTED})[\s,]*+)*+[\])}}]")
 _BARE_LIST = re.compile(r"\[[^\[\]]*+\]|\{[^{}]*+\}|\([\d\s]*+,[\d\s,]*+\)")
+_VECTORS = (
+    "The labels are equally long lists of 0 and 1, so they were read as indicators and named by "
+    "position from 0."
+)
 
 
-def read_tags(
-    cells: Sequence[str],
-    rows: np.ndarray,
-    separator: str | None,
-    max_labels: int | None,
-    refuse: Callable[[int, str], InvalidInputError],
-) -> Labels:
-    """`cells` are a column's different values, and `rows` each row's position among them.
-
-    `refuse` makes the error for a row from what is wrong with its cell.
-    """
+def read_tags(table: Table, position: int, source: Source) -> Labels:
+    column = table.columns[position]
+    separator, max_labels = source.options.label_separator, source.max_labels
+    lists: list[list[str] | None]
+    if is_list(column):
+        cells, rows = [""] * len(column), np.arange(len(column))
+        lists = [
+            list(filter(None, tags or ()))
+            for tags in column.cast(pa.list_(pa.string())).to_pylist()
+        ]
+    else:
+        cells, rows = distinct(column)
+        lists = [_as_list(cell) for cell in cells]
 
     def refuse_cell(cell: str, problem: str) -> InvalidInputError:
-        return refuse(int(np.argmax(rows == cells.index(cell))), problem)
+        return table.refuse(int(np.argmax(rows == cells.index(cell))), position, problem)
 
-    lists = [_as_list(cell) for cell in cells]
-    plain = [cell for cell, tags in zip(cells, lists, strict=True) if tags is None]
+    if table.format == "arff" and "?" in cells:
+        raise refuse_cell("?", "is unknown. Remove the row.")
     if (vectors := _indicator_vectors(lists)) is not None:
-        return labels_from_vectors(vectors[rows], max_labels)
+        return replace(from_indicators(vectors[rows], None, max_labels), warnings=[_VECTORS])
+    plain = [cell for cell, tags in zip(cells, lists, strict=True) if tags is None]
     warnings: list[str] = []
     if separator is None:
         for cell in plain:
@@ -53,17 +63,13 @@ def read_tags(
         for cell, tags in zip(cells, lists, strict=True)
     ]
     labels = from_tags(tag_sets, max_labels, rows)
+    for target, name in enumerate(labels.names if is_list(column) else ()):
+        if re.match(r"\{'.*\}$|\[['\d].*\]$", name) and ("," in name or "'" in name):
+            row = int(labels.matrix[:, [target]].nonzero()[0][0])
+            raise table.refuse(row, position, f"holds {show(name)}, which is no tag. List names.")
     if not separators and plain:
         warnings += _unsplit_warning(labels.names)
     return replace(labels, warnings=warnings + labels.warnings)
-
-
-def labels_from_vectors(vectors: np.ndarray, max_labels: int | None) -> Labels:
-    warning = (
-        "The labels are equally long lists of 0 and 1, so they were read as indicators and named "
-        "by position from 0."
-    )
-    return replace(from_indicators(vectors, None, max_labels), warnings=[warning])
 
 
 def _indicator_vectors(lists: list[list[str] | None]) -> np.ndarray | None:
@@ -71,7 +77,9 @@ def _indicator_vectors(lists: list[list[str] | None]) -> np.ndarray | None:
     if len({len(tags or ()) for tags in lists}) > 1 or len(lists[0] or ()) < 2:
         return None
     spellings = {tag for tags in lists for tag in tags or ()}
-    return np.array(lists, float) if spellings <= {"0", "1", "0.", "1.", "0.0", "1.0"} else None
+    return (
+        np.array(lists, float) if spellings <= {"-1", "0", "1", "0.", "1.", "0.0", "1.0"} else None
+    )
 
 
 def _as_list(cell: str) -> list[str] | None:

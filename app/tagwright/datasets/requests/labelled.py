@@ -1,23 +1,34 @@
 """Labelled rows that arrive in a request or a Python call rather than in a file."""
 
-from collections import Counter
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import issparse
 
-from tagwright.datasets.cells import as_name, as_text, count, is_storable, show
 from tagwright.datasets.dataset import Columns, Dataset, Rows, assemble
-from tagwright.datasets.labels import Labels, from_indicators, from_matrix, from_tags, label_key
-from tagwright.datasets.rows import (
+from tagwright.datasets.labels import (
+    Labels,
+    from_indicators,
+    from_matrix,
+    from_tags,
+    label_key,
+    move_columns,
+)
+from tagwright.datasets.requests.features import (
+    check_width,
+    fill_masked,
+    is_usable,
+    plain_values,
+    read_dense,
+    read_sparse,
+)
+from tagwright.datasets.requests.rows import (
     as_records,
     is_named_frame,
-    plain_values,
     read_rows,
-    read_texts,
     require_one_form,
 )
-from tagwright.datasets.vectors import check_width, fill_masked, is_usable, read_dense, read_sparse
+from tagwright.datasets.values import as_name, as_text, check_names, count, show
 from tagwright.errors import InvalidInputError
 from tagwright.schemas.base import suggest
 
@@ -51,9 +62,15 @@ def read_inline(
         from tagwright.datasets.tables.build import dataset_from_records
 
         return dataset_from_records(_FORMAT, as_records(records), known)
-    names = _read_feature_names(feature_names)
+    names = None
+    if feature_names is not None:
+        names = tuple(map(as_name, _names(feature_names, "feature_names")))
+        check_names(names)
     if texts is not None:
-        columns, rows = _text_rows(texts, names or ("text",))
+        if names and len(names) != 1:
+            raise InvalidInputError("texts is one column, so feature_names can hold only one name.")
+        columns = Columns(0, (), text=names or ("text",))
+        rows = read_rows(columns, texts=texts)
     else:
         columns, rows = _numeric_rows(features, sparse, names, n_features)
     return assemble(_FORMAT, columns, rows, known)
@@ -75,13 +92,6 @@ def read_labelled(
     return assemble(_FORMAT, columns, rows, _read_labels(labels, label_names, max_labels))
 
 
-def _text_rows(texts: Any, names: tuple[str, ...]) -> tuple[Columns, Rows]:
-    if len(names) != 1:
-        raise InvalidInputError("texts is one column, so feature_names can hold only one name.")
-    strings = read_texts(texts)
-    return Columns(0, (), text=names), Rows(np.empty((len(strings), 0)), {names[0]: strings})
-
-
 def _numeric_rows(
     features: Any, sparse: Any, names: tuple[str, ...] | None, n_features: int | None
 ) -> tuple[Columns, Rows]:
@@ -93,26 +103,22 @@ def _numeric_rows(
         numbers = read_dense(features, None)
     else:
         numbers = read_sparse(sparse, n_features or (len(names) if names else None))
-    width = int(numbers.shape[1])
-    stated = {"n_features": n_features, "feature_names": None if names is None else len(names)}
-    for field, number in stated.items():
-        if number is not None and number != width:
-            raise InvalidInputError(
-                f"{field} gives {count(number, 'column')}, but the rows have {width:,}."
-            )
-    return Columns(width, names), Rows(numbers)
+    if n_features and n_features != numbers.shape[1]:
+        raise _other_width("n_features", n_features, numbers.shape[1])
+    return numeric_columns(numbers.shape[1], names), Rows(numbers)
 
 
-def _read_feature_names(feature_names: Any) -> tuple[str, ...] | None:
-    if feature_names is None:
-        return None
-    names = tuple(map(as_name, _names(feature_names, "feature_names")))
-    for name, uses in Counter(names).items():
-        if uses > 1:
-            raise InvalidInputError(f"feature_names repeats {show(name)}. Rename one.")
-        if not is_storable(name):
-            raise InvalidInputError(f"feature_names: {show(name)} is not valid text.")
-    return names
+def numeric_columns(width: int, names: tuple[str, ...] | None) -> Columns:
+    check_names(names or ())
+    if names is not None and len(names) != width:
+        raise _other_width("feature_names", len(names), width)
+    return Columns(int(width), names)
+
+
+def _other_width(field: str, stated: int, width: int) -> InvalidInputError:
+    return InvalidInputError(
+        f"{field} gives {count(stated, 'column')}, but the rows have {width:,}."
+    )
 
 
 def _names(values: Any, place: str) -> list[str]:
@@ -200,10 +206,7 @@ def _among(tag_sets: list[list[str]], names: list[str], max_labels: int | None) 
             raise InvalidInputError(
                 f"labels, row {row}: {show(name)} is not in label_names.{suggest(name, names)}"
             )
-    targets = np.array([positions[label_key(name)] for name in found.names], np.int32)
-    matrix = csr_array(
-        (found.matrix.data, targets[found.matrix.indices], found.matrix.indptr),
-        shape=(len(tag_sets), len(names)),
-    )
+    targets = [positions[label_key(name)] for name in found.names]
+    matrix = move_columns(found.matrix, targets, len(names))
     listed = from_matrix(matrix, names, max_labels)
     return Labels(listed.matrix, listed.names, found.warnings or listed.warnings)

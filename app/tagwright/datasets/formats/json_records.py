@@ -1,27 +1,79 @@
-"""JSON: a list of records, bare or in a wrapper, or the other layouts that pandas writes."""
+"""JSON Lines, and JSON: a list of records, bare or wrapped, or a layout that pandas writes."""
 
+import json
+from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
 from typing import Any
 
-from tagwright.datasets.cells import count, listing, show
-from tagwright.datasets.formats import json_lines
-from tagwright.datasets.selection import TAG_NAMES, check_names
-from tagwright.datasets.source import Source
-from tagwright.datasets.tables.objects import table_from_records
+from tagwright.datasets.files.source import Source
+from tagwright.datasets.tables.objects import table_from_records, to_column
 from tagwright.datasets.tables.table import Table
+from tagwright.datasets.values import TAG_NAMES, check_names, count, listing, show
 from tagwright.errors import InvalidInputError
 
 
 def read_tables(source: Source, batch_size: int | None) -> Iterator[Table]:
     with source.open_text() as file:
-        first = next((line for line in file if not line.isspace()), "").strip()
-        more = next((line for line in file if not line.isspace()), "").strip()
+        first, second, *_ = [*islice(filter(None, map(str.strip, file)), 2), "", ""]
         file.seek(0)
         # A first record can be too long for the format to have been told from the file's start.
-        if first.startswith("{") and first.endswith("}") and more.startswith("{"):
-            yield from json_lines.read_tables(source, batch_size)
+        if source.format == "json" and first[:1] + first[-1:] + second[:1] != "{}{":
+            yield _document(_decode(file.read(), 1), source)
             return
-        document = json_lines.decode(file.read(), 1)
+        lines = ((n, line) for n, line in enumerate(file, 1) if not line.isspace())
+        names: list[str] = []
+        while len(table := _lines(islice(lines, batch_size), source)):
+            # A key that earlier batches had is a blank in one where no record has it.
+            absent = [name for name in names if name not in table.names]
+            names = table.names + absent
+            blanks = [to_column([None] * len(table))] * len(absent)
+            yield replace(table, names=names, columns=[*table.columns, *blanks])
+
+
+def _decode(text: str, first_line: int) -> Any:
+    try:
+        return json.loads(text, object_pairs_hook=_object)
+    except json.JSONDecodeError as error:
+        raise InvalidInputError(
+            f"Line {first_line + error.lineno - 1}, character {error.colno} is not valid JSON "
+            f"({error.msg}). JSON has double quotes, no comments and no comma after a last item."
+        ) from None
+    except RecursionError:
+        raise InvalidInputError(f"The JSON from line {first_line} is nested too deeply.") from None
+    except ValueError as error:
+        raise InvalidInputError(f"The JSON from line {first_line} is unusable: {error}") from None
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        key = Counter(key for key, _ in pairs).most_common(1)[0][0]
+        raise ValueError(f"an object repeats the key {show(key)}. Rename one.")
+    return members
+
+
+def _lines(lines: Iterator[tuple[int, str]], source: Source) -> Table:
+    numbers: list[int] = []
+
+    def records() -> Iterator[dict[str, Any]]:
+        for number, line in lines:
+            record = _decode(line.rstrip().removesuffix(","), number)
+            if not isinstance(record, dict) or not record:
+                raise InvalidInputError(
+                    f"Line {number} is not a record. Each line must be a JSON object with the "
+                    "row's columns as keys."
+                )
+            numbers.append(number)
+            yield record
+
+    return table_from_records(
+        "jsonl", records(), lambda row: f"Line {numbers[row]}", source.max_bytes
+    )
+
+
+def _document(document: object, source: Source) -> Table:
     notes: list[str] = []
     records = _unwrap(document, notes) if isinstance(document, dict) else document
     if not isinstance(records, list):
@@ -34,7 +86,7 @@ def read_tables(source: Source, batch_size: int | None) -> Iterator[Table]:
             )
     table = table_from_records("json", records, lambda row: f"Record {row + 1}", source.max_bytes)
     table.warnings.extend(notes)
-    yield table
+    return table
 
 
 def _unwrap(document: dict[str, Any], notes: list[str]) -> list[Any]:

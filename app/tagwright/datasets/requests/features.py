@@ -3,19 +3,19 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from itertools import chain
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
-from tagwright.datasets.cells import LARGEST, count, show
+from tagwright.datasets.values import LARGEST, count, show
 from tagwright.errors import InvalidInputError
 
 MAX_FEATURES = 20_000_000
 """Room for 24-bit feature hashing. Past it, one stray index would cost gigabytes in training."""
 
 _JSON_NUMBERS = frozenset({float, int, type(None)})
-_SEQUENCES = (list, tuple, np.ndarray)
+SEQUENCES = (list, tuple, np.ndarray)
 
 
 def read_dense(features: Any, width: int | None) -> np.ndarray | csr_array:
@@ -27,10 +27,10 @@ def read_dense(features: Any, width: int | None) -> np.ndarray | csr_array:
             raise InvalidInputError(f"features is {show(features)}. Send a list of rows.")
     if not features:
         raise InvalidInputError("features is empty. Send at least one row.")
-    rows = features if isinstance(features[0], _SEQUENCES) else [features]
+    rows = features if isinstance(features[0], SEQUENCES) else [features]
     expected = len(rows[0]) if width is None else width
     for position, row in enumerate(rows):
-        if not isinstance(row, _SEQUENCES):
+        if not isinstance(row, SEQUENCES):
             raise InvalidInputError(
                 f"features, row {position}: {show(row)} is not a row. Send a list of numbers."
             )
@@ -93,6 +93,14 @@ def read_matrix(matrix: Any, width: int | None, name: str) -> np.ndarray | csr_a
     return matrix
 
 
+def plain_values(column: Any) -> list[Any]:
+    """An array or a series as Python values, with None for each of their kinds of gap."""
+    if hasattr(column, "isna"):
+        column = column.astype(object).where(column.notna(), None)
+    values = column.to_list() if hasattr(column, "to_list") else np.atleast_1d(column).tolist()
+    return [None if isinstance(value, float) and value != value else value for value in values]
+
+
 def fill_masked(matrix: Any) -> np.ndarray:
     """A plain array, with NaN for each masked entry. `np.asarray` would expose what lies under."""
     array = np.asarray(matrix)
@@ -112,9 +120,8 @@ def check_width(width: int) -> None:
 def first_too_large(matrix: np.ndarray | csr_array) -> tuple[int, int] | None:
     """The row and column of a value that is infinite in single precision."""
     values = (matrix if isinstance(matrix, np.ndarray) else matrix.data).ravel("K")
-    if not values.size or not (
-        np.fmax.reduce(values) > LARGEST or np.fmin.reduce(values) < -LARGEST
-    ):
+    # fmax and fmin pass over NaN, and make no copy of a matrix that may fill the memory.
+    if max(np.fmax.reduce(values, initial=0), -np.fmin.reduce(values, initial=0)) <= LARGEST:
         return None
     rows, columns = (abs(matrix) > LARGEST).nonzero()
     return int(rows[0]), int(columns[0])
@@ -129,13 +136,13 @@ def first_repeat(matrix: csr_array) -> tuple[int, int] | None:
     return int(np.searchsorted(matrix.indptr, at, "right")) - 1, int(matrix.indices[at])
 
 
-def is_usable(value: Any) -> bool:
+def is_usable(value: object) -> TypeGuard[float]:
     if isinstance(value, np.number):
         value = value.item()
     return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) <= LARGEST
 
 
-def bad_number(place: str, value: Any) -> InvalidInputError:
+def bad_number(place: str, value: object) -> InvalidInputError:
     if isinstance(value, int | float) and abs(value) > LARGEST:
         return InvalidInputError(
             f"{place}: {show(value)} is too large. Numbers must lie within ±3.4e38."
@@ -174,7 +181,7 @@ def _check_sparse_row(row: Any, position: int) -> None:
             '{"indices": [3], "values": [0.5]}.'
         )
     indices, values = row["indices"], row["values"]
-    if not isinstance(indices, _SEQUENCES) or not isinstance(values, _SEQUENCES):
+    if not isinstance(indices, SEQUENCES) or not isinstance(values, SEQUENCES):
         raise InvalidInputError(f"sparse, row {position}: indices and values must be lists.")
     if len(indices) != len(values):
         raise InvalidInputError(

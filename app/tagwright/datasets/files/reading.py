@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tagwright.datasets import formats
-from tagwright.datasets.archives import unpack
 from tagwright.datasets.dataset import Dataset
-from tagwright.datasets.encoding import to_utf8
-from tagwright.datasets.source import DEFAULT_MAX_BYTES, Source
+from tagwright.datasets.files.decode import to_utf8
+from tagwright.datasets.files.source import DEFAULT_MAX_BYTES, Source, no_rows
+from tagwright.datasets.files.unpack import unpack
 from tagwright.errors import InvalidInputError
 from tagwright.schemas.datasets import ReadOptions
 
@@ -30,12 +31,14 @@ def read_file(
     path = Path(path)
     name = (filename or path.name).lower()
     given = Source(path, name, options or ReadOptions(), max_unpacked_bytes, max_labels)
-    with prepared(given) as (format, source):
-        reader = formats.reader(format)
-        if formats.FORMATS[format].tabular:
+    with prepared(given) as source:
+        reader = formats.reader(source.format)
+        if hasattr(reader, "read_tables"):
             from tagwright.datasets.tables.build import dataset_from_table
 
-            (table,) = reader.read_tables(source, None)
+            table = next(reader.read_tables(source, None), None)
+            if not table:
+                raise no_rows()
             dataset = dataset_from_table(table, source)
         else:
             dataset = reader.read_dataset(source)
@@ -45,13 +48,13 @@ def read_file(
 
 
 @contextmanager
-def prepared(source: Source) -> Iterator[tuple[str, Source]]:
-    """The file's format, and the file unpacked and decoded for that format's reader."""
+def prepared(source: Source) -> Iterator[Source]:
+    """The file with its format, unpacked and decoded for that format's reader."""
     with TemporaryDirectory(prefix="tagwright-") as folder:
         source = unpack(source, Path(folder))
         if not source.head(1):
             raise InvalidInputError("The file is empty. Check the export that made it.")
-        format = source.options.format or formats.detect_binary(source)
+        format = source.options.format or formats.detect(source, binary=True)
         if format is None or not formats.FORMATS[format].binary:
             source = to_utf8(source, Path(folder))
-        yield format or formats.detect_text(source), source
+        yield replace(source, format=format or formats.detect(source, binary=False) or "csv")

@@ -1,17 +1,15 @@
 """What an input column holds, judged by its name and its values."""
 
 import re
-from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tagwright.datasets import cells
-from tagwright.datasets.tables.numbers import number_share, without_gaps
+from tagwright.datasets.tables.numbers import without_gaps
 from tagwright.datasets.tables.table import Column, is_list, is_string, is_vector, mask
-
-Kind = Literal["numeric", "boolean", "vector", "categorical", "text", "date", "id", "empty"]
+from tagwright.datasets.values import FALSE_WORDS, TRUE_WORDS, number_readings
+from tagwright.schemas.datasets import ColumnType
 
 TEXT_NAMES = frozenset(
     "abstract body comment content description document message question review sentence subject "  # noqa: SIM905
@@ -39,13 +37,13 @@ _ENOUGH_ROWS = 10
 """In fewer rows than this, values that all differ are no sign of anything."""
 
 
-def infer_kind(name: str, column: Column) -> Kind:
+def infer_type(name: str, column: Column) -> ColumnType:
     if column.null_count == len(column):
         return "empty"
     if is_list(column):
         if not len(pc.list_flatten(column)):
             return "empty"
-        return "vector" if is_vector(column) else "text"
+        return "numeric" if is_vector(column) else "text"
     if column.type == pa.bool_():
         return "boolean"
     if not is_string(column):
@@ -57,16 +55,18 @@ def infer_kind(name: str, column: Column) -> Kind:
     known = without_gaps(values).drop_null()
     if not len(known):
         return "empty" if without_gaps(column).null_count == len(column) else "numeric"
-    share = number_share(known)
+    # A long cell is no number, and many of them would be slow to try.
+    short = known.filter(pc.less(pc.binary_length(known), 50)).to_pylist()
+    share = sum(bool(number_readings(cell)) for cell in short) / len(known)
     if _is_named_id(name, known, _share(known, r"\s|^-?\d*[.,]\d*[1-9]0*$") < 0.1):
         return "id"
     if share == 1 or (share >= 0.5 and name.lower() not in TEXT_NAMES):
-        return "boolean" if share < 1 and _is_boolean(column) else "numeric"
-    if _is_boolean(values) and _is_boolean(column):
+        return "boolean" if share < 1 and is_boolean(column) else "numeric"
+    if is_boolean(values) and is_boolean(column):
         return "boolean"
     if _share(pc.ascii_lower(known), f"^{DATE}$") >= 0.8:
         return "date"
-    return "text" if name.lower() in TEXT_NAMES else _kind_of_words(known)
+    return "text" if name.lower() in TEXT_NAMES else _type_of_words(known)
 
 
 def is_id_name(name: str) -> bool:
@@ -87,9 +87,7 @@ def is_numeric_id(name: str, column: Column) -> bool:
 
 def truth_values(column: Column) -> Column:
     """A column of yes and no as 1 and 0. Anything else is null."""
-    if not is_string(column):
-        return column.cast(pa.float64(), safe=False)
-    true, false = [*cells.TRUE_WORDS, "1"], [*cells.FALSE_WORDS, "0"]
+    true, false = [*TRUE_WORDS, "1"], [*FALSE_WORDS, "0"]
     found = pc.index_in(pc.utf8_lower(column), value_set=pa.array(true + false))
     return pc.less(found, len(true)).cast(pa.float64())
 
@@ -121,12 +119,12 @@ def _are_day_numbers(column: Column) -> bool:
     return bool(extremes["min"] >= 30_000 and extremes["max"] <= 60_000)
 
 
-def _is_boolean(column: Column) -> bool:
+def is_boolean(column: Column) -> bool:
     values = without_gaps(pa.chunked_array([pc.unique(column)])).drop_null()
     return truth_values(values).null_count == 0
 
 
-def _kind_of_words(values: Column) -> Kind:
+def _type_of_words(values: Column) -> ColumnType:
     different = pc.count_distinct(values).as_py() / len(values)
     # Chinese, Japanese and Thai put no spaces between words, so their letters are counted.
     spaces = pc.mean(pc.count_substring(values, " ")).as_py()

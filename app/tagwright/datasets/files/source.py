@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TextIO
+from typing import TextIO, get_args
 
 from tagwright.errors import InvalidInputError, TagwrightError, TooLargeError
-from tagwright.schemas.datasets import ReadOptions
+from tagwright.schemas.datasets import Format, ReadOptions
 
 DEFAULT_MAX_BYTES = 4 * 2**30
 
@@ -23,6 +23,7 @@ class Source:
     max_labels: int | None = None
     model_columns: frozenset[str] | None = None
     """Set when the rows are read for a model to tag, so that no labels are looked for."""
+    format: str = ""
     warnings: list[str] = field(default_factory=list)
 
     @property
@@ -47,6 +48,13 @@ def check_size(n_bytes: float, limit: int) -> None:
             f"The file unpacks to more than the limit of {limit:,} bytes. Send fewer rows or "
             "columns, or raise TAGWRIGHT_MAX_UNPACKED_BYTES."
         )
+
+
+def unreadable() -> InvalidInputError:
+    return InvalidInputError(
+        f"The file is of no format that can be read: {', '.join(get_args(Format))}. If it is text "
+        "in another encoding than UTF-8, name that in the option encoding, as in encoding=cp1251."
+    )
 
 
 def no_rows() -> InvalidInputError:

@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,20 +10,17 @@ from typing import Self
 
 from defusedxml import ElementTree
 
-from tagwright.datasets.cells import is_storable, listing, show
+from tagwright.datasets.values import listing, name_key, show
 from tagwright.errors import InvalidInputError
 from tagwright.schemas.base import suggest
 from tagwright.schemas.datasets import ReadOptions
-
-TAG_NAMES = ("labels", "tags", "label", "tag")
-"""Columns that hold the tags if no option says otherwise. The plurals come first."""
 
 _OPTIONS = ("label_columns", "text_columns", "categorical_columns", "ignore_columns")
 _RANGE = re.compile(r"(first|last): ?([0-9]{1,9})", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Selection:
+class NamedColumns:
     """Positions of columns, from 0 and in the file's order."""
 
     labels: list[int]
@@ -56,14 +52,6 @@ def mentioned_names(options: ReadOptions) -> set[str]:
     return {name.lower() for name in names if not name.isdigit()}
 
 
-def check_names(names: Sequence[str]) -> None:
-    for name, uses in Counter(names).items():
-        if uses > 1:
-            raise InvalidInputError(f"The column name {show(name)} is repeated. Rename one.")
-        if not is_storable(name):
-            raise InvalidInputError(f"The column name {show(name)} is not valid text. Rename it.")
-
-
 def _split(value: list[str] | str | None, names: Sequence[str]) -> list[str]:
     if value is None:
         return []
@@ -83,11 +71,11 @@ def _find(value: list[str] | str | None, names: Sequence[str], option: str) -> s
     if not wanted:
         return set()
     exact = {name: position for position, name in enumerate(names)}
-    loose = {_loosely(name): position for name, position in exact.items()}
+    loose = {name_key(name): position for name, position in exact.items()}
     found: set[int] = set()
     for name in wanted:
-        if name in exact or _loosely(name) in loose:
-            found.add(exact[name] if name in exact else loose[_loosely(name)])
+        if name in exact or name_key(name) in loose:
+            found.add(exact[name] if name in exact else loose[name_key(name)])
         elif span := _RANGE.fullmatch(name):
             size = int(span[2])
             if not 0 < size <= len(names):
@@ -106,10 +94,6 @@ def _find(value: list[str] | str | None, names: Sequence[str], option: str) -> s
 
 def _is_position(name: str, n_columns: int) -> bool:
     return bool(re.fullmatch("[0-9]{1,9}", name)) and 1 <= int(name) <= n_columns
-
-
-def _loosely(name: str) -> str:
-    return " ".join(name.casefold().split())
 
 
 def _mulan_labels(xml: str) -> list[str]:

@@ -7,13 +7,12 @@ import re
 import zipfile
 from contextlib import ExitStack
 from dataclasses import replace
-from io import BufferedIOBase
 from pathlib import Path
 from typing import IO
 
-from tagwright.datasets.cells import listing
-from tagwright.datasets.source import Source, refusing_damage
-from tagwright.errors import InvalidInputError, TooLargeError
+from tagwright.datasets.files.source import Source, refusing_damage
+from tagwright.datasets.values import listing
+from tagwright.errors import InvalidInputError
 
 _COMPRESSIONS = {
     "gzip": (rb"\x1f\x8b", gzip.open),
@@ -21,9 +20,6 @@ _COMPRESSIONS = {
     "xz": (rb"\xfd7zXZ\0", lzma.open),
 }
 _BLOCK = 2**20
-_TRIAL_BYTES = 64 * 2**20
-"""How much is unpacked before the rate so far is taken as a sign of the whole."""
-_HIGHEST_RATIO = 5000
 
 
 def unpack(source: Source, folder: Path) -> Source:
@@ -32,13 +28,15 @@ def unpack(source: Source, folder: Path) -> Source:
     target = folder / "unpacked"
     for kind, (signature, open_stream) in _COMPRESSIONS.items():
         if re.match(signature, head):
-            with source.path.open("rb") as packed, open_stream(packed) as stream:  # type: ignore[operator]
-                _copy(source, kind, stream, packed, target)
+            with open_stream(source.path) as stream:  # type: ignore[operator]
+                _copy(source, kind, stream, target)
             return replace(source, path=target, name=re.sub(r"\.(gz|bz2|xz)$", "", source.name))
     if not is_zip(head):
         return source
     members = zip_members(source)
-    if any(name == "[Content_Types].xml" or name.endswith(".npy") for name in members):
+    if any(
+        name in ("[Content_Types].xml", "content.xml") or name.endswith(".npy") for name in members
+    ):
         return source
     if len(members) != 1:
         raise InvalidInputError(
@@ -48,7 +46,7 @@ def unpack(source: Source, folder: Path) -> Source:
     with source.path.open("rb") as packed, ExitStack() as stack:
         with refusing_damage("zip"):
             member = stack.enter_context(zipfile.ZipFile(packed).open(members[0]))
-        _copy(source, "zip", member, packed, target)
+        _copy(source, "zip", member, target)
     return replace(source, path=target, name=members[0].lower())
 
 
@@ -68,10 +66,7 @@ def zip_members(source: Source) -> list[str]:
     return [name for name in names if not re.search(r"/$|^__MACOSX/|\.DS_Store$", name)]
 
 
-def _copy(
-    source: Source, kind: str, stream: IO[bytes] | BufferedIOBase, packed: IO[bytes], target: Path
-) -> None:
-    packed_size = source.path.stat().st_size
+def _copy(source: Source, kind: str, stream: IO[bytes], target: Path) -> None:
     with target.open("wb") as out:
         while True:
             # Only the reading is guarded: a full disk is no fault of the file.
@@ -79,13 +74,5 @@ def _copy(
                 block = stream.read(_BLOCK)
             if not block:
                 return
-            size = out.tell() + len(block)
-            source.check_size(size)
-            if size > _TRIAL_BYTES:
-                source.check_size(size * packed_size / packed.tell() / 2)
-                if size > _HIGHEST_RATIO * packed_size:
-                    raise TooLargeError(
-                        f"The file unpacks to more than {_HIGHEST_RATIO:,} times its size, which "
-                        "is past the limit. If it is real data, send it uncompressed."
-                    )
+            source.check_size(out.tell() + len(block))
             out.write(block)

@@ -2,11 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from itertools import islice
-from typing import Any
 
 import numpy as np
+
+from tagwright.errors import InvalidInputError
 
 LARGEST = float(np.finfo(np.float32).max)
 """Models compute in single precision, so anything larger would become infinity."""
@@ -17,18 +19,63 @@ MISSING_NUMBERS = frozenset(
 TRUE_WORDS = frozenset({"true", "yes", "wahr", "ja", "vrai", "oui", "verdadero", "sí"})
 FALSE_WORDS = frozenset({"false", "no", "falsch", "nein", "faux", "non", "falso"})
 
+TAG_NAMES = ("labels", "tags", "label", "tag")
+"""Columns that hold the tags if no option says otherwise. The plurals come first."""
+_TAG_KEYS = ("uri", "name", "label", "tag", "title", "value", "id")
+"""Where an object in a list of tags keeps the tag's name."""
+
 NUMBER = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 """Shared by Python's engine and Arrow's. No digit can match in two ways, so neither backtracks."""
 _WHOLE = re.compile(r"(-?[0-9]+)\.0+")
+_WITH_POINT = re.compile(rf"{NUMBER}|[+-]?[1-9][0-9]{{0,2}}(?:[, '][0-9]{{3}})+(?:\.[0-9]*)?")
+_SWAP_MARKS = str.maketrans(".,", ",.")
+_NO_THOUSANDS = str.maketrans("", "", ", '")
+_ACCOUNTING_MINUS = re.compile(r"\((.+)\)|(.*\d)-")
+UNIT = re.compile(r"^([+-]?)[$€£¥] ?| ?[$€£¥%]$")
 
 
-def as_text(value: Any) -> str:
+def number_readings(cell: str) -> dict[str, float]:
+    """The number in a cell, by each decimal mark that it can be read with. A gap is NaN.
+
+    `1,5` has one reading, `1,234` two that differ, `$12` two that agree, and `12x` none.
+    """
+    if cell.lower() in MISSING_NUMBERS:
+        return {".": np.nan, ",": np.nan}
+    cell = unicodedata.normalize("NFKC", cell).replace("−", "-").replace("’", "'")
+    if negative := _ACCOUNTING_MINUS.fullmatch(cell):
+        cell = f"-{negative[1] or negative[2]}"
+    cell = UNIT.sub(r"\1", cell)
+    readings = {}
+    for mark, spelling in ((".", cell), (",", cell.translate(_SWAP_MARKS))):
+        if _WITH_POINT.fullmatch(spelling):
+            readings[mark] = float(spelling.translate(_NO_THOUSANDS))
+    return readings
+
+
+def as_text(value: object) -> str:
     """A scalar as a person would have typed it: 5.0 is `5`, and True is `true`."""
     if isinstance(value, bool | np.bool_):
         return "true" if value else "false"
     if isinstance(value, float | np.floating) and value.is_integer() and abs(float(value)) < 1e15:
         return str(int(value))
     return str(value)
+
+
+def as_valid(text: str) -> str:
+    """Text that was cut in the middle of an emoji holds half a surrogate pair."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def as_tag(item: object) -> str:
+    """An item of a list as text. An object stands for its name."""
+    if isinstance(item, Mapping):
+        item = next((item[key] for key in _TAG_KEYS if item.get(key) is not None), item)
+    return "" if item is None else as_valid(as_text(item))
+
+
+def name_key(name: str) -> str:
+    """What two spellings of a column's name have in common."""
+    return as_name(name).casefold()
 
 
 def as_name(cell: str) -> str:
@@ -61,7 +108,15 @@ def is_storable(name: str) -> bool:
     return not re.search("[\0\ud800-\udfff]", name)
 
 
-def show(value: Any) -> str:
+def check_names(names: Sequence[str]) -> None:
+    for name, uses in Counter(names).items():
+        if uses > 1:
+            raise InvalidInputError(f"The column name {show(name)} is repeated. Rename one.")
+        if not is_storable(name):
+            raise InvalidInputError(f"The column name {show(name)} is not valid text. Rename it.")
+
+
+def show(value: object) -> str:
     """A value for a message: short, and with control characters escaped."""
     if isinstance(value, np.generic):
         value = value.item()
@@ -78,7 +133,7 @@ def show(value: Any) -> str:
     return "an object" if isinstance(value, dict) else f"a {type(value).__name__}"
 
 
-def listing(values: Collection[Any], most: int = 8) -> str:
+def listing(values: Collection[object], most: int = 8) -> str:
     shown = ", ".join(show(value) for value in islice(values, most))
     return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
 

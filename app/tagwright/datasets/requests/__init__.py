@@ -1,0 +1,1 @@
+"""Rows and labels that arrive in a request or a Python call."""

@@ -1,0 +1,100 @@
+"""Rows that a model is asked about, in each of the forms that a request may have."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from tagwright.datasets.dataset import Columns, Rows
+from tagwright.datasets.requests.features import plain_values, read_dense, read_sparse
+from tagwright.datasets.requests.records import Record, read_records
+from tagwright.datasets.values import count, listing, show
+from tagwright.errors import InvalidInputError
+
+
+def read_rows(
+    columns: Columns,
+    *,
+    features: Any = None,
+    sparse: Any = None,
+    records: Any = None,
+    texts: Any = None,
+) -> Rows:
+    """Check rows, given in exactly one form, against a model's columns.
+
+    Takes decoded JSON, where only null is a missing value, and arrays and data frames, where NaN
+    is one too. Messages count rows and columns from 0.
+    """
+    require_one_form(features, sparse, records, texts)
+    if texts is not None:
+        if not columns.is_one_text:
+            raise _wrong_form("texts", columns)
+        strings = _read_texts(texts)
+        return Rows(np.empty((len(strings), 0)), {columns.text[0]: strings})
+    if is_named_frame(features) and columns.numeric is not None:
+        records = features
+    if records is not None:
+        if not columns.names:
+            raise _wrong_form("records", columns)
+        return read_records(columns, as_records(records))
+    if columns.categorical or columns.text:
+        raise _wrong_form("features" if sparse is None else "sparse", columns)
+    if sparse is not None:
+        return Rows(read_sparse(sparse, columns.n_numeric))
+    return Rows(read_dense(features, columns.n_numeric))
+
+
+def require_one_form(features: Any, sparse: Any, records: Any, texts: Any) -> None:
+    absent = (features is None) + (sparse is None) + (records is None) + (texts is None)
+    if absent != 3:
+        raise InvalidInputError(
+            "Send the rows in exactly one of the fields features, sparse, records and texts; "
+            f"{'none' if absent == 4 else 'more than one'} was given."
+        )
+
+
+def is_named_frame(value: Any) -> bool:
+    return hasattr(value, "columns") and all(isinstance(name, str) for name in value.columns)
+
+
+def _read_texts(texts: Any) -> list[str | None]:
+    if hasattr(texts, "__array__"):
+        texts = plain_values(texts)
+    if not isinstance(texts, list | tuple) or not texts:
+        raise InvalidInputError('texts must be a list of one or more strings, as in ["Hello"].')
+    for position, text in enumerate(texts):
+        if text is not None and not isinstance(text, str):
+            raise InvalidInputError(f"texts, row {position}: {show(text)} is not a string.")
+    return [text or None for text in texts]
+
+
+def as_records(records: Any) -> list[Record]:
+    """A list of mappings, from that, a single mapping or a data frame."""
+    if hasattr(records, "columns"):
+        names = [str(name) for name in records.columns]
+        if len(set(names)) < len(names):
+            raise InvalidInputError("The data frame repeats a column name. Rename one.")
+        values = [plain_values(records[name]) for name in records.columns]
+        records = [dict(zip(names, row, strict=True)) for row in zip(*values, strict=True)]
+    elif isinstance(records, Mapping):
+        records = [records]
+    if not isinstance(records, list | tuple) or not records:
+        raise InvalidInputError("records must be a list of one or more objects, one a row.")
+    for position, record in enumerate(records):
+        if not isinstance(record, Mapping):
+            raise InvalidInputError(
+                f"records, row {position}: {show(record)} is not an object of column names and "
+                "values."
+            )
+    return list(records)
+
+
+def _wrong_form(field: str, columns: Columns) -> InvalidInputError:
+    names = columns.names
+    if not names:
+        fix = f"features or sparse, with {count(columns.n_numeric, 'number')} a row"
+    elif columns.is_one_text:
+        fix = f"texts, or records with the key {show(names[0])}"
+    else:
+        fix = f"records with the keys {listing(names)}"
+    return InvalidInputError(f"This model cannot take {field}. Send {fix}.")
