@@ -48,10 +48,8 @@ def takes(
 
 
 def publish_openapi(app: FastAPI) -> None:
-    """Replace the app's document, and its route by one that builds it off the event loop."""
-    generate = app.openapi
-    document = cache(lambda: _completed(generate()))
-    app.openapi = document  # type: ignore[method-assign]
+    """Replace the document's route by one that completes it, off the event loop."""
+    document = cache(lambda: _completed(app.openapi()))
     path = str(app.openapi_url)
     app.router.routes[:] = [one for one in app.router.routes if getattr(one, "path", "") != path]
 

@@ -6,7 +6,7 @@ import time
 from collections import OrderedDict
 from collections.abc import Container
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from tagwright.errors import TagwrightError, UnavailableError
 from tagwright.store import Store
@@ -19,8 +19,7 @@ _RETRY_OUTAGE_SECONDS = 1
 _RETRY_DAMAGE_SECONDS = 30
 
 
-@dataclass(frozen=True)
-class Loaded:
+class Loaded(NamedTuple):
     """A version that is warm and ready to answer."""
 
     model: str
@@ -29,8 +28,7 @@ class Loaded:
     tagger: Tagger
 
 
-@dataclass(frozen=True)
-class Failure:
+class Failure(NamedTuple):
     reason: str
     retry_at: float
 

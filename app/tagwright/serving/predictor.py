@@ -83,7 +83,7 @@ class Predictor:
         for start in range(0, len(rows), size):
             work = partial(score_block, start)
             decided, part = await self.run(work, heavy or seconds > _LOOP_SECONDS)
-            labelled = decided.chosen.any(axis=1).tolist()
+            labelled = np.any(decided.chosen, axis=1).ravel().tolist()
             self._count(loaded.model, len(labelled), labelled.count(False))
             parts.append(part)
         return parts

@@ -6,6 +6,7 @@ import numpy as np
 
 from tagwright.api.inference.tensors import Elements, read_elements, refusal
 from tagwright.datasets import Columns, Rows, find_columns, read_by_column, read_rows
+from tagwright.datasets.values import listing
 from tagwright.errors import InvalidInputError
 from tagwright.schemas.inference import InputTensor, TensorMetadata
 
@@ -14,7 +15,7 @@ def describe_inputs(columns: Columns) -> list[TensorMetadata]:
     """`features`, `texts`, or for a model of mixed columns one tensor a column."""
     if columns.n_numeric == columns.n_features:
         return [TensorMetadata(name="features", datatype="FP64", shape=[-1, columns.n_numeric])]
-    if len(columns.text) == columns.n_features == 1:
+    if columns.is_one_text:
         return [TensorMetadata(name="texts", datatype="BYTES", shape=[-1])]
     kinds = {"FP64": columns.numeric or (), "BYTES": (*columns.categorical, *columns.text)}
     return [
@@ -59,13 +60,13 @@ def _form(columns: Columns, names: list[str]) -> str:
     """Which of `/predict`'s forms of rows the tensors stand for."""
     if names == ["features"] and columns.n_numeric == columns.n_features:
         return "features"
-    if names == ["texts"] and len(columns.text) == columns.n_features == 1:
+    if names == ["texts"] and columns.is_one_text:
         return "texts"
     if len(set(names)) == len(names) and find_columns(names, columns.names):
         return "records"
     wanted = [tensor.name for tensor in describe_inputs(columns)]
     raise InvalidInputError(
-        f"This model cannot take the inputs {_few(names)}. Send {_few(wanted)}, once each, "
+        f"This model cannot take the inputs {listing(names)}. Send {listing(wanted)}, once each, "
         "as its metadata describes."
     )
 
@@ -103,8 +104,3 @@ def _matrix(flat: Elements, n_rows: int) -> Elements:
         return flat.astype(np.float64).reshape(n_rows, -1)
     width = len(flat) // n_rows
     return [flat[start : start + width] for start in range(0, len(flat), width)]
-
-
-def _few(names: list[str]) -> str:
-    shown = ", ".join(repr(name[:80]) for name in names[:10])
-    return shown if len(names) <= 10 else f"{shown} and {len(names) - 10:,} more"
