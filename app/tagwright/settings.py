@@ -1,5 +1,6 @@
 """Every setting of `serve` and `worker`. Each is also a `TAGWRIGHT_*` variable."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -9,6 +10,10 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 _DEFAULT_PORT = 8000
 _MIB = 2**20
 _Keys = Annotated[tuple[SecretStr, ...], NoDecode]
+
+
+def _ambient_region() -> str:
+    return os.getenv("AWS_REGION") or os.getenv("AWS_DEFAULT_REGION") or "us-east-1"
 
 
 class Settings(BaseSettings):
@@ -38,19 +43,24 @@ class Settings(BaseSettings):
     database_url: SecretStr | None = None
     store_url: str | None = None
     s3_endpoint: str | None = None
-    s3_region: str = "us-east-1"
+    s3_region: str = Field(default_factory=_ambient_region)
     s3_access_key_id: str | None = None
     s3_secret_access_key: SecretStr | None = None
+    s3_session_token: SecretStr | None = None
     orphan_grace_seconds: PositiveFloat = 3600
+    set_aside_seconds: PositiveFloat = 30 * 86400
+    disk_reserve_bytes: ByteSize = ByteSize(8 * _MIB)
 
     # Jobs
     dask_address: str | None = None
+    concurrent_jobs: PositiveInt = 1
     job_cores: PositiveInt | None = None
     job_memory_bytes: ByteSize | None = None
     job_timeout_seconds: PositiveFloat = 6 * 3600
     job_max_attempts: PositiveInt = 3
     job_lease_seconds: PositiveFloat = 15
     job_low_priority: bool = True
+    job_niceness: int = Field(4, ge=1, le=19)
 
     # Limits
     max_body_bytes: ByteSize = ByteSize(256 * _MIB)

@@ -1,6 +1,7 @@
 import pytest
 
-from tagwright.jobs.resources import cgroup_memory_limits
+from tagwright.jobs.resources import cgroup_memory_limits, job_memory
+from tagwright.settings import Settings
 
 
 @pytest.mark.parametrize(
@@ -19,6 +20,11 @@ def test_a_containers_memory_limit_is_found(tmp_path, membership, files, limits)
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     assert cgroup_memory_limits(tmp_path) == limits
+
+
+def test_jobs_that_run_at_once_share_the_memory_unless_each_is_given_a_limit():
+    assert job_memory(Settings(concurrent_jobs=4)) == job_memory(Settings()) // 4
+    assert job_memory(Settings(concurrent_jobs=4, job_memory_bytes=1000)) == 1000
 
 
 def test_a_system_without_control_groups_has_no_limit(tmp_path):

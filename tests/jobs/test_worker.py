@@ -119,19 +119,20 @@ def test_a_job_whose_process_dies_every_time_fails_with_the_reason(local_place):
     assert "SIGUSR1" in failed.error.detail
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="SCHED_IDLE is Linux's")
-def test_training_runs_at_the_lowest_priority(local_place):
+@pytest.mark.skipif(sys.platform != "linux", reason="The policies are Linux's")
+@pytest.mark.parametrize(("niceness", "policy"), [(4, "SCHED_BATCH"), (19, "SCHED_IDLE")])
+def test_training_gives_way_to_the_server(local_place, niceness, policy):
     def launchers():
         children = psutil.Process().children()
         return [
             one for one in children if is_alive(one) and "tagwright.jobs.launcher" in one.cmdline()
         ]
 
-    with working(local_place, job_low_priority=True):
+    with working(local_place, job_low_priority=True, job_niceness=niceness):
         [launcher] = eventually(launchers)
-        eventually(lambda: os.sched_getscheduler(launcher.pid) == os.SCHED_IDLE, 30)
-        assert launcher.nice() == 19
-    assert os.sched_getscheduler(0) != os.SCHED_IDLE
+        eventually(lambda: os.sched_getscheduler(launcher.pid) == getattr(os, policy), 30)
+        assert launcher.nice() == min(19, os.nice(0) + niceness)
+    assert os.sched_getscheduler(0) == os.SCHED_OTHER
 
 
 @pytest.mark.system

@@ -29,14 +29,14 @@ class Child:
     Create it in a thread that outlives it: Linux ties the launcher's life to that thread's.
     """
 
-    def __init__(self, *, low_priority: bool) -> None:
+    def __init__(self, *, niceness: int) -> None:
         self._connection, theirs = Pipe()
         self._forked: psutil.Process | None = None
         # -P keeps the working directory, which may hold anyone's modules, off the import path.
         command = [sys.executable, "-P", "-m", "tagwright.jobs.launcher"]
         with theirs:
             self._launcher = subprocess.Popen(
-                [*command, str(theirs.fileno()), "low" if low_priority else "normal"],
+                [*command, str(theirs.fileno()), str(niceness)],
                 stdin=subprocess.PIPE,
                 pass_fds=[theirs.fileno()],
                 env=os.environ | dict.fromkeys(_THREAD_LIMITS, "1"),

@@ -3,7 +3,7 @@
 A job then starts in milliseconds, and still has a process of its own whose memory goes back to the
 system. The launcher leads a process group, and the worker ends a job by killing that group.
 
-Run by `child.Child` as `python -m tagwright.jobs.launcher DESCRIPTOR PRIORITY`.
+Run by `child.Child` as `python -m tagwright.jobs.launcher DESCRIPTOR NICENESS`.
 """
 
 import ctypes
@@ -16,17 +16,19 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 
+from tagwright.jobs.priority import give_way
+
 _PR_SET_PDEATHSIG = 1
 
 
-def main(descriptor: int, *, low_priority: bool) -> int:
+def main(descriptor: int, niceness: int) -> int:
     # A service manager signals every process at once. Only the worker may act on that, or the
     # job would seem to have crashed.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     _die_with_parent()
-    if low_priority:
-        _lower_priority()
+    if niceness:
+        give_way(niceness)
 
     from tagwright.jobs.tasks import perform, preload
 
@@ -72,13 +74,5 @@ def _die_with_parent() -> None:
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
 
 
-def _lower_priority() -> None:
-    os.nice(19)
-    if sys.platform == "linux":
-        # Unlike a nice value, this gives way at once when a request arrives. Some sandboxes refuse.
-        with suppress(OSError):
-            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
-
-
 if __name__ == "__main__":
-    os._exit(main(int(sys.argv[1]), low_priority=sys.argv[2] == "low"))
+    os._exit(main(int(sys.argv[1]), int(sys.argv[2])))

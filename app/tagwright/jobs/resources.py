@@ -21,7 +21,7 @@ def job_memory(settings: Settings) -> int:
     if settings.job_memory_bytes:
         return int(settings.job_memory_bytes)
     limits = [psutil.virtual_memory().total, *cgroup_memory_limits()]
-    return int(_JOB_SHARE_OF_MEMORY * min(limits))
+    return int(_JOB_SHARE_OF_MEMORY * min(limits) / settings.concurrent_jobs)
 
 
 def cgroup_memory_limits(root: Path = Path("/")) -> list[int]:

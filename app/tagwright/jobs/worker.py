@@ -1,4 +1,4 @@
-"""Takes jobs from the store, one at a time, and collects what crashes have left."""
+"""Takes jobs from the store, and collects what crashes have left."""
 
 import logging
 import signal
@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from tagwright.errors import TagwrightError
 from tagwright.jobs.attempt import Attempt
@@ -33,26 +34,43 @@ def run_worker(settings: Settings) -> None:
 
 @contextmanager
 def embedded_worker(settings: Settings) -> Iterator[None]:
-    """Work in a background thread. On exit, a running job is handed back."""
+    """Work in the background, with a thread for each job. On exit, running jobs are handed back."""
     stop = threading.Event()
     with Store.open(settings) as store:
-        worker = _Worker(store, settings, stop)
-        thread = threading.Thread(target=worker.run, name="tagwright-worker")
-        thread.start()
+        workers = [_Worker(store, settings, stop) for _ in range(settings.concurrent_jobs)]
+        threads = [threading.Thread(target=one.run, name="tagwright-worker") for one in workers]
+        # Its own thread, so that neither a long job nor a slow bucket holds up the other.
+        collecting = partial(_collect, store, settings, stop)
+        threads.append(threading.Thread(target=collecting, name="tagwright-collector"))
+        for thread in threads:
+            thread.start()
         try:
             yield
         finally:
             stop.set()
-            thread.join()
+            for thread in threads:
+                thread.join()
+
+
+def _collect(store: Store, settings: Settings, stop: threading.Event) -> None:
+    while not stop.is_set():
+        try:
+            store.collect()
+        except TagwrightError as error:
+            logger.warning("Leftover files cannot be collected just now: %s", error.detail)
+        except Exception:
+            logger.exception("The collector met a fault")
+        stop.wait(min(_COLLECT_EVERY_SECONDS, settings.orphan_grace_seconds))
 
 
 class _Worker:
+    """Runs one job at a time, in a launcher of its own."""
+
     def __init__(self, store: Store, settings: Settings, stop: threading.Event) -> None:
         self._store = store
         self._settings = settings
         self._stop = stop
         self._child: Child | None = None
-        self._collect_at = 0.0
 
     def run(self) -> None:
         logger.info("Worker started")
@@ -77,7 +95,6 @@ class _Worker:
     def _turn(self) -> None:
         if self._child is None:
             self._ready_child()
-        self._collect_if_due()
         if lease := self._store.leases.claim():
             Attempt(self._store, self._settings, lease, self._ready_child(), self._stop).run()
             if not self._stop.is_set():
@@ -91,12 +108,6 @@ class _Worker:
             if self._child.usable:
                 return self._child
             self._child.kill()
-        self._child = Child(low_priority=self._settings.job_low_priority)
+        settings = self._settings
+        self._child = Child(niceness=settings.job_niceness if settings.job_low_priority else 0)
         return self._child
-
-    def _collect_if_due(self) -> None:
-        if time.monotonic() >= self._collect_at:
-            interval = min(_COLLECT_EVERY_SECONDS, self._settings.orphan_grace_seconds)
-            self._collect_at = time.monotonic() + interval
-            if removed := self._store.collect():
-                logger.info("Removed files that a crash left behind", extra={"count": removed})
