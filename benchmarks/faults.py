@@ -1,6 +1,6 @@
 """Kills workers at random moments of training and publishing, then audits the store.
 
-    python -m benchmarks.faults [--kills 50]
+    python -m benchmarks.faults [--kills 50 | --short]
 
 It uses a temporary SQLite store, or the empty one that TAGWRIGHT_DATABASE_URL and
 TAGWRIGHT_STORE_URL name. The exit status is 1 if it finds a fault.
@@ -120,6 +120,7 @@ class Trial:
             "Jobs": len(jobs),
             "Attempts cut short": sum(job.attempts - 1 for job in jobs),
             "Bundles written but not published": spare_bundles,
+            "Files set aside": len(store.aside.unknown_files()),
         }
         faults = {
             "Lost jobs": sum(job.status != "succeeded" or job.id not in by_job for job in jobs),
@@ -163,6 +164,7 @@ def is_alive(process: psutil.Process) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--kills", type=int, default=50)
+    parser.add_argument("--short", dest="kills", action="store_const", const=6, help="6 kills")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

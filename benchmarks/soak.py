@@ -1,5 +1,7 @@
 """Predictions on yeast from two server processes, while aliases move and jobs train.
 
+    python -m benchmarks.soak [--predictions 100000 | --short]
+
 Every reply must succeed and equal the answer of the version that it names.
 """
 
@@ -27,6 +29,9 @@ STAGES = 10
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--predictions", type=int, default=100_000)
+    parser.add_argument(
+        "--short", dest="predictions", action="store_const", const=10_000, help="a tenth as many"
+    )
     parser.add_argument("--rows", type=int, default=600, help="rows for each training job")
     options = parser.parse_args()
     X, Y = load_matrices("yeast")

@@ -9,11 +9,14 @@ import sys
 import tempfile
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 from uuid import uuid4
 
 from tests.support.server import eventually
 
 HOST = "127.0.0.1"
+# PostgreSQL and PgBouncer refuse to run as root. No other user can enter root's pytest folders.
+_SERVER_USER = "nobody" if os.geteuid() == 0 else None
 
 
 def free_ports(count):
@@ -29,7 +32,7 @@ def is_listening(port):
 
 
 def program(name):
-    folders = [Path(sys.executable).parent, os.environ["PATH"]]
+    folders = [Path(sys.executable).parent, os.environ["PATH"], "/usr/sbin"]
     folders += sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
     found = shutil.which(name, path=os.pathsep.join(map(str, folders)))
     assert found, f"The system tests need `{name}` on PATH."
@@ -87,8 +90,7 @@ class Process:
 
 class Postgres:
     def __init__(self, *, user="tagwright", password="test-password", port=None):
-        # PostgreSQL refuses to run as root, and no other user can enter root's pytest folders.
-        owner = "nobody" if os.geteuid() == 0 else None
+        owner = _SERVER_USER
         self.folder = Path(tempfile.mkdtemp(prefix="tagwright-postgres-"))
         self.port = port or free_ports(1)[0]
         self._server_url = f"postgresql://{user}:{password}@{HOST}:{self.port}"
@@ -102,11 +104,13 @@ class Postgres:
         self.process = Process(command, self.folder / "log", user=owner)
         self.process.wait_until(self._accepts)
 
-    def create_database(self, name=None):
+    def create_database(self, name=None, encoding="UTF8"):
         """A new database's URL."""
         name = name or f"test_{uuid4().hex}"
         with self._connect() as connection:
-            connection.execute(f'CREATE DATABASE "{name}"')
+            connection.execute(
+                f"CREATE DATABASE \"{name}\" TEMPLATE template0 ENCODING '{encoding}'"
+            )
         return f"{self._server_url}/{name}"
 
     @contextmanager
@@ -136,6 +140,24 @@ class Postgres:
     def __exit__(self, *_):
         self.process.end(signal.SIGINT)
         shutil.rmtree(self.folder)
+
+
+@contextmanager
+def pgbouncer(database_url):
+    """The database's URL through a pooler that gives each transaction the next of two sessions."""
+    url, [port] = urlsplit(database_url), free_ports(1)
+    with tempfile.TemporaryDirectory(prefix="tagwright-pgbouncer-") as name:
+        folder = Path(name)
+        folder.chmod(0o755)
+        (folder / "users").write_text(f'"{url.username}" "{url.password}"\n')
+        lines = ["[databases]", f"* = host={HOST} port={url.port}", "[pgbouncer]"]
+        lines += [f"listen_addr = {HOST}", f"listen_port = {port}", "unix_socket_dir ="]
+        lines += ["auth_type = scram-sha-256", "auth_file = users", "pool_mode = transaction"]
+        lines += ["default_pool_size = 2", "server_round_robin = 1"]
+        (folder / "pgbouncer.ini").write_text("\n".join(lines) + "\n")
+        with Process(["pgbouncer", "pgbouncer.ini"], folder / "log", user=_SERVER_USER) as pooler:
+            pooler.wait_until(lambda: is_listening(port))
+            yield database_url.replace(f":{url.port}/", f":{port}/")
 
 
 def weed_on_loopback(folder, s3_port):

@@ -1,10 +1,13 @@
-"""`serve` and `worker`: the commands that run the service."""
+"""`serve`, `worker` and `recover`: the commands that open the store themselves."""
 
+import os
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Argument, Option
 
+from tagwright.cli.terminal import print_table, say
 from tagwright.errors import SettingsError
 
 if TYPE_CHECKING:
@@ -32,6 +35,8 @@ def serve(
     Every setting is also a TAGWRIGHT_* variable, which a flag overrides.
     """
     settings = _read_settings(host=host, port=port, store=store, workers=workers, demo=demo)
+    # macOS's Accelerate takes its limit of threads only from here, and only before it loads.
+    os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")
     from tagwright.api.server import serve as run_server
 
     run_server(settings)
@@ -47,7 +52,34 @@ def worker(store: _Store = None) -> None:
     run_worker(settings)
 
 
+def recover(
+    file: Annotated[str | None, Argument(help="The id of a file in the list.")] = None,
+    model: Annotated[str | None, Option(help="The model that a version is to join.")] = None,
+    store: _Store = None,
+) -> None:
+    """List the files that the database has no record of, or bring one back.
+
+    After a restore from a backup, these are the versions and uploads that are newer than it.
+    """
+    settings = _read_settings(store=store)
+    from tagwright.store import Store, recovery
+
+    with Store.open(settings) as opened:
+        if file is not None:
+            say(f"It is now {recovery.recover(opened, file, model)}.")
+        elif found := list(recovery.list_recoverable(opened)):
+            rows = [(one.id, one.written, one.content) for one in found]
+            print_table(["File", "Written", "Content"], rows)
+        else:
+            say("The database records every file in the store.")
+
+
 def _read_settings(**flags: object) -> "Settings":
+    if sys.platform == "win32":
+        raise SettingsError(
+            "The service needs Linux or macOS. On Windows, run it in WSL or with Docker. "
+            "The commands that call a running service work here."
+        )
     from pydantic import ValidationError
 
     from tagwright.settings import Settings

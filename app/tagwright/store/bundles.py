@@ -1,6 +1,7 @@
 """The files of versions: loading, export and import."""
 
 import shutil
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,12 +9,12 @@ from pathlib import Path
 from sqlalchemy import select
 
 import tagwright  # Its exports load on first use, so a worker never pays for the numerical stack.
-from tagwright.errors import BundleError, NotFoundError, TagwrightError
+from tagwright.errors import BundleError, NotFoundError, TagwrightError, UnavailableError
 from tagwright.schemas.base import PRODUCTION
 from tagwright.schemas.models import VersionInfo
 from tagwright.store.catalog import check_model_name, read_entries
 from tagwright.store.database import Database
-from tagwright.store.files import Files, MissingFileError
+from tagwright.store.files import Files, MissingFileError, stream_file
 from tagwright.store.keys import bundle_key, new_id
 from tagwright.store.models import read_version
 from tagwright.store.orphans import discard
@@ -47,6 +48,17 @@ class Bundles:
         except MissingFileError:
             raise self._missing(bundle_id) from None
 
+    def export(self, bundle_id: str) -> tuple[int, Iterator[bytes]]:
+        """As `stream`, but read through first: once a reply has begun, it cannot be an error."""
+        with self.file(bundle_id) as path:
+            if not _is_whole(path):
+                raise UnavailableError(
+                    f"The file {bundle_key(bundle_id)} in the store is damaged. "
+                    "Restore it from a backup, or use another version.",
+                    code="version_unavailable",
+                )
+            return stream_file(path)
+
     def import_file(self, name: str, path: Path, *, promote: bool = False) -> VersionInfo:
         """Check a bundle from outside and add it. A model's first version is always promoted."""
         check_model_name(name)
@@ -78,3 +90,13 @@ class Bundles:
             f"The file {bundle_key(bundle_id)} is missing from the store. "
             "Restore it from a backup, or use another version."
         )
+
+
+def _is_whole(path: Path) -> bool:
+    """Whether every entry matches its checksum. Unlike loading, this takes no memory."""
+    with path.open("rb") as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                return "manifest.json" in archive.namelist() and archive.testzip() is None
+        except Exception:  # The zip module has a different error for each kind of damage.
+            return False

@@ -5,37 +5,38 @@ and then act, with no thought for other processes.
 """
 
 import sqlite3
-import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial, wraps
 from pathlib import Path
+from typing import Concatenate, ParamSpec, Protocol, TypeVar
 
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
-from sqlalchemy import URL, Connection, Double, Engine, Select, create_engine, event, exc, make_url
+from sqlalchemy import URL, Connection, Double, Select, exc
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
 from tagwright.errors import SettingsError, StorageFullError, TagwrightError, UnavailableError
+from tagwright.store.engines import LOCK_WAIT_SECONDS, check_encoding, open_engine
+from tagwright.store.reserve import Reserve
+from tagwright.store.scratch import check_writable
 
-_LOCK_WAIT_SECONDS = 10
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
+_Part = TypeVar("_Part", bound="_HasDatabase")
+
 _POSTGRES_LOCK = (
     # The first setting frees the lock from a process that was frozen while it held it.
     "SELECT set_config('idle_in_transaction_session_timeout', '5s', true),"
-    f" set_config('lock_timeout', '{_LOCK_WAIT_SECONDS}s', true),"
+    f" set_config('lock_timeout', '{LOCK_WAIT_SECONDS}s', true),"
     f" pg_advisory_xact_lock({int.from_bytes(b'tagwrite')})"
 )
 # What opens a reading transaction, and a writing one.
 _BEGIN = {
     "sqlite": ("BEGIN", "BEGIN IMMEDIATE"),
     "postgresql": ("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", _POSTGRES_LOCK),
-}
-_POSTGRES_TIMEOUTS = {
-    "connect_timeout": "5",
-    "keepalives_idle": "5",
-    "keepalives_interval": "2",
-    "tcp_user_timeout": "10000",
 }
 _POSTGRES_DISK_FULL = "53100"
 
@@ -58,8 +59,13 @@ def _postgres_now(*_: object, **__: object) -> str:
 
 
 class Database:
-    def __init__(self, url: str | URL) -> None:
-        self._engine = _create_engine(url)
+    def __init__(self, url: str | URL, *, reserve_bytes: int = 0) -> None:
+        self._engine = open_engine(url)
+        self._file: Path | None = None
+        self._reserve: Reserve | None = None
+        if self._engine.dialect.name == "sqlite":
+            self._file = Path(str(self._engine.url.database))
+            self._reserve = Reserve(Path(f"{self._file}-reserve"), reserve_bytes)
         self._begin_read, self._begin_write = _BEGIN[self._engine.dialect.name]
 
     def close(self) -> None:
@@ -73,12 +79,34 @@ class Database:
         """The only writing transaction, among all processes, until it ends."""
         return self._transaction(self._begin_write)
 
+    def with_reserve(self, change: Callable[[], _T]) -> _T:
+        """Make a change, and if the disk is full, make it again in the room kept for that."""
+        try:
+            return change()
+        except StorageFullError:
+            if self._reserve is None:
+                raise
+        with self._reserve.released():
+            return change()
+
+    def check_room(self) -> None:
+        """Raise unless SQLite's disk takes a write, once the reserve has had its part."""
+        self.fill_reserve()
+        if self._file is not None:
+            check_writable(self._file.parent)
+
+    def fill_reserve(self) -> None:
+        if self._reserve is not None:
+            self._reserve.fill()
+
     def migrate(self) -> None:
         config = Config()
         scripts = Path(__file__).with_name("migrations")
         config.set_main_option("script_location", str(scripts).replace("%", "%%"))
         try:
             with self.write() as connection:
+                if self._file is None:
+                    check_encoding(connection)
                 config.attributes["connection"] = connection
                 command.upgrade(config, "head")
         except CommandError as error:
@@ -101,7 +129,26 @@ class Database:
         except (exc.IntegrityError, exc.ProgrammingError, exc.DataError):
             raise  # Faults of ours, which trying again would not cure.
         except (exc.DBAPIError, exc.TimeoutError) as error:
+            # SQLite calls a full disk an I/O error, or a file that will not open, at some steps.
+            if self._file is not None and _is_disk_fault(error):
+                check_writable(self._file.parent)
             raise _translate(error) from error
+
+
+class _HasDatabase(Protocol):
+    _database: Database
+
+
+def uses_reserve(
+    method: Callable[Concatenate[_Part, _P], _T],
+) -> Callable[Concatenate[_Part, _P], _T]:
+    """For a method of one transaction that must work on a full disk, as a deletion must."""
+
+    @wraps(method)
+    def run(part: _Part, /, *args: _P.args, **kwargs: _P.kwargs) -> _T:
+        return part._database.with_reserve(partial(method, part, *args, **kwargs))
+
+    return run
 
 
 def paged(query: Select, limit: int, offset: int) -> Select:
@@ -109,59 +156,19 @@ def paged(query: Select, limit: int, offset: int) -> Select:
     return query.limit(min(limit, largest)).offset(min(offset, largest))
 
 
-def _create_engine(given: str | URL) -> Engine:
-    try:
-        url = make_url(given)
-    except (exc.ArgumentError, ValueError):
-        url = URL.create("unreadable")
-    if url.get_backend_name() in ("postgres", "postgresql"):
-        return _postgres_engine(url)
-    if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
-        engine = create_engine(
-            url.set(drivername="sqlite"),
-            connect_args={"timeout": _LOCK_WAIT_SECONDS, "isolation_level": None},
-            hide_parameters=True,
-        )
-        event.listen(engine, "connect", _prepare_sqlite)
-        return engine
-    raise SettingsError(
-        "TAGWRIGHT_DATABASE_URL must look like postgresql://user:password@host/database "
-        "or sqlite:///path/to/file.db."
-    )
-
-
-def _postgres_engine(url: URL) -> Engine:
-    url = url.set(drivername="postgresql+psycopg", query={**_POSTGRES_TIMEOUTS, **url.query})
-    try:
-        return create_engine(
-            url, pool_pre_ping=True, pool_timeout=_LOCK_WAIT_SECONDS, hide_parameters=True
-        )
-    except ImportError as error:
-        raise SettingsError(
-            "PostgreSQL needs its driver. Install Tagwright with the extra `postgres`."
-        ) from error
-
-
-def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
-    connection.execute("PRAGMA foreign_keys = ON")
-    deadline = time.monotonic() + _LOCK_WAIT_SECONDS
-    while True:
-        try:
-            connection.execute("PRAGMA journal_mode = WAL")
-            break
-        except sqlite3.OperationalError as error:
-            # SQLite does not wait by itself when two processes switch a new file at once.
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                raise
-            time.sleep(0.01)
-    connection.execute("PRAGMA synchronous = FULL")
+def _is_disk_fault(error: exc.SQLAlchemyError) -> bool:
+    name = getattr(getattr(error, "orig", None), "sqlite_errorname", "")
+    return name.startswith(("SQLITE_IOERR", "SQLITE_CANTOPEN"))
 
 
 def _translate(error: exc.SQLAlchemyError) -> TagwrightError:
     cause = getattr(error, "orig", None)
     code = getattr(cause, "sqlite_errorcode", None) or getattr(cause, "sqlstate", None)
     if code in (sqlite3.SQLITE_FULL, _POSTGRES_DISK_FULL):
-        return StorageFullError("The database's disk is full. Free some space and try again.")
+        return StorageFullError(
+            "The database's disk is full. Free some space, or delete versions or datasets, and try "
+            "again."
+        )
     return UnavailableError(
         f"The database is not available ({_first_line(error)}). Try again once it is back."
     )

@@ -30,6 +30,9 @@ class Files(Protocol):
     def stream(self, key: str) -> tuple[int, Iterator[bytes]]:
         """The file's size and its content."""
 
+    def move(self, key: str, new_key: str) -> None:
+        """Rename the file, which then counts as written now."""
+
     def delete(self, key: str) -> None:
         """Remove the file if it is there."""
 
@@ -58,19 +61,17 @@ class Folder:
         return nullcontext(self._existing(key))
 
     def stream(self, key: str) -> tuple[int, Iterator[bytes]]:
-        path = self._existing(key)
+        return stream_file(self._existing(key))
 
-        def chunks() -> Iterator[bytes]:
-            with disk_faults_reported(), path.open("rb") as file:
-                yield b""
-                while chunk := file.read(CHUNK_BYTES):
-                    yield chunk
-
+    def move(self, key: str, new_key: str) -> None:
+        source, target = self._existing(key), self._root / new_key
         with disk_faults_reported():
-            size = path.stat().st_size
-        content = chunks()
-        next(content)  # Open it now, so that a deletion cannot cut the download short.
-        return size, content
+            target.parent.mkdir(exist_ok=True)
+            try:
+                os.utime(source)
+                source.replace(target)
+            except FileNotFoundError:
+                raise MissingFileError(key) from None
 
     def delete(self, key: str) -> None:
         with disk_faults_reported():
@@ -91,6 +92,22 @@ class Folder:
                 self._root.stat()  # A folder that went away is an outage, not a lost file.
                 raise MissingFileError(key)
         return path
+
+
+def stream_file(path: Path) -> tuple[int, Iterator[bytes]]:
+    """The file's size and its content, which a deletion from here on does not cut short."""
+
+    def chunks() -> Iterator[bytes]:
+        with disk_faults_reported(), path.open("rb") as file:
+            yield b""
+            while chunk := file.read(CHUNK_BYTES):
+                yield chunk
+
+    with disk_faults_reported():
+        size = path.stat().st_size
+    content = chunks()
+    next(content)  # This opens it.
+    return size, content
 
 
 def _sync(path: Path) -> None:

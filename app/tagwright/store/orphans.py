@@ -1,4 +1,4 @@
-"""Removes files that no record names."""
+"""Which files the records name, and the removal of those that have just lost theirs."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -7,7 +7,7 @@ from sqlalchemy import Connection, select
 
 from tagwright.errors import StorageFullError, UnavailableError
 from tagwright.store import keys
-from tagwright.store.database import Database, Now
+from tagwright.store.database import Database
 from tagwright.store.files import Files
 from tagwright.store.tables import UNFINISHED, datasets, jobs, versions
 
@@ -37,17 +37,3 @@ def discard(database: Database, files: Files, candidates: Iterable[str]) -> None
                 unwanted -= recorded_keys(connection)
             for key in unwanted:
                 files.delete(key)
-
-
-def collect(database: Database, files: Files, grace_seconds: float) -> int:
-    """Remove every file that has no record, no live lease and is past the grace period."""
-    # Files first: one that gains its record between the two readings is then kept.
-    written = stored_files(files)
-    with database.read() as connection:
-        cutoff = connection.execute(select(Now())).scalar_one() - grace_seconds
-        leases = connection.scalars(select(jobs.c.lease_id).where(jobs.c.status == "running")).all()
-        wanted = recorded_keys(connection) | set(map(keys.bundle_key, leases))
-    orphans = [key for key in written.keys() - wanted if written[key] < cutoff]
-    for key in orphans:
-        files.delete(key)
-    return len(orphans)

@@ -15,7 +15,9 @@ from tagwright.store.orphans import recorded_keys, stored_files
 from tagwright.store.scratch import disk_faults_reported, scratch_folder
 
 # What a checkout or a new volume brings along, and what a store that has lost its marker holds.
-_EXPECTED = re.compile(r"\..*|README\.md|lost\+found|tagwright\.db.*|bundles|datasets|scratch")
+_EXPECTED = re.compile(
+    r"\..*|README\.md|lost\+found|tagwright\.db.*|bundles|datasets|scratch|set-aside"
+)
 
 
 def claim_folder(folder: Path) -> Path:

@@ -13,6 +13,7 @@ from pathlib import Path
 from tagwright.errors import StorageFullError, UnavailableError
 
 _PREFIX = "tagwright-scratch-"
+_PROBE_BYTES = 2**18
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -50,6 +51,12 @@ def scratch_folder(root: Path) -> Iterator[Path]:
             yield folder
     finally:
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def check_writable(folder: Path) -> None:
+    """Only a real write shows every fault: permissions, a read-only mount, a quota, a full disk."""
+    with disk_faults_reported(), tempfile.TemporaryFile(dir=folder) as file:
+        file.write(bytes(_PROBE_BYTES))
 
 
 def collect_scratch(root: Path, grace_seconds: float) -> int:

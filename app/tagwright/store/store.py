@@ -7,9 +7,10 @@ from urllib.parse import unquote, urlsplit
 
 from sqlalchemy import URL
 
-from tagwright.errors import SettingsError, UnavailableError
+from tagwright.errors import SettingsError, StorageFullError, UnavailableError
 from tagwright.settings import Settings
-from tagwright.store import keys, orphans
+from tagwright.store import keys
+from tagwright.store.aside import Aside
 from tagwright.store.bucket import Bucket
 from tagwright.store.bundles import Bundles
 from tagwright.store.database import Database
@@ -19,7 +20,7 @@ from tagwright.store.jobs import Jobs
 from tagwright.store.leases import Leases
 from tagwright.store.models import Models
 from tagwright.store.ownership import claim_folder, pair
-from tagwright.store.scratch import collect_scratch, scratch_folder
+from tagwright.store.scratch import check_writable, collect_scratch, scratch_folder
 
 
 class Store:
@@ -38,7 +39,9 @@ class Store:
             seconds=settings.job_lease_seconds,
             max_attempts=settings.job_max_attempts,
         )
+        self.aside = Aside(database, files)
         self._grace_seconds = settings.orphan_grace_seconds
+        self._keep_seconds = settings.set_aside_seconds
 
     @classmethod
     def open(cls, settings: Settings) -> Self:
@@ -46,8 +49,9 @@ class Store:
         database = _open_database(settings)
         try:
             files = _open_files(settings)
-            database.migrate()
+            _migrate(database)
             pair(database, files)
+            Aside(database, files).put_back_recorded()
         except BaseException:
             database.close()
             raise
@@ -63,7 +67,7 @@ class Store:
         self.close()
 
     def check(self) -> None:
-        """Raise UnavailableError unless both the database and the files answer."""
+        """Raise unless the database and the files answer, and the local disks take a write."""
         self.models.revision()
         try:
             b"".join(self.files.stream(keys.MARKER)[1])
@@ -71,15 +75,32 @@ class Store:
             raise UnavailableError(
                 f"{self.files.location} has lost its {keys.MARKER}. Is it still mounted?"
             ) from None
+        self.database.check_room()
+        with self.scratch() as folder:
+            check_writable(folder)
 
     def scratch(self) -> AbstractContextManager[Path]:
         """A temporary folder. A full disk inside the block becomes a StorageFullError."""
         return scratch_folder(self.files.scratch_root)
 
     def collect(self) -> int:
-        """Remove what crashes have left behind. Returns how many files and folders went."""
+        """Clear away what crashes have left behind. Returns how many files and folders."""
         folders = collect_scratch(self.files.scratch_root, self._grace_seconds)
-        return folders + orphans.collect(self.database, self.files, self._grace_seconds)
+        files = self.aside.collect(
+            grace_seconds=self._grace_seconds, keep_seconds=self._keep_seconds
+        )
+        return folders + files
+
+
+def _migrate(database: Database) -> None:
+    try:
+        database.with_reserve(database.migrate)  # Even to read, SQLite must first write a little.
+    except StorageFullError as error:
+        raise StorageFullError(
+            "The database's disk is too full to open the store. Free a few megabytes on it, "
+            "outside the store, and start again. Then delete versions or datasets."
+        ) from error
+    database.fill_reserve()
 
 
 def _open_files(settings: Settings) -> Files:
@@ -99,7 +120,9 @@ def _open_files(settings: Settings) -> Files:
 
 
 def _open_database(settings: Settings) -> Database:
+    url: str | URL
     if settings.database_url is not None:
-        return Database(settings.database_url.get_secret_value())
-    path = claim_folder(settings.store) / "tagwright.db"
-    return Database(URL.create("sqlite", database=str(path)))
+        url = settings.database_url.get_secret_value()
+    else:
+        url = URL.create("sqlite", database=str(claim_folder(settings.store) / "tagwright.db"))
+    return Database(url, reserve_bytes=settings.disk_reserve_bytes)

@@ -84,7 +84,7 @@ async def delete_version(shared: Shared, name: NamePath, version: VersionPath) -
 async def export_version(shared: Shared, name: NamePath, version: VersionPath) -> Response:
     """The version as one zip file. It holds training rows, so this needs an admin key."""
     number, bundle_id = await shared.call(shared.store.models.bundle_id, name, version)
-    size, chunks = await shared.call(shared.store.bundles.stream, bundle_id)
+    size, chunks = await shared.call(shared.store.bundles.export, bundle_id)
     headers = {
         "Content-Length": str(size),
         "Content-Disposition": f'attachment; filename="{name}-{number}.zip"',

@@ -1,0 +1,48 @@
+"""A bundle leaves the store whole, or not at all."""
+
+import random
+
+import pytest
+
+from tagwright import load
+from tagwright.errors import UnavailableError
+from tagwright.store.keys import bundle_key
+from tests.support.replies import add_version, refusal
+from tests.support.stores import put
+
+
+def test_whatever_is_exported_loads(store, songs_bundle, tmp_path):
+    path = tmp_path / "bundle.zip"
+    path.write_bytes(songs_bundle)
+    store.bundles.import_file("songs", path)
+    _, bundle_id = store.models.bundle_id("songs", 1)
+    size, chunks = store.bundles.export(bundle_id)
+    assert (size, b"".join(chunks)) == (len(songs_bundle), songs_bundle)
+
+    damaged = [b"", songs_bundle[:-1], songs_bundle[: size // 2], bytes(size)]
+    for position in random.Random(0).sample(range(size), 60):
+        flipped = bytearray(songs_bundle)
+        flipped[position] ^= 0xFF
+        damaged.append(bytes(flipped))
+    refused = 0
+    for content in damaged:
+        put(store, bundle_key(bundle_id), content)
+        try:
+            path.write_bytes(b"".join(store.bundles.export(bundle_id)[1]))
+        except UnavailableError:
+            refused += 1
+        else:  # The byte was one that means nothing, such as a date.
+            load(path)
+    assert refused > len(damaged) / 2
+
+
+@pytest.mark.parametrize("keep", [0, -100])
+def test_the_route_names_the_damaged_file(server, songs_bundle, keep):
+    model, before = f"damaged{keep}", set(server.store.glob("bundles/*"))
+    add_version(server, model, songs_bundle)
+    added = set(server.store.glob("bundles/*")) - before
+    [file] = [one for one in added if one.read_bytes() == songs_bundle]
+    file.write_bytes(songs_bundle[:keep])
+    reply = server.http.get(f"/models/{model}/versions/1/bundle")
+    assert file.name in refusal(reply, 503, "version_unavailable")
+    assert server.http.delete(f"/models/{model}?force=true").is_success
