@@ -6,8 +6,10 @@ RUN python -m venv /opt/venv \
     && /opt/venv/bin/pip install --no-cache-dir -c constraints.txt ".[dask,postgres]"
 
 FROM python:3.11-slim
+# Any user may write to /data, so that the image runs under whatever id it is given.
 RUN useradd --uid 10001 --create-home tagwright \
-    && install -d -o tagwright -g tagwright /data /var/cache/tagwright
+    && install -d -o tagwright -g tagwright /var/cache/tagwright \
+    && install -d -o tagwright -g tagwright -m 1777 /data
 COPY --from=build /opt/venv /opt/venv
 ENV PATH=/opt/venv/bin:$PATH \
     NUMBA_CACHE_DIR=/var/cache/tagwright \
@@ -15,10 +17,12 @@ ENV PATH=/opt/venv/bin:$PATH \
     TAGWRIGHT_PORT=8000 \
     TAGWRIGHT_STORE=/data
 USER 10001
-WORKDIR /home/tagwright
-# The cache stays writable: on another kind of processor the kernels compile again, once.
+# Where Python puts temporary files when /tmp is read-only.
+WORKDIR /data
+# On another kind of processor the kernels compile again: here, or in a copy if this is read-only.
 RUN python -m tagwright.training.precompile
+VOLUME /data
 EXPOSE 8000
 HEALTHCHECK --interval=10s --timeout=5s --start-period=180s \
-    CMD ["python", "-c", "import http.client, os, sys; c = http.client.HTTPConnection('127.0.0.1', int(os.environ['TAGWRIGHT_PORT'])); c.request('GET', '/health/ready'); sys.exit(c.getresponse().status != 200)"]
+    CMD ["python", "-P", "-c", "import http.client, os, sys; c = http.client.HTTPConnection('127.0.0.1', int(os.environ['TAGWRIGHT_PORT'])); c.request('GET', '/health/ready'); sys.exit(c.getresponse().status != 200)"]
 CMD ["tagwright", "serve"]

@@ -13,7 +13,7 @@ test: $(VENV)/.development
 	$(BIN)/python -m tagwright.training.precompile
 	$(BIN)/pytest --numprocesses 2 --dist loadscope -m "not system"
 
-# Needs PostgreSQL, SeaweedFS, docker-compose and Chromium; .ci/run shows how to install them.
+# Needs PostgreSQL, PgBouncer, SeaweedFS, rclone, docker-compose and Chromium: see .ci/run.
 test-system: $(VENV)/.development
 	$(BIN)/python -m tagwright.training.precompile
 	$(BIN)/pytest --numprocesses 2 --dist loadscope -m system
@@ -25,6 +25,7 @@ lint: $(VENV)/.development
 	$(BIN)/lint-imports
 
 $(BIN)/python:
+	@$(PYTHON) scripts/check_platform.py
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.runtime: pyproject.toml constraints.txt | $(BIN)/python

@@ -8,9 +8,14 @@ name: tagwright-cluster
 
 x-tagwright: &tagwright
   build: .
+  pull_policy: build
   init: true
   restart: unless-stopped
   stop_grace_period: 30s
+
+# Any TAGWRIGHT_* setting can go in this file. Those under `environment` outrank it.
+x-settings: &settings
+  - {path: .env, required: false}
 
 x-store: &store
   TAGWRIGHT_DATABASE_URL: postgresql://tagwright:${POSTGRES_PASSWORD:-change-me}@postgres:5432/tagwright
@@ -27,12 +32,16 @@ x-api: &api
   <<: *tagwright
   command: [tagwright, serve, --demo]
   depends_on: *after-store
+  env_file: *settings
   environment:
     <<: *store
+    TAGWRIGHT_HOST: 0.0.0.0
+    TAGWRIGHT_PORT: "8000"
     TAGWRIGHT_EMBEDDED_WORKER: "false"
-    TAGWRIGHT_ALLOW_ANONYMOUS: "true"
+    TAGWRIGHT_ALLOW_ANONYMOUS: ${TAGWRIGHT_ALLOW_ANONYMOUS:-true}
     TAGWRIGHT_ADMIN_KEYS: ${TAGWRIGHT_ADMIN_KEYS:-}
     TAGWRIGHT_PREDICT_KEYS: ${TAGWRIGHT_PREDICT_KEYS:-}
+    TAGWRIGHT_FEEDBACK_KEYS: ${TAGWRIGHT_FEEDBACK_KEYS:-}
 
 # The image's health check asks the API, which these containers do not run.
 x-no-api: &no-api
@@ -56,6 +65,7 @@ services:
     depends_on:
       <<: *after-store
       dask-worker: {condition: service_started}
+    env_file: *settings
     environment:
       <<: *store
       TAGWRIGHT_DASK_ADDRESS: tcp://dask-scheduler:8786
@@ -82,7 +92,7 @@ services:
     volumes:
       - database:/var/lib/postgresql/data
     healthcheck:
-      test: [CMD, pg_isready, --host, 127.0.0.1, --port, "5432"]
+      test: [CMD, pg_isready, --host, 127.0.0.1, --port, "5432", --username, tagwright]
       interval: 2s
       retries: 30
     restart: unless-stopped

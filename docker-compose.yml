@@ -2,13 +2,22 @@
 services:
   tagwright:
     build: .
+    pull_policy: build
     command: [tagwright, serve, --demo]
+    # Any TAGWRIGHT_* setting can go in this file.
+    env_file:
+      - {path: .env, required: false}
     environment:
+      # Whatever .env says, the port and the volume below depend on these.
+      TAGWRIGHT_HOST: 0.0.0.0
+      TAGWRIGHT_PORT: "8000"
+      TAGWRIGHT_STORE: /data
       # Anonymous access is safe only while the port stays on 127.0.0.1.
       # Before you publish it more widely, set keys.
-      TAGWRIGHT_ALLOW_ANONYMOUS: "true"
+      TAGWRIGHT_ALLOW_ANONYMOUS: ${TAGWRIGHT_ALLOW_ANONYMOUS:-true}
       TAGWRIGHT_ADMIN_KEYS: ${TAGWRIGHT_ADMIN_KEYS:-}
       TAGWRIGHT_PREDICT_KEYS: ${TAGWRIGHT_PREDICT_KEYS:-}
+      TAGWRIGHT_FEEDBACK_KEYS: ${TAGWRIGHT_FEEDBACK_KEYS:-}
     ports:
       - 127.0.0.1:8000:8000
     volumes:

@@ -26,6 +26,27 @@ def test_only_the_api_is_published_and_only_on_loopback(file):
     assert all(one == (["tagwright", "serve"], "127.0.0.1") for one in published)
 
 
+@pytest.mark.parametrize(("file", "count"), [(SINGLE, 1), (CLUSTER, 3)])
+def test_any_setting_reaches_every_server_and_worker(file, count):
+    dotenv = "TAGWRIGHT_CONCURRENT_JOBS=2\nTAGWRIGHT_ADMIN_KEYS=a-key\nTAGWRIGHT_PORT=9000\n"
+    built = [service for service in read_services(file, dotenv).values() if "build" in service]
+    assert {service["pull_policy"] for service in built} == {"build"}
+    ours = [service for service in built if service["command"][0] == "tagwright"]
+    assert len(ours) == count
+    for service in ours:
+        variables = service["environment"]
+        assert variables["TAGWRIGHT_CONCURRENT_JOBS"] == "2"
+        assert variables["TAGWRIGHT_ADMIN_KEYS"] == "a-key"
+        for port in service.get("ports", []):
+            assert variables["TAGWRIGHT_PORT"] == str(port["target"])
+
+
+def test_the_databases_health_check_uses_its_user():
+    postgres = read_services(CLUSTER)["postgres"]
+    words = postgres["healthcheck"]["test"]
+    assert words[words.index("--username") + 1] == postgres["environment"]["POSTGRES_USER"]
+
+
 def test_the_image_does_not_run_as_root():
     assert int(read_image()["USER"]) != 0
 

@@ -9,6 +9,7 @@ import os
 import re
 import shlex
 import subprocess
+import tempfile
 from contextlib import ExitStack
 from graphlib import TopologicalSorter
 from pathlib import Path
@@ -27,10 +28,14 @@ ROOT = Path(__file__).parents[2]
 _WELL_KNOWN_PORTS = ("5432", "8333", "8786")
 
 
-def read_services(file, **variables):
-    """The services as Compose itself validates and resolves them."""
-    command = [program("docker-compose"), "-f", ROOT / file, "--env-file", os.devnull, "config"]
-    done = subprocess.run([*command, "--format", "json"], env=variables, capture_output=True)
+def read_services(file, dotenv="", **variables):
+    """The services as Compose itself validates and resolves them, beside this `.env`."""
+    with tempfile.TemporaryDirectory() as folder:
+        if dotenv:
+            Path(folder, ".env").write_text(dotenv)
+        command = [program("docker-compose"), "-f", ROOT / file, "--project-directory", folder]
+        command += ["config", "--format", "json"]
+        done = subprocess.run(command, env=variables, capture_output=True)
     assert (done.returncode, done.stderr) == (0, b"")
     return json.loads(done.stdout)["services"]
 
@@ -102,8 +107,9 @@ class LocalCompose(ExitStack):
         if "build" in service:
             pairs = (word.split("=", 1) for word in shlex.split(read_image()["ENV"]))
             env = {key: value for key, value in pairs if key.startswith("TAGWRIGHT_")}
-            env["TAGWRIGHT_PORT"] = str(self._ports[name])
         env |= service.get("environment", {})
+        if "TAGWRIGHT_PORT" in env:
+            env["TAGWRIGHT_PORT"] = str(self._ports[name])
         return {key: self._localise(name, value) for key, value in env.items()}
 
     def _localise(self, name, text):
