@@ -35,6 +35,7 @@ class Settings(BaseSettings):
 
     # Access
     admin_keys: _Keys = ()
+    feedback_keys: _Keys = ()
     predict_keys: _Keys = ()
     allow_anonymous: bool = False
 
@@ -70,6 +71,8 @@ class Settings(BaseSettings):
     max_json_depth: int = Field(32, ge=4, le=200)
     max_prediction_cells: PositiveInt = 10_000_000
     max_labels: PositiveInt = 5000
+    max_feedback_rows: PositiveInt = 1_000_000
+    max_feedback_bytes: ByteSize = ByteSize(1024 * _MIB)
     max_queued_jobs: PositiveInt = 100
     max_requests_in_flight: PositiveInt = 512
     body_timeout_seconds: PositiveFloat = 60
@@ -77,9 +80,10 @@ class Settings(BaseSettings):
 
     @property
     def loopback_only(self) -> bool:
-        return not (self.admin_keys or self.predict_keys or self.allow_anonymous)
+        has_keys = self.admin_keys or self.feedback_keys or self.predict_keys
+        return not (has_keys or self.allow_anonymous)
 
-    @field_validator("admin_keys", "predict_keys", mode="before")
+    @field_validator("admin_keys", "feedback_keys", "predict_keys", mode="before")
     @classmethod
     def _split_on_commas(cls, value: Any) -> Any:
         if isinstance(value, str):

@@ -11,12 +11,17 @@ from tagwright.settings import Settings
 class Role(IntEnum):
     NONE = 0
     PREDICT = 1
-    ADMIN = 2
+    FEEDBACK = 2
+    ADMIN = 3
 
 
 class Keyring:
     def __init__(self, settings: Settings) -> None:
-        keys = {Role.PREDICT: settings.predict_keys, Role.ADMIN: settings.admin_keys}
+        keys = {
+            Role.PREDICT: settings.predict_keys,
+            Role.FEEDBACK: settings.feedback_keys,
+            Role.ADMIN: settings.admin_keys,
+        }
         # Digests all have one length, so a comparison does not give away a key's.
         self._digests = [
             (hashlib.sha256(key.get_secret_value().encode()).digest(), role)
@@ -38,11 +43,14 @@ class Keyring:
                 granted = role
         if granted is Role.NONE:
             raise UnauthorizedError(
-                "The key is not known. Use one from the server's TAGWRIGHT_ADMIN_KEYS or "
-                "TAGWRIGHT_PREDICT_KEYS."
+                "The key is not known. Use one from the server's TAGWRIGHT_ADMIN_KEYS, "
+                "TAGWRIGHT_FEEDBACK_KEYS or TAGWRIGHT_PREDICT_KEYS."
             )
         if granted < needed:
+            allowed = "predict and read model metadata"
+            if granted is Role.FEEDBACK:
+                allowed = "predict, read model metadata and send feedback"
             raise ForbiddenError(
-                "This key may only predict and read model metadata. Use one from the server's "
-                "TAGWRIGHT_ADMIN_KEYS."
+                f"This key may only {allowed}. Use one from the server's "
+                f"TAGWRIGHT_{needed.name}_KEYS."
             )
