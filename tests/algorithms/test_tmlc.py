@@ -17,19 +17,32 @@ from tests.support import plain_tmlc as plain
 from tests.support.problems import QUIRKS, learnable, quirky
 
 
-@pytest.mark.parametrize("reinfer", [True, False])
+def with_gaps(Y, share):
+    """The labels that are left, `known` as a fit takes it, and as the plain code does."""
+    known = np.random.default_rng(0).random(Y.shape) >= share
+    return (Y == 1) & known, known if share else None, known.T * 1.0
+
+
+@pytest.mark.parametrize(("reinfer", "unknown"), [(True, 0), (False, 0), (True, 0.4)])
 @pytest.mark.parametrize("quirk", QUIRKS)
-def test_scores_are_those_of_the_paper(quirk, reinfer):
+def test_scores_are_those_of_the_paper(quirk, reinfer, unknown):
     X, Y = quirky(quirk, seed=int(reinfer))
-    X = X[:, X.any(axis=0)]
+    X, (Y, known, M) = X[:, X.any(axis=0)], with_gaps(Y, unknown)
     new = np.vstack([X[:3], np.zeros_like(X[0]), np.random.default_rng(0).random((3, X.shape[1]))])
     params = TmlcParams(
         n_topics=4, label_coupling=0.05, reinfer_topics=reinfer, fit_steps=30, topic_steps=20
     )
-    model = fit_model(X, Y.astype(bool), params, 0, SERIAL)
-    start = initial_factors(X, Y.astype(bool), 4, 0)
+    model = fit_model(X, Y, params, 0, SERIAL, known)
+    start = initial_factors(X, Y, 4, 0, known)
     expected = plain.scores(
-        X.T, Y.T * 1.0, new.T, start.topic_features, start.topic_labels, params, correlation.STEPS
+        X.T,
+        Y.T * 1.0,
+        M,
+        new.T,
+        start.topic_features,
+        start.topic_labels,
+        params,
+        correlation.STEPS,
     )
     np.testing.assert_allclose(model.signals(ScaledRows(new)).gamma, expected.T, atol=1e-5)
 
@@ -44,16 +57,17 @@ def test_skipping_idle_weights_changes_none_of_them(alpha, beta):
     np.testing.assert_allclose(model.sample_weights(mixed), expected.T, atol=1e-10)
 
 
-@pytest.mark.parametrize("coupling", [0.001, 0.1, 2.0])
+@pytest.mark.parametrize(("coupling", "unknown"), [(0.001, 0), (0.1, 0), (2.0, 0), (0.5, 0.4)])
 @pytest.mark.parametrize("quirk", QUIRKS)
-def test_the_objective_never_rises(quirk, coupling):
+def test_the_objective_never_rises(quirk, coupling, unknown):
     X, Y = quirky(quirk, 5)
-    factors = initial_factors(X, Y.astype(bool), 3, 0)
-    factorisation = Factorisation(X, Y.astype(bool), 0.1, coupling)
+    Y, known, M = with_gaps(Y, unknown)
+    factors = initial_factors(X, Y, 3, 0, known)
+    factorisation = Factorisation(X, Y, 0.1, coupling, known)
     values = []
     for _ in range(40):
         F, L, topics = factors.topic_features, factors.topic_labels, factors.row_topics
-        values.append(plain.objective(X.T, Y.T * 1.0, F, L, topics.T, 0.1, coupling))
+        values.append(plain.objective(X.T, Y.T * 1.0, M, F, L, topics.T, 0.1, coupling))
         factorisation.step(factors)
     assert all(after <= before * (1 + 1e-12) for before, after in pairwise(values))
     assert values[-1] < values[0]

@@ -10,13 +10,13 @@ from sklearn.linear_model import Ridge
 from sklearn.svm import SVC
 
 
-def pair_sides(Y):
+def pair_sides(Y, known=True):
     """(u, v, P, N) by Eqs. 7 and 1, in the fast model's order. v is None for the virtual label."""
-    Y = Y.astype(bool)
+    Y, lacks = (Y == 1) & known, (Y == 0) & known
     for u in range(Y.shape[1]):
-        yield u, None, np.flatnonzero(Y[:, u]), np.flatnonzero(~Y[:, u])
+        yield u, None, np.flatnonzero(Y[:, u]), np.flatnonzero(lacks[:, u])
     for u, v in combinations(range(Y.shape[1]), 2):
-        yield u, v, np.flatnonzero(Y[:, u] & ~Y[:, v]), np.flatnonzero(~Y[:, u] & Y[:, v])
+        yield u, v, np.flatnonzero(Y[:, u] & lacks[:, v]), np.flatnonzero(lacks[:, u] & Y[:, v])
 
 
 def ranking_score(X, candidate, P, N, t):

@@ -7,29 +7,30 @@ def ratio(a, b):
     return np.divide(a, b, out=np.zeros_like(a), where=b > 0)
 
 
-def cosines(Y):
-    norms = np.linalg.norm(Y, axis=1)
-    return ratio(Y @ Y.T, np.outer(norms, norms))
+def cosines(Y, M):
+    """Over the instances judged on both labels. Where a label is unknown, M and Y are 0."""
+    norms = np.linalg.norm(Y[:, None] * M[None], axis=2)
+    return ratio(Y @ Y.T, norms * norms.T)
 
 
-def objective(X, Y, F, L, U, lam, sigma):
+def objective(X, Y, M, F, L, U, lam, sigma):
     """Eq. 1 + (σ/2)·Eq. 2 + σ·Eq. 5."""
-    fit = ((X - F @ U) ** 2).sum() + ((Y - L @ U) ** 2).sum() + 2 * lam * (F.sum() + L.sum())
-    between_labels = (cosines(Y) * ((L[:, None] - L[None]) ** 2).sum(axis=2)).sum()
-    label_to_topic = (L * ((Y[:, None] - U[None]) ** 2).sum(axis=2)).sum()
+    fit = ((X - F @ U) ** 2).sum() + (M * (Y - L @ U) ** 2).sum() + 2 * lam * (F.sum() + L.sum())
+    between_labels = (cosines(Y, M) * ((L[:, None] - L[None]) ** 2).sum(axis=2)).sum()
+    label_to_topic = (L * (M[:, None] * (Y[:, None] - U[None]) ** 2).sum(axis=2)).sum()
     return fit + sigma / 2 * between_labels + sigma * label_to_topic
 
 
-def factorisation_step(X, Y, F, L, U, lam, sigma):
+def factorisation_step(X, Y, M, F, L, U, lam, sigma):
     """Eqs. 15, 14 and 13."""
-    C = cosines(Y)
+    C = cosines(Y, M)
     U = U * ratio(
-        F.T @ X + (1 + sigma) * L.T @ Y, (F.T @ F + L.T @ L) @ U + sigma * L.sum(0)[:, None] * U
+        F.T @ X + (1 + sigma) * L.T @ Y, F.T @ F @ U + L.T @ (M * (L @ U)) + sigma * (L.T @ M) * U
     )
-    G = (np.diag(Y @ Y.T)[:, None] + np.diag(U @ U.T)[None, :]) / 2
+    G = (np.diag(Y @ Y.T)[:, None] + M @ U.T**2) / 2
     L = L * ratio(
         (1 + sigma) * Y @ U.T + sigma * C @ L,
-        L @ U @ U.T + sigma * (G + C.sum(1)[:, None] * L) + lam,
+        (M * (L @ U)) @ U.T + sigma * (G + C.sum(1)[:, None] * L) + lam,
     )
     return F * ratio(X @ U.T, F @ U @ U.T + lam), L, U
 
@@ -50,13 +51,13 @@ def project(M):
     return clipped
 
 
-def correlation(Y, L, U, steps):
+def correlation(Y, M, L, U, steps):
     """Eq. 4, by the steps of Eq. 20."""
-    r, C = L.shape[1], cosines(Y)
+    r, C = L.shape[1], cosines(Y, M)
     Xi = (1 - np.eye(r)) / (r - 1)
     eta = 2 * np.linalg.norm(L.T @ L, 2) * np.linalg.norm(U @ U.T + L.T @ L, 2)
     for _ in range(steps if eta > 0 else 0):
-        gradient = 2 * L.T @ (L @ Xi @ U - Y) @ U.T + 2 * L.T @ (L @ Xi @ L.T - C) @ L
+        gradient = 2 * L.T @ (M * (L @ Xi @ U - Y)) @ U.T + 2 * L.T @ (L @ Xi @ L.T - C) @ L
         moved = Xi - gradient / eta
         Xi = project((moved + moved.T) / 2)
     return Xi
@@ -92,13 +93,14 @@ def sample_weights(Pt, Ps, alpha, beta, steps):
     return Theta
 
 
-def scores(X, Y, new, F, L, params, correlation_steps):
+def scores(X, Y, M, new, F, L, params, correlation_steps):
     """Algorithm 1, from the initial F and L."""
     U = np.ones((F.shape[1], X.shape[1]))
     for _ in range(params.fit_steps):
-        F, L, U = factorisation_step(X, Y, F, L, U, params.topic_sparsity, params.label_coupling)
+        F, L, U = factorisation_step(X, Y, M, F, L, U, params.topic_sparsity, params.label_coupling)
     F = F * (np.linalg.norm(F, axis=0) >= 0.01 * np.linalg.norm(F, axis=0).max())
-    Xi = correlation(Y, L, U, correlation_steps)
+    Xi = correlation(Y, M, L, U, correlation_steps)
+    guesses = (1 - M) * np.minimum(L @ U, 1) * (L @ U >= 0.01)
     Psi = params.self_weight * np.eye(len(Xi)) + (1 - params.self_weight) * Xi
     if params.reinfer_topics:
         U = infer(X, F, params.topic_steps)
@@ -106,4 +108,4 @@ def scores(X, Y, new, F, L, params, correlation_steps):
     Theta = sample_weights(
         Psi @ U, Psi @ Us, params.sign_consistency, params.sample_sparsity, params.sample_steps
     )
-    return L @ Psi @ Us + Y @ Theta
+    return L @ Psi @ Us + (Y + guesses) @ Theta

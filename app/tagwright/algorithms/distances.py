@@ -61,6 +61,11 @@ class DenseAnchors(Part, frozen=True, tag="dense"):
         _finish_dense(products, np.einsum("ij,ij->i", shifted, shifted), norms[first:], X, rows)
         return products
 
+    def weighted_sums(self, weights: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """`weights @ anchors[:, columns]`."""
+        centre, centred, _ = self._centred
+        return (weights @ centred + weights.sum(axis=1, keepdims=True) * centre)[:, columns]
+
     @cached_property
     def _centred(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         centre = self.rows.mean(axis=0, dtype=np.float64)
@@ -86,6 +91,11 @@ class SparseAnchors(Part, frozen=True, tag="sparse"):
         """Shape (rows of X, anchors)."""
         rows = (self.rows.starts, self.rows.indices, self.rows.values)
         return _sparse(csr_arrays(as_csr(X)), rows, *self._inverted)
+
+    def weighted_sums(self, weights: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """`weights @ anchors[:, columns]`."""
+        features, inverted, _ = self._inverted
+        return _weighted_sums(weights, columns.astype(np.int32), features, inverted)
 
     @cached_property
     def _inverted(self) -> tuple[np.ndarray, tuple[np.ndarray, ...], np.ndarray]:
@@ -190,4 +200,21 @@ def _sparse(
         for j in range(len(row)):
             if row[j] < 0:
                 row[j] = _sparse_gap(X, i, anchors, j)
+    return out
+
+
+@kernel
+def _weighted_sums(
+    weights: np.ndarray, columns: np.ndarray, features: np.ndarray, inverted: tuple[np.ndarray, ...]
+) -> np.ndarray:
+    holders_start, holders, held = inverted
+    out = np.zeros((len(weights), len(columns)))
+    for position, column in enumerate(columns):
+        f = np.searchsorted(features, column)
+        if f < len(features) and features[f] == column:
+            for i in range(len(weights)):
+                total = 0.0
+                for t in range(np.uint32(holders_start[f]), np.uint32(holders_start[f + 1])):
+                    total += weights[i, np.uint32(holders[t])] * held[t]
+                out[i, position] = total
     return out

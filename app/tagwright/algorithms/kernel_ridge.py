@@ -4,6 +4,7 @@ from itertools import product
 from typing import ClassVar
 
 import numpy as np
+from scipy.linalg import inv, solve
 from sklearn.kernel_ridge import KernelRidge
 
 from tagwright.algorithms.distance_table import (
@@ -12,6 +13,7 @@ from tagwright.algorithms.distance_table import (
     DistanceTable,
     affordable_candidates,
 )
+from tagwright.algorithms.known import Group, known_means, label_groups, running_sums
 from tagwright.algorithms.member import (
     Extent,
     Learner,
@@ -28,6 +30,7 @@ from tagwright.algorithms.stored import check_array, require
 # Sharpness is in units of the mean squared distance.
 _SHARPNESS = (2.0, 1.0, 4.0)
 _PENALTIES = (1.0, 0.3, 3.0)
+_BLOCK_ROWS = 2048
 
 
 class KernelModel(Member, frozen=True, tag="kernel"):
@@ -77,12 +80,11 @@ class KernelLearner(Learner):
         return {FEWER_CANDIDATES: 8.0 * (candidates * n_rows + 3 * candidates**2)}
 
     def fit(self, training: TrainingSet, settings: list[Setting], work: Work) -> list[KernelModel]:
-        assert training.table is not None
         groups: dict[float, list[float]] = {}
         for setting in settings:
             groups.setdefault(setting["sharpness"], []).append(setting["penalty"])
         tasks = list(groups.items())
-        results = work.map(_fit_penalties, (training.table, training.Y), tasks)
+        results = work.map(_fit_penalties, training, tasks)
         models = {
             (sharpness, penalty): model
             for (sharpness, penalties), fitted in zip(tasks, results, strict=True)
@@ -98,39 +100,81 @@ def _similarity(distances: np.ndarray, decay: float) -> np.ndarray:
     return np.exp(np.maximum(exponent, -60, out=exponent), out=exponent)
 
 
-def _fit_penalties(
-    shared: tuple[DistanceTable, np.ndarray], task: tuple[float, list[float]]
-) -> list[KernelModel]:
-    (table, Y), (sharpness, penalties) = shared, task
+def _fit_penalties(training: TrainingSet, task: tuple[float, list[float]]) -> list[KernelModel]:
+    table, known, (sharpness, penalties) = training.table, training.known, task
+    assert table is not None
     distances = table.among_candidates()
     mean_square = float(np.vdot(distances, distances)) / distances.size
     decay = sharpness / mean_square if mean_square > 0 else 0.0
-    gram, means = _similarity(distances, decay), Y.mean(axis=0)
+    gram, means = _similarity(distances, decay), known_means(training.Y, known)
+    targets = training.Y - means
+    if known is not None:
+        targets *= known
+    groups = label_groups(known, *targets.shape)
     if table.is_complete:
-        fits = (KernelRidge(alpha=p, kernel="precomputed").fit(gram, Y - means) for p in penalties)
-        solved = [fit.dual_coef_.reshape(len(gram), -1) for fit in fits]
+        solved = [_exact(gram, targets, groups, penalty) for penalty in penalties]
     else:
-        solved = _nystroem(table, Y - means, gram, decay, penalties)
+        solved = list(_nystroem(table, targets, groups, gram, decay, penalties))
     return [KernelModel(np.ascontiguousarray(weights), means, decay) for weights in solved]
+
+
+def _solve(gram: np.ndarray, ridge: float, right: np.ndarray) -> np.ndarray:
+    fit = KernelRidge(alpha=ridge, kernel="precomputed").fit(gram, right)
+    return fit.dual_coef_.reshape(right.shape)
+
+
+def _exact(
+    gram: np.ndarray, targets: np.ndarray, groups: list[Group], penalty: float
+) -> np.ndarray:
+    """Each label's weights on its known rows, and 0 on the others."""
+    n = len(gram)
+    if len(groups) == 1 and len(groups[0].rows) == n:
+        return _solve(gram, penalty, targets)
+    # The inverse for all rows costs about three solutions. With it, leaving some rows out takes a
+    # system only as large as their number.
+    shares = np.array([len(group.rows) / n for group in groups])
+    savings = shares**3 - (1 - shares) ** 3
+    by_inverse = (savings > 0) & (savings.clip(0).sum() > 3)
+    weights = np.zeros_like(targets)
+    if by_inverse.any():
+        inverse = inv(gram + penalty * np.eye(n), overwrite_a=True, assume_a="pos")
+        with_all = inverse @ targets
+    for (labels, rows, *_), shortcut in zip(groups, by_inverse, strict=True):
+        own = np.ix_(rows, labels)
+        if shortcut:
+            left_out = np.setdiff1d(np.arange(n), rows)
+            strip, unwanted = inverse[left_out], with_all[np.ix_(left_out, labels)]
+            correction = strip.T @ solve(strip[:, left_out], unwanted, assume_a="pos")
+            weights[own] = with_all[own] - correction[rows]
+        else:
+            weights[own] = _solve(gram[np.ix_(rows, rows)], penalty, targets[own])
+    return weights
 
 
 def _nystroem(
     table: DistanceTable,
     targets: np.ndarray,
+    groups: list[Group],
     gram: np.ndarray,
     decay: float,
     penalties: list[float],
-) -> list[np.ndarray]:
-    """The same objective over all rows, with weight on the candidates alone."""
-    moments, right = np.zeros_like(gram), np.zeros((len(gram), targets.shape[1]))
-    for rows in blocks(len(targets), 2048):
-        similarity = _similarity(table.distances[:, rows], decay)
-        moments += similarity @ similarity.T
-        right += similarity @ targets[rows]
-    # Repeated rows make the system singular without a little ridge of its own.
-    jitter = 1e-9 * moments.trace() / len(gram)
-    fits = (
-        KernelRidge(alpha=jitter, kernel="precomputed").fit(moments + penalty * gram, right)
-        for penalty in penalties
-    )
-    return [fit.dual_coef_.reshape(len(gram), -1) for fit in fits]
+) -> np.ndarray:
+    """The same objective, with weight on the candidates alone: (penalties, candidates, labels)."""
+
+    def moments_over(rows: np.ndarray) -> np.ndarray:
+        moments = np.zeros_like(gram)
+        for block in blocks(len(rows), _BLOCK_ROWS):
+            similarity = _similarity(table.distances.take(rows[block], axis=1), decay)
+            moments += similarity @ similarity.T
+        return moments
+
+    right = np.zeros((len(gram), targets.shape[1]))
+    for block in blocks(len(targets), _BLOCK_ROWS):
+        right += _similarity(table.distances[:, block], decay) @ targets[block]
+    weights = np.zeros((len(penalties), *right.shape))
+    for group, moments in zip(groups, running_sums(groups, moments_over), strict=True):
+        # Repeated rows make the system singular without a little ridge of its own.
+        jitter = 1e-9 * moments.trace() / len(gram)
+        for own, penalty in zip(weights, penalties, strict=True):
+            own[:, group.labels] = _solve(moments + penalty * gram, jitter, right[:, group.labels])
+    return weights

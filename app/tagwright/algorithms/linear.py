@@ -57,17 +57,22 @@ class LinearLearner(Learner):
         X = Sparse.of(training.X).csr
         X.data = X.data.clip(-_LARGEST, _LARGEST)
         n_labels = training.Y.shape[1]
-        shared = (X, training.Y, [setting["C"] for setting in settings])
+        shared = (X, training.Y, training.known, [setting["C"] for setting in settings])
         tasks = blocks(n_labels, 20_000 // len(training.Y))
         fitted = np.concatenate(list(work.map(_fit_labels, shared, tasks)), axis=2)
         return [LinearModel(each[:-1].copy(), each[-1].copy()) for each in fitted]
 
 
-def _fit_labels(shared: tuple[Matrix, np.ndarray, list[float]], labels: slice) -> np.ndarray:
+def _fit_labels(
+    shared: tuple[Matrix, np.ndarray, np.ndarray | None, list[float]], labels: slice
+) -> np.ndarray:
     """Shape (settings, features + 1, labels); the last row holds the intercepts."""
-    X, Y, Cs = shared
-    out = np.zeros((len(Cs), X.shape[1] + 1, labels.stop - labels.start))
-    for column, y in enumerate(Y[:, labels].T):
+    every_row, Y, known, Cs = shared
+    out = np.zeros((len(Cs), every_row.shape[1] + 1, labels.stop - labels.start))
+    for column, label in enumerate(range(labels.start, labels.stop)):
+        X, y = every_row, Y[:, label]
+        if known is not None and not known[:, label].all():
+            X, y = X[known[:, label]], y[known[:, label]]
         positives = y.sum()
         if positives in (0, len(y)) or not X.shape[1]:
             out[:, -1, column] = np.log((positives + 0.5) / (len(y) - positives + 0.5))

@@ -24,16 +24,23 @@ class ScaledRows:
 
     def __init__(self, X: Matrix, anchors: Anchors | None = None) -> None:
         self.X = X
-        self._anchors = anchors
+        self.anchors = anchors
         self._distances: np.ndarray | None = None
 
     @property
     def distances(self) -> np.ndarray:
         """Shape (rows, anchors)."""
         if self._distances is None:
-            assert self._anchors is not None
-            self._distances = self._anchors.distances(self.X)
+            assert self.anchors is not None
+            self._distances = self.anchors.distances(self.X)
         return self._distances
+
+    def stored(self, row: int) -> tuple[np.ndarray, np.ndarray]:
+        """One row's columns and values: all of a dense row, and what a sparse one stores."""
+        if isinstance(self.X, np.ndarray):
+            return np.arange(self.X.shape[1]), self.X[row]
+        own = slice(self.X.indptr[row], self.X.indptr[row + 1])
+        return self.X.indices[own], self.X.data[own]
 
 
 class Signals(NamedTuple):
@@ -54,6 +61,8 @@ class Scored(NamedTuple):
     """Shape (rows, labels)."""
     chosen: np.ndarray | None = None
     """Shape (rows, labels): what the default rule gave. None where there are no probabilities."""
+    known: np.ndarray | None = None
+    """Shape (rows, labels), false where `truth` was not judged."""
 
 
 class Member(Part, frozen=True):
@@ -96,6 +105,13 @@ class Member(Part, frozen=True):
         """For each row, the parts of Γ for each of its listed labels. Needs `gives_gamma`."""
         raise NotImplementedError
 
+    def slopes(self, rows: ScaledRows, row: int, labels: list[int]) -> np.ndarray:
+        """About how each label's first signal changes with each of `rows.stored(row)`.
+
+        Shape (labels, stored features). Needs `gives_gamma`.
+        """
+        raise NotImplementedError
+
 
 def block_rows(cells_a_row: int) -> int:
     """How many rows to score at once, so that memory follows the block and not the batch."""
@@ -131,18 +147,28 @@ class Extent:
     """An estimate of the scaled columns that are not zero throughout."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class TrainingSet:
     X: Matrix
     labels: csr_array
     """Shape (rows, labels)."""
     seed: int
     table: DistanceTable | None = None
+    known: np.ndarray | None = None
+    """Shape (rows, labels), false where a label was not judged. Such an entry counts in no fit."""
+
+    def __post_init__(self) -> None:
+        if self.known is not None and self.known.all():
+            self.known = None
+        if self.known is not None:
+            self.known = np.ascontiguousarray(self.known, bool)
+            self.labels = self.labels.multiply(self.known)
+        self.labels = as_labels(self.labels)
 
     @cached_property
     def Y(self) -> np.ndarray:
         """`labels` as dense booleans, for the members whose arithmetic needs them."""
-        return as_labels(self.labels).toarray()
+        return self.labels.toarray()
 
 
 class Learner(ABC):

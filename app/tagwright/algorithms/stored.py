@@ -74,3 +74,11 @@ class Sparse(Part, frozen=True):
 
     def row_indices(self, row: int) -> np.ndarray:
         return self.indices[self.starts[row] : self.starts[row + 1]]
+
+    def dense_rows(self, rows: list[int]) -> np.ndarray:
+        """For a few rows, this takes far less time than SciPy's indexing."""
+        dense = np.zeros((len(rows), self.width))
+        for target, row in zip(dense, rows, strict=True):
+            own = slice(self.starts[row], self.starts[row + 1])
+            target[self.indices[own]] = self.values[own]
+        return dense

@@ -12,7 +12,8 @@ from scipy.sparse import csc_array, csr_array, vstack
 from sklearn.tree import ExtraTreeRegressor
 
 from tagwright.algorithms.jit import kernel
-from tagwright.algorithms.matrices import Matrix, as_dense, as_labels, density, take_columns
+from tagwright.algorithms.known import known_means
+from tagwright.algorithms.matrices import Matrix, as_csr, as_dense, density, take_columns
 from tagwright.algorithms.member import (
     Learner,
     Member,
@@ -83,9 +84,10 @@ class _Grove:
     by_column: np.ndarray | csc_array
     """The features as fitting reads them; `by_row` has them as a walk does."""
     by_row: Matrix
-    Y: csr_array
+    training: TrainingSet
+    targets: csr_array
+    """What splits go by: the labels, with each unknown entry at its label's mean."""
     setting: Setting
-    seed: int
 
 
 class TreesLearner(Learner):
@@ -102,7 +104,9 @@ class TreesLearner(Learner):
         self.settings = [{"n_trees": max(int(n_trees), 16), **splitting}]
 
     def fit(self, training: TrainingSet, settings: list[Setting], work: Work) -> list[Forest]:
-        Y = as_labels(training.labels).astype(np.float64)
+        Y = training.labels.astype(np.float64)
+        if training.known is not None:
+            Y += csr_array(~training.known).multiply(known_means(training.Y, training.known))
         features = _informative(training.X, Y)
         X = take_columns(training.X, features)
         if not len(features):
@@ -116,7 +120,7 @@ class TreesLearner(Learner):
             by_column = np.asfortranarray(by_row)
         forests = []
         for setting in settings:
-            grove = _Grove(by_column, by_row, Y, setting, training.seed)
+            grove = _Grove(by_column, by_row, training, Y, setting)
             tasks = blocks(setting["n_trees"], 20_000 // Y.shape[0])
             trees = [tree for grown in work.map(_grow, grove, tasks) for tree in grown]
             forests.append(_join(features, trees))
@@ -149,10 +153,10 @@ _Tree = tuple[np.ndarray, np.ndarray, csr_array]
 
 
 def _grow(grove: _Grove, numbers: slice) -> list[_Tree]:
-    n, q = grove.Y.shape
+    n, q = grove.targets.shape
     trees = []
     for number in range(numbers.start, numbers.stop):
-        generator = np.random.default_rng([grove.seed, number])
+        generator = np.random.default_rng([grove.training.seed, number])
         if q > _MOST_OUTPUTS:
             projection = generator.standard_normal((q, _MOST_OUTPUTS))
         else:
@@ -161,7 +165,7 @@ def _grow(grove: _Grove, numbers: slice) -> list[_Tree]:
             max_features=grove.setting["max_features"],
             min_samples_leaf=grove.setting["min_samples_leaf"],
             random_state=int(generator.integers(2**31)),
-        ).fit(grove.by_column, grove.Y @ projection)
+        ).fit(grove.by_column, grove.targets @ projection)
         tree = fitted.tree_
         reached, leaf_of_row, sizes = np.unique(
             tree.apply(grove.by_row), return_inverse=True, return_counts=True
@@ -169,8 +173,13 @@ def _grow(grove: _Grove, numbers: slice) -> list[_Tree]:
         nodes = np.column_stack([tree.feature, tree.children_left, tree.children_right])
         nodes[tree.children_left < 0] = _LEAF, 0, 0
         nodes[reached, 1] = np.arange(len(reached))
-        averaging = csr_array((1 / sizes[leaf_of_row], (leaf_of_row, np.arange(n))))
-        trees.append((nodes, tree.threshold.copy(), averaging @ grove.Y))
+        if (known := grove.training.known) is None:
+            averaging = csr_array((1 / sizes[leaf_of_row], (leaf_of_row, np.arange(n))))
+            leaves = averaging @ grove.targets
+        else:
+            shares = _known_shares(nodes, reached[leaf_of_row], grove.training.Y, known)
+            leaves = as_csr(shares[reached])
+        trees.append((nodes, tree.threshold.copy(), leaves))
     return trees
 
 
@@ -190,6 +199,34 @@ def _join(features: np.ndarray, trees: list[_Tree]) -> Forest:
         np.concatenate(thresholds),
         Sparse.of(vstack(all_leaves)),
     )
+
+
+@kernel
+def _known_shares(
+    nodes: np.ndarray, node_of_row: np.ndarray, Y: np.ndarray, known: np.ndarray
+) -> np.ndarray:
+    """Shape (nodes, labels): a label's share of a node's known rows; with none, its parent's."""
+    n_labels = Y.shape[1]
+    shares, judged = np.zeros((len(nodes), n_labels)), np.zeros((len(nodes), n_labels), np.int32)
+    parents = np.zeros(len(nodes), np.int64)
+    for node in range(len(nodes)):
+        if nodes[node, 0] != _LEAF:
+            parents[nodes[node, 1]] = parents[nodes[node, 2]] = node
+    for row, node in enumerate(node_of_row):
+        for u in range(n_labels):
+            shares[node, u] += Y[row, u]
+            judged[node, u] += known[row, u]
+    for node in range(len(nodes) - 1, 0, -1):
+        for u in range(n_labels):
+            shares[parents[node], u] += shares[node, u]
+            judged[parents[node], u] += judged[node, u]
+    for node in range(len(nodes)):
+        for u in range(n_labels):
+            if judged[node, u]:
+                shares[node, u] /= judged[node, u]
+            else:
+                shares[node, u] = shares[parents[node], u]
+    return shares
 
 
 @kernel

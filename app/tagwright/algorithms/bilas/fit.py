@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tagwright.algorithms.bilas.budgets import Budgets, side_sizes
+from tagwright.algorithms.bilas.budgets import Budgets
 from tagwright.algorithms.bilas.model import PairModel
 from tagwright.algorithms.bilas.pairs import (
     VIRTUAL,
@@ -18,6 +18,8 @@ from tagwright.algorithms.bilas.pairs import (
 from tagwright.algorithms.bilas.selection import Ranking, rank_at_random, rank_candidates
 from tagwright.algorithms.bilas.shared_gram import fit_virtual_pairs
 from tagwright.algorithms.distance_table import DistanceTable
+from tagwright.algorithms.known import Group, label_groups
+from tagwright.algorithms.matrices import as_labels
 from tagwright.algorithms.parallel import Work
 from tagwright.algorithms.stored import Sparse
 from tagwright.schemas.params import BilasParams
@@ -31,6 +33,7 @@ _MOST_TASKS = 256
 class _Problem:
     distances: np.ndarray
     Y: np.ndarray
+    known: np.ndarray | None
     has: np.ndarray
     candidate_has: np.ndarray
     ranking: Ranking
@@ -52,6 +55,7 @@ def fit_models(
     Cs: Sequence[float],
     seed: int,
     work: Work,
+    known: np.ndarray | None = None,
 ) -> list[PairModel]:
     """A model for each value of C, over the candidates. They share all but the last solve."""
     n_labels = Y.shape[1]
@@ -59,41 +63,65 @@ def fit_models(
     if params.selection == "random":
         ranking = rank_at_random(table, Y, paired, seed)
     else:
-        ranking = rank_candidates(table, Y, paired, params.t, work.part(0, 0.25))
+        ranking = rank_candidates(table, Y, known, paired, params.t, work.part(0, 0.25))
+    lacks = ~Y if known is None else known & ~Y
     problem = _Problem(
         table.distances,
         Y,
-        pack_labels(Y),
-        pack_labels(Y[table.candidates]),
+        known,
+        pack_labels(Y, lacks),
+        pack_labels(Y[table.candidates], lacks[table.candidates]),
         ranking,
         np.searchsorted(paired, np.arange(n_labels)),
         np.array(Cs, np.float64),
         params.learner == "svm",
     )
-    pairs, sides = _list_pairs(Y, table.candidates, paired, params.r, budgets)
+    pairs, sides = _list_pairs(Y, lacks, table.candidates, paired, params.r, budgets)
     prototypes, fits = _fit_all(problem, pairs, sides, work.part(0.25, 1))
     vote_weights = fits.accuracies
     if params.voting == "uniform":
         vote_weights = np.sign(vote_weights)
+    undecided = None
+    if known is not None:
+        undecided = _undecided(Y, paired, sides)
+        own = (vote_weights[:, pairs.u[undecided]] + vote_weights[:, pairs.v[undecided]]) / 2
+        vote_weights[:, undecided] = own
     starts = pairs.starts().astype(np.int32)
     return [
-        PairModel(Sparse(starts, prototypes, weights, len(table.candidates)), b, votes, paired)
+        PairModel(
+            Sparse(starts, prototypes, weights, len(table.candidates)), b, votes, paired, undecided
+        )
         for weights, b, votes in zip(fits.weights, fits.intercepts, vote_weights, strict=True)
     ]
 
 
-def _side_counts(Y: np.ndarray, paired: np.ndarray) -> np.ndarray:
+def _side_counts(Y: np.ndarray, lacks: np.ndarray, paired: np.ndarray) -> np.ndarray:
     """Shape (pairs, 2): |P| and |N|, in the model's order."""
-    counts, real = Y.sum(axis=0), side_sizes(Y[:, paired])
+    real = as_labels(Y[:, paired]).astype(np.int32).T @ lacks[:, paired]
     upper = np.triu_indices(len(paired), 1)
-    return np.column_stack([np.r_[counts, real[upper]], np.r_[len(Y) - counts, real.T[upper]]])
+    positives, negatives = (
+        np.r_[Y.sum(axis=0), real[upper]],
+        np.r_[lacks.sum(axis=0), real.T[upper]],
+    )
+    return np.column_stack([positives, negatives])
+
+
+def _undecided(Y: np.ndarray, paired: np.ndarray, sides: np.ndarray) -> np.ndarray:
+    """The real pairs with a side that is empty only for lack of rows judged on both labels."""
+    emptied = (sides == 0) & (_side_counts(Y, ~Y, paired) > 0)
+    return np.flatnonzero(emptied[Y.shape[1] :].any(axis=1)).astype(np.int32) + Y.shape[1]
 
 
 def _list_pairs(
-    Y: np.ndarray, candidates: np.ndarray, paired: np.ndarray, r: float, budgets: Budgets
+    Y: np.ndarray,
+    lacks: np.ndarray,
+    candidates: np.ndarray,
+    paired: np.ndarray,
+    r: float,
+    budgets: Budgets,
 ) -> tuple[Pairs, np.ndarray]:
     n_labels = Y.shape[1]
-    sides = _side_counts(Y, paired)
+    sides = _side_counts(Y, lacks, paired)
     # Eq. 4. The rounding keeps 0.1 × 30 from coming out as 4.
     keep = np.maximum(np.ceil(np.round(r * sides.min(axis=1), 9)), sides.all(axis=1))
     for part, limit in (
@@ -102,7 +130,9 @@ def _list_pairs(
     ):
         if limit is not None:
             np.minimum(part, limit // 2, out=part)
-    available = sides if len(candidates) == len(Y) else _side_counts(Y[candidates], paired)
+    available = sides
+    if len(candidates) < len(Y):
+        available = _side_counts(Y[candidates], lacks[candidates], paired)
     first, second = np.triu_indices(len(paired), 1)
     pairs = Pairs(
         np.r_[np.arange(n_labels), paired[first]].astype(np.int64),
@@ -139,8 +169,12 @@ def _fit_all(
 
     pending = sizes > 0
     virtual = np.flatnonzero(pending & (pairs.v == VIRTUAL))
-    if not problem.svm and (sizes[virtual] ** 2).sum() > 1.2 * len(problem.distances) ** 2:
-        record(virtual, *_fit_virtual(problem, pairs.take(virtual), work.part(0, 0.6)))
+    known = None if problem.known is None else problem.known[:, virtual]
+    alike = label_groups(known, len(problem.Y), len(virtual))
+    summed_rows = sum(len(each.added) + len(each.removed) for each in alike)
+    shared_work = summed_rows * len(problem.distances) ** 2
+    if not problem.svm and pairs.n_rows[virtual] @ sizes[virtual] ** 2 > 1.2 * shared_work:
+        record(virtual, *_fit_virtual(problem, pairs.take(virtual), alike, work.part(0, 0.6)))
         pending[virtual], work = False, work.part(0.6, 1)
     groups = _group(np.flatnonzero(pending), pairs.n_rows * sizes * (sizes + 100.0) + 1e5)
     results = work.map(_fit_group, problem, [pairs.take(group) for group in groups])
@@ -166,8 +200,13 @@ def _fit_group(problem: _Problem, pairs: Pairs) -> tuple[np.ndarray, Classifiers
     )
 
 
-def _fit_virtual(problem: _Problem, pairs: Pairs, work: Work) -> tuple[np.ndarray, Classifiers]:
+def _fit_virtual(
+    problem: _Problem, pairs: Pairs, groups: list[Group], work: Work
+) -> tuple[np.ndarray, Classifiers]:
     prototypes = problem.prototypes(pairs)
     each = np.split(prototypes, pairs.starts()[1:-1])
-    fits = fit_virtual_pairs(problem.distances, problem.Y.T[pairs.u], each, problem.Cs, work)
+    signs = np.where(problem.Y.T[pairs.u], np.int8(1), np.int8(-1))
+    if problem.known is not None:
+        signs *= problem.known.T[pairs.u]
+    fits = fit_virtual_pairs(problem.distances, signs, groups, each, problem.Cs, work)
     return prototypes, fits

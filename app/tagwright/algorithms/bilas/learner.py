@@ -45,7 +45,14 @@ class BilasLearner(Learner):
         assert training.table is not None
         Cs = [setting["C"] for setting in settings]
         return fit_models(
-            training.table, training.Y, self._params, self.budgets, Cs, training.seed, work
+            training.table,
+            training.Y,
+            self._params,
+            self.budgets,
+            Cs,
+            training.seed,
+            work,
+            training.known,
         )
 
     def budgets_applied(self, labels: csr_array, setting: Setting) -> dict[str, int]:

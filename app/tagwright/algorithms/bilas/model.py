@@ -31,6 +31,8 @@ class PairModel(Member, frozen=True, tag="bilas"):
     """ϑ, shape (pairs,)."""
     paired: np.ndarray
     """The labels whose pairs with one another were fitted, ascending."""
+    undecided: np.ndarray | None = None
+    """The pairs that unknown labels left nothing to fit on. They too go by the virtual margins."""
 
     n_signals: ClassVar[int] = 2
     gives_gamma: ClassVar[bool] = True
@@ -42,6 +44,9 @@ class PairModel(Member, frozen=True, tag="bilas"):
         check_array("the paired labels", self.paired, np.int32, None)
         check_indices("a paired label", self.paired, self.n_labels, None)
         require((np.diff(self.paired) > 0).all(), "the paired labels are not in order")
+        if self.undecided is not None:
+            check_indices("an undecided pair", self.undecided, self.weights.height, None)
+            require((self.undecided >= self.n_labels).all(), "a virtual pair is undecided")
 
     @cached_property
     def n_labels(self) -> int:
@@ -68,8 +73,13 @@ class PairModel(Member, frozen=True, tag="bilas"):
         """Every fitted pair's g, shape (rows, pairs)."""
         w = self.weights
         if len(distances) <= _FEW_ROWS:
-            return _margins(distances, w.starts, w.indices, w.values, self.intercepts)
-        return np.add((w.csr @ distances.T).T, self.intercepts, order="C")
+            margins = _margins(distances, w.starts, w.indices, w.values, self.intercepts)
+        else:
+            margins = np.add((w.csr @ distances.T).T, self.intercepts, order="C")
+        if self.undecided is not None:
+            u, v = self._undecided_labels
+            margins[:, self.undecided] = margins[:, u] - margins[:, v]
+        return margins
 
     def signals(self, rows: ScaledRows) -> Signals:
         """Eqs. 8 and 9. The signals are the virtual margin, and Γ's lead with soft votes."""
@@ -94,7 +104,8 @@ class PairModel(Member, frozen=True, tag="bilas"):
         signed[fitted], weights[fitted] = signs * margins[pairs], self.vote_weights[pairs]
         # A margin of exactly 0 goes to the later label, and to the virtual one.
         won = (signed > 0) | ((signed == 0) & (rivals < label))
-        toward = (signs * weights[fitted]) @ self.weights.csr[pairs]
+        w = self.weights
+        toward = _sum_rows(pairs, signs * weights[fitted], w.starts, w.indices, w.values, w.width)
         # Against the mean distance, so that a prototype pulls by being nearer than most are.
         nearness = np.minimum(distances - distances.sum() / max(len(distances), 1), 0)
         # The virtual label first, then from the worst defeat up.
@@ -105,6 +116,19 @@ class PairModel(Member, frozen=True, tag="bilas"):
         outcomes = (won[listed].tolist(), weights[listed].tolist(), signed[listed].tolist())
         votes, remainder = list(map(Vote, against, *outcomes)), weights[others] @ won[others]
         return GammaParts(float(remainder), votes, anchor_pulls=(toward * nearness).clip(0))
+
+    def slopes(self, rows: ScaledRows, row: int, labels: list[int]) -> np.ndarray:
+        """The virtual margin's gradient, Σ w (x − a) / ‖x − a‖, less any anchor that equals x."""
+        assert rows.anchors is not None
+        distances, (columns, values) = rows.distances[row], rows.stored(row)
+        pulls = self.weights.dense_rows(labels) / np.where(distances > 0, distances, np.inf)
+        return np.outer(pulls.sum(axis=1), values) - rows.anchors.weighted_sums(pulls, columns)
+
+    @cached_property
+    def _undecided_labels(self) -> np.ndarray:
+        """Shape (2, undecided pairs)."""
+        real_pairs = np.array(np.triu_indices(len(self.paired), 1))
+        return self.paired[real_pairs[:, np.subtract(self.undecided, self.n_labels)]]
 
     @cached_property
     def _rivals(self) -> np.ndarray:
@@ -150,6 +174,23 @@ def _margins(
                 j += one
             out[row, pair] = intercepts[pair] + a + b + c + d
     return out
+
+
+@kernel
+def _sum_rows(
+    rows: np.ndarray,
+    scales: np.ndarray,
+    starts: np.ndarray,
+    indices: np.ndarray,
+    values: np.ndarray,
+    width: int,
+) -> np.ndarray:
+    """`scales @ matrix[rows]`, where SciPy's indexing would cost more than a prediction."""
+    total = np.zeros(width)
+    for i, row in enumerate(rows):
+        for j in range(np.uint32(starts[row]), np.uint32(starts[row + 1])):
+            total[np.uint32(indices[j])] += scales[i] * values[j]
+    return total
 
 
 @inner_kernel

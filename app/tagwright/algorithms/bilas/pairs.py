@@ -10,7 +10,7 @@ from tagwright.algorithms.bilas.svm import solve_svm
 from tagwright.algorithms.jit import dot, inner_kernel, kernel, kth_smallest, lowest_bit, row_gram
 
 VIRTUAL = -1
-"""As an index, this also picks the last row of `pack_labels`."""
+"""As an index, this also picks the last label of `pack_labels`."""
 # With fewer prototypes for each value of C, refining a float32 solution costs more than it saves.
 _NARROW_FROM = 64
 
@@ -41,19 +41,22 @@ class Classifiers(NamedTuple):
     accuracies: np.ndarray
 
 
-def pack_labels(Y: np.ndarray) -> np.ndarray:
-    """A row of bits for each label, 64 to a word, and a last one with a bit for every row."""
-    bits = np.zeros((Y.shape[1] + 1, -(-len(Y) // 64) * 64), bool)
-    bits[:-1, : len(Y)], bits[-1, : len(Y)] = Y.T, True
-    return np.packbits(bits, axis=1, bitorder="little").view("<u8")
+def pack_labels(Y: np.ndarray, lacks: np.ndarray) -> np.ndarray:
+    """Shape (labels + 1, 2, words): bits for the rows that have a label, and those that lack it.
+
+    A row with neither was not judged. The last label is the virtual one, which has both throughout.
+    """
+    bits = np.zeros((Y.shape[1] + 1, 2, -(-len(Y) // 64) * 64), bool)
+    bits[:-1, 0, : len(Y)], bits[:-1, 1, : len(Y)], bits[-1, :, : len(Y)] = Y.T, lacks.T, True
+    return np.packbits(bits, axis=2, bitorder="little").view("<u8")
 
 
 @inner_kernel
-def _difference(has: np.ndarray, lacks: np.ndarray, out: np.ndarray, keep_all: bool) -> int:
-    """List the rows that are in `has` and, unless `keep_all`, not in `lacks`; and count them."""
+def _list_rows(has: np.ndarray, lacks: np.ndarray, out: np.ndarray) -> int:
+    """List the rows that are in both, and count them."""
     n = 0
     for position in range(len(has)):
-        word = has[position] if keep_all else has[position] & ~lacks[position]
+        word = has[position] & lacks[position]
         while word:
             out[n] = 64 * position + lowest_bit(word)
             word &= word - np.uint64(1)
@@ -64,8 +67,8 @@ def _difference(has: np.ndarray, lacks: np.ndarray, out: np.ndarray, keep_all: b
 @inner_kernel
 def _sides(bits: np.ndarray, u: int, v: int, members: np.ndarray) -> tuple[int, int]:
     """Put the rows of P (Eq. 1 or 7) and then those of N in `members`; return where each ends."""
-    positives = _difference(bits[u], bits[v], members, v == VIRTUAL)
-    return positives, positives + _difference(bits[v], bits[u], members[positives:], False)
+    positives = _list_rows(bits[u, 0], bits[v, 1], members)
+    return positives, positives + _list_rows(bits[v, 0], bits[u, 1], members[positives:])
 
 
 @kernel
@@ -91,7 +94,7 @@ def pick_prototypes(
     `has` is `pack_labels` of the candidates; `position` is a label's place among the paired ones.
     """
     prototypes = np.empty(starts[-1], np.int32)
-    members, scores = np.empty(64 * has.shape[1], np.uint32), np.empty(64 * has.shape[1])
+    members, scores = np.empty(64 * has.shape[2], np.uint32), np.empty(64 * has.shape[2])
     for p in range(len(pairs.u)):
         u, v = pairs.u[p], pairs.v[p]
         positives, n = _sides(has, u, v, members)

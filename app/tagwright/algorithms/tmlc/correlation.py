@@ -11,11 +11,13 @@ _TOLERANCE = 1e-10
 _MOST_SWEEPS = 20_000
 
 
-def topic_correlation(factors: Factors, Y: np.ndarray, similarity: np.ndarray) -> np.ndarray:
+def topic_correlation(
+    factors: Factors, Y: np.ndarray, similarity: np.ndarray, known: np.ndarray | None
+) -> np.ndarray:
     """Minimise ‖Y − LΞΥ‖² + ‖C − LΞLᵀ‖² over symmetric Ξ ≥ 0 with unit rows and no diagonal.
 
     Eq. 21 as printed does not give a zero diagonal, so each step of Eq. 20 is followed by the
-    exact projection onto the constraints.
+    exact projection onto the constraints. The first norm leaves unknown labels out.
     """
     L, topics = factors.topic_labels, factors.row_topics
     r = L.shape[1]
@@ -27,8 +29,15 @@ def topic_correlation(factors: Factors, Y: np.ndarray, similarity: np.ndarray) -
     if not lipschitz > 0:
         return correlation
     shifts = np.zeros(r)
+    if known is not None:
+        partial = ~known.all(axis=1)
+        their_topics, unknown = topics[partial], ~known[partial]
     for _ in range(STEPS):
-        moved = correlation - (label_overlap @ correlation @ overlap - target) / lipschitz
+        gradient = label_overlap @ correlation @ overlap - target
+        if known is not None:
+            unjudged = their_topics @ (L @ correlation).T * unknown
+            gradient -= L.T @ (unjudged.T @ their_topics)
+        moved = correlation - gradient / lipschitz
         correlation = project((moved + moved.T) / 2, shifts)
     return correlation
 

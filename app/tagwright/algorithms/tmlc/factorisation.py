@@ -1,7 +1,8 @@
 """The joint factorisation of features and labels into topics (Eqs. 1, 2, 5 and 13-15).
 
 It minimises Eq. 1 + (σ/2)·Eq. 2 + σ·Eq. 5. The printed updates do not follow from any one
-objective: this one keeps Eq. 14, and has σ where Eq. 15 prints ½σ.
+objective: this one keeps Eq. 14, and has σ where Eq. 15 prints ½σ. Unknown labels are left out of
+every sum.
 """
 
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from scipy.sparse import csr_array, hstack, issparse
 from sklearn.cluster import kmeans_plusplus
 
 from tagwright.algorithms.jit import kernel
+from tagwright.algorithms.known import known_means
 from tagwright.algorithms.matrices import Matrix, as_csr, as_dense
 from tagwright.algorithms.parallel import blocks
 
@@ -31,15 +33,18 @@ class Factors:
     """Υᵗ transposed, shape (rows, topics)."""
 
 
-def label_similarity(Y: np.ndarray) -> np.ndarray:
-    """C of Eq. 2: the cosine between two labels' rows, and 0 for a label that has none."""
+def label_similarity(Y: np.ndarray, known: np.ndarray | None) -> np.ndarray:
+    """C of Eq. 2: the cosine of two labels over the rows judged on both; 0 if one has none."""
     ones = csr_array(Y).astype(np.float64)
     both = (ones.T @ ones).toarray()
-    norms = np.sqrt(np.maximum(both.diagonal(), 1))
-    return both / np.outer(norms, norms)
+    counts = both.diagonal()[:, None] if known is None else ones.T @ known
+    norms = np.sqrt(np.maximum(counts, 1))
+    return both / (norms * norms.T)
 
 
-def initial_factors(X: Matrix, Y: np.ndarray, n_topics: int, seed: int) -> Factors:
+def initial_factors(
+    X: Matrix, Y: np.ndarray, n_topics: int, seed: int, known: np.ndarray | None = None
+) -> Factors:
     """Algorithm 1's start: the mean features and labels of k-means clusters, and all ones."""
     n = len(Y)
     centres = np.zeros((n_topics, X.shape[1]))
@@ -56,14 +61,26 @@ def initial_factors(X: Matrix, Y: np.ndarray, n_topics: int, seed: int) -> Facto
         averaging = csr_array((shares, (nearest, np.arange(n))), (n_topics, n))
         centres = as_dense(averaging @ X)
     label_means = as_dense(averaging @ csr_array(Y))
+    if known is not None:
+        # A multiplicative update never leaves 0, so a cluster that was not judged gets the mean.
+        judged, overall = averaging @ known, np.tile(known_means(Y, known), (n_topics, 1))
+        label_means = np.divide(label_means, judged, out=overall, where=judged > 0)
     return Factors(centres.T.copy(), label_means.T.copy(), np.ones((n, n_topics)))
 
 
 class Factorisation:
     """Holds what every step needs; `step` updates the factors in place."""
 
-    def __init__(self, X: Matrix, Y: np.ndarray, sparsity: float, coupling: float) -> None:
-        self.similarity = label_similarity(Y)
+    def __init__(
+        self,
+        X: Matrix,
+        Y: np.ndarray,
+        sparsity: float,
+        coupling: float,
+        known: np.ndarray | None = None,
+    ) -> None:
+        self.similarity = label_similarity(Y, known)
+        self._known = known
         self._stacked = as_csr(hstack([X, csr_array(Y)])) if issparse(X) else np.hstack([X, Y])
         self._blocks = [(rows, self._stacked[rows]) for rows in blocks(len(Y), _BLOCK_ROWS)]
         self._sparsity, self._coupling = sparsity, coupling
@@ -74,19 +91,39 @@ class Factorisation:
         F, L, topics = factors.topic_features, factors.topic_labels, factors.row_topics
         sparsity, coupling = self._sparsity, self._coupling
         # Eq. 15
-        mixing = F.T @ F + L.T @ L + np.diag(coupling * L.sum(axis=0))
+        feature_overlap = F.T @ F
+        mixing = feature_overlap + L.T @ L + np.diag(coupling * L.sum(axis=0))
         both, overlap = np.vstack([F, (1 + coupling) * L]), np.zeros_like(mixing)
         for rows, stacked in self._blocks:
             own = topics[rows]
-            _rescale(own, stacked @ both, own @ mixing, 0.0)
+            if self._known is None:
+                loss = own @ mixing
+            else:
+                known = self._known[rows].astype(np.float64)
+                loss = own @ feature_overlap + (own @ L.T * known) @ L + coupling * known @ L * own
+            _rescale(own, stacked @ both, loss, 0.0)
             overlap += own.T @ own
         evidence = self._stacked.T @ topics
         # Eq. 14
         gain = (1 + coupling) * evidence[len(F) :] + coupling * (self.similarity @ L)
-        lengths = (self._counts + overlap.diagonal()) / 2
-        _rescale(L, gain, L @ overlap + coupling * (lengths + self._degrees * L), sparsity)
+        explained, squares = self._label_moments(L, topics, overlap)
+        lengths = (self._counts + squares) / 2
+        _rescale(L, gain, explained + coupling * (lengths + self._degrees * L), sparsity)
         # Eq. 13
         _rescale(F, np.ascontiguousarray(evidence[: len(F)]), F @ overlap, sparsity)
+
+    def _label_moments(
+        self, L: np.ndarray, topics: np.ndarray, overlap: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """LΥΥᵀ and the diagonal of ΥΥᵀ, each label's over its known rows."""
+        if self._known is None:
+            return L @ overlap, overlap.diagonal()
+        explained, squares = np.zeros_like(L), np.zeros_like(L)
+        for rows, _ in self._blocks:
+            own, known = topics[rows], self._known[rows].astype(np.float64)
+            explained += (own @ L.T * known).T @ own
+            squares += known.T @ own**2
+        return explained, squares
 
 
 @kernel

@@ -20,6 +20,8 @@ from tagwright.schemas.params import TmlcParams
 
 _SPARSE_BELOW = 0.1
 _FADED = 0.01
+# Most guesses are next to 0, and would only make the model large.
+_LEAST_GUESS = 0.01
 
 
 def count_topics(params: TmlcParams, n_rows: int) -> int:
@@ -43,22 +45,32 @@ def sample_budget(params: TmlcParams, n_rows: int) -> dict[str, int]:
     return {"max_samples": kept} if kept < n_rows else {}
 
 
-def fit_model(X: Matrix, Y: np.ndarray, params: TmlcParams, seed: int, work: Work) -> TopicModel:
+def fit_model(
+    X: Matrix,
+    Y: np.ndarray,
+    params: TmlcParams,
+    seed: int,
+    work: Work,
+    known: np.ndarray | None = None,
+) -> TopicModel:
     """Everything but the cut, which needs rows that the model has not seen."""
     features = used_columns(X)
     X = take_columns(X, features)
     X = as_csr(X) if density(X) < _SPARSE_BELOW else as_dense(X)
     n_topics = count_topics(params, len(Y))
-    factors = initial_factors(X, Y, n_topics, seed)
-    factorisation = Factorisation(X, Y, params.topic_sparsity, params.label_coupling)
+    factors = initial_factors(X, Y, n_topics, seed, known)
+    factorisation = Factorisation(X, Y, params.topic_sparsity, params.label_coupling, known)
     for step in range(params.fit_steps):
         work.report(step / params.fit_steps)
         factorisation.step(factors)
-    correlation = topic_correlation(factors, Y, factorisation.similarity)
+    correlation = topic_correlation(factors, Y, factorisation.similarity, known)
     mixing = params.self_weight * np.eye(n_topics) + (1 - params.self_weight) * correlation  # Eq. 7
     # A uniform sample: Θ weighs rows as evidence, so favouring some labels would bias Yˢ.
     kept = np.sort(np.random.default_rng(seed).permutation(len(Y))[: count_samples(params, len(Y))])
     F, topics = factors.topic_features, factors.row_topics[kept]
+    guesses = None
+    if known is not None:
+        guesses = Sparse.of(_guess_labels(topics, factors.topic_labels) * ~known[kept])
     # λ makes some topics fade out. Eq. 17 gives a topic a weight in inverse proportion to its
     # features' length, so one that has almost gone would swamp all the others.
     lengths = np.linalg.norm(F, axis=0)
@@ -79,4 +91,11 @@ def fit_model(X: Matrix, Y: np.ndarray, params: TmlcParams, seed: int, work: Wor
         sample_sparsity=params.sample_sparsity,
         topic_steps=params.topic_steps,
         sample_steps=params.sample_steps,
+        sample_guesses=guesses,
     )
+
+
+def _guess_labels(topics: np.ndarray, topic_labels: np.ndarray) -> np.ndarray:
+    """LΥᵗ, which stands in for an unknown label in YᵗΘ, where a 0 would count it as absent."""
+    guesses = np.minimum(topics @ topic_labels.T, 1)
+    return guesses * (guesses >= _LEAST_GUESS)

@@ -70,7 +70,9 @@ class TmlcLearner(Learner):
             if key not in fitted:
                 part = work.part(done / len(settings), (done + 1) / len(settings))
                 params = TmlcParams(**setting)
-                fitted[key] = fit_model(training.X, training.Y, params, training.seed, part)
+                fitted[key] = fit_model(
+                    training.X, training.Y, params, training.seed, part, training.known
+                )
             models.append(msgspec.structs.replace(fitted[key], **{n: setting[n] for n in _GRID[1]}))
         work.report(1)
         return models

@@ -5,6 +5,7 @@ from typing import ClassVar, Self
 
 import msgspec
 import numpy as np
+from scipy.special import rel_entr
 
 from tagwright.algorithms.cuts import best_f1_cut
 from tagwright.algorithms.gamma_parts import GammaParts, KeptRow, Topic, largest
@@ -15,6 +16,7 @@ from tagwright.algorithms.stored import Sparse, check_array, check_indices, requ
 from tagwright.algorithms.tmlc.factorisation import updated
 
 _MOST_STEPS = 10_000
+_DAMPING = 0.1
 
 
 def infer_topics(
@@ -42,6 +44,8 @@ class TopicModel(Member, frozen=True, tag="tmlc"):
     topic_steps: int
     sample_steps: int
     cut: float = 0.5
+    sample_guesses: Sparse | None = None
+    """What stands in for the kept rows' unknown labels."""
 
     gives_gamma: ClassVar[bool] = True
 
@@ -55,6 +59,8 @@ class TopicModel(Member, frozen=True, tag="tmlc"):
         check_indices("a training row", self.sample_rows, 2**31, n)
         require((np.diff(self.features) > 0).all(), "the topics' features are not in order")
         require(r >= 2 and self.sample_labels.width == q, "the topics do not fit the labels")
+        if guesses := self.sample_guesses:
+            require((guesses.height, guesses.width) == (n, q), "the guesses do not fit the labels")
         steps = (self.topic_steps, self.sample_steps)
         require(0 < min(steps) <= max(steps) <= _MOST_STEPS, "a number of steps is out of range")
 
@@ -98,12 +104,16 @@ class TopicModel(Member, frozen=True, tag="tmlc"):
     def signals(self, rows: ScaledRows) -> Signals:
         """Yˢ = LΨΥˢ + YᵗΘ (Algorithm 1, line 19)."""
         mixed = self.mixed_topics(rows.X)
-        scores = mixed @ self.topic_labels.T + self.sample_weights(mixed) @ self.sample_labels.csr
+        scores = (
+            mixed @ self.topic_labels.T + (self._label_samples.csr @ self.sample_weights(mixed).T).T
+        )
         return Signals(scores[..., None], scores, np.full(len(scores), self.cut))
 
     def with_gamma_cut(self, scored: Scored) -> Self:
         """The paper gives no cut on Yˢ, so this is the one with the best micro-F1."""
-        return msgspec.structs.replace(self, cut=best_f1_cut(scored.signals, scored.truth))
+        judged = ... if scored.known is None else scored.known
+        cut = best_f1_cut(scored.signals[judged], scored.truth[judged])
+        return msgspec.structs.replace(self, cut=cut)
 
     def explain_gamma(self, rows: ScaledRows, labels: list[list[int]]) -> list[list[GammaParts]]:
         mixed = self.mixed_topics(rows.X)
@@ -114,7 +124,7 @@ class TopicModel(Member, frozen=True, tag="tmlc"):
         ]
 
     def _explain(self, mixed: np.ndarray, weights: np.ndarray, label: int) -> GammaParts:
-        has_label = self.sample_labels.csr @ (np.arange(self.n_labels) == label)
+        has_label = self._label_samples.dense_rows([label])[0]
         from_topics, from_rows = self.topic_labels[label] * mixed, weights * has_label
         best_topics, best_rows = largest(from_topics), largest(from_rows)
         topics = [
@@ -122,8 +132,8 @@ class TopicModel(Member, frozen=True, tag="tmlc"):
                 topic,
                 share=float(mixed[topic] / mixed.sum()),
                 contribution=float(from_topics[topic]),
-                labels=largest(self.topic_labels[:, topic]).tolist(),
-                features=self.features[largest(self.topic_features[:, topic])].tolist(),
+                labels=self._typical_labels[topic],
+                features=self._telling_features[topic],
             )
             for topic in best_topics.tolist()
         ]
@@ -137,6 +147,48 @@ class TopicModel(Member, frozen=True, tag="tmlc"):
         ]
         unlisted = np.delete(from_topics, best_topics).sum() + np.delete(from_rows, best_rows).sum()
         return GammaParts(float(unlisted), topics=topics, rows=rows)
+
+    def slopes(self, rows: ScaledRows, row: int, labels: list[int]) -> np.ndarray:
+        """Those of the linear map that is nearest to the model, and so the same for every row."""
+        columns = rows.stored(row)[0]
+        used = np.isin(columns, self.features, assume_unique=True, kind="table")
+        topic_features = self.topic_features[np.searchsorted(self.features, columns[used])]
+        slopes = np.zeros((len(labels), len(columns)))
+        slopes[:, used] = self._labels_by_evidence[labels] @ topic_features.T
+        return slopes
+
+    @cached_property
+    def _labels_by_evidence(self) -> np.ndarray:
+        """Shape (labels, topics): Yˢ as a linear function of Fᵀx, with Eqs. 3 and 10 as ridges."""
+        by_samples = self._label_samples.csr @ self.samples @ _damped_inverse(self.samples)
+        return (self.topic_labels + by_samples) @ self.mixing @ _damped_inverse(self.topic_features)
+
+    @cached_property
+    def _label_samples(self) -> Sparse:
+        """Yᵗ, shape (labels, kept rows)."""
+        labels = self.sample_labels.csr
+        if self.sample_guesses:
+            labels = labels + self.sample_guesses.csr
+        return Sparse.of(labels.T)
+
+    @cached_property
+    def _typical_labels(self) -> list[list[int]]:
+        return [largest(weights).tolist() for weights in self.topic_labels.T]
+
+    @cached_property
+    def _telling_features(self) -> list[list[int]]:
+        """By topic, the features that set it apart: its heaviest are often those of every topic.
+
+        They are the largest terms of its divergence from the mix of all topics.
+        """
+        F = self.topic_features
+        overall = F @ self.samples.sum(axis=0)
+        telling = []
+        for weights in F.T:
+            with np.errstate(all="ignore"):
+                terms = rel_entr(weights / weights.sum(), overall / overall.sum())
+            telling.append(self.features[largest(np.nan_to_num(terms).clip(0))].tolist())
+        return telling
 
     @cached_property
     def _overlap(self) -> np.ndarray:
@@ -155,6 +207,12 @@ class TopicModel(Member, frozen=True, tag="tmlc"):
         """1 / L_f of Eq. 24."""
         lipschitz = float(np.linalg.norm(self.samples.T @ self.samples))
         return 1 / lipschitz if lipschitz > 0 else 0.0
+
+
+def _damped_inverse(matrix: np.ndarray) -> np.ndarray:
+    """Of `matrix.T @ matrix`. The ridge plays the part that stopping early does in the model."""
+    gram = matrix.T @ matrix
+    return np.linalg.pinv(gram + _DAMPING * np.diag(gram.diagonal()), hermitian=True)
 
 
 def _standardised(rows: np.ndarray) -> np.ndarray:

@@ -1,0 +1,208 @@
+"""Eq. 3: a candidate's ranking score for every pair that it belongs to, after one sort.
+
+Fix a candidate and let dᵢ be row i's distance to it. The *spread* of a set S around a distance d
+is Σ |d − dⱼ| over j in S, and G(S, T) sums the spread of S around each row of T. With the rows
+sorted by distance, a running count and sum give every spread in one pass.
+
+A pair's sides are P = A∖I and N = B∖I, where A and B are the rows of its two labels and I is their
+overlap. G is additive in each argument, so G(P,P), G(N,N) and G(P,N) follow from sums over A, B
+and I alone, which take a pass over the label matrix's non-zeros.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tagwright.algorithms.jit import inner_kernel
+
+# What is kept for each label: its rows, Σd, Σd², and G(A, A).
+COUNT, SUM, SQUARES, WITHIN = range(4)
+
+
+class Labels(NamedTuple):
+    row_starts: np.ndarray
+    row_labels: np.ndarray
+    starts: np.ndarray
+    """Where each label begins in an array that lists all their rows."""
+    paired: np.ndarray
+
+
+class Scratch(NamedTuple):
+    """One candidate's working arrays. A *place* is a position in order of distance."""
+
+    d: np.ndarray
+    spread: np.ndarray
+    inside: np.ndarray
+    places: np.ndarray
+    """Each label's rows, label after label, like `label_d` and `label_spread`."""
+    label_d: np.ndarray
+    label_spread: np.ndarray
+    cursor: np.ndarray
+    summaries: np.ndarray
+    """A row for each label, and a last one for all rows."""
+
+    @classmethod
+    def of(cls, n_rows: int, labels: Labels) -> "Scratch":
+        n_labels, entries = len(labels.starts) - 1, labels.starts[-1]
+        return cls(
+            d=np.empty(n_rows),
+            spread=np.empty(n_rows),
+            inside=np.empty(n_rows),
+            places=np.empty(entries, np.uint32),
+            label_d=np.empty(entries),
+            label_spread=np.empty(entries),
+            cursor=np.empty(n_labels, np.uint64),
+            summaries=np.empty((n_labels + 1, 4)),
+        )
+
+
+@inner_kernel
+def score_sides(
+    t: float, n_p: float, n_n: float, pp: float, nn: float, pn: float, total: float, squares: float
+) -> float:
+    """Eq. 3 from the sides' sizes, G(P,P), G(N,N), G(P,N), Σd and Σd². Not finite ranks last."""
+    n = n_p + n_n
+    variance = (squares - total * total / n) / (n - 1)
+    if not (n_p > 0 and n_n > 0 and pn > 0 and variance > 0):
+        return np.inf
+    separability = (pp / n_p**2 + nn / n_n**2) / (pn / (n_p * n_n))
+    score = t * separability + (1 - t) / np.sqrt(variance)
+    return score if score < np.inf else np.inf
+
+
+@inner_kernel
+def own_spread(d: np.ndarray, spread: np.ndarray, summary: np.ndarray) -> None:
+    """Fill in the spread of a sorted set around each of its own rows, and its summary."""
+    total = squares = below = within = 0.0
+    slope = -float(len(d))
+    for i in range(len(d)):
+        total += d[i]
+        squares += d[i] * d[i]
+    for i in range(len(d)):
+        spread[i] = own = d[i] * slope + total - 2 * below
+        below, slope, within = below + d[i], slope + 2, within + own
+    summary[COUNT], summary[SUM], summary[SQUARES] = len(d), total, squares
+    summary[WITHIN] = within
+
+
+@inner_kernel
+def _spread_everywhere(
+    d: np.ndarray, places: np.ndarray, a: np.ndarray, inside: np.ndarray, spread: np.ndarray
+) -> None:
+    """Mark the rows of one label, and fill in their spread around every row."""
+    inside[:] = 0
+    for place in places:
+        inside[place] = 1
+    slope, offset = -a[COUNT], a[SUM]
+    for i in range(len(d)):
+        spread[i] = d[i] * slope + offset
+        slope += 2 * inside[i]
+        offset -= 2 * inside[i] * d[i]
+
+
+@inner_kernel
+def _pair_score(
+    t: float,
+    a: np.ndarray,
+    in_a: np.ndarray,
+    spread_a: np.ndarray,
+    b: np.ndarray,
+    grouped: tuple[np.ndarray, ...],
+    start: int,
+    stop: int,
+) -> float:
+    """Eq. 3 for labels A and B, in one pass over B's rows."""
+    places, d, spread_b = grouped
+    ab = ai = bi = ranked = n_i = total = squares = 0.0
+    for j in range(np.uint64(start), np.uint64(stop)):
+        # Multiplying by 0 or 1 is quicker than a branch that cannot be predicted.
+        both, around = in_a[places[j]], spread_a[places[j]]
+        shared = both * d[j]
+        ab += around
+        ai += both * around
+        bi += both * spread_b[j]
+        ranked += shared * n_i
+        n_i += both
+        total += shared
+        squares += shared * shared
+    ii = 2 * (2 * ranked - (n_i - 1) * total)
+    return score_sides(
+        t,
+        a[COUNT] - n_i,
+        b[COUNT] - n_i,
+        a[WITHIN] - 2 * ai + ii,
+        b[WITHIN] - 2 * bi + ii,
+        ab - ai - bi + ii,
+        a[SUM] + b[SUM] - 2 * total,
+        a[SQUARES] + b[SQUARES] - 2 * squares,
+    )
+
+
+@inner_kernel
+def _virtual_score(
+    t: float, a: np.ndarray, places: np.ndarray, every: np.ndarray, spread: np.ndarray
+) -> float:
+    """Eq. 3 for the sides of Eq. 7: a label's rows, and all the others."""
+    across = 0.0
+    for place in places:
+        across += spread[place]
+    n, within = a[COUNT], a[WITHIN]
+    others = every[WITHIN] - 2 * across + within
+    return score_sides(
+        t, n, every[COUNT] - n, within, others, across - within, every[SUM], every[SQUARES]
+    )
+
+
+@inner_kernel
+def _group_by_label(distances: np.ndarray, order: np.ndarray, labels: Labels, s: Scratch) -> None:
+    for u in range(len(s.cursor)):
+        s.cursor[u] = labels.starts[u]
+    for place in range(len(order)):
+        row = np.uint64(order[place])
+        distance = s.d[place] = distances[row]
+        first, last = labels.row_starts[row], labels.row_starts[row + np.uint64(1)]
+        for j in range(np.uint64(first), np.uint64(last)):
+            u = labels.row_labels[j]
+            slot = s.cursor[u]
+            s.places[slot], s.label_d[slot] = place, distance
+            s.cursor[u] = slot + np.uint64(1)
+
+
+@inner_kernel
+def sweep(
+    distances: np.ndarray,
+    order: np.ndarray,
+    has: np.ndarray,
+    labels: Labels,
+    t: float,
+    s: Scratch,
+    virtual: np.ndarray,
+    real: np.ndarray,
+) -> None:
+    starts, entry = labels.starts, 0
+    for c in range(len(distances)):
+        _group_by_label(distances[c], order[c], labels, s)
+        every = s.summaries[-1]
+        own_spread(s.d, s.spread, every)
+        for u in range(has.shape[1]):
+            own = slice(starts[u], starts[u + 1])
+            own_spread(s.label_d[own], s.label_spread[own], s.summaries[u])
+            virtual[c, u] = _virtual_score(t, s.summaries[u], s.places[own], every, s.spread)
+        for u in labels.paired:
+            if has[c, u]:
+                a = s.summaries[u]
+                _spread_everywhere(s.d, s.places[starts[u] : starts[u + 1]], a, s.inside, s.spread)
+                grouped = (s.places, s.label_d, s.label_spread)
+                for column, v in enumerate(labels.paired):
+                    if not has[c, v]:
+                        real[entry, column] = _pair_score(
+                            t,
+                            a,
+                            s.inside,
+                            s.spread,
+                            s.summaries[v],
+                            grouped,
+                            starts[v],
+                            starts[v + 1],
+                        )
+                entry += 1
