@@ -86,6 +86,11 @@ class Member(Part, frozen=True):
         """The numbers that scoring one row holds at once, apart from its distances and signals."""
         return 0
 
+    @property
+    def training_rows(self) -> np.ndarray:
+        """The positions of the training rows that it keeps itself, and so can name."""
+        return np.empty(0, np.int32)
+
     def check_inputs(self, n_features: int, n_anchors: int) -> None:
         """Raise ValueError unless the model was made for rows of this shape."""
         raise NotImplementedError

@@ -77,6 +77,10 @@ class TopicModel(Member, frozen=True, tag="tmlc"):
     def scratch_cells(self) -> int:
         return len(self.samples)
 
+    @property
+    def training_rows(self) -> np.ndarray:
+        return self.sample_rows
+
     def check_inputs(self, n_features: int, n_anchors: int) -> None:
         require((self.features < n_features).all(), "the topics do not fit the features")
 
