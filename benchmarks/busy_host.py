@@ -21,7 +21,7 @@ from benchmarks.harness import print_table
 from tests.support.server import Server, running_server, songs
 
 LIMIT = 5
-JOBS = (("bilas", 30), ("bilas", 1000), ("auto", 1000))
+JOBS = (("bilas", 30), ("bilas", 1000), ("auto", 100))
 # It ends by itself if this process is killed.
 SPIN = "import os\nparent = os.getppid()\nprint(flush=True)\nwhile os.getppid() == parent: pass"
 
@@ -30,7 +30,7 @@ def main() -> None:
     available = sorted(os.sched_getaffinity(0))
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--cores", type=int, default=len(available), help="keep to this many")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     cores = available[: options.cores]
     os.sched_setaffinity(0, cores)
