@@ -74,10 +74,8 @@ def test_names_follow_the_rules_of_files():
         ({"labels": [["a"], [1.5]]}, "row 1: 1.5"),
         ({"labels": [["a"], [["b"]]]}, "row 1"),
         ({"labels": [["a\0"], []]}, "cannot be used"),
-        ({"labels": np.ma.array(np.eye(2), mask=[[0, 0], [1, 0]])}, "'0' is .* in row 1"),
         ({"labels": [[], []]}, "No row has a label"),
         ({"labels": [[1, 0], [1]], "label_names": ["a", "b"]}, "row 1.*1 value"),
-        ({"labels": [[1, 0], [1, None]], "label_names": ["a", "b"]}, "row 1, column 1"),
         ({"labels": [[1, 0], [1, 2]], "label_names": ["a", "b"]}, "row 1, column 1"),
         ({"labels": [[1, 0], [1, 1]], "label_names": ["a", "a"]}, "repeated"),
         ({"labels": [["calm"], ["clam"]], "label_names": ["calm"]}, "row 1: 'clam'"),
@@ -126,7 +124,7 @@ def test_a_damaged_or_newer_file_is_refused(tmp_path):
     with pytest.raises(InvalidInputError, match="damaged"):
         load_dataset(path)
     with zipfile.ZipFile(path, "w") as archive:
-        archive.writestr("manifest.json", json.dumps({"format": 2}))
+        archive.writestr("manifest.json", json.dumps({"format": 3}))
     with pytest.raises(InvalidInputError, match="Upgrade"):
         load_dataset(path)
 

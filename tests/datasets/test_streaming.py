@@ -82,6 +82,35 @@ def test_batches_arrive_before_the_rest_is_parsed(write):
         next(batches)
 
 
+@pytest.mark.parametrize("batch_size", [1, 2, 100])
+@pytest.mark.parametrize(
+    "content",
+    [
+        'id,n,vip,zip\na,1,no,x\nb,12x,no,x\nc,1\nd,2,maybe,x\ne,3,no,"x\nf,4,yes,y\nTotal,10,,\n',
+        '{"id": "a", "n": 1, "vip": false, "zip": "x"}\n{"id": "b", "n": "12x"}\n{"id": \n'
+        '{"id": "d", "vip": "maybe"}\n7\n{"id": "f", "n": 4, "vip": true, "zip": "y"}\n',
+    ],
+    ids=["csv", "jsonl"],
+)
+def test_bad_rows_are_set_aside_with_their_place_and_reason(write, content, batch_size):
+    batches = list(stream_records(write(content), MIXED, batch_size=batch_size, set_aside=True))
+    good = [
+        pair for batch in batches if batch for pair in zip(batch.numbers, batch.ids, strict=True)
+    ]
+    assert good == [(1, "a"), (6, "f")]
+    bad = [row for batch in batches for row in batch.bad_rows]
+    assert [(row.number, row.id) for row in bad] == [(2, "b"), (3, None), (4, "d"), (5, None)]
+    assert (bad[0].cells["n"], "'12x'" in bad[0].reason, "'maybe'" in bad[2].reason) == (
+        "12x",
+        True,
+        True,
+    )
+    assert bad[1].cells["line"] in content
+    assert any("totals" in note for batch in batches for note in batch.warnings) == (
+        "Total" in content
+    )
+
+
 def test_a_key_that_a_whole_batch_lacks_is_still_a_blank(write):
     batches = stream_records(write(FILES["jsonl"]), MIXED, batch_size=1)
     assert [batch.rows["records"][0] for batch in batches] == RECORDS

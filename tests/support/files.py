@@ -50,5 +50,15 @@ def tags(dataset):
     return [sorted(names[row > 0]) for row in dataset.labels.toarray()]
 
 
+def judgements(dataset):
+    """For each row, the labels that were judged, as 1 or 0."""
+    values = dataset.labels.toarray()
+    judged = dataset.judged.toarray() if dataset.judged else np.ones_like(values)
+    return [
+        {name: int(row[i]) for i, name in enumerate(dataset.label_names) if known[i]}
+        for row, known in zip(values, judged, strict=True)
+    ]
+
+
 def warned(dataset, *words):
     return any(all(word in warning for word in words) for warning in dataset.summary.warnings)

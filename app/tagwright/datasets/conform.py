@@ -30,10 +30,11 @@ class Cells(Protocol):
 
 
 def conform(table: Cells, columns: Columns) -> Rows:
-    found = find_columns(table.names, columns.names)
-    if len(found) < len(columns.names) or len(found) < len(table.names):
+    wanted = columns.names
+    found = find_columns(table.names, wanted)
+    if not len(found) == len(wanted) == len(table.names):
         _check_names(table, columns, found)
-    numbers = table.numbers([found.get(name) for name in columns.numeric or ()], columns)
+    numbers = table.numbers(list(map(found.get, columns.numeric or ())), columns)
     strings: dict[str, list[str | None]] = {}
     for name in (*columns.categorical, *columns.text):
         if name not in found:
@@ -49,7 +50,9 @@ def conform(table: Cells, columns: Columns) -> Rows:
 
 def find_columns(names: Sequence[str], wanted: Sequence[str]) -> dict[str, int]:
     """The position in `names` of each wanted name that is there, if need be in another case."""
-    spare = {name: position for position, name in enumerate(names)}
+    spare = dict(zip(names, range(len(names)), strict=True))
+    if len(spare) == len(wanted) and all(map(spare.__contains__, wanted)):
+        return spare
     found = {name: spare.pop(name) for name in wanted if name in spare}
     if spare and len(found) < len(wanted):
         loose = {name_key(name): position for name, position in spare.items()}
@@ -64,9 +67,9 @@ def _check_names(table: Cells, columns: Columns, found: dict[str, int]) -> None:
     spare = [name for position, name in enumerate(table.names) if position not in taken]
     absent = [name for name in columns.names if name not in found]
     if table.closed:
-        ignored = {name_key(name) for name in columns.ignored}
+        ignored = ("id", *columns.ignored)
         for name in spare:
-            if name_key(name) not in ignored:
+            if name not in ignored and not find_columns(ignored, [name]):
                 hint = suggest(name, absent or columns.names)
                 hint = hint or f" The columns are {listing(columns.names)}."
                 raise InvalidInputError(f"{table.origin}: unknown key {show(name)}.{hint}")

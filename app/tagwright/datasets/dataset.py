@@ -1,7 +1,7 @@
 """Rows, their columns and their labels, in the one form that every reader produces."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
 import numpy as np
@@ -12,6 +12,7 @@ from tagwright.datasets.labels import Labels
 from tagwright.datasets.values import count, listing
 from tagwright.errors import InvalidInputError
 from tagwright.schemas.datasets import ColumnReading, ColumnType, DatasetSummary
+from tagwright.schemas.info import ModelInfo
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,26 @@ class Rows:
         return type(self)(self.numbers[positions], strings)
 
 
+def columns_of(info: ModelInfo) -> Columns:
+    """A model's columns, as far as its public description gives them."""
+    if info.columns is None:
+        return Columns(info.n_features)
+    numeric, categorical, text = (
+        tuple(column.name for column in info.columns if column.type == kind)
+        for kind in ("numeric", "categorical", "text")
+    )
+    return Columns(
+        len(numeric),
+        numeric,
+        categorical,
+        text,
+        tuple(info.ignored_columns),
+        optional=tuple(column.name for column in info.columns if column.optional),
+        decimal_comma=tuple(column.name for column in info.columns if column.decimal == ","),
+        thousands_comma=tuple(column.name for column in info.columns if column.decimal == "."),
+    )
+
+
 def stack_rows(parts: Sequence[Rows]) -> Rows:
     if len(parts) == 1:
         return parts[0]
@@ -105,6 +126,34 @@ class Dataset:
     def label_names(self) -> list[str]:
         return self.summary.labels
 
+    def as_labels(self) -> Labels:
+        return Labels(self.labels, self.label_names, [], self.judged)
+
+    def with_labels(self, labels: Labels) -> Self:
+        """With other labels for the same rows, and their warnings added."""
+        account = {
+            "n_rows": len(self.rows),
+            "labels": labels.names,
+            "label_counts": labels.counts(),
+            "warnings": [*self.summary.warnings, *labels.warnings],
+        }
+        summary = self.summary.model_copy(update=account)
+        return replace(self, labels=labels.matrix, judged=labels.judged, summary=summary)
+
+    def warn(self, *warnings: str) -> Self:
+        return self.with_labels(replace(self.as_labels(), warnings=list(warnings)))
+
+    def take(self, positions: np.ndarray) -> Self:
+        judged = self.judged and Judged.of(self.judged.sets, self.judged.set_of_row[positions])
+        taken = replace(
+            self,
+            rows=self.rows.take(positions),
+            ids=self.ids and [self.ids[i] for i in positions],
+            times=None if self.times is None else self.times[positions],
+            groups=self.groups and [self.groups[i] for i in positions],
+        )
+        return taken.with_labels(Labels(self.labels[positions], self.label_names, [], judged))
+
 
 def assemble(
     format: str,
@@ -140,7 +189,7 @@ def assemble(
         columns=readings,
         warnings=[*warnings, *labels.warnings, *_missing_warning(columns, missing)],
     )
-    return Dataset(columns, rows, labels.matrix, summary)
+    return Dataset(columns, rows, labels.matrix, summary, judged=labels.judged)
 
 
 def _missing_numbers(numbers: np.ndarray | csr_array) -> dict[int, int]:

@@ -19,6 +19,18 @@ class Judged:
     set_of_row: np.ndarray
     """Shape (rows,)."""
 
+    @classmethod
+    def of(cls, sets: csr_array, set_of_row: np.ndarray) -> Self | None:
+        """The one form of it: each set once, in order of first use. None if all was judged."""
+        sets, set_of_row = _distinct(sets, set_of_row)
+        return None if sets.nnz == sets.shape[0] * sets.shape[1] else cls(sets, set_of_row)
+
+    @classmethod
+    def all_but(cls, unknown: np.ndarray | csr_array) -> Self | None:
+        """`unknown` has shape (rows, labels), and is true where a label was not judged."""
+        gaps, set_of_row = _distinct(csr_array(unknown), np.arange(unknown.shape[0]))
+        return cls.of(csr_array(~gaps.toarray()), set_of_row)
+
     def take(self, positions: np.ndarray) -> Self:
         return type(self)(self.sets, self.set_of_row[positions])
 
@@ -29,3 +41,16 @@ class Judged:
     def toarray(self) -> np.ndarray:
         """Shape (rows, labels). Take the rows that are needed first."""
         return self.sets[self.set_of_row].toarray()
+
+
+def _distinct(sets: csr_array, set_of_row: np.ndarray) -> tuple[csr_array, np.ndarray]:
+    sets = csr_array(sets, dtype=bool).sorted_indices()
+    used, first_rows = np.unique(set_of_row, return_index=True)
+    numbers: dict[bytes, int] = {}
+    renumbered = np.zeros(sets.shape[0], np.int32)
+    for old in used[first_rows.argsort()].tolist():
+        members = sets.indices[sets.indptr[old] : sets.indptr[old + 1]].tobytes()
+        renumbered[old] = numbers.setdefault(members, len(numbers))
+    originals = np.zeros(len(numbers), np.intp)
+    originals[renumbered[used]] = used
+    return sets[originals], renumbered[set_of_row]

@@ -3,13 +3,14 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
-from tagwright.datasets.values import count, is_storable, listing, show
+from tagwright.datasets.judged import Judged
+from tagwright.datasets.values import as_text, count, is_storable, listing, show
 from tagwright.errors import InvalidInputError
 
 _LONGEST_NAME = 1000
@@ -21,6 +22,17 @@ class Labels:
     """Shape (rows, labels), uint8, in canonical form."""
     names: list[str]
     warnings: list[str] = field(default_factory=list)
+    judged: Judged | None = None
+
+    def moved(self, targets: Sequence[int] | np.ndarray, names: list[str]) -> "Labels":
+        """Label i becomes `names[targets[i]]`, or is dropped for -1.
+
+        Labels that meet are merged: a row has the result, or is judged on it, if it is so for any.
+        """
+        judged = self.judged
+        if judged is not None:
+            judged = Judged.of(move_columns(judged.sets, targets, len(names)), judged.set_of_row)
+        return Labels(move_columns(self.matrix, targets, len(names)), names, self.warnings, judged)
 
     def counts(self) -> dict[str, int]:
         counts = np.bincount(self.matrix.indices, minlength=len(self.names))
@@ -62,19 +74,24 @@ def no_labels(n_rows: int) -> Labels:
 
 
 def move_columns(matrix: csr_array, targets: Sequence[int] | np.ndarray, width: int) -> csr_array:
-    """Column i of a 0/1 matrix becomes column `targets[i]`. Columns that meet are merged."""
-    entries = (matrix.data.astype(bool), np.asarray(targets, np.int32)[matrix.indices])
-    moved = csr_array((*entries, matrix.indptr.copy()), shape=(matrix.shape[0], width))
+    """Column i of a 0/1 matrix becomes column `targets[i]`, or is dropped for -1."""
+    targets = np.asarray(targets, np.int32)[matrix.indices]
+    entries = (targets >= 0, targets.clip(0), matrix.indptr.copy())
+    moved = csr_array(entries, shape=(matrix.shape[0], width))
     moved.sum_duplicates()
+    moved.eliminate_zeros()
     return moved.astype(np.uint8)
 
 
 def from_matrix(
-    matrix: np.ndarray | csr_array, names: Sequence[str], max_labels: int | None
+    matrix: np.ndarray | csr_array,
+    names: Sequence[str],
+    max_labels: int | None,
+    judged: Judged | None = None,
 ) -> Labels:
     """Labels from a matrix that is non-zero where a row has the label, in the order of `names`."""
     names = [name.strip() for name in names]
-    _check_names(names)
+    check_label_names(names)
     spellings: dict[str, list[int]] = {}
     for position, name in enumerate(names):
         spellings.setdefault(label_key(name), []).append(position)
@@ -95,13 +112,19 @@ def from_matrix(
         "Tags that differ only in case, spacing or Unicode form were merged, under their "
         f"commonest spelling: {listing(merged)}."
     )
-    return Labels(move_columns(matrix, targets, len(kept)), kept, [warning] if merged else [])
+    return Labels(matrix, names, [warning] if merged else [], judged).moved(targets, kept)
 
 
 def from_indicators(
-    matrix: np.ndarray | csr_array, names: Sequence[str] | None, max_labels: int | None
+    matrix: np.ndarray | csr_array,
+    names: Sequence[str] | None,
+    max_labels: int | None,
+    unknown: Collection[str] = (),
 ) -> Labels:
-    """Labels from a dense or sparse matrix of 0/1 or ±1. Unnamed ones are numbered from 0."""
+    """Labels from a dense or sparse matrix of 0/1 or ±1. Unnamed ones are numbered from 0.
+
+    Entries that `unknown` spells were not judged.
+    """
     if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
         raise InvalidInputError("The label matrix must hold 0 and 1, with one column a label.")
     if names is None:
@@ -112,18 +135,37 @@ def from_indicators(
             f"The label matrix has {count(matrix.shape[1], 'column')}, but label_names has "
             f"{len(names):,}. Give one name a column."
         )
-    entries = csr_array(matrix if issparse(matrix) else matrix.astype(np.float64)).tocoo()
+    entries = csr_array(matrix if issparse(matrix) else matrix.astype(np.float64)).tocoo(copy=True)
     # Beside 0 and 1, a -1 means "unknown" by convention, and that must never be read as "no".
     signed = np.count_nonzero(entries.data) == matrix.shape[0] * matrix.shape[1]
-    wrong = np.flatnonzero(~np.isin(entries.data, (-1, 1) if signed else (0, 1)))
+    values, of_entry = np.unique(entries.data, return_inverse=True)
+    gaps = np.array([is_unknown(as_text(value), unknown) for value in values], bool)[of_entry]
+    wrong = np.flatnonzero(~gaps & ~np.isin(entries.data, (-1, 1) if signed else (0, 1)))
     if wrong.size:
         at = wrong[0]
         value = show(entries.data[at]).removesuffix(".0")
         raise InvalidInputError(
             f"Label {show(names[entries.col[at]])} is {value} in row "
-            f"{entries.row[at]} (counted from 0). Labels must be 0 and 1, or -1 and 1."
+            f"{entries.row[at]} (counted from 0). Labels must be 0 and 1, or -1 and 1. If it "
+            f"means 'not judged', set unknown_labels={value} for a file, or send null."
         )
-    return from_matrix(entries > 0, names, max_labels)
+    judged = None
+    if gaps.any():
+        places = (entries.row[gaps], entries.col[gaps])
+        judged = Judged.all_but(csr_array((gaps[gaps], places), shape=matrix.shape))
+        entries.data[gaps] = 0
+    return from_matrix(entries > 0, names, max_labels, judged)
+
+
+def is_unknown(cell: str, unknown: Collection[str]) -> bool:
+    """Whether a cell is one of the values that `unknown_labels` lists."""
+    return bool(unknown) and _unknown_key(cell) in map(_unknown_key, unknown)
+
+
+def _unknown_key(value: str) -> str:
+    # Formats spell a gap in their own ways, and pandas writes -1 as -1.0 beside one.
+    word = value.strip().lower()
+    return {"blank": "", "null": "", "nan": "?"}.get(word, re.sub(r"[.,]0*$", "", word))
 
 
 def check_label_count(n_labels: int, max_labels: int | None) -> None:
@@ -135,7 +177,7 @@ def check_label_count(n_labels: int, max_labels: int | None) -> None:
         )
 
 
-def _check_names(names: Sequence[str]) -> None:
+def check_label_names(names: Sequence[str]) -> None:
     for name, uses in Counter(names).items():
         if not name:
             raise InvalidInputError("A label has an empty name. Give every label a name.")

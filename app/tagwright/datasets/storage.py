@@ -1,7 +1,7 @@
 """A dataset as one file, and its fingerprint.
 
-The file is a zip of `manifest.json` (format number, columns, summary), `strings.json` and `.npy`
-arrays. It holds no pickle.
+The file is a zip of `manifest.json` (format number, columns, summary), `strings.json`,
+`facts.json` (ids, groups) and `.npy` arrays. It holds no pickle.
 """
 
 import hashlib
@@ -14,11 +14,12 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from tagwright.datasets.dataset import Columns, Dataset, Rows
+from tagwright.datasets.judged import Judged
 from tagwright.errors import InvalidInputError
 from tagwright.schemas.datasets import DatasetSummary
 
-_FORMAT = 1
-_CSR_PARTS = ("data", "indices", "indptr")
+_FORMAT = 2
+"""Format 1 had no ids, times, groups or unknown labels."""
 _HASH_BLOCK = 2**20
 
 
@@ -29,12 +30,14 @@ def save_dataset(dataset: Dataset, path: str | PathLike[str]) -> None:
         "columns": asdict(dataset.columns),
         "summary": dataset.summary.model_dump(mode="json"),
     }
+    strings = dict(sorted(dataset.rows.strings.items()))
     with zipfile.ZipFile(path, "w") as archive:
         archive.writestr(zipfile.ZipInfo("manifest.json"), json.dumps(manifest))
-        archive.writestr(zipfile.ZipInfo("strings.json"), json.dumps(dataset.rows.strings))
+        archive.writestr(zipfile.ZipInfo("strings.json"), json.dumps(strings))
+        archive.writestr(zipfile.ZipInfo("facts.json"), json.dumps(_facts(dataset)))
         for name, array in _arrays(dataset).items():
             with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, array, allow_pickle=False)
+                np.lib.format.write_array(member, np.ascontiguousarray(array), allow_pickle=False)
 
 
 def load_dataset(path: str | PathLike[str]) -> Dataset:
@@ -50,11 +53,13 @@ def load_dataset(path: str | PathLike[str]) -> Dataset:
 
 
 def fingerprint(dataset: Dataset) -> str:
-    """A SHA-256 of the input columns, rows and labels, whatever file they came from."""
+    """A SHA-256 of the input columns, rows, labels and row facts, whatever file they came from."""
     columns = dataset.columns
     names = [columns.numeric, columns.categorical, columns.text, dataset.label_names]
     strings = sorted(dataset.rows.strings.items())
     digest = hashlib.sha256(json.dumps([dataset.rows.numbers.shape, names, strings]).encode())
+    if facts := _facts(dataset):
+        digest.update(json.dumps(facts).encode())
     for name, array in _arrays(dataset).items():
         digest.update(f"{name}:{array.size}".encode())
         for start in range(0, array.size, _HASH_BLOCK):
@@ -65,13 +70,25 @@ def fingerprint(dataset: Dataset) -> str:
     return digest.hexdigest()
 
 
+def _facts(dataset: Dataset) -> dict[str, list[str | None]]:
+    facts = {"ids": dataset.ids, "groups": dataset.groups}
+    return {name: cells for name, cells in facts.items() if cells}
+
+
 def _arrays(dataset: Dataset) -> dict[str, np.ndarray]:
+    matrices = {"numbers": dataset.rows.numbers, "labels": dataset.labels, "times": dataset.times}
+    if judged := dataset.judged:
+        matrices |= {"judged": judged.sets, "set_of_row": judged.set_of_row.astype(np.int32)}
     arrays = {}
-    for name, matrix in (("numbers", dataset.rows.numbers), ("labels", dataset.labels)):
+    for name, matrix in matrices.items():
         if isinstance(matrix, np.ndarray):
             arrays[name] = matrix
-        else:
-            arrays |= {f"{name}.{part}": getattr(matrix, part) for part in _CSR_PARTS}
+        elif matrix is not None:
+            # SciPy picks the width of indices by a matrix's history.
+            width = np.int32 if matrix.nnz < 2**31 else np.int64
+            arrays[f"{name}.data"] = matrix.data
+            arrays[f"{name}.indices"] = matrix.indices.astype(width, copy=False)
+            arrays[f"{name}.indptr"] = matrix.indptr.astype(width, copy=False)
     return arrays
 
 
@@ -92,10 +109,15 @@ def _load(archive: zipfile.ZipFile) -> Dataset:
             return np.lib.format.read_array(member, allow_pickle=False)
 
     def sparse(name: str, width: int) -> csr_array:
-        parts = tuple(array(f"{name}.{part}") for part in _CSR_PARTS)
-        return csr_array(parts, shape=(summary.n_rows, width))
+        data, indices, ends = (array(f"{name}.{part}") for part in ("data", "indices", "indptr"))
+        return csr_array((data, indices, ends), shape=(len(ends) - 1, width))
 
-    dense = "numbers.npy" in archive.namelist()
-    numbers = array("numbers") if dense else sparse("numbers", columns.n_numeric)
+    members, n_labels = archive.namelist(), len(summary.labels)
+    numbers = array("numbers") if "numbers.npy" in members else sparse("numbers", columns.n_numeric)
     rows = Rows(numbers, json.loads(archive.read("strings.json")))
-    return Dataset(columns, rows, sparse("labels", len(summary.labels)), summary)
+    facts = json.loads(archive.read("facts.json")) if "facts.json" in members else {}
+    if "times.npy" in members:
+        facts["times"] = array("times")
+    if "set_of_row.npy" in members:
+        facts["judged"] = Judged(sparse("judged", n_labels), array("set_of_row"))
+    return Dataset(columns, rows, sparse("labels", n_labels), summary, **facts)

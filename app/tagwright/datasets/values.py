@@ -1,9 +1,11 @@
 """What a single value means, whether it came in a file or a request, and how messages show it."""
 
+import json
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from itertools import islice
 
 import numpy as np
@@ -106,6 +108,21 @@ def as_truth(cell: str) -> bool | None:
 def is_storable(name: str) -> bool:
     """Databases refuse NUL, and UTF-8 has no form for half a surrogate pair."""
     return not re.search("[\0\ud800-\udfff]", name)
+
+
+def as_list(value: list[str] | str | None, names: Sequence[str] = ()) -> list[str]:
+    """An option's items, from a list, JSON or commas. One of `names` is never split."""
+    if value is None:
+        return []
+    if isinstance(value, list) and len(value) != 1:
+        return value
+    text = value if isinstance(value, str) else value[0]
+    if text in names:
+        return [text]
+    if text.startswith("["):
+        with suppress(ValueError, RecursionError):
+            return [str(name) for name in json.loads(text)]
+    return [name.strip() for name in text.split(",") if name.strip()]
 
 
 def check_names(names: Sequence[str]) -> None:

@@ -30,6 +30,14 @@ class ReadOptions(Request):
     text_columns: list[str] | str | None = None
     categorical_columns: list[str] | str | None = None
     ignore_columns: list[str] | str | None = None
+    feature_columns: list[str] | str | None = Field(None, description="Only these are inputs.")
+    id_column: str | None = Field(None, description="A column named `id` is taken by itself.")
+    time_column: str | None = Field(None, description="The latest rows are the held-out ones.")
+    group_column: str | None = Field(None, description="A group is held out whole.")
+    day_first: bool | None = Field(None, description="Whether 01/02/2024 is in February.")
+    unknown_labels: list[str] | str | None = Field(
+        None, description="Values, such as `?`, `-1` or `blank`, that mean 'not judged'."
+    )
     header: bool | None = None
     delimiter: str | None = None
     decimal: Literal[".", ","] | None = None
@@ -43,6 +51,13 @@ class ReadOptions(Request):
     def _blank_is_unset(cls, value: Any) -> Any:
         # An HTML form sends the fields that were left empty too.
         return None if value == "" else value
+
+    @field_validator("unknown_labels", mode="before")
+    @classmethod
+    def _numbers_as_text(cls, value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return [str(item) for item in value]
+        return str(value) if isinstance(value, int | float) else value
 
     @field_validator("delimiter", "label_separator")
     @classmethod

@@ -7,11 +7,14 @@ from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+
 from tagwright.datasets import formats
 from tagwright.datasets.dataset import Dataset
 from tagwright.datasets.files.decode import to_utf8
 from tagwright.datasets.files.source import DEFAULT_MAX_BYTES, Source, no_rows
 from tagwright.datasets.files.unpack import unpack
+from tagwright.datasets.values import count
 from tagwright.errors import InvalidInputError
 from tagwright.schemas.datasets import ReadOptions
 
@@ -41,10 +44,24 @@ def read_file(
                 raise no_rows()
             dataset = dataset_from_table(table, source)
         else:
+            for option in ("id_column", "time_column", "group_column", "feature_columns"):
+                if getattr(source.options, option):
+                    raise InvalidInputError(
+                        f"{option} is for tables, and this file is {source.format}. Leave it out, "
+                        "or save the rows as Parquet or CSV."
+                    )
             dataset = reader.read_dataset(source)
     if not dataset.label_names:
         raise InvalidInputError("No row has a label. Check that the right column holds the labels.")
-    return dataset
+    if dataset.judged is None:
+        return dataset
+    labelled = np.diff(dataset.judged.sets.indptr)[dataset.judged.set_of_row] > 0
+    if not labelled.any():
+        raise InvalidInputError("No row has been judged on any label. Check unknown_labels.")
+    if labelled.all():
+        return dataset
+    note = f"Left out {count(int((~labelled).sum()), 'unlabelled row')}."
+    return dataset.take(np.flatnonzero(labelled)).warn(note)
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TextIO, get_args
 
+from tagwright.datasets.values import as_list
 from tagwright.errors import InvalidInputError, TagwrightError, TooLargeError
 from tagwright.schemas.datasets import Format, ReadOptions
 
@@ -23,12 +24,24 @@ class Source:
     max_labels: int | None = None
     model_columns: frozenset[str] | None = None
     """Set when the rows are read for a model to tag, so that no labels are looked for."""
+    bad_lines: dict[str, tuple[str, str]] | None = None
+    """Where bad rows are set aside: by place, what is wrong with a line, and its text."""
     format: str = ""
     warnings: list[str] = field(default_factory=list)
 
     @property
     def labelled(self) -> bool:
         return self.model_columns is None
+
+    @property
+    def unknown_labels(self) -> list[str]:
+        return as_list(self.options.unknown_labels)
+
+    def refuse_line(self, number: int, text: str, error: InvalidInputError) -> None:
+        """Raise the error, unless bad rows are set aside: then the reader gives a blank row."""
+        if self.bad_lines is None:
+            raise error
+        self.bad_lines[f"Line {number}"] = (error.detail, text)
 
     def head(self, size: int = 2**16) -> bytes:
         with self.path.open("rb") as file:

@@ -1,11 +1,11 @@
 """A file's rows in batches, ready to send to a model."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,18 +14,44 @@ from tagwright.datasets.conform import align
 from tagwright.datasets.dataset import Columns, Rows
 from tagwright.datasets.files.reading import prepared
 from tagwright.datasets.files.source import Source, no_rows
+from tagwright.datasets.requests.rows import read_rows
 from tagwright.errors import InvalidInputError
 from tagwright.schemas.datasets import ReadOptions
+
+if TYPE_CHECKING:
+    from tagwright.datasets.tables.table import Table
+
+
+@dataclass(frozen=True)
+class BadRow:
+    number: int
+    id: str | None
+    reason: str
+    cells: dict[str, str | None]
+    """By column, or under `line` for a line that could not be cut into cells."""
 
 
 @dataclass(frozen=True)
 class RowsToTag:
     rows: dict[str, list[Any]]
     """One of `features`, `sparse`, `records` and `texts`, as JSON can carry it."""
-    ids: list[str] | None = None
+    ids: list[str] | None
+    numbers: list[int]
+    """Each row's place among the file's data rows, from 1. Bad rows are counted too."""
+    bad_rows: list[BadRow]
+    warnings: list[str]
 
     def __len__(self) -> int:
-        return len(next(iter(self.rows.values())))
+        return len(self.numbers)
+
+
+@dataclass(frozen=True)
+class _Part:
+    rows: Rows | None
+    ids: list[str] | None = None
+    bad_rows: Sequence[BadRow] = ()
+    """Numbered from 0 within the part."""
+    warnings: Sequence[str] = ()
 
 
 def stream_records(
@@ -35,46 +61,79 @@ def stream_records(
     *,
     batch_size: int = 1000,
     id_column: str | None = None,
+    set_aside: bool = False,
 ) -> Iterator[RowsToTag]:
     """The rows of a file in a model's `columns`. Any others, such as tags, are left out.
 
     CSV, TSV, JSON Lines, Parquet and plain text are read in bounded memory; the other formats
-    are read whole. Ids come from `id_column`, or else from a column named `id`.
+    are read whole. Ids come from `id_column`, or else from a column named `id`. With `set_aside`,
+    a table's bad rows are handed over rather than raised, and a batch may have no other.
     """
-    path = Path(path)
-    names = frozenset(columns.names)
-    given = Source(path, path.name.lower(), options or ReadOptions(), model_columns=names)
-    n_rows = 0
-    with prepared(given) as source:
-        for rows, ids in _parts(source, columns, batch_size, id_column):
-            n_rows += len(rows)
-            for start in range(0, len(rows), batch_size):
-                stop = min(start + batch_size, len(rows))
-                body = _as_json(rows.take(np.arange(start, stop)), columns)
-                yield RowsToTag(body, ids and ids[start:stop])
-    if not n_rows:
+    path, options = Path(path), options or ReadOptions()
+    given = Source(path, path.name.lower(), options, model_columns=frozenset(columns.names))
+    done = 0
+    said: set[str] = set()
+    with prepared(replace(given, bad_lines={} if set_aside else None)) as source:
+        for part in _parts(source, columns, batch_size, id_column or options.id_column):
+            n_good = len(part.rows or ())
+            places = np.arange(n_good + len(part.bad_rows)) + done + 1
+            numbers = np.delete(places, [bad.number for bad in part.bad_rows]).tolist()
+            bad_rows = [replace(bad, number=bad.number + done + 1) for bad in part.bad_rows]
+            warnings = [note for note in (*source.warnings, *part.warnings) if note not in said]
+            said.update(warnings)
+            done += len(places)
+            for start in range(0, max(n_good, 1), batch_size):
+                stop = min(start + batch_size, n_good)
+                body = (
+                    as_request(part.rows.take(np.arange(start, stop)), columns) if part.rows else {}
+                )
+                ids = part.ids and part.ids[start:stop]
+                yield RowsToTag(body, ids, numbers[start:stop], bad_rows, warnings)
+                bad_rows, warnings = [], []
+    if not done:
         raise no_rows()
 
 
-def _parts(
-    source: Source, columns: Columns, batch_size: int, id_column: str | None
-) -> Iterator[tuple[Rows, list[str] | None]]:
+def _parts(source: Source, columns: Columns, size: int, id_column: str | None) -> Iterator[_Part]:
     reader = formats.reader(source.format)
     if id_column is None and _is_plain_text(source, columns):
         with source.open_text() as file:
             lines = filter(None, map(str.strip, file))
-            while texts := list[str | None](islice(lines, batch_size)):
-                yield Rows(np.empty((len(texts), 0)), {columns.text[0]: texts}), None
+            while texts := list(islice(lines, size)):
+                yield _Part(read_rows(columns, texts=texts))
     elif hasattr(reader, "read_tables"):
-        from tagwright.datasets.tables.matching import read_ids, table_for_model
-
-        for table in reader.read_tables(source, batch_size):
-            if len(table):
-                yield table_for_model(table, columns, source.options), read_ids(table, id_column)
+        for table in filter(len, reader.read_tables(source, size)):
+            yield _table_part(table, source, columns, id_column)
     elif id_column is not None:
         raise InvalidInputError(f"Ids can be taken only from a table, not from {source.format}.")
     else:
-        yield align(reader.read_dataset(source), columns), None
+        yield _Part(align(reader.read_dataset(source), columns))
+
+
+def _table_part(table: "Table", source: Source, columns: Columns, id_column: str | None) -> _Part:
+    from tagwright.datasets.tables.matching import read_ids, table_for_model
+    from tagwright.datasets.tables.table import CellError
+
+    bad_rows: dict[int, BadRow] = {}
+    for row in range(len(table) if source.bad_lines else 0):
+        if fault := (source.bad_lines or {}).pop(table.place(row), None):
+            bad_rows[row] = BadRow(row, None, fault[0], {"line": fault[1]})
+    rows = ids = None
+    while rows is None and len(bad_rows) < len(table):
+        dropped = np.isin(np.arange(len(table)), list(bad_rows))
+        good = table.without(dropped) if bad_rows else table
+        ids = read_ids(good, id_column)
+        try:
+            rows = table_for_model(good, columns, source.options)
+        except CellError as error:
+            if source.bad_lines is None:
+                raise
+            row = int(np.flatnonzero(~dropped)[error.row])
+            bad_rows[row] = BadRow(
+                row, ids[error.row] if ids else None, error.detail, table.cells(row)
+            )
+    in_order = [bad_rows[row] for row in sorted(bad_rows)]
+    return _Part(rows, ids, in_order, list(dict.fromkeys(table.warnings)))
 
 
 def _is_plain_text(source: Source, columns: Columns) -> bool:
@@ -90,7 +149,8 @@ def _is_plain_text(source: Source, columns: Columns) -> bool:
     return columns.text[0].lower() not in cells and not source.name.endswith((".csv", ".tsv"))
 
 
-def _as_json(rows: Rows, columns: Columns) -> dict[str, list[Any]]:
+def as_request(rows: Rows, columns: Columns) -> dict[str, list[Any]]:
+    """The rows as the one field of a request that suits the columns."""
     numbers = rows.numbers
     if columns.is_one_text:
         return {"texts": [text or "" for text in rows.strings[columns.text[0]]]}

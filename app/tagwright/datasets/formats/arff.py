@@ -28,7 +28,7 @@ def read_tables(source: Source, batch_size: int | None) -> Iterator[Table]:
         lines = enumerate(file, 1)
         relation, attributes = read_header(lines)
         names = [attribute.name for attribute in attributes]
-        labels = NamedColumns.resolve(source.options, names).labels
+        labels = list(NamedColumns.resolve(source.options, names).labels)
         labels = labels or _find_labels(relation, attributes, warnings)
         matrix, numbers, weighted = read_data(lines, attributes)
     if weighted:

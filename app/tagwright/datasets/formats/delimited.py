@@ -47,11 +47,13 @@ class _Body:
                     continue
                 if len(row) != self.width or any(row[n_named:]):
                     norm = "the header" if self.layout.has_header else "the first row"
-                    raise InvalidInputError(
+                    error = InvalidInputError(
                         f"Line {number} has {count(len(row), 'cell')}, but {norm} has {n_named}. "
                         f"Give every row every cell, and quote cells that hold "
                         f"{self.dialect.delimiter!r}; or set delimiter if that is not the one."
                     )
+                    self.source.refuse_line(number, self.dialect.delimiter.join(row), error)
+                    row = [""] * self.width
                 yield number, row
 
     def table(self, columns: list[Column], lines: Sequence[int] | None) -> Table:
@@ -174,7 +176,7 @@ def _plain_number_columns(body: _Body, data: Sequence[Row]) -> set[int]:
     if options.decimal == "," or commas or any(len(row) != body.width for _, row in data):
         return set()
     named = NamedColumns.resolve(options, names)
-    spelled = {*named.text, *named.categorical}
+    spelled = {*named.text, *named.categorical, *named.facts}
     if len(named.labels) == 1 or options.label_separator:
         spelled.update(named.labels)
     elif not named.labels and not body.layout.has_header:
@@ -184,7 +186,7 @@ def _plain_number_columns(body: _Body, data: Sequence[Row]) -> set[int]:
         position
         for position, (name, column) in enumerate(columns)
         if position not in spelled
-        and name.lower() not in TAG_NAMES
+        and name.lower() not in ("id", *TAG_NAMES)
         and any(column)
         and _NUMBERS.fullmatch("\n".join(column) + "\n")
     }

@@ -26,6 +26,8 @@ class Dialect:
     delimiter: str
     quoted: bool = True
     """False where a quote is a character like any other, as in plain TSV."""
+    lenient: bool = False
+    """Whether a line with an open quote is passed on as one cell, to be set aside."""
 
 
 def sniff(source: Source) -> Dialect:
@@ -42,7 +44,8 @@ def sniff(source: Source) -> Dialect:
         known = known_names(source)
         candidates = [mark for mark in _DELIMITERS if any(mark in line for line in lines)]
         delimiter = max(candidates, key=lambda mark: _fit(lines, mark, known), default=",")
-    return Dialect(delimiter, delimiter != "\t" or _is_quoted_tsv(source, lines))
+    quoted = delimiter != "\t" or _is_quoted_tsv(source, lines)
+    return Dialect(delimiter, quoted, lenient=source.bad_lines is not None)
 
 
 def walk(lines: Iterable[str], dialect: Dialect) -> Iterator[Row]:
@@ -75,7 +78,7 @@ def _records(lines: Iterator[str], dialect: Dialect) -> Iterator[tuple[int, list
             return
         except csv.Error:
             # The quote opened no quoted cell after all, so the lines that it took are read again.
-            yield number, _split_stray_quotes(used, number, dialect.delimiter)
+            yield number, _split_stray_quotes(used, number, dialect)
             again.extendleft(reversed(used[1:]))
             number += 1
             used.clear()
@@ -85,9 +88,11 @@ def _reader(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
 
 
-def _split_stray_quotes(lines: list[str], number: int, delimiter: str) -> list[str]:
-    line = lines[0]
+def _split_stray_quotes(lines: list[str], number: int, dialect: Dialect) -> list[str]:
+    line, delimiter = lines[0], dialect.delimiter
     if len(lines) > _LONGEST_RETRY or (line.count('"') % 2 and delimiter != "\t"):
+        if dialect.lenient:
+            return [line]
         raise InvalidInputError(
             f'Line {number}: a quote opens a cell and does not close it. End the cell with ", and '
             'write a quote within it as "".'

@@ -59,12 +59,16 @@ def _lines(lines: Iterator[tuple[int, str]], source: Source) -> Table:
 
     def records() -> Iterator[dict[str, Any]]:
         for number, line in lines:
-            record = _decode(line.rstrip().removesuffix(","), number)
-            if not isinstance(record, dict) or not record:
-                raise InvalidInputError(
-                    f"Line {number} is not a record. Each line must be a JSON object with the "
-                    "row's columns as keys."
-                )
+            try:
+                record = _decode(line.rstrip().removesuffix(","), number)
+                if not isinstance(record, dict) or not record:
+                    raise InvalidInputError(
+                        f"Line {number} is not a record. Each line must be a JSON object with the "
+                        "row's columns as keys."
+                    )
+            except InvalidInputError as error:
+                source.refuse_line(number, line.strip(), error)
+                record = {"id": None}
             numbers.append(number)
             yield record
 

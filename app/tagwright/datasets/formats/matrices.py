@@ -34,7 +34,8 @@ def dataset_from_matrices(
     labels = no_labels(numbers.shape[0])
     if source.labelled:
         targets = _stack([y for _, y in parts], "labels")
-        labels = from_indicators(targets, _names("label_names", names, load), source.max_labels)
+        label_names = _names("label_names", names, load)
+        labels = from_indicators(targets, label_names, source.max_labels, source.unknown_labels)
     columns = numeric_columns(numbers.shape[1], feature_names)
     return assemble(format, columns, Rows(numbers), labels, warnings=warnings)
 

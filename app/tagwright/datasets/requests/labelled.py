@@ -3,34 +3,25 @@
 from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
 
+from tagwright.datasets.conform import find_columns
 from tagwright.datasets.dataset import Columns, Dataset, Rows, assemble
-from tagwright.datasets.labels import (
-    Labels,
-    from_indicators,
-    from_matrix,
-    from_tags,
-    label_key,
-    move_columns,
-)
 from tagwright.datasets.requests.features import (
     check_width,
-    fill_masked,
-    is_usable,
     plain_values,
     read_dense,
     read_sparse,
 )
+from tagwright.datasets.requests.labels import read_labels, read_names, read_verdicts
+from tagwright.datasets.requests.records import as_records, is_not_finite, record_ids
 from tagwright.datasets.requests.rows import (
-    as_records,
     is_named_frame,
     read_rows,
     require_one_form,
 )
-from tagwright.datasets.values import as_name, as_text, check_names, count, show
+from tagwright.datasets.row_facts import Cells, Refuse, with_groups, with_ids, with_times
+from tagwright.datasets.values import as_name, as_tag, check_names, count, show
 from tagwright.errors import InvalidInputError
-from tagwright.schemas.base import suggest
 
 _FORMAT = "inline"
 
@@ -45,11 +36,14 @@ def read_inline(
     label_names: Any = None,
     feature_names: Any = None,
     n_features: int | None = None,
+    ids: Any = None,
+    times: Any = None,
+    groups: Any = None,
     max_labels: int | None = None,
 ) -> Dataset:
     """Rows to train on. Their columns are whatever the rows show."""
     require_one_form(features, sparse, records, texts)
-    known = _read_labels(labels, label_names, max_labels)
+    known = read_labels(labels, label_names, max_labels)
     if not known.names:
         raise InvalidInputError("No row has a label, so there is nothing to learn.")
     if is_named_frame(features) and feature_names is None:
@@ -61,10 +55,11 @@ def read_inline(
             )
         from tagwright.datasets.tables.build import dataset_from_records
 
-        return dataset_from_records(_FORMAT, as_records(records), known)
+        dataset = dataset_from_records(_FORMAT, as_records(records), known)
+        return _with_facts(dataset, ids, times, groups)
     names = None
     if feature_names is not None:
-        names = tuple(map(as_name, _names(feature_names, "feature_names")))
+        names = tuple(map(as_name, read_names(feature_names, "feature_names")))
         check_names(names)
     if texts is not None:
         if names and len(names) != 1:
@@ -73,7 +68,7 @@ def read_inline(
         rows = read_rows(columns, texts=texts)
     else:
         columns, rows = _numeric_rows(features, sparse, names, n_features)
-    return assemble(_FORMAT, columns, rows, known)
+    return _with_facts(assemble(_FORMAT, columns, rows, known), ids, times, groups)
 
 
 def read_labelled(
@@ -85,11 +80,54 @@ def read_labelled(
     texts: Any = None,
     labels: Any = None,
     label_names: Any = None,
+    accepted: Any = None,
+    rejected: Any = None,
+    ids: Any = None,
     max_labels: int | None = None,
 ) -> Dataset:
-    """Rows to evaluate a model on, checked against its columns."""
+    """Rows to evaluate a model on or to correct it with, checked against its columns."""
     rows = read_rows(columns, features=features, sparse=sparse, records=records, texts=texts)
-    return assemble(_FORMAT, columns, rows, _read_labels(labels, label_names, max_labels))
+    if accepted is None and rejected is None:
+        known = read_labels(labels, label_names, max_labels)
+    elif labels is None:
+        known = read_verdicts(accepted, rejected, len(rows), max_labels)
+    else:
+        raise InvalidInputError("Send either labels, or accepted and rejected, and not both.")
+    dataset = assemble(_FORMAT, columns, rows, known)
+    if ids is None and not find_columns(columns.names, ["id"]) and (found := record_ids(records)):
+        return with_ids(dataset, [as_tag(id).strip() or None for id in found], None)
+    return _with_facts(dataset, ids, None, None)
+
+
+def _with_facts(dataset: Dataset, ids: Any, times: Any, groups: Any) -> Dataset:
+    n_rows = len(dataset.rows)
+    if ids is not None:
+        dataset = with_ids(dataset, *_one_a_row(ids, "ids", n_rows))
+    if groups is not None:
+        dataset = with_groups(dataset, *_one_a_row(groups, "groups", n_rows))
+    if times is not None:
+        cells, refuse = _one_a_row(times, "times", n_rows)
+        dataset = with_times(dataset, cells, None, refuse)
+    return dataset
+
+
+def _one_a_row(values: Any, field: str, n_rows: int) -> tuple[Cells, Refuse]:
+    if hasattr(values, "__array__"):
+        values = plain_values(values)
+    if not isinstance(values, list | tuple | range) or len(values) != n_rows:
+        raise InvalidInputError(
+            f"{field} must be a list with one entry for each of the {count(n_rows, 'row')}."
+        )
+
+    def refuse(row: int, problem: str) -> InvalidInputError:
+        # A request has no reading options to settle a date with.
+        problem = problem.replace("Set day_first to true or false", "Write it as in 2024-01-31")
+        return InvalidInputError(f"{field}, row {row}: {show(values[row])} {problem}")
+
+    for row, value in enumerate(values):
+        if isinstance(value, list | dict | bool) or is_not_finite(value):
+            raise refuse(row, "cannot be used. Use a string, a number or null.")
+    return [as_tag(value).strip() or None for value in values], refuse
 
 
 def _numeric_rows(
@@ -119,94 +157,3 @@ def _other_width(field: str, stated: int, width: int) -> InvalidInputError:
     return InvalidInputError(
         f"{field} gives {count(stated, 'column')}, but the rows have {width:,}."
     )
-
-
-def _names(values: Any, place: str) -> list[str]:
-    if not isinstance(values, list | tuple | set | frozenset | range | np.ndarray):
-        if not hasattr(values, "__array__"):
-            raise InvalidInputError(
-                f'{place}: {show(values)} is not a list. Use a list of names, as in ["a", "b"], '
-                "or [] for none."
-            )
-        values = plain_values(values)
-    for value in values:
-        if not isinstance(value, str) and not (is_usable(value) and value == int(value)):
-            raise InvalidInputError(
-                f"{place}: {show(value)} is not a name. Names are strings or integers."
-            )
-    return [as_text(value) for value in values]
-
-
-def _read_labels(labels: Any, label_names: Any, max_labels: int | None) -> Labels:
-    names = None if label_names is None else _names(label_names, "label_names")
-    if hasattr(labels, "columns"):
-        names = names or [str(name) for name in labels.columns]
-        labels = np.array([plain_values(labels[name]) for name in labels.columns]).T
-    if issparse(labels):
-        return from_indicators(labels, names, max_labels)
-    if isinstance(labels, np.ndarray) and labels.dtype.kind in "biuf":
-        return from_indicators(fill_masked(labels), names, max_labels)
-    if hasattr(labels, "__array__"):
-        labels = plain_values(labels)
-    if not isinstance(labels, list | tuple) or not labels:
-        raise InvalidInputError(
-            'labels must have one list of names for each row, as in [["calm", "sad"], []].'
-        )
-    if _are_indicators(labels, names):
-        return _indicator_rows(labels, names, max_labels)
-    tag_sets = [_names(row, f"labels, row {position}") for position, row in enumerate(labels)]
-    if names is None:
-        return from_tags(tag_sets, max_labels)
-    return _among(tag_sets, names, max_labels)
-
-
-def _are_indicators(rows: Any, names: list[str] | None) -> bool:
-    if not all(isinstance(row, list | tuple | np.ndarray) for row in rows):
-        return False
-    try:
-        values = set().union(*rows)
-    except TypeError:
-        return False
-    if not values or any(isinstance(value, str) for value in values):
-        return False
-    if names is None:
-        return values <= {0, 1} and len(set(map(len, rows))) == 1
-    # Integers other than 0 and 1 can only be names, and then label_names must list them.
-    return values <= {0, 1} or not {show(value) for value in values} <= set(names)
-
-
-def _indicator_rows(rows: Any, names: list[str] | None, max_labels: int | None) -> Labels:
-    if names is None:
-        raise InvalidInputError(
-            "labels is ambiguous: rows of only 0 and 1 could be indicators or names. Add "
-            'label_names, or send names as strings, as in [["0"], ["1"]].'
-        )
-    for position, row in enumerate(rows):
-        if len(row) != len(names):
-            raise InvalidInputError(
-                f"labels, row {position}: there are {count(len(row), 'value')}, but label_names "
-                f"has {len(names):,}. Give a 0 or 1 for each name."
-            )
-        if not {-1, 0, 1}.issuperset(row):
-            column = next(i for i, value in enumerate(row) if value not in (-1, 0, 1))
-            raise InvalidInputError(
-                f"labels, row {position}, column {column}: label {show(names[column])} is "
-                f"{show(row[column])}. Beside label_names, labels must be 0 or 1."
-            )
-    return from_indicators(np.array(rows, np.int8), names, max_labels)
-
-
-def _among(tag_sets: list[list[str]], names: list[str], max_labels: int | None) -> Labels:
-    """Labels in the order of `names`, which may list some that no row has."""
-    positions = {label_key(name): position for position, name in enumerate(names)}
-    found = from_tags(tag_sets, max_labels)
-    for column, name in enumerate(found.names):
-        if label_key(name) not in positions:
-            row = found.matrix[:, [column]].nonzero()[0][0]
-            raise InvalidInputError(
-                f"labels, row {row}: {show(name)} is not in label_names.{suggest(name, names)}"
-            )
-    targets = [positions[label_key(name)] for name in found.names]
-    matrix = move_columns(found.matrix, targets, len(names))
-    listed = from_matrix(matrix, names, max_labels)
-    return Labels(listed.matrix, listed.names, found.warnings or listed.warnings)

@@ -1,9 +1,10 @@
 """Records from a request, as cells for `conform`. Each is read as it would be alone."""
 
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from tagwright.datasets.values import (
     as_tag,
     as_text,
     as_truth,
+    as_valid,
     name_key,
     number_readings,
     show,
@@ -27,20 +29,70 @@ Record = Mapping[str, object]
 
 
 def read_records(columns: Columns, records: Sequence[Record]) -> Rows:
-    known = {*columns.names, *columns.ignored}
-    flat = (_flat(record, known, row) for row, record in enumerate(records))
+    known = {"id", *columns.names, *columns.ignored}
+    if _are_plain(records, known):
+        return conform(_Records(list(records[0]), records, 0, "records, row 0"), columns)
+    keys = set(map(name_key, known))
+    # An object that is no input stays whole, and one that stands for a value is then refused.
+    parents = {key[:i] for key in keys for i, letter in enumerate(key) if letter == "."}
+    flat = [_flat(record, keys, keys - parents, row) for row, record in enumerate(records)]
     parts, start = [], 0
     for names, run in groupby(flat, tuple):
-        rows = [list(record.values()) for record in run]
+        rows = list(run)
         parts.append(conform(_Records(names, rows, start, f"records, row {start}"), columns))
         start += len(rows)
     return stack_rows(parts)
 
 
+def _are_plain(records: Sequence[Record], known: set[str]) -> bool:
+    """Whether all have the same keys, spelled as in training, and nothing nested."""
+    keys = records[0].keys()
+    for record in records:
+        if record.keys() != keys or dict in map(type, record.values()):
+            return False
+    return known.issuperset(keys)
+
+
+def record_ids(records: object) -> list[str | int | None] | None:
+    """What the records have under the key `id`, or None if none has it."""
+    if not isinstance(records, list | tuple):
+        records = [] if records is None else as_records(records)
+    ids: list[str | int | None] = []
+    for record in records:
+        value = next((record[key] for key in ("id", "ID", "Id") if key in record), None)
+        if isinstance(value, str):
+            ids.append(as_valid(value))
+        else:
+            ids.append(value if value is None or type(value) is int else as_tag(value))
+    return ids if ids.count(None) < len(ids) else None
+
+
+def as_records(records: Any) -> list[Record]:
+    """A list of mappings, from that, a single mapping or a data frame."""
+    if hasattr(records, "columns"):
+        names = [str(name) for name in records.columns]
+        if len(set(names)) < len(names):
+            raise InvalidInputError("The data frame repeats a column name. Rename one.")
+        values = [plain_values(records[name]) for name in records.columns]
+        records = [dict(zip(names, row, strict=True)) for row in zip(*values, strict=True)]
+    elif isinstance(records, Mapping):
+        records = [records]
+    if not isinstance(records, list | tuple) or not records:
+        raise InvalidInputError("records must be a list of one or more objects, one a row.")
+    for position, record in enumerate(records):
+        if not isinstance(record, Mapping):
+            raise InvalidInputError(
+                f"records, row {position}: {show(record)} is not an object of column names and "
+                "values."
+            )
+    return list(records)
+
+
 def read_by_column(columns: Columns, cells: Mapping[str, Sequence[object] | np.ndarray]) -> Rows:
     """Rows from one list or array a column, all equally long. NaN is a gap in an array."""
     lists = [plain_values(c) if isinstance(c, np.ndarray) else c for c in cells.values()]
-    return conform(_Records(list(cells), list(zip(*lists, strict=True)), 0, "inputs"), columns)
+    records = [dict(zip(cells, row, strict=True)) for row in zip(*lists, strict=True)]
+    return conform(_Records(list(cells), records, 0, "inputs"), columns)
 
 
 def flatten(record: Record, place: str, whole: Collection[str] = TAG_NAMES) -> dict[str, object]:
@@ -58,15 +110,9 @@ def flatten(record: Record, place: str, whole: Collection[str] = TAG_NAMES) -> d
     return flat
 
 
-def _flat(record: Record, known: set[str], row: int) -> Record:
+def _flat(record: Record, keys: set[str], whole: set[str], row: int) -> Record:
     """The record under the names that a file's columns get."""
-    if known.issuperset(record) and dict not in map(type, record.values()):
-        return record
-    keys = set(map(name_key, known))
     place = f"records, row {row}"
-    # An object that is no input stays whole, and one that stands for a value is then refused.
-    parents = {key.rpartition(".")[0] for key in keys}
-    whole = {key for key in keys if not any(f"{p}.".startswith(f"{key}.") for p in parents)}
     flat: dict[str, object] = {}
     for key, value in flatten(record, place, whole).items():
         name = as_name(str(key))
@@ -84,7 +130,7 @@ class _Records:
     """A run of records that have the same keys, of which the first is row `start`."""
 
     names: Sequence[str]
-    rows: Sequence[Sequence[object]]
+    rows: Sequence[Record]
     start: int
     origin: str
     closed: bool = True
@@ -93,31 +139,33 @@ class _Records:
         return len(self.rows)
 
     def numbers(self, positions: list[int | None], columns: Columns) -> np.ndarray:
-        values = self._numbers(list(zip(columns.numeric or (), positions, strict=True)), columns)
-        return np.fromiter(values, np.float64).reshape(len(self.rows), len(positions))
-
-    def _numbers(self, wanted: list[tuple[str, int | None]], columns: Columns) -> Iterator[float]:
-        for row, cells in enumerate(self.rows, self.start):
-            for name, position in wanted:
-                value = None if position is None else cells[position]
-                if (type(value) is float or type(value) is int) and abs(value) <= LARGEST:
-                    yield value
-                else:
-                    yield _number(value, name, columns, row)
+        keys = [None if position is None else self.names[position] for position in positions]
+        values = [record.get(key) for record in self.rows for key in keys]  # type: ignore[arg-type]
+        for at, value in enumerate(values):
+            if not ((type(value) is float or type(value) is int) and abs(value) <= LARGEST):
+                row, column = divmod(at, len(keys))
+                name = (columns.numeric or ())[column]
+                values[at] = _number(value, name, columns, self.start + row)
+        return np.array(values, np.float64).reshape(len(self.rows), len(keys))
 
     def strings(self, position: int, *, is_text: bool) -> list[str | None]:
-        strings = []
-        for row, cells in enumerate(self.rows, self.start):
-            value = cells[position]
-            if isinstance(value, SEQUENCES) and (is_text or all(isinstance(v, str) for v in value)):
-                value = ", ".join(map(as_tag, value))
-            if isinstance(value, (dict, *SEQUENCES)) or is_not_finite(value):
-                raise InvalidInputError(
-                    f"records, row {row}, column {show(self.names[position])}: {show(value)} "
-                    "cannot be used. Use a string, or null for a missing value."
-                )
-            strings.append(as_tag(value).strip() or None)
+        key, strings = self.names[position], []
+        for row, record in enumerate(self.rows, self.start):
+            value = record[key]
+            if not isinstance(value, str):
+                value = _string(value, is_text, f"records, row {row}, column {show(key)}")
+            strings.append(as_valid(value).strip() or None)
         return strings
+
+
+def _string(value: object, is_text: bool, place: str) -> str:
+    if isinstance(value, SEQUENCES) and (is_text or all(isinstance(v, str) for v in value)):
+        return ", ".join(map(as_tag, value))
+    if isinstance(value, (dict, *SEQUENCES)) or is_not_finite(value):
+        raise InvalidInputError(
+            f"{place}: {show(value)} cannot be used. Use a string, or null for a missing value."
+        )
+    return as_tag(value)
 
 
 def is_not_finite(value: object) -> bool:

@@ -1,13 +1,12 @@
 """Rows that a model is asked about, in each of the forms that a request may have."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from tagwright.datasets.dataset import Columns, Rows
 from tagwright.datasets.requests.features import plain_values, read_dense, read_sparse
-from tagwright.datasets.requests.records import Record, read_records
+from tagwright.datasets.requests.records import as_records, read_records
 from tagwright.datasets.values import count, listing, show
 from tagwright.errors import InvalidInputError
 
@@ -66,27 +65,6 @@ def _read_texts(texts: Any) -> list[str | None]:
         if text is not None and not isinstance(text, str):
             raise InvalidInputError(f"texts, row {position}: {show(text)} is not a string.")
     return [text or None for text in texts]
-
-
-def as_records(records: Any) -> list[Record]:
-    """A list of mappings, from that, a single mapping or a data frame."""
-    if hasattr(records, "columns"):
-        names = [str(name) for name in records.columns]
-        if len(set(names)) < len(names):
-            raise InvalidInputError("The data frame repeats a column name. Rename one.")
-        values = [plain_values(records[name]) for name in records.columns]
-        records = [dict(zip(names, row, strict=True)) for row in zip(*values, strict=True)]
-    elif isinstance(records, Mapping):
-        records = [records]
-    if not isinstance(records, list | tuple) or not records:
-        raise InvalidInputError("records must be a list of one or more objects, one a row.")
-    for position, record in enumerate(records):
-        if not isinstance(record, Mapping):
-            raise InvalidInputError(
-                f"records, row {position}: {show(record)} is not an object of column names and "
-                "values."
-            )
-    return list(records)
 
 
 def _wrong_form(field: str, columns: Columns) -> InvalidInputError:

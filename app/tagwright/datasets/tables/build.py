@@ -11,15 +11,16 @@ from tagwright.datasets.files.source import DEFAULT_MAX_BYTES, Source
 from tagwright.datasets.labels import Labels
 from tagwright.datasets.requests.features import bad_number
 from tagwright.datasets.requests.records import Record, is_not_finite
-from tagwright.datasets.tables.column_types import infer_type, is_id_name
+from tagwright.datasets.row_facts import Cells, Refuse, with_groups, with_ids, with_times
+from tagwright.datasets.tables.column_types import infer_type, is_id_name, is_numeric
 from tagwright.datasets.tables.features import TableCells, with_vectors_spread
 from tagwright.datasets.tables.label_columns import find_label_columns, read_labels
 from tagwright.datasets.tables.named_columns import NamedColumns
 from tagwright.datasets.tables.objects import table_from_records
-from tagwright.datasets.tables.table import Table, is_string, is_vector
+from tagwright.datasets.tables.table import Table, as_strings, is_string, is_vector
 from tagwright.datasets.values import check_names, listing, show
 from tagwright.errors import InvalidInputError
-from tagwright.schemas.datasets import ColumnReading, ColumnType
+from tagwright.schemas.datasets import ColumnReading, ColumnType, ReadOptions
 
 _KEEP = "To use one, name it in categorical_columns or text_columns."
 _LEFT_OUT: dict[ColumnType, str] = {
@@ -37,7 +38,7 @@ def dataset_from_table(table: Table, source: Source) -> Dataset:
     readings = [
         ColumnReading(name=table.names[i], role="label", type=label_type) for i in positions
     ]
-    return _build(table, replace(named, labels=positions), labels, readings, source.options.decimal)
+    return _build(table, replace(named, labels=positions), labels, readings, source.options)
 
 
 def dataset_from_records(format: str, records: Sequence[Record], labels: Labels) -> Dataset:
@@ -49,7 +50,7 @@ def dataset_from_records(format: str, records: Sequence[Record], labels: Labels)
     table = table_from_records(format, records, "records, row {}".format, DEFAULT_MAX_BYTES)
     if not table.columns:
         raise InvalidInputError("The records are empty. Give each its columns as keys.")
-    return _build(table, NamedColumns([], [], [], []), labels, [], None)
+    return _build(table, NamedColumns(), labels, [], ReadOptions())
 
 
 def _types(table: Table, named: NamedColumns) -> dict[int, ColumnType]:
@@ -57,9 +58,12 @@ def _types(table: Table, named: NamedColumns) -> dict[int, ColumnType]:
     stated = dict(table.types)
     stated |= dict.fromkeys(named.text, "text")
     stated |= dict.fromkeys(named.categorical, "categorical")
-    labels, ignored = set(named.labels), set(named.ignored)
+    labels, ignored = set(named.labels), _unwanted(table, named)
     others = [i for i in range(len(table.names)) if i not in labels]
     types = {i: stated.get(i) or _guess_type(table, i) for i in others}
+    for i in named.features:
+        if types[i] == "id":
+            types[i] = "numeric" if is_numeric(table.columns[i]) else "categorical"
 
     # Words that are all there is to learn from are text, however short: names, say, or links.
     wanted = [i for i in types if i not in ignored]
@@ -68,6 +72,12 @@ def _types(table: Table, named: NamedColumns) -> dict[int, ColumnType]:
     if len(inputs) == 1 and inputs[0] not in stated and types[inputs[0]] in ("categorical", "id"):
         types[inputs[0]] = "text"
     return types
+
+
+def _unwanted(table: Table, named: NamedColumns) -> set[int]:
+    """The columns that the options keep from being inputs."""
+    others = range(len(table.names)) if named.features else named.facts
+    return {*named.ignored, *others} - named.inputs
 
 
 def _guess_type(table: Table, position: int) -> ColumnType:
@@ -88,9 +98,9 @@ def _build(
     named: NamedColumns,
     labels: Labels,
     readings: list[ColumnReading],
-    decimal: str | None,
+    options: ReadOptions,
 ) -> Dataset:
-    types, ignored = _types(table, named), set(named.ignored)
+    types, ignored = _types(table, named), _unwanted(table, named)
     inputs = {i: kind for i, kind in types.items() if kind not in _LEFT_OUT and i not in ignored}
     # A separator at the end of each line makes a column that nobody meant.
     nameless = table.unnamed if table.has_header else range(len(table.names))
@@ -104,11 +114,36 @@ def _build(
     for i in unused:
         name, missing = table.names[i], table.columns[i].null_count
         readings.append(ColumnReading(name=name, role="ignored", type=types[i], missing=missing))
-    columns, rows = _read_inputs(table, inputs, decimal)
+    columns, rows = _read_inputs(table, inputs, options.decimal)
     warnings = [*table.warnings, *_twin_warnings(columns, rows), *notes]
-    return assemble(
+    dataset = assemble(
         table.format, columns, rows, labels, others=readings, order=table.names, warnings=warnings
     )
+    called_id = [i for i in unused if table.names[i].lower() == "id" and i not in named.ignored]
+    return _with_facts(dataset, table, named, called_id, options.day_first)
+
+
+def _with_facts(
+    dataset: Dataset,
+    table: Table,
+    named: NamedColumns,
+    called_id: list[int],
+    day_first: bool | None,
+) -> Dataset:
+    def column(position: int) -> tuple[Cells, Refuse]:
+        cells = as_strings(table.columns[position])
+        return cells, lambda row, problem: table.refuse(row, position, problem)
+
+    if named.id:
+        dataset = with_ids(dataset, *column(named.id[0]))
+    elif called_id and called_id[0] not in named.facts:
+        dataset = with_ids(dataset, column(called_id[0])[0], None)
+    if named.group:
+        dataset = with_groups(dataset, *column(named.group[0]))
+    if named.time:
+        cells, refuse = column(named.time[0])
+        dataset = with_times(dataset, cells, day_first, refuse)
+    return dataset
 
 
 def _read_inputs(

@@ -58,15 +58,22 @@ def infer_type(name: str, column: Column) -> ColumnType:
     # A long cell is no number, and many of them would be slow to try.
     short = known.filter(pc.less(pc.binary_length(known), 50)).to_pylist()
     share = sum(bool(number_readings(cell)) for cell in short) / len(known)
-    if _is_named_id(name, known, _share(known, r"\s|^-?\d*[.,]\d*[1-9]0*$") < 0.1):
+    mostly_zero = share == 1 and _share(known, r"^0(\.0*)?$") > 0.5
+    if not mostly_zero and _is_named_id(
+        name, known, _share(known, r"\s|^-?\d*[.,]\d*[1-9]0*$") < 0.1
+    ):
         return "id"
     if share == 1 or (share >= 0.5 and name.lower() not in TEXT_NAMES):
-        return "boolean" if share < 1 and is_boolean(column) else "numeric"
-    if is_boolean(values) and is_boolean(column):
+        return "boolean" if share < 1 and _is_boolean(column) else "numeric"
+    if _is_boolean(values) and _is_boolean(column):
         return "boolean"
     if _share(pc.ascii_lower(known), f"^{DATE}$") >= 0.8:
         return "date"
     return "text" if name.lower() in TEXT_NAMES else _type_of_words(known)
+
+
+def is_numeric(column: Column) -> bool:
+    return infer_type("", column) == "numeric"
 
 
 def is_id_name(name: str) -> bool:
@@ -83,13 +90,6 @@ def is_numeric_id(name: str, column: Column) -> bool:
         return False
     whole = bool((values == np.floor(values)).all())
     return _is_named_id(name, sample, whole)
-
-
-def truth_values(column: Column) -> Column:
-    """A column of yes and no as 1 and 0. Anything else is null."""
-    true, false = [*TRUE_WORDS, "1"], [*FALSE_WORDS, "0"]
-    found = pc.index_in(pc.utf8_lower(column), value_set=pa.array(true + false))
-    return pc.less(found, len(true)).cast(pa.float64())
 
 
 def _sample(column: Column) -> Column:
@@ -119,9 +119,10 @@ def _are_day_numbers(column: Column) -> bool:
     return bool(extremes["min"] >= 30_000 and extremes["max"] <= 60_000)
 
 
-def is_boolean(column: Column) -> bool:
-    values = without_gaps(pa.chunked_array([pc.unique(column)])).drop_null()
-    return truth_values(values).null_count == 0
+def _is_boolean(column: Column) -> bool:
+    words = without_gaps(pa.chunked_array([pc.unique(column)])).drop_null()
+    truths = pa.array(["0", "1", *TRUE_WORDS, *FALSE_WORDS])
+    return bool(pc.all(pc.is_in(pc.utf8_lower(words), value_set=truths)).as_py())
 
 
 def _type_of_words(values: Column) -> ColumnType:

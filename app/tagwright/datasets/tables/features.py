@@ -10,9 +10,8 @@ from scipy.sparse import csr_array
 
 from tagwright.datasets.dataset import Columns
 from tagwright.datasets.requests.features import first_too_large
-from tagwright.datasets.tables.column_types import is_boolean, truth_values
 from tagwright.datasets.tables.numbers import NumberReader
-from tagwright.datasets.tables.table import Column, Table, as_strings, is_list, is_string
+from tagwright.datasets.tables.table import Column, Table, as_strings, is_list
 from tagwright.datasets.values import count
 
 
@@ -46,10 +45,10 @@ class TableCells:
             elif is_list(column := table.columns[position]):
                 row = pc.index(column.is_valid(), pa.scalar(True)).as_py()
                 raise table.refuse(row, position, "is not a number.")
-            elif is_string(column) and is_boolean(column[:100]) and is_boolean(column):
-                parts.append(truth_values(column))
             else:
-                parts.append(reader.read(position, columns.decimal_mark(name)))
+                parts.append(
+                    reader.read(position, columns.decimal_mark(name), name in columns.boolean)
+                )
         table.warnings.extend(reader.warnings())
         self.marks = reader.marks
         numbers = _matrix(parts, len(table))

@@ -9,17 +9,15 @@ import pyarrow.compute as pc
 from scipy.sparse import csc_array
 
 from tagwright.datasets.files.source import Source
-from tagwright.datasets.labels import Labels, check_label_count, from_matrix
+from tagwright.datasets.judged import Judged
+from tagwright.datasets.labels import Labels, check_label_count, from_matrix, is_unknown
 from tagwright.datasets.tables.table import Table, distinct
 from tagwright.datasets.values import NUMBER, as_text, as_truth
 
 _MARKS = frozenset("x✓✔☑")
 _LETTERS = {"y": 1, "t": 1, "n": 0, "f": 0}
 _NUMBER = re.compile(NUMBER)
-_NO_INDICATOR = (
-    "is not a yes or a no for this label. Label columns hold 0/1, -1/1, true/false, yes/no, or x "
-    "and blank, and never unknowns. For columns of tags, set label_separator."
-)
+_UNKNOWN = 2
 
 
 def indicator(cell: str) -> int | None:
@@ -40,24 +38,42 @@ def are_indicators(values: Sequence[str]) -> bool:
 
 def read_indicators(table: Table, positions: list[int], source: Source) -> Labels:
     check_label_count(len(positions), source.max_labels)
+    unknown = source.unknown_labels
     # A blank is "no" only where nobody wrote a no; beside 0 and 1 it is an unknown.
-    spellings = (pc.unique(table.columns[i]).drop_null().to_pylist() for i in positions)
-    says_no = any(indicator(as_text(value)) in (0, -1) for values in spellings for value in values)
-    rows_on, warnings = [], []
+    columns = (pc.unique(table.columns[i]).drop_null().to_pylist() for i in positions)
+    spellings = {as_text(value) for values in columns for value in values}
+    says_no = any(indicator(s) in (0, -1) and not is_unknown(s, unknown) for s in spellings)
+    rows_on, rows_unknown, warnings = [], [], []
     for position in positions:
         values, rows = distinct(table.columns[position])
-        meanings = [indicator(value) for value in values]
+        meanings = [
+            _UNKNOWN if is_unknown(value, unknown) else indicator(value) for value in values
+        ]
         ticked = any(values) and all(value.lower() in _MARKS for value in values if value)
-        if "" in values and (ticked or not says_no):
+        if "" in values and not is_unknown("", unknown) and (ticked or not says_no):
             meanings[values.index("")] = 0
             if any(values) and not ticked:
                 warnings = ["Blank cells in the label columns were read as 'no'."]
-        # Beside a 0, a -1 means "unknown" by convention.
-        allowed = (0, 1) if 0 in meanings else (-1, 1)
-        if wrong := [at for at, meaning in enumerate(meanings) if meaning not in allowed]:
-            raise table.refuse(int(np.isin(rows, wrong).argmax()), position, _NO_INDICATOR)
+        # Beside a 0, in this column or another, a -1 means "unknown" by convention.
+        no = 0 if 0 in meanings or "0" in spellings else -1
+        if wrong := [at for at, meaning in enumerate(meanings) if meaning not in (no, 1, _UNKNOWN)]:
+            row = int(np.isin(rows, wrong).argmax())
+            raise table.refuse(row, position, _advice(values[rows[row]]))
         rows_on.append(np.flatnonzero((np.array(meanings) == 1)[rows]))
-    indices, ends = np.concatenate(rows_on), np.cumsum([0, *map(len, rows_on)])
-    matrix = csc_array((np.ones(len(indices), bool), indices, ends), (len(table), len(positions)))
-    labels = from_matrix(matrix, [table.names[i] for i in positions], source.max_labels)
+        rows_unknown.append(np.flatnonzero((np.array(meanings) == _UNKNOWN)[rows]))
+    judged = Judged.all_but(_matrix(rows_unknown, len(table))) if unknown else None
+    names = [table.names[i] for i in positions]
+    labels = from_matrix(_matrix(rows_on, len(table)), names, source.max_labels, judged)
     return replace(labels, warnings=warnings + labels.warnings)
+
+
+def _matrix(rows_by_label: list[np.ndarray], n_rows: int) -> csc_array:
+    indices, ends = np.concatenate(rows_by_label), np.cumsum([0, *map(len, rows_by_label)])
+    return csc_array((np.ones(len(indices), bool), indices, ends), (n_rows, len(rows_by_label)))
+
+
+def _advice(value: str) -> str:
+    return (
+        "is not a yes or a no for this label. Label columns hold 0/1, -1/1, true/false, yes/no, or "
+        f"x and blank. If it means 'not judged', set unknown_labels={value[:60] or 'blank'}"
+    )

@@ -3,7 +3,7 @@
 import re
 
 from tagwright.datasets.files.source import Source
-from tagwright.datasets.labels import Labels, from_tags
+from tagwright.datasets.labels import Labels, from_tags, is_unknown
 from tagwright.datasets.tables.indicators import are_indicators, read_indicators
 from tagwright.datasets.tables.named_columns import NamedColumns
 from tagwright.datasets.tables.table import (
@@ -26,8 +26,8 @@ _SAMPLE = 1000
 def find_label_columns(table: Table, named: NamedColumns) -> list[int]:
     """The columns that the options name, else the one that can only be tags. Never a mere hunch."""
     if positions := named.labels or table.label_positions:
-        return positions
-    taken = {*named.text, *named.categorical, *named.ignored}
+        return list(positions)
+    taken = {*named.inputs, *named.facts, *named.ignored}
     free = [position for position in range(len(table.names)) if position not in taken]
     if table.label_positions is not None:
         raise _labels_not_found(table, [], free)
@@ -54,9 +54,14 @@ def read_labels(table: Table, positions: list[int], source: Source) -> tuple[Lab
         return from_tags(tag_sets, source.max_labels), "tags"
     if len(positions) == 1 and table.types.get(first) in (None, "text", "id"):
         column, named_tags = table.columns[first], table.names[first].lower() in TAG_NAMES
-        if named_tags or separator or is_list(column) or not are_indicators(distinct(column)[0]):
+        if named_tags or separator or is_list(column) or _holds_words(column, source):
             return read_tags(table, first, source), "tags"
     return read_indicators(table, positions, source), "indicator"
+
+
+def _holds_words(column: Column, source: Source) -> bool:
+    values = distinct(column)[0]
+    return not are_indicators([v for v in values if not is_unknown(v, source.unknown_labels)])
 
 
 def _sample(column: Column) -> list[str]:

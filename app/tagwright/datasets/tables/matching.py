@@ -49,14 +49,20 @@ def read_ids(table: Table, id_column: str | None) -> list[str] | None:
 def _by_position(table: Table, columns: Columns, options: ReadOptions) -> tuple[Table, Columns]:
     """Where names cannot decide: the one text column, or all that could be numbers."""
     named = NamedColumns.resolve(options, table.names)
-    unwanted = {*named.labels, *named.ignored, *table.unnamed, *(table.label_positions or ())}
+    unwanted = {
+        *named.labels,
+        *named.ignored,
+        *named.facts,
+        *table.unnamed,
+        *(table.label_positions or ()),
+    }
     free = [
         position
         for position, name in enumerate(table.names)
         if position not in unwanted and name.lower() not in ("id", *TAG_NAMES)
     ]
     if columns.is_one_text:
-        free = named.text or free
+        free = list(named.text) or free
         if len(free) > 1:
             free = [i for i in free if infer_type(table.names[i], table.columns[i]) == "text"]
         if len(free) == 1:

@@ -1,21 +1,21 @@
 """The columns that the reading options name."""
 
-import json
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Self
 
 from defusedxml import ElementTree
 
-from tagwright.datasets.values import listing, name_key, show
+from tagwright.datasets.values import as_list, listing, name_key, show
 from tagwright.errors import InvalidInputError
 from tagwright.schemas.base import suggest
 from tagwright.schemas.datasets import ReadOptions
 
-_OPTIONS = ("label_columns", "text_columns", "categorical_columns", "ignore_columns")
+_ROLES = ("label_columns", "text_columns", "categorical_columns", "ignore_columns")
+_FACTS = ("id_column", "time_column", "group_column")
+_OPTIONS = (*_ROLES, "feature_columns", *_FACTS)
 _RANGE = re.compile(r"(first|last): ?([0-9]{1,9})", re.IGNORECASE)
 
 
@@ -23,10 +23,14 @@ _RANGE = re.compile(r"(first|last): ?([0-9]{1,9})", re.IGNORECASE)
 class NamedColumns:
     """Positions of columns, from 0 and in the file's order."""
 
-    labels: list[int]
-    text: list[int]
-    categorical: list[int]
-    ignored: list[int]
+    labels: Sequence[int] = ()
+    text: Sequence[int] = ()
+    categorical: Sequence[int] = ()
+    ignored: Sequence[int] = ()
+    features: Sequence[int] = ()
+    id: Sequence[int] = ()
+    time: Sequence[int] = ()
+    group: Sequence[int] = ()
 
     @classmethod
     def resolve(cls, options: ReadOptions, names: Sequence[str]) -> Self:
@@ -35,39 +39,38 @@ class NamedColumns:
             chosen["label_columns"] = _find(_mulan_labels(options.label_file), names, "label_file")
         # A range such as last:6 may take in a column that is to be left out.
         if _RANGE.fullmatch(str(options.label_columns)):
-            chosen["label_columns"] -= chosen["ignore_columns"]
-        for first, second in combinations(_OPTIONS, 2):
+            chosen["label_columns"].difference_update(*map(chosen.__getitem__, _OPTIONS[3:]))
+        clashes = [*combinations(_ROLES, 2), ("ignore_columns", "feature_columns")]
+        clashes += [("label_columns", option) for option in ("feature_columns", *_FACTS)]
+        for first, second in clashes:
             if both := chosen[first] & chosen[second]:
                 raise InvalidInputError(
                     f"Column {show(names[min(both)])} is in both {first} and {second}. Choose one."
                 )
+        for option in _FACTS:
+            if len(chosen[option]) > 1:
+                raise InvalidInputError(f"{option} names several columns. Name one.")
         return cls(*(sorted(chosen[option]) for option in _OPTIONS))
+
+    @property
+    def inputs(self) -> set[int]:
+        return {*self.text, *self.categorical, *self.features}
+
+    @property
+    def facts(self) -> set[int]:
+        return {*self.id, *self.time, *self.group}
 
 
 def mentioned_names(options: ReadOptions) -> set[str]:
     """The names that the options use, in lower case. A row that has one may be the header."""
-    names = [name for option in _OPTIONS for name in _split(getattr(options, option), ())]
+    names = [name for option in _OPTIONS for name in as_list(getattr(options, option), ())]
     if options.label_file:
         names += _mulan_labels(options.label_file)
     return {name.lower() for name in names if not name.isdigit()}
 
 
-def _split(value: list[str] | str | None, names: Sequence[str]) -> list[str]:
-    if value is None:
-        return []
-    if isinstance(value, list) and len(value) != 1:
-        return value
-    text = value if isinstance(value, str) else value[0]
-    if text in names:
-        return [text]
-    if text.startswith("["):
-        with suppress(ValueError, RecursionError):
-            return [str(name) for name in json.loads(text)]
-    return [name.strip() for name in text.split(",") if name.strip()]
-
-
 def _find(value: list[str] | str | None, names: Sequence[str], option: str) -> set[int]:
-    wanted = _split(value, names)
+    wanted = as_list(value, names)
     if not wanted:
         return set()
     exact = {name: position for position, name in enumerate(names)}

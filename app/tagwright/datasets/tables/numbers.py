@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagwright.datasets.tables.table import Column, Table, distinct, is_string
-from tagwright.datasets.values import MISSING_NUMBERS, UNIT, listing, number_readings
+from tagwright.datasets.values import MISSING_NUMBERS, UNIT, as_truth, listing, number_readings
 
 _NOT_A_NUMBER = (
     "is not a number, but most of the column is. Correct it or leave it blank; or name the column "
@@ -33,7 +33,7 @@ class NumberReader:
         self.marks: dict[str, str] = {}
         """The decimal mark of each column in which a request's `1,234` or `1.234` needs one."""
 
-    def read(self, position: int, trained_mark: str | None) -> Column:
+    def read(self, position: int, trained_mark: str | None, is_boolean: bool) -> Column:
         """The column as float64, with null or NaN where a value is missing."""
         name, column = self._table.names[position], self._table.columns[position]
         if not is_string(column):
@@ -49,6 +49,12 @@ class NumberReader:
                 return numbers
         cells, rows = distinct(column)
         readings = [number_readings(cell) for cell in cells]
+        # A model's public description does not say which of its numbers were yes and no.
+        numbers_seen = (value for reading in readings for value in reading.values())
+        if is_boolean or all(value in (0, 1) or np.isnan(value) for value in numbers_seen):
+            for at, truth in enumerate(map(as_truth, cells)):
+                if truth is not None:
+                    readings[at] = dict.fromkeys(".,", float(truth))
         mark = self._mark(position, cells, rows, readings, likely)
         if _holds(column, ",") or (mark == "," and _holds(column, ".")):
             self.marks[name] = mark

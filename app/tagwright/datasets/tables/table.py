@@ -19,6 +19,12 @@ Column: TypeAlias = pa.ChunkedArray
 MAX_COLUMNS = 100_000
 
 
+class CellError(InvalidInputError):
+    """A fault of one row, without which the table may be fine."""
+
+    row: int
+
+
 @dataclass(frozen=True)
 class Table:
     format: str
@@ -47,15 +53,22 @@ class Table:
     def without(self, dropped: np.ndarray) -> Self:
         kept = np.flatnonzero(~dropped)
         columns = [column.filter(pa.array(~dropped)) for column in self.columns]
-        return replace(self, columns=columns, place=lambda row: self.place(int(kept[row])))
+        return replace(
+            self, columns=columns, place=lambda row: self.place(int(kept[row])), matrix=None
+        )
 
-    def refuse(self, row: int, position: int, problem: str) -> InvalidInputError:
+    def cells(self, row: int) -> dict[str, str | None]:
+        cells = (as_strings(column[row : row + 1])[0] for column in self.columns)
+        return dict(zip(self.names, cells, strict=True))
+
+    def refuse(self, row: int, position: int, problem: str) -> CellError:
         """An error about one cell. `problem` continues a sentence that starts with its value."""
         value = self.columns[position][row].as_py()
-        return InvalidInputError(
-            f"{self.place(row)}, column {show(self.names[position])}: "
-            f"{'an empty cell' if value is None else show(value)} {problem}"
-        )
+        shown = "an empty cell" if value is None else show(value)
+        place = f"{self.place(row)}, column {show(self.names[position])}"
+        error = CellError(f"{place}: {shown} {problem}")
+        error.row = row
+        return error
 
 
 class LazyColumns(Sequence[Column]):

@@ -8,9 +8,11 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+from scipy.sparse import csr_array
 
 from tagwright.datasets.files.source import Source
-from tagwright.datasets.labels import Labels, from_indicators, from_tags, label_key
+from tagwright.datasets.judged import Judged
+from tagwright.datasets.labels import Labels, from_indicators, from_tags, is_unknown, label_key
 from tagwright.datasets.tables.table import Table, distinct, is_list
 from tagwright.datasets.values import show
 from tagwright.errors import InvalidInputError
@@ -44,10 +46,16 @@ def read_tags(table: Table, position: int, source: Source) -> Labels:
     def refuse_cell(cell: str, problem: str) -> InvalidInputError:
         return table.refuse(int(np.argmax(rows == cells.index(cell))), position, problem)
 
-    if table.format == "arff" and "?" in cells:
-        raise refuse_cell("?", "is unknown. Remove the row.")
+    unknown = source.unknown_labels
+    if table.format == "arff" and "?" in cells and not is_unknown("?", unknown):
+        raise refuse_cell("?", "is unknown. To leave such rows out, set unknown_labels=?")
     if (vectors := _indicator_vectors(lists)) is not None:
-        return replace(from_indicators(vectors[rows], None, max_labels), warnings=[_VECTORS])
+        labels = from_indicators(vectors[rows], None, max_labels, unknown)
+        return replace(labels, warnings=[_VECTORS])
+    unlabelled = [
+        not tags and is_unknown(cell, unknown) for cell, tags in zip(cells, lists, strict=True)
+    ]
+    lists = [[] if gap else tags for gap, tags in zip(unlabelled, lists, strict=True)]
     plain = [cell for cell, tags in zip(cells, lists, strict=True) if tags is None]
     warnings: list[str] = []
     if separator is None:
@@ -69,7 +77,9 @@ def read_tags(table: Table, position: int, source: Source) -> Labels:
             raise table.refuse(row, position, f"holds {show(name)}, which is no tag. List names.")
     if not separators and plain:
         warnings += _unsplit_warning(labels.names)
-    return replace(labels, warnings=warnings + labels.warnings)
+    all_or_none = csr_array(np.repeat([[True], [False]], len(labels.names), axis=1))
+    judged = Judged.of(all_or_none, np.array(unlabelled, int)[rows])
+    return replace(labels, warnings=warnings + labels.warnings, judged=judged)
 
 
 def _indicator_vectors(lists: list[list[str] | None]) -> np.ndarray | None:
