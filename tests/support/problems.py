@@ -46,3 +46,12 @@ def mixed_records(n, seed=0):
         records.append({"amount": amount, "plan": "xyz"[plan], "body": " ".join(words)})
         tags.append(["large"] * (amount > 60) + ["paid"] * (plan == 0) + ["billing"] * (topic == 0))
     return records, tags
+
+
+def embeddings(n, d=192, q=6, seed=0):
+    """Rows of length 1 that share a direction, as a sentence model's do, and lean to a topic."""
+    generator = np.random.default_rng(seed)
+    common, *topics = generator.normal(size=(q + 1, d))
+    Y = np.eye(q, dtype=np.uint8)[generator.integers(q, size=n)]
+    X = common + 1.2 * Y @ topics + generator.normal(size=(n, d))
+    return X / np.linalg.norm(X, axis=1, keepdims=True), Y

@@ -34,7 +34,7 @@ def test_metrics_match_scikit_learn_ties_included(seed):
 
 def test_what_the_rows_leave_undefined_is_none():
     nothing = np.zeros((3, 2), bool)
-    metrics = measure(nothing, nothing, np.zeros((3, 2)), np.zeros((3, 2)))
+    metrics = measure(nothing, nothing, np.zeros((3, 2)), calibrated=True)
     expected = {"hamming_loss": 0, "example_precision": 1, "example_f1": 1}
     assert metrics.model_dump(exclude_none=True) == expected
 

@@ -201,11 +201,19 @@ def test_numpy_values_serve_as_options():
     ("objective", "commonest"),
     [("micro_f1", ["l0"]), ("example_f1", ["l0"]), ("macro_f1", ["l0", "l1"]), ("hamming", ["l0"])],
 )
-def test_a_model_that_does_not_beat_the_baseline_says_so(objective, commonest):
-    Y = np.array([[1, 0]] * 120 + [[1, 1]] * 30)
-    info = fit(np.ones((150, 2)), Y, optimize=objective).info
+@pytest.mark.parametrize("n_rows", [30, 150])
+def test_a_model_that_does_not_beat_the_baseline_says_so(objective, commonest, n_rows):
+    Y = np.array([[1, 0]] * (n_rows * 4 // 5) + [[1, 1]] * (n_rows // 5))
+    info = fit(np.ones((n_rows, 2)), Y, optimize=objective).info
     assert info.report.baseline.labels == commonest
-    assert any("does not beat the baseline" in warning for warning in info.warnings)
+    assert "does not beat the baseline" in info.report.warnings[0]
+    assert info.report.warnings[0] in info.warnings
+
+
+def test_noise_hardly_ever_passes_the_baseline():
+    generator = np.random.default_rng(0)
+    fits = [fit(generator.random((40, 5)), generator.random((40, 3)) < 0.4) for _ in range(20)]
+    assert sum(tagger.info.report.beats_baseline for tagger in fits) <= 1
 
 
 @pytest.mark.parametrize("objective", ["micro_f1", "example_f1", "macro_f1", "hamming"])

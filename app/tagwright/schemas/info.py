@@ -12,7 +12,8 @@ from tagwright.schemas.spec import Objective
 class InputColumn(BaseModel):
     name: str
     type: Literal["numeric", "categorical", "text"]
-    categories: list[str] | None = Field(None, description="The commonest values in training.")
+    categories: list[str] | None = Field(None, description="The commonest in training first.")
+    all_categories: bool = Field(False, description="Whether the model knows no others.")
     optional: bool = Field(False, description="A record may leave it out, as one in training did.")
     decimal: Literal[".", ","] | None = Field(None, description="What settles a string like 1,234.")
 
@@ -30,6 +31,8 @@ class ModelInfo(BaseModel):
     n_rows: int
     n_features: int = Field(description="Input columns, before encoding.")
     columns: list[InputColumn] | None = Field(description="Null if the features have no names.")
+    ignore_labels: list[str] = []
+    label_map: dict[str, str] = {}
     ignored_columns: list[str]
     report: Report | None = Field(description="Null if there were too few rows to hold any out.")
     warnings: list[str]

@@ -2,13 +2,23 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+    model_validator,
+)
 
 from tagwright.errors import InvalidInputError
 from tagwright.schemas.base import Request
 from tagwright.schemas.params import Algorithm
 
 Decision = Literal["probability", "gamma"]
+MIN_FAMILIARITY = 0.05
+_MOST_EXPLAINED = 100
 _Probability = Annotated[float, Field(ge=0, le=1)]
 _Count = Annotated[int, Field(ge=0, le=10**9)]
 
@@ -20,7 +30,9 @@ def check_ids(ids: list | None, n_rows: int) -> None:
         )
 
 
-class PredictOptions(Request):
+class ChoiceOptions(Request):
+    """How labels are chosen from scores. An evaluation takes these too."""
+
     model_config = ConfigDict(strict=True)
 
     decision: Decision | None = Field(
@@ -29,18 +41,48 @@ class PredictOptions(Request):
     threshold: _Probability | dict[str, _Probability] | None = Field(
         None, description="Replaces the cuts on probabilities, for all labels or by label."
     )
+    precision: Annotated[float, Field(gt=0, lt=1)] | None = Field(
+        None, description="Keeps in `labels` what is at least this precise; the rest is `review`."
+    )
+    min_familiarity: _Probability = Field(
+        MIN_FAMILIARITY, description="A row that is less familiar is `novel`."
+    )
     min_labels: _Count = 0
     max_labels: _Count | None = None
-    max_scores: _Count | None = Field(None, description="Trims the score maps to the best labels.")
-    ids: list[str | int] | None = Field(None, description="One a row, echoed as `id`.")
+
+    @field_validator("threshold", mode="wrap")
+    @classmethod
+    def _name_the_bad_cut(cls, value: object, validate: ValidatorFunctionWrapHandler) -> object:
+        # Left alone, Pydantic would also complain that a map is not a number.
+        try:
+            return validate(value)
+        except ValidationError as error:
+            *_, last = error.errors()
+            if not isinstance(value, dict):
+                raise ValueError("Give a number from 0 to 1, or such a number by label") from None
+            label = str(last["loc"][-1])[:80]
+            raise ValueError(f"The cut for {label!r} must be a number from 0 to 1") from None
 
     @model_validator(mode="after")
     def _agree(self) -> Self:
         if self.max_labels is not None and self.min_labels > self.max_labels:
             raise ValueError("min_labels is more than max_labels.")
-        if self.threshold is not None and self.decision == "gamma":
-            raise ValueError("threshold cuts probabilities; leave it out with decision `gamma`.")
+        if self.threshold is not None and self.precision is not None:
+            raise ValueError("precision picks its own cut; leave out threshold or precision.")
+        if self.decision == "gamma" and (self.threshold, self.precision) != (None, None):
+            option = "threshold" if self.precision is None else "precision"
+            raise ValueError(f"{option} cuts probabilities; leave it out with decision `gamma`.")
         return self
+
+
+class PredictOptions(ChoiceOptions):
+    max_scores: _Count | None = Field(
+        None, description="Trims the score maps to this many labels, even if more are chosen."
+    )
+    ids: list[str | int] | None = Field(None, description="One a row, echoed as `id`.")
+    explain_labels: Annotated[list[str], Field(max_length=_MOST_EXPLAINED)] | None = Field(
+        None, description="For an explanation: the labels to explain, chosen or not."
+    )
 
 
 class Vote(BaseModel):
@@ -60,18 +102,35 @@ class TopicPart(BaseModel):
 
 class RowPart(BaseModel):
     row: int = Field(description="Position in the training data, from 0.")
+    id: str | None = None
+    snippet: str | None = Field(None, description="The start of its text.")
     weight: float
     labels: list[str]
 
 
+class WordPart(BaseModel):
+    text: str = Field(description="As the row has it.")
+    weight: float = Field(description="How far the label's log-odds fall without it.")
+    column: str
+
+
+class FeaturePart(BaseModel):
+    name: str
+    weight: float = Field(description="How far the label's log-odds fall without its value.")
+
+
 class Explanation(BaseModel):
-    """The parts of one label's Γ.
+    """Why a label was given or not, and the parts of its Γ.
 
     BiLAS: the weights of the votes won and `remainder` add up to `gamma`, and `rows` are the
     prototypes that pulled hardest for the label. TMLC: the topics' contributions, the rows'
     weights and `remainder` add up to `gamma`.
     """
 
+    probability: float | None = None
+    cut: float | None = Field(None, description="What the probability had to reach.")
+    words: list[WordPart] = Field([], description="Strongest first, for and against.")
+    features: list[FeaturePart] = Field([], description="The same for the other columns.")
     gamma: float
     votes: list[Vote] = []
     topics: list[TopicPart] = []
@@ -85,12 +144,22 @@ class Prediction(BaseModel):
     gamma: dict[str, float]
     gamma_threshold: float
     probabilities: dict[str, float] | None
+    familiarity: float | None = Field(
+        None, description="The share of held-out training rows that looked no more familiar."
+    )
+    novel: bool | None = None
+    review: list[str] | None = Field(
+        None, description="With `precision`: the default rule's labels that a person should check."
+    )
     explanation: dict[str, Explanation] | None = None
 
 
 class Predictions(BaseModel):
     algorithm: Algorithm
     decision: Decision
+    precision_cut: float | None = Field(
+        None, description="With `precision`: the cut that `labels` passed. Null if none is enough."
+    )
     predictions: list[Prediction]
 
 

@@ -26,6 +26,7 @@ class LabelReport(BaseModel):
     recall: float | None
     f1: float | None
     auc: float | None
+    n_given: int | None = Field(None, description="Rows that the model gave the label.")
 
 
 class Baseline(BaseModel):
@@ -58,14 +59,46 @@ class MemberReport(BaseModel):
     average_precision: float | None
 
 
+class PrecisionLevel(BaseModel):
+    """What the option `precision` does to the report's rows at one level."""
+
+    cut: float | None = Field(description="Null if no cut is good enough.")
+    recall: float | None
+    precision: float | None
+    automatic_share: float = Field(description="Of rows: those not novel, with nothing to review.")
+
+
+class NewRows(BaseModel):
+    """An evaluation's figures without the rows that the version trained on."""
+
+    n_rows: int
+    metrics: Metrics
+
+
 class Report(BaseModel):
     method: Literal["cross_validation", "holdout", "evaluation"]
+    split: Literal["random", "time", "group"] | None = Field(
+        None, description="How rows were held out. Null in an evaluation."
+    )
     n_rows: int = Field(description="Rows that the figures come from.")
     metrics: Metrics
     labels: dict[str, LabelReport]
     baseline: Baseline
+    beats_baseline: bool | None = Field(None, description="By more than chance, at its `optimize`.")
     calibration: list[CalibrationBin] = []
     cut_curve: list[CutPoint] = []
+    precision_levels: dict[str, PrecisionLevel] | None = None
+    empty_share: float | None = Field(None, description="Of rows: those given no label.")
+    novel_share: float | None = None
+    automatic_share: float | None = Field(
+        None, description="With `precision`, the share of rows that needed no review."
+    )
+    precision: float | None = Field(None, description="Of all the labels given, those correct.")
+    recall: float | None = None
+    n_trained_on: int | None = Field(
+        None, description="In an evaluation: rows with the inputs of one of the training rows."
+    )
+    new_rows: NewRows | None = Field(None, description="Null unless only some were trained on.")
     members: list[MemberReport] = []
     unseen_labels: dict[str, int] = Field(
         {}, description="Labels that the model was not trained on, with their row counts."

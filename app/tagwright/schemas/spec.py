@@ -8,7 +8,7 @@ from tagwright.errors import InvalidInputError
 from tagwright.schemas.base import Request
 from tagwright.schemas.params import PARAMS, Algorithm
 
-Scaling = Literal["auto", "minmax", "standard", "tfidf", "none"]
+Scaling = Literal["auto", "minmax", "standard", "tfidf", "unit", "none"]
 Objective = Literal["micro_f1", "macro_f1", "example_f1", "hamming"]
 
 
@@ -19,6 +19,13 @@ class TrainSpec(Request):
     optimize: Objective = Field("micro_f1", description="What the cuts are tuned for.")
     seed: int = Field(0, ge=0, lt=2**32)
     description: Annotated[str, Field(max_length=2000)] | None = None
+    min_label_count: int = Field(1, ge=1, lt=2**31, description="Rarer labels are dropped.")
+    ignore_labels: list[str] = Field(default_factory=list, description="Labels to drop.")
+    label_map: dict[str, str] = Field(
+        default_factory=dict, description="New names. Labels that get one name are merged."
+    )
+    audit: bool = Field(False, description="Hold every row out once, so that all can be suspects.")
+    snippets: bool = Field(True, description="Keep the start of training texts, to show them.")
 
     @model_validator(mode="after")
     def _suit_the_algorithm(self) -> Self:

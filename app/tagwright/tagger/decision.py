@@ -2,69 +2,117 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from tagwright.datasets import label_key
 from tagwright.errors import InvalidInputError
 from tagwright.schemas.base import suggest
-from tagwright.schemas.prediction import Decision, PredictOptions
-
-
-class Scores(NamedTuple):
-    gamma: np.ndarray
-    """Shape (rows, labels), like `probabilities`."""
-    gamma_threshold: np.ndarray
-    """Shape (rows,)."""
-    probabilities: np.ndarray | None
+from tagwright.schemas.prediction import MIN_FAMILIARITY, ChoiceOptions, Decision
+from tagwright.tagger.familiarity import UNSURE
+from tagwright.tagger.precision import PrecisionCurve
+from tagwright.tagger.scores import Scores, Scoring
 
 
 @dataclass(slots=True)
 class Decided:
     """What a model makes of some rows, before any reply is written."""
 
-    scores: Scores
+    scoring: Scoring
     rule: Decision
     ranked: np.ndarray
     """The scores that the rule goes by."""
+    cuts: np.ndarray | None
+    """Shape (labels,): what a probability had to reach. None under Γ's rule."""
     chosen: np.ndarray
     """Shape (rows, labels), true for each label that a row gets."""
+    usual: np.ndarray
+    """The same by the default rule, whatever the options."""
+    novel: np.ndarray | None
+    """Shape (rows,)."""
+    review: np.ndarray | None = None
+    """With `precision`: the labels that were chosen, and then held back."""
+    precision_cut: float | None = None
+
+    @property
+    def scores(self) -> Scores:
+        return self.scoring.scores
+
+    @property
+    def familiarity(self) -> np.ndarray | None:
+        return self.scoring.familiarity
+
+    def automatic(self) -> np.ndarray:
+        """Shape (rows,), true for those that need no person: not novel, and with no `review`."""
+        doubtful = np.zeros(len(self.chosen), bool) if self.novel is None else self.novel
+        return ~(doubtful if self.review is None else doubtful | self.review.any(axis=1))
 
 
 class Decider:
     """A model's labels and cuts, and what a caller's options make of them."""
 
-    def __init__(self, labels: list[str], cuts: dict[str, float] | None) -> None:
-        self._labels = labels
+    def __init__(
+        self, labels: list[str], cuts: dict[str, float] | None, curve: PrecisionCurve | None
+    ) -> None:
+        self._labels, self._curve = labels, curve
         self._cuts = None
         if cuts is not None:
             self._cuts = np.array([cuts[label] for label in labels])
 
-    def rule(self, options: PredictOptions) -> Decision:
-        if self._cuts is not None:
-            return options.decision or "probability"
-        if options.decision == "probability" or options.threshold is not None:
+    def rule(self, options: ChoiceOptions) -> Decision:
+        """The rule that the options ask for. Any that this version cannot serve is refused."""
+        if self._cuts is None:
+            if options.decision == "probability" or options.threshold is not None:
+                raise _uncalibrated("`decision` and `threshold`")
+            if option := _newer_option(options):
+                raise _uncalibrated(f"`{option}`")
+            return "gamma"
+        if self._curve is None and (option := _newer_option(options)):
             raise InvalidInputError(
-                "This version was trained on too few rows to have probabilities. Leave out "
-                "`decision` and `threshold`, or train on more rows.",
-                code="not_calibrated",
+                f"This version was trained by an earlier release, which kept nothing for "
+                f"`{option}`. Leave that out, or train it again.",
+                code="train_again",
             )
-        return "gamma"
+        return options.decision or "probability"
 
-    def decide(self, scores: Scores, options: PredictOptions) -> Decided:
+    def check(self, options: ChoiceOptions) -> None:
+        """Refuse now what `decide` would refuse."""
+        if self.rule(options) == "probability":
+            self.cuts(options.threshold)
+
+    def decide(self, scoring: Scoring, options: ChoiceOptions) -> Decided:
         rule = self.rule(options)
-        if rule == "gamma" or scores.probabilities is None:
-            ranked = scores.gamma
-            chosen = ranked > scores.gamma_threshold[:, None]
+        gamma, gamma_threshold, probabilities = scoring.scores
+        if probabilities is None:
+            ranked, cuts = gamma, None
+            chosen = usual = gamma > gamma_threshold[:, None]
         else:
-            ranked = scores.probabilities
-            chosen = ranked >= self.cuts(options.threshold)
+            ranked, cuts = probabilities, self.cuts(options.threshold)
+            chosen = usual = probabilities >= self.cuts(None)
+            if rule == "gamma":
+                ranked, cuts, chosen = gamma, None, _by_gamma(scoring, usual)
+            elif options.threshold is not None:
+                chosen = probabilities >= cuts
         if options.min_labels or options.max_labels is not None:
-            sizes = chosen.sum(axis=1).clip(options.min_labels, options.max_labels)
-            within = np.arange(len(self._labels)) < sizes[:, None]
-            np.put_along_axis(chosen, chosen_first(ranked, chosen), within, axis=1)
-        return Decided(scores, rule, ranked, chosen)
+            chosen = _resized(ranked, chosen, options)
+        novel = None
+        if scoring.familiarity is not None:
+            novel = scoring.familiarity < options.min_familiarity
+        decided = Decided(scoring, rule, ranked, cuts, chosen, usual, novel)
+        if options.precision is not None:
+            self._hold_back(decided, options.precision)
+        return decided
+
+    def _hold_back(self, decided: Decided, precision: float) -> None:
+        assert self._curve is not None
+        cut = decided.precision_cut = self._curve.cut_for(precision)
+        applied = np.zeros_like(decided.chosen)
+        if cut is not None:
+            decided.cuts = np.maximum(self.cuts(None), cut)
+            applied = decided.chosen & (decided.ranked >= decided.cuts)
+        if decided.novel is not None:
+            applied[decided.novel] = False
+        decided.chosen, decided.review = applied, decided.chosen & ~applied
 
     def cuts(self, threshold: float | dict[str, float] | None) -> np.ndarray:
         """Shape (labels,): the version's cuts, with those that the caller replaces."""
@@ -91,6 +139,37 @@ class Decider:
     def positions(self) -> dict[str, int]:
         """Each label's column, by its `label_key`."""
         return {label_key(label): position for position, label in enumerate(self._labels)}
+
+
+def _newer_option(options: ChoiceOptions) -> str | None:
+    """An option that rests on what a version kept of its held-out rows, if one is given."""
+    if options.precision is not None:
+        return "precision"
+    return None if options.min_familiarity == MIN_FAMILIARITY else "min_familiarity"
+
+
+def _uncalibrated(options: str) -> InvalidInputError:
+    return InvalidInputError(
+        f"This version was trained on too few rows to have probabilities. Leave out {options}, "
+        "or train it again on more rows.",
+        code="not_calibrated",
+    )
+
+
+def _by_gamma(scoring: Scoring, usual: np.ndarray) -> np.ndarray:
+    """The paper's rule. Far from the data its votes are extrapolations, and not enough alone."""
+    chosen = scoring.scores.gamma > scoring.scores.gamma_threshold[:, None]
+    if scoring.ceilings is not None:
+        chosen &= usual | (scoring.ceilings >= UNSURE)[:, None]
+    return chosen
+
+
+def _resized(ranked: np.ndarray, chosen: np.ndarray, options: ChoiceOptions) -> np.ndarray:
+    sizes = chosen.sum(axis=1).clip(options.min_labels, options.max_labels)
+    within = np.arange(chosen.shape[1]) < sizes[:, None]
+    resized = np.empty_like(chosen)
+    np.put_along_axis(resized, chosen_first(ranked, chosen), within, axis=1)
+    return resized
 
 
 def chosen_first(ranked: np.ndarray, chosen: np.ndarray) -> np.ndarray:

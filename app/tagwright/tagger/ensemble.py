@@ -98,6 +98,13 @@ class Ensemble(Part, frozen=True):
         distances = sum(len(view.prototypes.rows) for view in self.views if view.prototypes)
         return block_rows(distances + sum(member.scratch_cells for member in self.members))
 
+    @property
+    def training_rows(self) -> np.ndarray:
+        """The positions of those that an explanation can name."""
+        view = self.views[0]
+        anchors = view.prototypes.rows if view.prototypes else []
+        return np.union1d(anchors, view.members[0].training_rows).astype(np.int64)
+
     def encode(self, rows: Rows) -> list[Encoded]:
         """The rows' features for each view."""
         blocks = [encoder.encode(rows.strings[encoder.column]) for encoder in self.encoders]

@@ -1,55 +1,115 @@
-"""The parts of a label's Γ, in the shape of `schemas.prediction.Explanation`."""
+"""Why a row got a label or did not, in the shape of `schemas.prediction.Explanation`."""
 
 import numpy as np
 
 from tagwright.algorithms.gamma_parts import GammaParts, KeptRow, largest
 from tagwright.datasets.dataset import Rows
+from tagwright.tagger.decision import Decided
+from tagwright.tagger.effects import Effects, measure_effects
 from tagwright.tagger.fitted import Fitted
-from tagwright.tagger.replies import RowReply
+from tagwright.tagger.history import NO_NOTE
+from tagwright.tagger.replies import LabelReply
 
 
 class Explainer:
     def __init__(self, fitted: Fitted, labels: list[str]) -> None:
-        self._ensemble, self._columns, self._labels = fitted.ensemble, fitted.columns, labels
-        self._positions = {label: position for position, label in enumerate(labels)}
+        self._fitted, self._labels = fitted, labels
+        self._notes = fitted.history.notes if fitted.history else {}
+        self._prototypes = fitted.ensemble.views[0].prototypes
+        # By column, to find the prototypes of one label quickly.
+        self._holders = self._prototypes and self._prototypes.labels.csr.tocsc()
 
-    def explain(self, rows: Rows, predictions: list[RowReply], gamma: np.ndarray) -> None:
-        """Add an `explanation` of its chosen labels to each prediction of one block of rows."""
-        scaled = self._ensemble.scaled(self._ensemble.encode(rows))[0]
-        chosen = [[self._positions[label] for label in each["labels"]] for each in predictions]
-        explained = self._ensemble.members[0].explain_gamma(scaled, chosen)
-        for row, prediction in enumerate(predictions):
-            prediction["explanation"] = {
-                self._labels[label]: {"gamma": float(gamma[row, label])} | self._named(parts, label)
-                for label, parts in zip(chosen[row], explained[row], strict=True)
+    def explain(
+        self, rows: Rows, decided: Decided, labels: list[list[int]]
+    ) -> list[dict[str, LabelReply]]:
+        """For each row of one block, an explanation of each of its listed `labels`."""
+        scaled = decided.scoring.scaled
+        assert scaled is not None
+        gamma_parts = self._fitted.ensemble.members[0].explain_gamma(scaled, labels)
+        explanations = []
+        for row, own in enumerate(labels):
+            explained = {}
+            decisions = self._decisions(rows, decided, row, own)
+            for label, decision, parts in zip(own, decisions, gamma_parts[row], strict=True):
+                gamma: LabelReply = {"gamma": float(decided.scores.gamma[row, label])}
+                explained[self._labels[label]] = decision | gamma | self._named(parts, label)
+            explanations.append(explained)
+        return explanations
+
+    def _decisions(
+        self, rows: Rows, decided: Decided, row: int, labels: list[int]
+    ) -> list[LabelReply]:
+        """What decided each label of one row."""
+        probabilities = decided.scores.probabilities
+        if not labels or probabilities is None:
+            return [{"probability": None, "cut": None, "words": [], "features": []}] * len(labels)
+        effects = measure_effects(self._fitted, rows, decided.scoring, row, labels)
+        decisions = []
+        for place, label in enumerate(labels):
+            cut = None if decided.cuts is None else float(decided.cuts[label])
+            decision: LabelReply = {"probability": float(probabilities[row, label]), "cut": cut}
+            decisions.append(decision | _strongest_first(effects, place))
+        return decisions
+
+    def _named(self, parts: GammaParts, label: int) -> LabelReply:
+        names, ensemble = self._labels, self._fitted.ensemble
+        votes = [
+            {
+                "against": None if against is None else names[against],
+                "won": won,
+                "weight": weight,
+                "margin": margin,
             }
-
-    def _named(self, parts: GammaParts, label: int) -> dict[str, object]:
-        votes = []
-        for vote in parts.votes:
-            against = None if vote.against is None else self._labels[vote.against]
-            votes.append(vote._asdict() | {"against": against})
+            for against, won, weight, margin in parts.votes
+        ]
         topics = []
         for topic in parts.topics:
-            features = [self._ensemble.feature_name(f, self._columns) for f in topic.features]
+            features = [ensemble.feature_name(f, self._fitted.columns) for f in topic.features]
             named = {"labels": self._names(topic.labels), "features": features}
             topics.append(topic._asdict() | named)
-        kept = (
-            parts.rows if parts.anchor_pulls is None else self._pullers(parts.anchor_pulls, label)
-        )
-        rows = [row._asdict() | {"labels": self._names(row.labels)} for row in kept]
+        kept = parts.rows
+        if parts.anchor_pulls is not None:
+            kept = self._pullers(parts.anchor_pulls, label)
+        rows = [self._row(each) for each in kept]
         return {"votes": votes, "topics": topics, "rows": rows, "remainder": parts.remainder}
 
     def _pullers(self, pulls: np.ndarray, label: int) -> list[KeptRow]:
         """The prototypes with the label that pulled hardest for it."""
-        prototypes = self._ensemble.views[0].prototypes
+        prototypes, by_label = self._prototypes, self._holders
         assert prototypes is not None
-        labels = prototypes.labels
-        pulls = pulls * (labels.csr @ (np.arange(labels.width) == label))
+        assert by_label is not None
+        holders = by_label.indices[by_label.indptr[label] : by_label.indptr[label + 1]]
         return [
-            KeptRow(int(prototypes.rows[i]), float(pulls[i]), labels.row_indices(i).tolist())
-            for i in largest(pulls)
+            KeptRow(
+                int(prototypes.rows[i]), float(pulls[i]), prototypes.labels.row_indices(i).tolist()
+            )
+            for i in holders[largest(pulls[holders])]
         ]
+
+    def _row(self, kept: KeptRow) -> dict[str, object]:
+        note = self._notes.get(kept.row, NO_NOTE)
+        return {
+            "row": kept.row,
+            "id": note.id,
+            "snippet": note.snippet,
+            "weight": kept.weight,
+            "labels": self._names(kept.labels),
+        }
 
     def _names(self, labels: list[int]) -> list[str]:
         return [self._labels[label] for label in labels]
+
+
+def _strongest_first(effects: Effects, place: int) -> LabelReply:
+    words: list[dict[str, object]] = []
+    features: list[dict[str, object]] = []
+    weighed = zip(effects.weights[place].tolist(), effects.pieces, strict=True)
+    for weight, piece in sorted(weighed, key=lambda each: -abs(each[0])):
+        # Anything less is the rounding of a batch.
+        if abs(weight) < 1e-6:
+            break
+        if piece.is_word:
+            words.append({"text": piece.name, "weight": weight, "column": piece.column})
+        else:
+            features.append({"name": piece.name, "weight": weight})
+    return {"words": words, "features": features}

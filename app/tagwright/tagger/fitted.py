@@ -6,8 +6,11 @@ from scipy.sparse import csr_array
 from tagwright.algorithms.stored import Part, check_array, require
 from tagwright.datasets.dataset import Columns, Rows
 from tagwright.tagger.calibration import Calibrator
-from tagwright.tagger.decision import Scores
 from tagwright.tagger.ensemble import Ensemble
+from tagwright.tagger.familiarity import Familiarity, contrasts
+from tagwright.tagger.history import History
+from tagwright.tagger.precision import PrecisionCurve
+from tagwright.tagger.scores import Scores, Scoring
 
 _MOST_ROW_WORK = 10**11
 _PROBE_ROWS = 8
@@ -19,6 +22,10 @@ class Fitted(Part, frozen=True):
     label_counts: np.ndarray
     ensemble: Ensemble
     calibrator: Calibrator | None
+    """None if no row could be held out. So are the next two, then and in format 1."""
+    familiarity: Familiarity | None = None
+    precision: PrecisionCurve | None = None
+    history: History | None = None
 
     def __post_init__(self) -> None:
         check_array("the label counts", self.label_counts, np.int32, None)
@@ -32,18 +39,32 @@ class Fitted(Part, frozen=True):
             shape = (len(self.calibrator.weights), len(self.calibrator.priors))
             fits = shape == (n_signals, len(self.label_counts))
             require(fits, "the calibration does not fit the members")
+        if self.familiarity:
+            measures = self.calibrator and self.ensemble.views[0].prototypes
+            fits = len(self.familiarity.rates) == len(self.label_counts)
+            require(measures and fits, "the familiarity does not fit the rest")
+        if self.history:
+            self.history.check_labels(len(self.label_counts))
 
-    def score(self, rows: Rows) -> Scores:
+    def score(self, rows: Rows) -> Scoring:
         """For one block of rows."""
-        signals = self.ensemble.signals(self.ensemble.scaled(self.ensemble.encode(rows)))
+        encoded = self.ensemble.encode(rows)
+        scaled = self.ensemble.scaled(encoded)
+        signals = self.ensemble.signals(scaled)
         values, gamma, threshold = signals[0]
         assert gamma is not None
         assert threshold is not None
         if self.calibrator is None:
-            return Scores(gamma, threshold, None)
+            return Scoring(Scores(gamma, threshold, None), scaled=scaled[0])
         if len(signals) > 1:
             values = np.concatenate([each.values for each in signals], axis=2)
-        return Scores(gamma, threshold, self.calibrator.probabilities(np.ascontiguousarray(values)))
+        probabilities = untempered = self.calibrator.probabilities(np.ascontiguousarray(values))
+        familiarity = ceilings = None
+        if self.familiarity:
+            contrast = contrasts(scaled[0].distances, encoded[0].known)
+            familiarity, ceilings, probabilities = self.familiarity.temper(contrast, untempered)
+        scores = Scores(gamma, threshold, probabilities)
+        return Scoring(scores, familiarity, ceilings, untempered, scaled[0])
 
     def probe(self) -> Rows:
         """Made-up rows near the training data, which exercise every part of the model."""

@@ -3,6 +3,7 @@
 Building Pydantic models here would take longer than the scoring does.
 """
 
+from collections.abc import Mapping, Sequence
 from itertools import compress
 from typing import NotRequired, TypedDict
 
@@ -13,37 +14,66 @@ from tagwright.schemas.prediction import Decision
 from tagwright.tagger.decision import Decided, chosen_first
 
 
+class LabelReply(TypedDict, total=False):
+    probability: float | None
+    cut: float | None
+    words: list[dict[str, object]]
+    features: list[dict[str, object]]
+    gamma: float
+    votes: Sequence[Mapping[str, object]]
+    topics: list[dict[str, object]]
+    rows: list[dict[str, object]]
+    remainder: float
+
+
 class RowReply(TypedDict):
     id: NotRequired[str | int]
     labels: list[str]
     gamma: dict[str, float]
     gamma_threshold: float
     probabilities: dict[str, float] | None
-    explanation: NotRequired[dict[str, dict[str, object]]]
+    familiarity: float | None
+    novel: bool | None
+    review: NotRequired[list[str]]
+    explanation: NotRequired[dict[str, LabelReply]]
 
 
 class Reply(TypedDict):
     algorithm: Algorithm
     decision: Decision
+    precision_cut: NotRequired[float | None]
     predictions: list[RowReply]
 
 
 def row_replies(decided: Decided, names: list[str], max_scores: int | None) -> list[RowReply]:
-    scores, shown = decided.scores, None
+    scores, n_rows = decided.scores, len(decided.chosen)
+    shown = None
     if max_scores is not None:
         shown = chosen_first(decided.ranked, decided.chosen)[:, :max_scores]
-    gammas = _by_name(scores.gamma, names, shown)
-    probabilities: list[dict[str, float]] | list[None] = [None] * len(gammas)
+    probabilities: Sequence[dict[str, float] | None] = [None] * n_rows
     if scores.probabilities is not None:
         probabilities = _by_name(scores.probabilities, names, shown)
+    familiarity = novel = [None] * n_rows
+    if decided.familiarity is not None and decided.novel is not None:
+        familiarity, novel = decided.familiarity.tolist(), decided.novel.tolist()
     labels = _best_first(decided.chosen, decided.ranked, names)
-    thresholds = scores.gamma_threshold.tolist()
-    return [
-        {"labels": own, "gamma": gamma, "gamma_threshold": threshold, "probabilities": chances}
-        for own, gamma, threshold, chances in zip(
-            labels, gammas, thresholds, probabilities, strict=True
-        )
+    gamma, thresholds = _by_name(scores.gamma, names, shown), scores.gamma_threshold.tolist()
+    replies: list[RowReply] = [
+        {
+            "labels": labels[row],
+            "gamma": gamma[row],
+            "gamma_threshold": thresholds[row],
+            "probabilities": probabilities[row],
+            "familiarity": familiarity[row],
+            "novel": novel[row],
+        }
+        for row in range(n_rows)
     ]
+    if decided.review is not None:
+        reviews = _best_first(decided.review, decided.ranked, names)
+        for reply, review in zip(replies, reviews, strict=True):
+            reply["review"] = review
+    return replies
 
 
 def _best_first(marked: np.ndarray, ranked: np.ndarray, names: list[str]) -> list[list[str]]:

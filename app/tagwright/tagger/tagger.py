@@ -15,15 +15,18 @@ from tagwright.algorithms.parallel import SERIAL, Work, blocks
 from tagwright.algorithms.stored import require
 from tagwright.datasets import read_rows
 from tagwright.datasets.dataset import Columns, Rows
-from tagwright.errors import BundleError
+from tagwright.errors import BundleError, InvalidInputError
 from tagwright.schemas.base import describe_errors, plain
 from tagwright.schemas.info import ModelInfo
-from tagwright.schemas.prediction import Predictions, PredictOptions, check_ids
+from tagwright.schemas.prediction import ChoiceOptions, Predictions, PredictOptions, check_ids
+from tagwright.schemas.suspects import Suspect, SuspectList
 from tagwright.tagger.bundle import read_bundle, write_bundle
-from tagwright.tagger.decision import Decided, Decider, Scores
+from tagwright.tagger.decision import Decided, Decider
 from tagwright.tagger.explanation import Explainer
 from tagwright.tagger.fitted import PROBE_WIDTH, Fitted
-from tagwright.tagger.replies import Reply, row_replies
+from tagwright.tagger.history import NO_NOTE
+from tagwright.tagger.replies import Reply, RowReply, row_replies
+from tagwright.tagger.scores import Scores, Scoring, join_blocks
 
 _SECONDS_A_UNIT_OF_WORK = 3e-10
 _SECONDS_A_STRING_COLUMN = 3e-4
@@ -42,7 +45,7 @@ class Tagger:
         self.info, self.fitted, self.columns = info, fitted, fitted.columns
         self.nbytes = nbytes
         """Roughly the memory that a loaded bundle takes."""
-        self.decider = Decider(labels, info.cuts)
+        self.decider = Decider(labels, info.cuts, fitted.precision)
 
     def predict(
         self,
@@ -85,36 +88,61 @@ class Tagger:
             prediction["id"] = row_id
         return first
 
-    def decide(self, rows: Rows, options: PredictOptions, work: Work = SERIAL) -> Decided:
+    def decide(self, rows: Rows, options: ChoiceOptions, work: Work = SERIAL) -> Decided:
         """The one way from rows to labels, for every route and for an evaluation."""
-        return self.decider.decide(self.score(rows, work), options)
+        return self.decider.decide(self._score(rows, work), options)
 
     def describe(
         self, rows: Rows, decided: Decided, options: PredictOptions, *, explain: bool = False
     ) -> Reply:
-        """The reply for one block of rows, without their ids."""
+        """The reply for rows that have been decided, without their ids."""
+        if explain and decided.scoring.scaled is None:
+            # They were scored in several blocks, whose distances are gone.
+            return self.answer(rows, options.model_copy(update={"ids": None}), explain=True)
         predictions = row_replies(decided, self.info.labels, options.max_scores)
         if explain:
-            self._explainer.explain(rows, predictions, decided.scores.gamma)
-        return {
+            labels = [self._labels_to_explain(each, options) for each in predictions]
+            explanations = self._explainer.explain(rows, decided, labels)
+            for prediction, explanation in zip(predictions, explanations, strict=True):
+                prediction["explanation"] = explanation
+        elif options.explain_labels is not None:
+            raise InvalidInputError(
+                "explain_labels is for explanations. Ask /explain, or leave it out."
+            )
+        reply: Reply = {
             "algorithm": self.info.algorithm,
             "decision": decided.rule,
             "predictions": predictions,
         }
+        if options.precision is not None:
+            reply["precision_cut"] = decided.precision_cut
+        return reply
 
     def score(self, rows: Rows, work: Work = SERIAL) -> Scores:
-        parts = self.blocks(rows)
-        if len(parts) == 1:
-            return self.fitted.score(rows)
-        gamma, thresholds, probabilities = zip(
-            *work.map(Fitted.score, self.fitted, parts), strict=True
-        )
-        joined = np.concatenate(probabilities) if self.fitted.calibrator else None
-        return Scores(np.concatenate(gamma), np.concatenate(thresholds), joined)
+        return self._score(rows, work).scores
 
     def choose(self, scores: Scores, options: PredictOptions) -> np.ndarray:
-        """Shape (rows, labels), true for each label that a row gets."""
-        return self.decider.decide(scores, options).chosen
+        """Shape (rows, labels), true for each label that a row gets.
+
+        Scores do not say which rows are novel. `decide` takes that into account too.
+        """
+        return self.decider.decide(Scoring(scores), options).chosen
+
+    def suspects(self, limit: int = 100, offset: int = 0) -> SuspectList:
+        """The training labels that are most likely to be wrong."""
+        history = self.fitted.history
+        if history is None:
+            raise InvalidInputError(
+                "This version was trained by an earlier release, which kept no held-out answers. "
+                "To find suspects, train it again.",
+                code="train_again",
+            )
+        suspects = []
+        for doubt in history.doubts[offset : offset + limit]:
+            note = history.notes.get(doubt.row, NO_NOTE)
+            fields = msgspec.structs.asdict(doubt) | {"label": self.info.labels[doubt.label]}
+            suspects.append(Suspect(id=note.id, snippet=note.snippet, **fields))
+        return SuspectList(suspects=suspects, total=len(history.doubts))
 
     @cached_property
     def row_cost(self) -> float:
@@ -142,9 +170,27 @@ class Tagger:
             for part in blocks(len(rows), size)
         ]
 
+    def _score(self, rows: Rows, work: Work) -> Scoring:
+        parts = self.blocks(rows)
+        if len(parts) == 1:
+            return self.fitted.score(rows)
+        return join_blocks(list(work.map(_score_block, self.fitted, parts)))
+
+    def _labels_to_explain(self, prediction: RowReply, options: PredictOptions) -> list[int]:
+        names = options.explain_labels
+        if names is None:
+            names = prediction["labels"] + prediction.get("review", [])
+        positions = (self.decider.position(name, "explain_labels") for name in names)
+        return list(dict.fromkeys(positions))
+
     @cached_property
     def _explainer(self) -> Explainer:
         return Explainer(self.fitted, self.info.labels)
+
+
+def _score_block(fitted: Fitted, rows: Rows) -> Scoring:
+    """A block's distances would take far more room than its scores."""
+    return fitted.score(rows)._replace(untempered=None, scaled=None)
 
 
 def _flat(scores: Scores) -> np.ndarray:

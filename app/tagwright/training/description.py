@@ -6,26 +6,36 @@ from tagwright.algorithms.member import Setting
 from tagwright.datasets import fingerprint
 from tagwright.datasets.dataset import Dataset
 from tagwright.schemas.info import InputColumn, ModelInfo
-from tagwright.schemas.report import Report
 from tagwright.schemas.spec import TrainSpec
 from tagwright.tagger.fitted import Fitted
 from tagwright.training.holdout import FEWEST_TO_CALIBRATE, Trial
+from tagwright.training.leaks import leak_warnings
 from tagwright.training.plan import effort_of
 from tagwright.training.report import list_names
-from tagwright.training.tuning import Verdict
+from tagwright.training.targets import Targets
+from tagwright.training.validation import Findings
 
-_LISTED_CATEGORIES = 50
+_FEWEST_TO_LEARN = 5
+_FEW_COPIES = 0.05
+_TOO_FEW = (
+    f"There are too few rows to hold any out: that takes {FEWEST_TO_CALIBRATE}, and a label that "
+    "at least two have and two lack. This version has no probabilities and no report, and decides "
+    "by the paper's rule."
+)
 
 
 def describe(
     dataset: Dataset,
+    keys: np.ndarray,
     spec: TrainSpec,
     trial: Trial,
     fitted: Fitted,
-    verdict: Verdict,
+    found: Findings,
     seconds: float,
 ) -> ModelInfo:
-    settings, cuts, report = verdict.settings, verdict.cuts, verdict.report
+    settings, report = found.settings, found.report
+    if report is not None:
+        report.warnings += _copies_warning(keys, trial.split.folds)
     labels, is_auto = dataset.label_names, spec.algorithm == "auto"
     plans = trial.ingredients.plans
     scaling = {name: plan.method for plan in plans for name in plan.members if name in settings}
@@ -42,16 +52,21 @@ def describe(
         seed=spec.seed,
         description=spec.description,
         labels=labels,
-        cuts=None if cuts is None else dict(zip(labels, cuts.tolist(), strict=True)),
+        cuts=found.cuts,
         n_rows=len(dataset.rows),
         n_features=dataset.columns.n_features,
         columns=_columns(fitted),
+        ignore_labels=spec.ignore_labels,
+        label_map=spec.label_map,
         ignored_columns=list(dataset.columns.ignored),
         report=report,
         warnings=[
             *dataset.summary.warnings,
             *_untried(spec, trial),
-            *_warnings(dataset, fitted.label_counts, report),
+            *leak_warnings(dataset),
+            *_label_warnings(dataset, trial.targets, report is not None),
+            *trial.split.warnings,
+            *(report.warnings if report else [_TOO_FEW]),
         ],
         data_fingerprint=fingerprint(dataset),
         training_seconds=round(seconds, 3),
@@ -68,8 +83,10 @@ def _columns(fitted: Fitted) -> list[InputColumn] | None:
     ]
     examples = {encoder.column: encoder.examples() for encoder in fitted.ensemble.encoders}
     for name in columns.categorical:
-        values = [value for value in examples[name][:_LISTED_CATEGORIES] if value is not None]
-        listed.append(InputColumn(name=name, type="categorical", categories=values))
+        values = [value for value in examples[name] if value is not None]
+        listed.append(
+            InputColumn(name=name, type="categorical", categories=values, all_categories=True)
+        )
     listed += [InputColumn(name=name, type="text") for name in columns.text]
     for column in listed:
         column.optional = column.name in columns.optional
@@ -85,18 +102,31 @@ def _untried(spec: TrainSpec, trial: Trial) -> list[str]:
     ]
 
 
-def _warnings(dataset: Dataset, counts: np.ndarray, report: Report | None) -> list[str]:
-    warnings, n_rows = [], len(dataset.rows)
-    for count, finding in (
-        (0, "No row has these labels, so nothing is learnt of them"),
-        (n_rows, "Every row has these labels, so nothing is learnt of them"),
-    ):
-        if names := [dataset.label_names[u] for u in np.flatnonzero(counts == count)]:
-            warnings.append(f"{finding}: {list_names(names)}.")
-    if report is None:
-        warnings.append(
-            f"There are too few rows to hold any out: that takes {FEWEST_TO_CALIBRATE}, and a "
-            "label that at least two have and two lack. This version has no probabilities and no "
-            "report, and decides by the paper's rule."
-        )
-    return warnings + (report.warnings if report else [])
+def _label_warnings(dataset: Dataset, targets: Targets, has_report: bool) -> list[str]:
+    counts = targets.counts
+    rare = targets.varies & (counts < _FEWEST_TO_LEARN) & has_report
+    findings = {
+        "No row has these labels, so nothing is learnt of them": counts == 0,
+        "Every row has these labels, so nothing is learnt of them": (counts > 0) & ~targets.varies,
+        f"These labels are too rare to learn, with fewer than {_FEWEST_TO_LEARN} rows each. Add "
+        "rows, merge them with label_map or drop them with min_label_count": rare,
+        "These labels were judged on few rows and hardly ever refused, so they count as absent "
+        "wherever they are unknown": Targets.of(dataset).one_sided(),
+    }
+    return [
+        f"{finding}: {list_names([dataset.label_names[u] for u in np.flatnonzero(marked)])}."
+        for finding, marked in findings.items()
+        if marked.any()
+    ]
+
+
+def _copies_warning(keys: np.ndarray, folds: list[np.ndarray]) -> list[str]:
+    """Of held-out rows that still have a copy in the fit that scores them."""
+    n_copies = sum(int(np.isin(keys[held], np.delete(keys, held)).sum()) for held in folds)
+    n_held = sum(map(len, folds))
+    if n_copies <= _FEW_COPIES * n_held:
+        return []
+    return [
+        f"{n_copies:,} of the {n_held:,} rows in the report have the same features as a row that "
+        "their model was fitted on. Expect lower figures on rows unlike any seen."
+    ]

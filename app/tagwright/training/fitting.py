@@ -1,6 +1,6 @@
 """Fit the planned members on some rows, with everything from encoding on learnt from those."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self, cast
 
@@ -13,6 +13,7 @@ from tagwright.algorithms.matrices import Matrix, as_csr
 from tagwright.algorithms.member import Learner, Member, Setting, TrainingSet
 from tagwright.algorithms.members import StoredMember
 from tagwright.algorithms.parallel import Work
+from tagwright.algorithms.sampling import sample_rows
 from tagwright.algorithms.stored import Sparse
 from tagwright.datasets.dataset import Dataset
 from tagwright.tagger.encoders import MATERIALS, Encoded, Encoder, Material, StoredEncoder
@@ -20,6 +21,8 @@ from tagwright.tagger.encoders.numbers import Scaler
 from tagwright.tagger.ensemble import Ensemble, Prototypes, View, join_features
 from tagwright.training.plan import ViewPlan
 from tagwright.training.targets import Targets
+
+_ANCHORS_FOR_FAMILIARITY = 2000
 
 # The settings to fit, by member.
 Menu = dict[str, list[Setting]]
@@ -38,7 +41,8 @@ class Ingredients:
     def of(cls, dataset: Dataset, plans: list[ViewPlan]) -> Self:
         columns, rows = dataset.columns, dataset.rows
         materials = [each for kind in MATERIALS for each in kind.gather(columns, rows)]
-        return cls(rows.numbers, materials, Targets.of(dataset), plans)
+        targets = Targets.of(dataset)
+        return cls(rows.numbers, materials, targets.assuming_absent(targets.one_sided()), plans)
 
     def prepare(self, positions: np.ndarray) -> "Prepared":
         """Learn the encoding from the rows at `positions`, which ascend, and apply it to all."""
@@ -103,26 +107,22 @@ class Prepared:
         if len(self.positions) < X.shape[0]:
             X = X[self.positions]
         members: list[Member] = []
-        table = prototypes = None
+        table, known = None, self.targets.known()
         for name in filter(menu.__contains__, view.plan.members):
             learner, work = learners[name], next(steps)
             if learner.uses_distances and table is None:
                 limit = learner.max_candidates
                 table = DistanceTable.measure(X, labels, limit, seed, work.part(0, 0.2))
                 work = work.part(0.2, 1)
-            members += learner.fit(TrainingSet(X, labels, seed, table), menu[name], work)
+            members += learner.fit(TrainingSet(X, labels, seed, table, known), menu[name], work)
+        # Familiarity is measured in the first view, so that needs anchors whatever its members do.
+        prototypes = None
         if table is not None:
-            members, rows = _drop_unused(members, table.candidates)
-            own_labels = Sparse.of(as_csr(labels[rows]))
-            prototypes = Prototypes(anchors_of(X[rows]), rows.astype(np.int32), own_labels)
+            prototypes = _prototypes(X, labels, table.candidates)
+        elif view is self.views[0]:
+            prototypes = _prototypes(X, labels, sample_rows(labels, _ANCHORS_FOR_FAMILIARITY, seed))
         return View(view.scaler, prototypes, cast(list[StoredMember], members))
 
 
-def _drop_unused(
-    members: Sequence[Member], candidates: np.ndarray
-) -> tuple[list[Member], np.ndarray]:
-    """Keep only the candidates that are prototypes, unless another member needs them all."""
-    if sum(member.uses_distances for member in members) > 1:
-        return list(members), candidates
-    compact, used = members[0].compact()
-    return [compact, *members[1:]], candidates[used]
+def _prototypes(X: Matrix, labels: csr_array, rows: np.ndarray) -> Prototypes:
+    return Prototypes(anchors_of(X[rows]), rows.astype(np.int32), Sparse.of(as_csr(labels[rows])))

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from typing import Literal
 
 import numpy as np
 
@@ -11,28 +10,35 @@ from tagwright.algorithms.member import Learner
 from tagwright.algorithms.parallel import SERIAL, Work, blocks
 from tagwright.tagger.encoders import Encoded
 from tagwright.tagger.ensemble import Ensemble
-from tagwright.training.copies import group_copies, grouped_folds
+from tagwright.tagger.familiarity import contrasts
 from tagwright.training.fitting import Ingredients, Menu
+from tagwright.training.splits import Split
 from tagwright.training.targets import Targets
 
 FEWEST_TO_CALIBRATE = 20
-N_FOLDS = 5
-MOST_ROWS_FOR_FOLDS = 5000
-# One hold-out is a fifth of the rows, within these bounds on rows and on rows × labels.
-_MOST_HELD_ROWS, _MOST_HELD_CELLS = 10_000, 3_000_000
 
 
 @dataclass(frozen=True)
 class HeldOut:
-    method: Literal["cross_validation", "holdout"]
-    truth: np.ndarray
-    """Shape (rows, labels), like `usable`."""
+    rows: np.ndarray
+    """Positions in the dataset."""
+    targets: Targets
     groups: np.ndarray
-    """Equal for copies of a row."""
+    """Equal for rows that were held out together."""
     usable: np.ndarray
-    """True where the label had both classes in the fit that scored the row."""
+    """Shape (rows, labels): where a label is known, and had both classes in the row's fit."""
     signals: dict[str, list[np.ndarray]]
     """By member and setting, shape (rows, labels, signals)."""
+    contrasts: np.ndarray
+
+    @cached_property
+    def truth(self) -> np.ndarray:
+        return self.targets.labels.toarray()
+
+    @cached_property
+    def known(self) -> np.ndarray:
+        known = self.targets.known()
+        return np.ones(self.truth.shape, bool) if known is None else known
 
 
 @dataclass(frozen=True)
@@ -40,8 +46,7 @@ class Trial:
     """A dataset, cut into folds, with the learners to try on it."""
 
     ingredients: Ingredients
-    firsts: np.ndarray
-    """For each row, the position of the first one with the same features."""
+    split: Split
     learners: dict[str, Learner]
     seed: int
 
@@ -50,40 +55,30 @@ class Trial:
         return self.ingredients.targets
 
     @property
-    def uses_folds(self) -> bool:
-        return len(self.targets) <= MOST_ROWS_FOR_FOLDS
-
-    @property
     def can_calibrate(self) -> bool:
         """Whether any held-out row has a label that its model could have learnt."""
-        return len(self.targets) >= FEWEST_TO_CALIBRATE and (self._usable & self._truth).any()
-
-    @property
-    def n_familiar(self) -> int:
-        """How many held-out rows still have a copy in the fit that scores them."""
-        copies, total = np.bincount(self.firsts), 0
-        for rows in self._folds:
-            held = np.bincount(self.firsts[rows], minlength=len(copies))
-            total += int(held[held < copies].sum())
-        return total
-
-    def run(self, menu: Menu, work: Work) -> HeldOut:
-        if self.uses_folds:
-            tasks = [(held, menu) for held in self._folds]
-            results = list(work.map(_score_fold, self, tasks))
-        else:
-            results = [self.score_held(self._folds[0], menu, work)]
-        merged = (np.concatenate(each) for each in zip(*results, strict=True))
-        return HeldOut(
-            "cross_validation" if self.uses_folds else "holdout",
-            self._truth,
-            self._groups[self._held],
-            self._usable,
-            {name: list(islice(merged, len(settings))) for name, settings in menu.items()},
+        return len(self.targets) >= FEWEST_TO_CALIBRATE and any(
+            self.targets.take(held).counts[self._learnt(held)].any() for held in self.split.folds
         )
 
+    def run(self, menu: Menu, work: Work, folds: list[np.ndarray] | None = None) -> HeldOut:
+        """On the split's folds, unless others are given."""
+        folds = folds or self.split.folds
+        if len(folds) > 1:
+            results = list(work.map(_score_fold, self, [(held, menu) for held in folds]))
+        else:
+            results = [self.score_held(folds[0], menu, work)]
+        merged = (np.concatenate(each) for each in zip(*results, strict=True))
+        signals = {name: list(islice(merged, len(settings))) for name, settings in menu.items()}
+        rows = np.concatenate(folds)
+        targets = self.targets.take(rows)
+        usable = np.repeat(list(map(self._learnt, folds)), list(map(len, folds)), axis=0)
+        if (known := targets.known()) is not None:
+            usable &= known
+        return HeldOut(rows, targets, self.split.groups[rows], usable, signals, next(merged))
+
     def score_held(self, held: np.ndarray, menu: Menu, work: Work) -> list[np.ndarray]:
-        """Each setting's signals for these rows, from a fit on all the others."""
+        """Each setting's signals for these rows, then their contrasts, from a fit on the others."""
         prepared = self.ingredients.prepare(self._others(held))
         ensemble = prepared.fit(self.learners, menu, self.seed, work.part(0, 0.85))
         size = min(ensemble.block_rows * len(ensemble.members), 256)
@@ -91,44 +86,23 @@ class Trial:
             [view.encoded.take(held[block]) for view in prepared.views_for(menu)]
             for block in blocks(len(held), size)
         ]
-        results = work.part(0.85, 1).map(_signals, ensemble, tasks)
+        results = work.part(0.85, 1).map(_score_block, ensemble, tasks)
         return [np.concatenate(each) for each in zip(*results, strict=True)]
 
     def _others(self, held: np.ndarray) -> np.ndarray:
         return np.setdiff1d(np.arange(len(self.targets)), held)
 
-    @cached_property
-    def _held(self) -> np.ndarray:
-        return np.concatenate(self._folds)
-
-    @cached_property
-    def _truth(self) -> np.ndarray:
-        return self.targets.labels[self._held].toarray()
-
-    @cached_property
-    def _usable(self) -> np.ndarray:
-        varies = [self.targets.take(self._others(held)).varies for held in self._folds]
-        return np.repeat(varies, [len(held) for held in self._folds], axis=0)
-
-    @cached_property
-    def _groups(self) -> np.ndarray:
-        return group_copies(self.firsts)
-
-    @cached_property
-    def _folds(self) -> list[np.ndarray]:
-        labels = self.targets.labels
-        if self.uses_folds:
-            folds = grouped_folds(labels, self._groups, [1.0] * N_FOLDS, self.seed)
-            return [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
-        n_rows, n_labels = labels.shape
-        share = min(n_rows / N_FOLDS, _MOST_HELD_ROWS, _MOST_HELD_CELLS / n_labels) / n_rows
-        return [np.flatnonzero(grouped_folds(labels, self._groups, [1 - share, share], self.seed))]
+    def _learnt(self, held: np.ndarray) -> np.ndarray:
+        return self.targets.take(self._others(held)).varies
 
 
 def _score_fold(trial: Trial, task: tuple[np.ndarray, Menu]) -> list[np.ndarray]:
     return trial.score_held(*task, SERIAL)
 
 
-def _signals(ensemble: Ensemble, encoded: list[Encoded]) -> list[np.ndarray]:
-    signals = ensemble.signals(ensemble.scaled(encoded))
-    return [each.values.clip(-1e30, 1e30).astype(np.float32) for each in signals]
+def _score_block(ensemble: Ensemble, encoded: list[Encoded]) -> list[np.ndarray]:
+    scaled = ensemble.scaled(encoded)
+    signals = [
+        each.values.clip(-1e30, 1e30).astype(np.float32) for each in ensemble.signals(scaled)
+    ]
+    return [*signals, contrasts(scaled[0].distances, encoded[0].known)]

@@ -9,7 +9,13 @@ from tagwright.algorithms.members import MEMBERS
 from tagwright.datasets.dataset import Dataset
 from tagwright.errors import InvalidInputError
 from tagwright.schemas.spec import TrainSpec
-from tagwright.training.plan import has_negatives, own_params, plan_views, stays_negative
+from tagwright.training.plan import (
+    has_negatives,
+    own_params,
+    plan_views,
+    relabelled,
+    stays_negative,
+)
 
 _MIB = 2**20
 # The interpreter with its libraries and compiled kernels.
@@ -18,6 +24,7 @@ _BYTES_A_CHARACTER = 150
 
 
 def check_trainable(dataset: Dataset, spec: TrainSpec, *, memory_limit: int | None = None) -> None:
+    dataset = relabelled(dataset, spec)
     n_rows, n_labels = dataset.labels.shape
     if n_rows < 2:
         raise InvalidInputError(f"Training needs at least 2 rows, and there are {n_rows}.")

@@ -1,6 +1,7 @@
 """The two papers' metrics, and calibration error.
 
-Arrays have shape (rows, labels). A metric that the rows leave undefined is None.
+Arrays have shape (rows, labels). A score of −∞ marks a label that is unknown for its row. A metric
+that the rows leave undefined is None.
 """
 
 from typing import NamedTuple
@@ -9,6 +10,7 @@ import numpy as np
 
 from tagwright.algorithms.jit import kernel
 from tagwright.schemas.report import CalibrationBin, Metrics
+from tagwright.training.targets import Targets
 
 N_BINS = 10
 
@@ -21,19 +23,44 @@ class RowRanking(NamedTuple):
     average_precision: np.ndarray
 
 
+class Answers(NamedTuple):
+    """Rows as they were judged and as a model answered. An unknown label counts in no figure."""
+
+    truth: np.ndarray
+    predicted: np.ndarray
+    """False where a label is unknown, as `truth` is."""
+    scores: np.ndarray
+    """−∞ where a label is unknown."""
+    calibrated: bool
+    """Whether the scores are probabilities."""
+
+    @classmethod
+    def of(
+        cls, targets: Targets, predicted: np.ndarray, scores: np.ndarray, *, calibrated: bool
+    ) -> "Answers":
+        if (known := targets.known()) is not None:
+            predicted, scores = predicted & known, np.where(known, scores, -np.inf)
+        return cls(targets.labels.toarray(), predicted, scores, calibrated)
+
+    @property
+    def known(self) -> np.ndarray:
+        return self.scores > -np.inf
+
+    def take(self, rows: np.ndarray) -> "Answers":
+        return Answers(self.truth[rows], self.predicted[rows], self.scores[rows], self.calibrated)
+
+
 def measure(
-    truth: np.ndarray,
-    predicted: np.ndarray,
-    scores: np.ndarray,
-    probabilities: np.ndarray | None = None,
+    truth: np.ndarray, predicted: np.ndarray, scores: np.ndarray, calibrated: bool = False
 ) -> Metrics:
-    truth, predicted = truth.astype(bool), predicted.astype(bool)
+    truth, predicted, known = truth.astype(bool), predicted.astype(bool), scores > -np.inf
     hits, ranking = truth & predicted, rank_rows(truth, scores)
-    row_hits, row_true, row_given = (each.sum(axis=1) for each in (hits, truth, predicted))
+    judged = known.any(axis=1)
+    row_hits, row_true, row_given = (each.sum(axis=1)[judged] for each in (hits, truth, predicted))
     # A row with no labels that is given none is right; any other empty set scores 0.
     right_when_empty = row_true + row_given == 0
     return Metrics(
-        hamming_loss=float((truth != predicted).mean()),
+        hamming_loss=ratio((truth != predicted).sum(), known.sum()) or 0.0,
         example_precision=mean(row_hits / np.maximum(row_given, 1) + right_when_empty),
         example_f1=mean(2 * row_hits / np.maximum(row_true + row_given, 1) + right_when_empty),
         micro_f1=ratio(2 * hits.sum(), truth.sum() + predicted.sum()),
@@ -42,9 +69,7 @@ def measure(
         ranking_loss=mean(ranking.ranking_loss),
         average_precision=mean(ranking.average_precision),
         macro_auc=mean(label_aucs(truth, scores)),
-        calibration_error=None
-        if probabilities is None
-        else calibration_error(truth, probabilities),
+        calibration_error=calibration_error(truth, scores) if calibrated else None,
     )
 
 
@@ -70,7 +95,7 @@ def label_aucs(truth: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """NaN for a label that has one class only. A tie counts half."""
     aucs = np.full(truth.shape[1], np.nan)
     for label, (marks, values) in enumerate(zip(truth.T, scores.T, strict=True)):
-        positives, negatives = values[marks], np.sort(values[~marks])
+        positives, negatives = values[marks], np.sort(values[~marks & (values > -np.inf)])
         if len(positives) and len(negatives):
             below = negatives.searchsorted(positives) + negatives.searchsorted(positives, "right")
             aucs[label] = below.mean() / (2 * len(negatives))
@@ -115,9 +140,11 @@ def _ratios(parts: np.ndarray, wholes: np.ndarray) -> np.ndarray:
 
 @kernel
 def _rank_sorted(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    n, q = scores.shape
-    out = np.full((n, 3), np.nan)
-    for row in range(n):
+    out = np.full((len(scores), 3), np.nan)
+    for row in range(len(scores)):
+        q = scores.shape[1]
+        while q and scores[row, q - 1] == -np.inf:
+            q -= 1
         found = tied = depth = reversed_pairs = 0
         precision = 0.0
         for place in range(q):

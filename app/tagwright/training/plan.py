@@ -7,12 +7,21 @@ from scipy.sparse import csr_array
 
 from tagwright.algorithms.matrices import Matrix, density, take_columns, used_columns
 from tagwright.algorithms.members import MEMBERS
+from tagwright.datasets import relabel
 from tagwright.datasets.dataset import Dataset
 from tagwright.schemas.params import AutoParams
 from tagwright.schemas.spec import TrainSpec
-from tagwright.tagger.encoders.numbers import SPARSE_BELOW, Method, describe_columns, is_sparse
+from tagwright.tagger.encoders.numbers import (
+    SPARSE_BELOW,
+    Method,
+    describe_columns,
+    is_sparse,
+    row_lengths,
+)
 
 _FEWEST_COUNT_COLUMNS = 20
+# A few one-hot columns have length 1 too.
+_FEWEST_UNIT_COLUMNS = 5
 _LARGEST_COUNT, _LARGEST_USUAL_COUNT = 10_000, 5
 
 
@@ -25,6 +34,10 @@ class ViewPlan:
 
 def effort_of(spec: TrainSpec) -> str:
     return spec.params.get("effort", AutoParams().effort)
+
+
+def relabelled(dataset: Dataset, spec: TrainSpec) -> Dataset:
+    return relabel(dataset, spec.min_label_count, spec.ignore_labels, spec.label_map)
 
 
 def own_params(spec: TrainSpec) -> dict[str, object]:
@@ -52,6 +65,8 @@ def pick_scaling(dataset: Dataset, spec: TrainSpec, non_negative: bool) -> Metho
     if numbers.shape[1] >= _FEWEST_COUNT_COLUMNS and density(numbers) < SPARSE_BELOW:
         # Standardising would blow up the rarest columns.
         return "tfidf" if _are_counts(numbers) else "minmax"
+    if _have_unit_length(numbers):
+        return "unit"
     return "minmax" if non_negative else "standard"
 
 
@@ -61,7 +76,7 @@ def has_negatives(numbers: Matrix) -> bool:
 
 def stays_negative(numbers: Matrix, method: Method) -> bool:
     """Whether some features would be below 0 after scaling."""
-    return has_negatives(numbers) and (method != "minmax" or is_sparse(numbers))
+    return has_negatives(numbers) and (method not in ("minmax", "unit") or is_sparse(numbers))
 
 
 def _auto_members(dataset: Dataset, spec: TrainSpec) -> list[str]:
@@ -81,6 +96,13 @@ def _auto_members(dataset: Dataset, spec: TrainSpec) -> list[str]:
 
 def _stored(numbers: Matrix) -> np.ndarray:
     return numbers.data if isinstance(numbers, csr_array) else numbers
+
+
+def _have_unit_length(numbers: Matrix) -> bool:
+    """Whether these look like embeddings, perhaps rounded, with the odd row missing or zero."""
+    if numbers.shape[1] < _FEWEST_UNIT_COLUMNS:
+        return False
+    return bool((np.abs(row_lengths(numbers) - 1) < 0.01).mean() >= 0.95)
 
 
 def _are_counts(numbers: Matrix) -> bool:

@@ -33,13 +33,13 @@ def fit_calibrator(
     truth: np.ndarray,
     usable: np.ndarray,
     counts: np.ndarray,
-    n_rows: int,
+    n_rows: np.ndarray | int,
     seed: int,
 ) -> tuple[Calibrator, list[int]]:
     """The calibrator, and which members it takes signals from; the first is always one.
 
     `signals` has an array (rows, labels, signals) for each member, and `usable` marks the pairs to
-    fit on. `counts` are the labels' rows among `n_rows`.
+    fit on. `counts` are the labels' rows among the `n_rows` that each was judged on.
 
     Holding out a row of a rare label weakens that label in the very model that scores the row, so
     held-out signals can run against the truth. That would not hold for new rows, so a signal's
@@ -47,6 +47,8 @@ def fit_calibrator(
     fitted as its values at the rarest and the commonest label.
     """
     priors = np.log((counts + 0.5) / (n_rows - counts + 0.5))
+    # Nothing speaks for a label that no row was judged to have, however few were judged.
+    priors[counts == 0] = np.log(0.5 / (np.max(n_rows) + 0.5))
     varies = (counts > 0) & (counts < n_rows)
     lowest, span = (priors[varies].min(), np.ptp(priors[varies])) if varies.any() else (0, 0)
     span = max(span, 1.0)

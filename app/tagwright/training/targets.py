@@ -1,15 +1,20 @@
 """The labels that training works with. They stay sparse, except beside scores of their shape."""
 
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
 from tagwright.algorithms.matrices import as_labels
+from tagwright.datasets import label_key
 from tagwright.datasets.dataset import Dataset
 from tagwright.datasets.judged import Judged
+
+# Rows known to lack a label, from which a model can learn where it does not belong.
+_ENOUGH_LACKING = 25
 
 
 @dataclass(frozen=True)
@@ -48,3 +53,66 @@ class Targets:
     def varies(self) -> np.ndarray:
         """Shape (labels,), true for those that some rows have and some lack."""
         return (self.counts > 0) & (self.counts < self.n_judged)
+
+    @property
+    def n_known(self) -> np.ndarray:
+        """Shape (rows,): the labels that each row was judged on."""
+        if self.judged is None:
+            return np.full(len(self), self.labels.shape[1])
+        return self.judged.sets.sum(axis=1)[self.judged.set_of_row]
+
+    def known(self) -> np.ndarray | None:
+        """Shape (rows, labels), true where a label was judged; None if it was everywhere."""
+        return None if self.judged is None else self.judged.toarray()
+
+    def where_known(self, marks: csr_array) -> csr_array:
+        """Those of the marks, shape (rows, labels), that lie where a label was judged."""
+        rows, labels = as_labels(marks).nonzero()
+        known = np.ones(len(rows), bool)
+        if self.judged is not None and len(rows):
+            known = self.judged.sets[self.judged.set_of_row[rows], labels]
+        return as_labels(csr_array((known, (rows, labels)), marks.shape))
+
+    def moved(self, routes: csr_array) -> Self:
+        """Under the labels that `label_routes` lead to.
+
+        A label that no route reaches is absent if all labels were judged, and otherwise unknown.
+        """
+        judged = self.judged and Judged(
+            as_labels(self.judged.sets @ routes), self.judged.set_of_row
+        )
+        return type(self)(as_labels(self.labels @ routes), judged)
+
+    def one_sided(self) -> np.ndarray:
+        """Shape (labels,), true for those that were judged on few rows, and hardly ever refused.
+
+        People mostly add a new tag where it belongs and say nothing elsewhere. Learnt from those
+        rows alone, it would go to every row.
+        """
+        lacking = self.n_judged - self.counts
+        rarely_judged = 2 * self.n_judged < len(self)
+        return rarely_judged & (2 * lacking < np.minimum(self.counts, _ENOUGH_LACKING * 2))
+
+    def assuming_absent(self, labels: np.ndarray) -> Self:
+        """With the marked labels counted as absent wherever they were unknown."""
+        if self.judged is None or not labels.any():
+            return self
+        everywhere = vstack([csr_array(labels[None])] * self.judged.sets.shape[0])
+        sets = as_labels(self.judged.sets + everywhere)
+        return type(self)(self.labels, Judged(sets, self.judged.set_of_row))
+
+
+def renamer(label_map: Mapping[str, str]) -> Callable[[str], str]:
+    names = {label_key(old): new for old, new in label_map.items()}
+    return lambda name: names.get(label_key(name), name)
+
+
+def label_routes(
+    names: Sequence[str], targets: Sequence[str], renamed: Callable[[str], str] = str
+) -> csr_array:
+    """Shape (names, targets), true where a name, once renamed, is a spelling of a target."""
+    positions = {label_key(name): position for position, name in enumerate(targets)}
+    found = np.array([positions.get(label_key(renamed(name)), -1) for name in names], np.int64)
+    sources = np.flatnonzero(found >= 0)
+    entries = (np.ones(len(sources), bool), (sources, found[sources]))
+    return csr_array(entries, (len(names), len(targets)))

@@ -8,32 +8,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tagwright.algorithms.member import Scored, Setting
 from tagwright.algorithms.parallel import Work
-from tagwright.schemas.report import MemberReport, Report
+from tagwright.schemas.report import MemberReport
 from tagwright.schemas.spec import Objective
 from tagwright.tagger.calibration import Calibrator
-from tagwright.training.copies import grouped_folds
 from tagwright.training.cuts import fit_cuts
 from tagwright.training.holdout import HeldOut
 from tagwright.training.metrics import mean, pooled_precision, rank_rows
+from tagwright.training.splits import grouped_folds
 from tagwright.training.stacking import fit_calibrator
 from tagwright.training.targets import Targets
 
 _N_PARTS = 3
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """What the final fit goes by. With too few rows to hold any out, there are only settings."""
-
-    settings: dict[str, Setting]
-    """For each member that is kept."""
-    calibrator: Calibrator | None = None
-    cuts: np.ndarray | None = None
-    scored: Scored | None = None
-    """What the first member made of the held-out rows."""
-    report: Report | None = None
 
 
 @dataclass(frozen=True)
@@ -49,8 +35,8 @@ class Choices:
 class Tuned:
     choices: Choices
     probabilities: np.ndarray
-    """For the held-out rows, like `predicted`, from choices that never saw the row."""
-    predicted: np.ndarray
+    """Shape (held-out rows, labels), like `cuts`: from choices that never saw the row."""
+    cuts: np.ndarray
     members: list[MemberReport]
 
 
@@ -60,8 +46,8 @@ class _Evidence:
     parts: np.ndarray
     merits: dict[str, np.ndarray]
     """By member, shape (settings, parts)."""
-    counts: np.ndarray
-    n_rows: int
+    targets: Targets
+    """Of all rows, held out or not."""
     objective: Objective
     seed: int
 
@@ -77,50 +63,58 @@ class _Evidence:
         return calibrator.probabilities(values)
 
 
-def merit(truth: np.ndarray, signals: np.ndarray) -> float:
+def merit(held: HeldOut, signals: np.ndarray, rows: np.ndarray | slice = slice(None)) -> float:
     """How well a member's first signal ranks, both within each row and across rows."""
-    scores = signals[..., 0]
+    truth, scores = held.truth[rows], np.where(held.known[rows], signals[rows, :, 0], -np.inf)
     return (mean(rank_rows(truth, scores).average_precision) or 0) + pooled_precision(truth, scores)
 
 
 def tune(held: HeldOut, targets: Targets, objective: Objective, seed: int, work: Work) -> Tuned:
-    truth = held.truth
-    parts = grouped_folds(truth, held.groups, [1.0] * _N_PARTS, seed)
+    parts = grouped_folds(held.targets.labels, held.groups, _N_PARTS, seed)
+    if len(np.unique(parts)) < _N_PARTS:
+        # Too few groups were held out to go round.
+        parts = np.arange(len(parts)) % _N_PARTS
     masks = [parts == part for part in range(_N_PARTS)]
     merits = {
-        name: np.array([[merit(truth[mask], each[mask]) for mask in masks] for each in signals])
+        name: np.array([[merit(held, each, mask) for mask in masks] for each in signals])
         for name, signals in held.signals.items()
     }
-    evidence = _Evidence(held, parts, merits, targets.counts, len(targets), objective, seed)
+    evidence = _Evidence(held, parts, merits, targets, objective, seed)
     final, *blind = work.map(_choose, evidence, [-1, *range(_N_PARTS)])
-    probabilities, predicted = np.empty(truth.shape), np.empty(truth.shape, bool)
-    alone = {name: np.empty(truth.shape, np.float32) for name in held.signals}
+
+    probabilities, cuts = np.empty((2, *held.truth.shape))
     for mask, choices in zip(masks, blind, strict=True):
         own = evidence.probabilities(choices.calibrator, choices.settings, choices.kept, mask)
-        probabilities[mask], predicted[mask] = own, own >= choices.cuts
-        for name, scores in alone.items():
-            scores[mask] = held.signals[name][choices.settings[name]][mask, :, 0]
-    members = [
-        MemberReport(
-            name=name,
-            kept=name in final.kept,
-            average_precision=mean(rank_rows(truth, scores).average_precision),
+        probabilities[mask], cuts[mask] = own, choices.cuts
+    members = []
+    for name, signals in held.signals.items():
+        alone = np.empty(held.truth.shape, np.float32)
+        for mask, choices in zip(masks, blind, strict=True):
+            alone[mask] = signals[choices.settings[name]][mask, :, 0]
+        alone[~held.known] = -np.inf
+        precision = mean(rank_rows(held.truth, alone).average_precision)
+        members.append(
+            MemberReport(name=name, kept=name in final.kept, average_precision=precision)
         )
-        for name, scores in alone.items()
-    ]
-    return Tuned(final, probabilities, predicted, members)
+    return Tuned(final, probabilities, cuts, members)
 
 
 def _choose(evidence: _Evidence, left_out: int) -> Choices:
     """Make every choice on the held-out rows that are not in one part."""
+    held, names = evidence.held, list(evidence.merits)
     rows, others = evidence.parts != left_out, np.arange(_N_PARTS) != left_out
-    truth, names = evidence.held.truth[rows], list(evidence.merits)
     settings = {name: int(evidence.merits[name][:, others].sum(axis=1).argmax()) for name in names}
-    signals = evidence.signals(settings, names, rows)
-    unseen = evidence.held.truth[~rows]
-    counts, n_rows = evidence.counts - unseen.sum(axis=0), evidence.n_rows - len(unseen)
-    usable = evidence.held.usable[rows]
-    calibrator, used = fit_calibrator(signals, truth, usable, counts, n_rows, evidence.seed)
+    unseen = held.targets.take(np.flatnonzero(~rows))
+    calibrator, used = fit_calibrator(
+        evidence.signals(settings, names, rows),
+        held.truth[rows],
+        held.usable[rows],
+        evidence.targets.counts - unseen.counts,
+        evidence.targets.n_judged - unseen.n_judged,
+        evidence.seed,
+    )
     kept = [names[position] for position in used]
-    probabilities = evidence.probabilities(calibrator, settings, kept, rows)
-    return Choices(settings, kept, calibrator, fit_cuts(probabilities, truth, evidence.objective))
+    # At a probability of 0, an unknown label counts for and against no cut.
+    probabilities = evidence.probabilities(calibrator, settings, kept, rows) * held.known[rows]
+    cuts = fit_cuts(probabilities, held.truth[rows], evidence.objective)
+    return Choices(settings, kept, calibrator, cuts)

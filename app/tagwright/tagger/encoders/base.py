@@ -34,6 +34,9 @@ class Encoder(Protocol):
     worth: ClassVar[int]
     """How many ordinary columns it counts for, where a table has several kinds."""
 
+    has_words: ClassVar[bool]
+    """Whether its `pieces` are words of the cell, and not the column as a whole."""
+
     @property
     def column(self) -> str: ...
 
@@ -45,6 +48,16 @@ class Encoder(Protocol):
     def encode(self, cells: Sequence[str | None]) -> Encoded: ...
 
     def feature_name(self, position: int) -> str: ...
+
+    def pieces(
+        self, cell: str | None, features: np.ndarray, parts: np.ndarray
+    ) -> tuple[list[str], np.ndarray]:
+        """What an explanation may leave out of a cell, and roughly the part of each in a score.
+
+        `parts` has shape (labels, the cell's `features`), and the result (labels, pieces).
+        """
+
+    def without(self, cell: str | None, piece: str) -> str | None: ...
 
     def examples(self) -> Sequence[str | None]:
         """Cells like those of the training rows, to try a loaded model on."""

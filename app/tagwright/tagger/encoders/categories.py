@@ -23,6 +23,7 @@ class Categories(Part, frozen=True, tag="categories"):
     """The commonest first."""
 
     worth: ClassVar[int] = 1
+    has_words: ClassVar[bool] = False
 
     @property
     def width(self) -> int:
@@ -43,6 +44,15 @@ class Categories(Part, frozen=True, tag="categories"):
 
     def feature_name(self, position: int) -> str:
         return self.values[position] or "(missing)"
+
+    def pieces(
+        self, cell: str | None, features: np.ndarray, parts: np.ndarray
+    ) -> tuple[list[str], np.ndarray]:
+        return [self.column], parts.sum(axis=1, keepdims=True)
+
+    def without(self, cell: str | None, piece: str) -> str:
+        """A category that no row has, since reading makes an empty cell a missing one."""
+        return ""
 
     def examples(self) -> Sequence[str | None]:
         return self.values

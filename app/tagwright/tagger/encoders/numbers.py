@@ -20,15 +20,15 @@ from tagwright.algorithms.stored import Part, check_array, check_indices, requir
 from tagwright.tagger.encoders.base import Encoded, Weights
 from tagwright.tagger.encoders.tf_idf import NOTHING_KNOWN, inverse_frequencies, tf_idf
 
-Method = Literal["minmax", "standard", "tfidf", "none"]
+Method = Literal["minmax", "standard", "tfidf", "unit", "none"]
 
 SPARSE_BELOW = 0.25
 # Past this width, the columns that training never used are dropped, to save memory.
 _WIDE = 2**16
 # A scaled value is kept within this, so that a wild one cannot drown the arithmetic.
 _FARTHEST = 1e6
-# How many ordinary columns a block of counts stands for, as a text does.
-_COUNTS_WORTH = 4
+# How many ordinary columns a block of length 1 stands for, as a text does.
+_BLOCK_WORTH = 4
 # TMLC factorises features and labels together, and rows of length 1 would count for too little.
 _TOPIC_LENGTH = 3.0
 
@@ -64,12 +64,15 @@ class Scaler(Part, frozen=True):
         if len(columns) > _WIDE:
             columns = used_columns(numbers)
         sparse, numbers = is_sparse(numbers), take_columns(numbers, columns)
+        if method == "unit":
+            numbers = unit_rows(numbers)
         mean, deviation, low, high, frequency = describe_columns(numbers)
         shift, factor, weight = np.zeros(len(columns)), np.ones(len(columns)), 1.0
         varies = high > low
         # Shifting a column that has no zeros leaves sparse data as sparse as it was.
         movable = (low > 0) | (high < 0) | (not sparse)
-        if method == "minmax":
+        # A member that takes no negative feature needs unit rows shifted as well.
+        if method == "minmax" or (method == "unit" and non_negative and (low < 0).any()):
             shift = low * movable
             factor = _reciprocal(np.maximum(high - shift, shift - low), varies)
         elif method == "standard":
@@ -77,9 +80,10 @@ class Scaler(Part, frozen=True):
             weight = max(varies.sum() + sum(others), 1) ** -0.5
             shift = mean * movable
             factor = weight * _reciprocal(deviation, varies)
-        elif method == "tfidf":
+        elif method in ("tfidf", "unit"):
             # The one-hot columns, whose worth is 1, share the length of one block with it.
-            weight = (others.count(1) + _COUNTS_WORTH) ** -0.5
+            weight = (others.count(1) + _BLOCK_WORTH) ** -0.5
+        if method == "tfidf":
             factor = inverse_frequencies(frequency, numbers.shape[0]) * (frequency > 0)
         length = _TOPIC_LENGTH if non_negative else 1.0
         return cls(method, columns, mean, shift, factor, float(weight), length, non_negative)
@@ -92,7 +96,7 @@ class Scaler(Part, frozen=True):
     @property
     def worth(self) -> int:
         """How many ordinary columns the numbers count for, beside columns of other kinds."""
-        return _COUNTS_WORTH if self._is_tf_idf else len(self.columns)
+        return _BLOCK_WORTH if self._is_tf_idf else len(self.columns)
 
     @property
     def weights(self) -> Weights:
@@ -106,6 +110,8 @@ class Scaler(Part, frozen=True):
             filled = np.where(np.isnan(counts), self.fill[indices], counts).clip(0)
             spare, rarest = np.array([len(self.columns)]), float(self.factor.max())
             return tf_idf((starts, indices, filled), self.factor, spare, rarest, self.unit_length)
+        if self.method == "unit":
+            numbers = unit_rows(numbers)
         if isinstance(numbers, np.ndarray) or self._fills_in:
             dense = np.require(as_dense(numbers), requirements="W")
             return Encoded(*_scale(dense, self.fill, self.shift, self.factor, *self._limits))
@@ -115,6 +121,20 @@ class Scaler(Part, frozen=True):
         gaps = np.diff(np.concatenate([[0], np.cumsum(np.isnan(values))])[starts])
         known = 1 - gaps / max(len(self.columns), 1)
         return Encoded(csr_array((scaled[0], indices, starts), numbers.shape), known)
+
+    @property
+    def blank(self) -> float:
+        """What stands for a value that is left out: none of a term, and otherwise a gap."""
+        return 0.0 if self._is_tf_idf else np.nan
+
+    def blanks(self, features: np.ndarray) -> np.ndarray:
+        """What `blank` is scaled to, for these features of a view. Past the numbers, it is 0."""
+        blanks = np.zeros(len(features))
+        if not self._is_tf_idf:
+            numeric = features < len(self.columns)
+            own = features[numeric]
+            blanks[numeric] = (self.fill[own] - self.shift[own]) * self.factor[own]
+        return blanks
 
     def feature_name(self, position: int, names: tuple[str, ...] | None) -> str:
         if position == len(self.columns):
@@ -135,7 +155,24 @@ class Scaler(Part, frozen=True):
     def _limits(self) -> tuple[float, bool]:
         """The least scaled value, and whether values are bounded and rounded."""
         floor = 0.0 if self.non_negative else -np.inf
-        return floor, self.method in ("minmax", "standard")
+        return floor, self.method in ("minmax", "standard", "unit")
+
+
+def row_lengths(numbers: Matrix) -> np.ndarray:
+    """Euclidean, over the values that are not missing."""
+    if isinstance(numbers, np.ndarray):
+        return np.sqrt(np.nansum(numbers * numbers, axis=1))
+    squares = np.nan_to_num(numbers.data) ** 2
+    return np.sqrt(csr_array((squares, numbers.indices, numbers.indptr), numbers.shape).sum(axis=1))
+
+
+def unit_rows(numbers: Matrix) -> Matrix:
+    """Each row divided by its length. A row of zeros stays one."""
+    lengths = np.maximum(row_lengths(numbers), 1e-150)
+    if isinstance(numbers, np.ndarray):
+        return numbers / lengths[:, None]
+    values = numbers.data / lengths.repeat(np.diff(numbers.indptr))
+    return csr_array((values, numbers.indices, numbers.indptr), numbers.shape)
 
 
 def _storing(numbers: csr_array, columns: np.ndarray) -> csr_array:

@@ -5,6 +5,7 @@ occurrence, which is several times faster than a general vectoriser.
 """
 
 import re
+import string
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -38,9 +39,18 @@ def _token_pattern() -> re.Pattern[str]:
     return re.compile(rf"{letter}(?:{letter}|[{marks}]|'(?={letter})){{0,{_LONGEST_WORD}}}|\S")
 
 
+def _fold(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
+
+
 def _tokens(text: str | None) -> list[str]:
-    folded = unicodedata.normalize("NFKC", text or "").casefold().replace("’", "'")
-    return _token_pattern().findall(folded)
+    return _token_pattern().findall(_fold(text or ""))
+
+
+def _spellings(text: str | None) -> list[tuple[str, int, int]]:
+    """Each word, folded, with its start and end in the text as it was given."""
+    matches = _token_pattern().finditer((text or "").replace("’", "'"))
+    return [(_fold(match[0]), *match.span()) for match in matches]
 
 
 def _runs(word: str) -> list[str]:
@@ -107,6 +117,7 @@ class TextEncoder(Part, frozen=True, tag="text"):
     runs: Vocabulary
 
     worth: ClassVar[int] = 4
+    has_words: ClassVar[bool] = True
 
     @property
     def width(self) -> int:
@@ -116,10 +127,7 @@ class TextEncoder(Part, frozen=True, tag="text"):
         return weights.unit_length
 
     def encode(self, texts: Sequence[str | None]) -> Encoded:
-        @cache
-        def runs_of(word: str) -> np.ndarray:
-            return self.runs.find(_runs(word)) + (len(self.words.terms) + 1)
-
+        runs_of = cache(self._runs_of)
         terms, counts = [], []
         for tokens in map(_tokens, texts):
             found = np.concatenate([self.words.find(_with_pairs(tokens)), *map(runs_of, tokens)])
@@ -138,11 +146,49 @@ class TextEncoder(Part, frozen=True, tag="text"):
         run = self.runs.terms[position - n_words - 1]
         return f"…{run}…".replace("… ", "").replace(" …", "")
 
+    def pieces(
+        self, cell: str | None, features: np.ndarray, parts: np.ndarray
+    ) -> tuple[list[str], np.ndarray]:
+        spellings = _spellings(cell)
+        terms: dict[str, list[str]] = {}
+        names = []
+        for word, start, end in spellings:
+            if word not in terms and word not in string.punctuation:
+                terms[word] = [word]
+                names.append((cell or "")[start:end])
+        for pair in pairwise(word for word, _, _ in spellings):
+            for word in filter(terms.__contains__, pair):
+                terms[word].append(" ".join(pair))
+        if not terms:
+            return [], np.empty((len(parts), 0))
+        found = [
+            np.concatenate([self.words.find(own), self._runs_of(word)])
+            for word, own in terms.items()
+        ]
+        wanted = np.concatenate(found)
+        places = np.searchsorted(features, wanted).clip(max=len(features) - 1)
+        present = features[places] == wanted
+        # A run of characters that several words have is shared among them.
+        shares = present / np.bincount(places, present)[places].clip(1)
+        starts = np.cumsum([0, *map(len, found[:-1])])
+        return names, np.add.reduceat(parts[:, places] * shares, starts, axis=1)
+
+    def without(self, cell: str | None, piece: str) -> str:
+        text, unwanted, kept, position = cell or "", _fold(piece), [], 0
+        for word, start, end in _spellings(text):
+            if word == unwanted:
+                kept.append(text[position:start])
+                position = end
+        return " ".join([*kept, text[position:]])
+
     def examples(self) -> Sequence[str | None]:
         return self.words.terms
 
     def weigh(self, counts: CsrArrays) -> Encoded:
         return tf_idf(counts, *self._weights, length=0.5**0.5)
+
+    def _runs_of(self, word: str) -> np.ndarray:
+        return self.runs.find(_runs(word)) + (len(self.words.terms) + 1)
 
     @cached_property
     def _weights(self) -> tuple[np.ndarray, np.ndarray, float]:

@@ -1,0 +1,119 @@
+"""What a row's words and features do to a label, measured by scoring the row without each.
+
+That holds for the whole stack, whatever its members are. Scoring the row once for every word
+would cost too much, so the first member's slopes pick the few that are worth measuring.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import vstack
+from scipy.special import logit
+
+from tagwright.algorithms.matrices import as_csr
+from tagwright.datasets.dataset import Rows
+from tagwright.tagger.fitted import Fitted
+from tagwright.tagger.scores import Scoring
+
+_MEASURED_A_LABEL, _SPARE_MEASURED, _MOST_MEASURED = 3, 3, 48
+# Past this, rounding is all that is left of a probability's distance from 0 or 1.
+_SUREST = 1e-14
+
+
+class Piece(NamedTuple):
+    """A part of a row that can be left out."""
+
+    name: str
+    column: str | int
+    """A name, or a position among the numeric columns."""
+    is_word: bool
+
+
+class Effects(NamedTuple):
+    pieces: list[Piece]
+    weights: np.ndarray
+    """Shape (labels, pieces): how far each label's log-odds fall without the piece."""
+
+
+def measure_effects(
+    fitted: Fitted, rows: Rows, scoring: Scoring, position: int, labels: list[int]
+) -> Effects:
+    """For the row at `position` in a block that has been scored."""
+    assert scoring.scaled is not None
+    assert scoring.untempered is not None
+    row = rows if len(rows) == 1 else rows.take(np.array([position]))
+    slopes = fitted.ensemble.members[0].slopes(scoring.scaled, position, labels)
+    pieces = _likeliest_pieces(fitted, row, *scoring.scaled.stored(position), slopes)
+    if not pieces:
+        return Effects([], np.empty((len(labels), 0)))
+    without = fitted.score(_leave_out(fitted, row, pieces)).untempered
+    assert without is not None
+    probabilities = np.vstack([scoring.untempered[position], without])[:, labels]
+    odds = logit(probabilities.clip(_SUREST, 1 - _SUREST))
+    return Effects(pieces, (odds[0] - odds[1:]).T)
+
+
+def _likeliest_pieces(
+    fitted: Fitted, row: Rows, features: np.ndarray, values: np.ndarray, slopes: np.ndarray
+) -> list[Piece]:
+    ensemble, scaler = fitted.ensemble, fitted.ensemble.views[0].scaler
+    # Shape (labels, the row's features), like `slopes`: each feature's part in a label's signal.
+    parts = slopes * (values - scaler.blanks(features))
+
+    numeric = np.flatnonzero(features < len(scaler.columns))
+    estimates, others = [parts[:, numeric]], []
+    start = scaler.width
+    for encoder in ensemble.encoders:
+        own = (start <= features) & (features < start + encoder.width)
+        cell = row.strings[encoder.column][0]
+        names, sums = encoder.pieces(cell, features[own] - start, parts[:, own])
+        others += [Piece(name, encoder.column, encoder.has_words) for name in names]
+        estimates.append(sums)
+        start += encoder.width
+
+    pieces = []
+    for place in _take_turns(np.hstack(estimates)):
+        if place >= len(numeric):
+            pieces.append(others[place - len(numeric)])
+        else:
+            feature = features[numeric[place]]
+            name = scaler.feature_name(feature, fitted.columns.numeric)
+            pieces.append(Piece(name, int(scaler.columns[feature]), False))
+    return pieces
+
+
+def _take_turns(estimates: np.ndarray) -> list[int]:
+    """The pieces to measure. The labels take turns to pick, twice for and then once against."""
+    n_labels, n_pieces = estimates.shape
+    wanted = min(_MEASURED_A_LABEL * n_labels + _SPARE_MEASURED, _MOST_MEASURED, n_pieces)
+    order = np.argsort(-estimates, axis=1, kind="stable")
+    picked: dict[int, None] = {}
+    for turn in range(n_pieces):
+        against, step = divmod(turn + 1, 3)
+        place = turn - against if step else -against
+        picked |= dict.fromkeys(order[:, place].tolist())
+        if len(picked) >= wanted:
+            break
+    return list(picked)[:wanted]
+
+
+def _leave_out(fitted: Fitted, row: Rows, pieces: list[Piece]) -> Rows:
+    """The row once for each piece, without that piece."""
+    strings = {name: cells * len(pieces) for name, cells in row.strings.items()}
+    encoders = {encoder.column: encoder for encoder in fitted.ensemble.encoders}
+    places, columns = [], []
+    for place, piece in enumerate(pieces):
+        if isinstance(piece.column, str):
+            cells = strings[piece.column]
+            cells[place] = encoders[piece.column].without(cells[place], piece.name)
+        else:
+            places.append(place)
+            columns.append(piece.column)
+    blank = fitted.ensemble.views[0].scaler.blank
+    if isinstance(row.numbers, np.ndarray):
+        numbers = row.numbers.repeat(len(pieces), axis=0)
+        numbers[places, columns] = blank
+        return Rows(numbers, strings)
+    editable = vstack([row.numbers] * len(pieces), format="lil")
+    editable[places, columns] = blank
+    return Rows(as_csr(editable), strings)

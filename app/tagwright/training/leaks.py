@@ -1,0 +1,91 @@
+"""Warnings of columns that would flatter a report, because new rows will not have their like."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.stats import rankdata
+
+from tagwright.datasets.dataset import Dataset
+from tagwright.training.targets import Targets
+
+# With fewer rows, or fewer on either side of a label, a perfect column may be luck.
+_FEWEST_ROWS, _FEWEST_A_SIDE = 50, 10
+_TELLING_AUC, _TELLING_F1, _TELLING_CORRELATION = 0.995, 0.97, 0.98
+# A sample of this many values shows a leak as well as all of them do.
+_MOST_CELLS = 2_000_000
+_MOST_LABELS, _MOST_CATEGORIES, _MOST_NAMED = 500, 1000, 5
+
+
+def leak_warnings(dataset: Dataset) -> list[str]:
+    """Words and sparse columns are not looked at: a word that names a label is no accident."""
+    n_rows = len(dataset.rows)
+    if n_rows < _FEWEST_ROWS:
+        return []
+    size = max(_MOST_CELLS // (dataset.columns.n_features + _MOST_LABELS), _FEWEST_ROWS)
+    sample = np.sort(np.random.default_rng(0).permutation(n_rows)[:size])
+    targets = Targets.of(dataset).take(sample)
+    # A label that is unknown on some rows would seem to be absent there.
+    sides = np.minimum(targets.counts, len(sample) - targets.counts)
+    sides[targets.n_judged < len(sample)] = 0
+    labels = np.argsort(-sides, kind="stable")[: min((sides >= _FEWEST_A_SIDE).sum(), _MOST_LABELS)]
+    truth = targets.labels[:, labels].T.astype(np.float64).tocsr()
+
+    telling, ordered = list(_telling_categories(dataset, sample, truth)), []
+    if isinstance(dataset.rows.numbers, np.ndarray):
+        # Whether a value is missing can tell as much as the value.
+        ranks = rankdata(np.nan_to_num(dataset.rows.numbers[sample], nan=-np.inf), axis=0)
+        names = dataset.columns.numeric or [f"feature {j}" for j in range(ranks.shape[1])]
+        telling += [(names[column], label) for column, label in _telling_numbers(ranks, truth)]
+        ordered = [repr(names[column]) for column in _ordered(ranks)]
+
+    warnings = []
+    if telling:
+        pairs = [f"{column!r} gives {dataset.label_names[labels[u]]!r}" for column, u in telling]
+        warnings.append(
+            f"A column nearly gives a label away by itself: {_listed(pairs)}. If it is filled in "
+            "after tagging, new rows will lack it and the report is too good: leave it out."
+        )
+    if ordered:
+        warnings.append(
+            f"These columns run with the row order, as a serial number or a time does: "
+            f"{_listed(ordered)}. New rows will lie beyond their range, so the report is too good. "
+            "Leave them out, or name one as time_column."
+        )
+    return warnings
+
+
+def _telling_numbers(ranks: np.ndarray, truth: csr_array) -> list[tuple[int, int]]:
+    """Columns and labels with an AUC near 0 or 1. `truth` has shape (labels, rows)."""
+    has = truth.sum(axis=1)[:, None]
+    auc = (truth @ ranks - has * (has + 1) / 2) / (has * (len(ranks) - has))
+    return [(j, u) for j, u in np.argwhere(np.maximum(auc, 1 - auc).T >= _TELLING_AUC).tolist()]
+
+
+def _telling_categories(
+    dataset: Dataset, sample: np.ndarray, truth: csr_array
+) -> Iterator[tuple[str, int]]:
+    for name in dataset.columns.categorical:
+        cells, places = dataset.rows.strings[name], dict[str | None, int]()
+        codes = np.array([places.setdefault(cells[row], len(places)) for row in sample])
+        if len(places) > _MOST_CATEGORIES:
+            continue
+        one_hot = csr_array((np.ones(len(codes)), (np.arange(len(codes)), codes)))
+        hits, sizes = (truth @ one_hot).toarray(), np.bincount(codes)
+        # Shape (labels, categories). A row may not vouch for itself, or any id would tell all.
+        says_yes = 2 * (hits - 1) > sizes - 1
+        f1 = 2 * (hits * says_yes).sum(axis=1) / (says_yes @ sizes + hits.sum(axis=1))
+        yield from ((name, label) for label in np.flatnonzero(f1 >= _TELLING_F1).tolist())
+
+
+def _ordered(ranks: np.ndarray) -> np.ndarray:
+    """The columns whose rank correlation with the rows' order is near 1 or −1."""
+    centred = ranks - ranks.mean(axis=0)
+    places = np.arange(len(ranks)) - (len(ranks) - 1) / 2
+    lengths = np.linalg.norm(centred, axis=0) * np.linalg.norm(places)
+    return np.flatnonzero(np.abs(places @ centred) > _TELLING_CORRELATION * lengths)
+
+
+def _listed(findings: list[str]) -> str:
+    more = len(findings) - _MOST_NAMED
+    return ", ".join(findings[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")

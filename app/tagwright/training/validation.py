@@ -1,0 +1,119 @@
+"""What held-out rows say: the settings to fit, how far to trust the result, and the report."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tagwright.algorithms.member import Scored, Setting
+from tagwright.algorithms.parallel import Work
+from tagwright.schemas.prediction import MIN_FAMILIARITY
+from tagwright.schemas.report import Report
+from tagwright.schemas.spec import TrainSpec
+from tagwright.tagger.calibration import Calibrator
+from tagwright.tagger.decision import Decider
+from tagwright.tagger.familiarity import Familiarity
+from tagwright.tagger.precision import PrecisionCurve
+from tagwright.tagger.scores import Scores, Scoring
+from tagwright.training.assurance import fit_precision_curve
+from tagwright.training.holdout import HeldOut, Trial
+from tagwright.training.metrics import Answers
+from tagwright.training.recollection import Answered
+from tagwright.training.report import add_shares, build_report, precision_levels
+from tagwright.training.tuning import Choices, merit, tune
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What the final fit goes by. With too few rows to hold any out, there are only settings."""
+
+    settings: dict[str, Setting]
+    """For each member that is kept."""
+    calibrator: Calibrator | None = None
+    cuts: dict[str, float] | None = None
+    familiarity: Familiarity | None = None
+    precision: PrecisionCurve | None = None
+    scored: Scored | None = None
+    """What the first member made of the held-out rows."""
+    answered: list[Answered] = field(default_factory=list)
+    report: Report | None = None
+
+
+def validate(
+    trial: Trial, spec: TrainSpec, labels: list[str], n_features: int, work: Work
+) -> Findings:
+    """`n_features` is the width of the first view, where familiarity is measured."""
+    auditing = work.part(0.3, 1, "auditing")
+    if trial.split.audited:
+        work = work.part(0, 0.3)
+    menu = {name: _narrow(trial, name, work.part(0, 0.4, "searching")) for name in trial.learners}
+    if any(learner.searches for learner in trial.learners.values()):
+        work = work.part(0.4, 1)
+    held = trial.run(menu, work.part(0, 0.9, "validating"))
+    tuned = tune(held, trial.targets, spec.optimize, spec.seed, work.part(0.9, 1, "calibrating"))
+    choices, rates = tuned.choices, trial.targets.rates
+    settings = {name: menu[name][choices.settings[name]] for name in choices.kept}
+    cuts = dict(zip(labels, choices.cuts.tolist(), strict=True))
+
+    familiarity = Familiarity.of(held.contrasts, n_features, rates)
+    ranks, _, probabilities = familiarity.temper(held.contrasts, tuned.probabilities)
+    chosen, novel = probabilities >= tuned.cuts, ranks < MIN_FAMILIARITY
+    curve = _precision_curve(held, probabilities, choices.cuts, novel)
+
+    answers = Answers.of(held.targets, chosen, probabilities, calibrated=True)
+    report = build_report(trial.split.method, labels, answers, rates, spec.optimize)
+    add_shares(report, chosen, novel)
+    # Γ plays no part in these levels.
+    scoring = Scoring(Scores(probabilities, np.zeros(len(ranks)), probabilities), ranks)
+    report.precision_levels = precision_levels(Decider(labels, cuts, curve), scoring, answers)
+    report.split = trial.split.kind
+    if spec.algorithm == "auto":
+        report.members = tuned.members
+
+    first = choices.kept[0]
+    signals = held.signals[first][choices.settings[first]]
+    scored = Scored(signals, held.truth, answers.predicted, held.targets.known())
+    answered = [Answered.of(held.rows, probabilities, chosen, held.truth, held.usable)]
+    answered += _audit(trial, settings, choices, familiarity, auditing)
+    return Findings(
+        settings, choices.calibrator, cuts, familiarity, curve, scored, answered, report
+    )
+
+
+def _narrow(trial: Trial, name: str, work: Work) -> list[Setting]:
+    """A member's settings for the last trial, after any rounds of its own."""
+
+    def best_of(settings: list[Setting]) -> Setting:
+        held = trial.run({name: settings}, work)
+        return settings[np.argmax([merit(held, each) for each in held.signals[name]])]
+
+    return trial.learners[name].narrow(best_of)
+
+
+def _precision_curve(
+    held: HeldOut, probabilities: np.ndarray, cuts: np.ndarray, novel: np.ndarray
+) -> PrecisionCurve:
+    """Of the labels that `precision` could apply: the default rule's, on familiar rows."""
+    rows, labels = np.nonzero((probabilities >= cuts) & held.known & ~novel[:, None])
+    correct = held.truth[rows, labels]
+    return fit_precision_curve(probabilities[rows, labels], correct, held.groups[rows], cuts.min())
+
+
+def _audit(
+    trial: Trial,
+    settings: dict[str, Setting],
+    choices: Choices,
+    familiarity: Familiarity,
+    work: Work,
+) -> list[Answered]:
+    """Held-out answers for the rows that no trial left out, a fold at a time."""
+    menu, folds = {name: [setting] for name, setting in settings.items()}, trial.split.audited
+    answered = []
+    for done, fold in enumerate(folds):
+        held = trial.run(menu, work.part(done / len(folds), (done + 1) / len(folds)), [fold])
+        signals = np.concatenate([held.signals[name][0] for name in menu], 2, dtype=np.float64)
+        *_, probabilities = familiarity.temper(
+            held.contrasts, choices.calibrator.probabilities(signals)
+        )
+        chosen = probabilities >= choices.cuts
+        answered.append(Answered.of(held.rows, probabilities, chosen, held.truth, held.usable))
+    return answered
