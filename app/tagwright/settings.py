@@ -1,6 +1,7 @@
 """Every setting of `serve` and `worker`. Each is also a `TAGWRIGHT_*` variable."""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -26,6 +27,7 @@ class Settings(BaseSettings):
     # Server
     host: str = "127.0.0.1"
     port: int = Field(_DEFAULT_PORT, ge=0, le=65535)
+    root_path: str = Field("", pattern=r"^(/[A-Za-z0-9._~-]+)*$")
     workers: PositiveInt = 1
     demo: bool = False
     embedded_worker: bool = True
@@ -38,6 +40,7 @@ class Settings(BaseSettings):
     feedback_keys: _Keys = ()
     predict_keys: _Keys = ()
     allow_anonymous: bool = False
+    allowed_hosts: Annotated[tuple[str, ...], NoDecode] = ()
 
     # Storage
     store: Path = Path("models")
@@ -68,6 +71,9 @@ class Settings(BaseSettings):
     max_upload_bytes: ByteSize = ByteSize(2048 * _MIB)
     max_unpacked_bytes: ByteSize = ByteSize(4096 * _MIB)
     max_buffered_bytes: ByteSize = ByteSize(512 * _MIB)
+    max_row_bytes: ByteSize = ByteSize(4 * _MIB)
+    max_text_characters: PositiveInt = 1_000_000
+    max_header_bytes: ByteSize = Field(ByteSize(128 * 2**10), ge=1024)
     max_json_depth: int = Field(32, ge=4, le=200)
     max_prediction_cells: PositiveInt = 10_000_000
     max_labels: PositiveInt = 5000
@@ -75,13 +81,19 @@ class Settings(BaseSettings):
     max_feedback_bytes: ByteSize = ByteSize(1024 * _MIB)
     max_queued_jobs: PositiveInt = 100
     max_requests_in_flight: PositiveInt = 512
+    max_waiting_requests: PositiveInt = 2048
+    header_timeout_seconds: PositiveFloat = 60
     body_timeout_seconds: PositiveFloat = 60
+    min_bytes_per_second: PositiveInt = 500
     read_timeout_seconds: float = Field(1800, gt=0, le=10**6)
 
     @property
+    def has_keys(self) -> bool:
+        return bool(self.admin_keys or self.feedback_keys or self.predict_keys)
+
+    @property
     def loopback_only(self) -> bool:
-        has_keys = self.admin_keys or self.feedback_keys or self.predict_keys
-        return not (has_keys or self.allow_anonymous)
+        return not (self.has_keys or self.allow_anonymous)
 
     @field_validator("admin_keys", "feedback_keys", "predict_keys", mode="before")
     @classmethod
@@ -89,6 +101,18 @@ class Settings(BaseSettings):
         if isinstance(value, str):
             return [key.strip() for key in value.split(",") if key.strip()]
         return value
+
+    @field_validator("allowed_hosts", mode="before")
+    @classmethod
+    def _split_hosts(cls, value: object) -> object:
+        if isinstance(value, str):
+            return [re.sub(r":\d+$", "", name) for name in value.lower().replace(",", " ").split()]
+        return value
+
+    @field_validator("root_path", mode="before")
+    @classmethod
+    def _drop_closing_slash(cls, value: object) -> str:
+        return str(value).rstrip("/")
 
     @field_validator("port", mode="before")
     @classmethod

@@ -113,6 +113,25 @@ def test_other_origins_cannot_change_anything(server, headers, allowed):
     refusal(reply, *((404, "not_found") if allowed else (403, "cross_origin")))
 
 
+@pytest.mark.parametrize("method", ["GET", "HEAD", "OPTIONS", "DELETE"])
+@pytest.mark.parametrize(
+    ("headers", "allowed"),
+    [
+        ({"User-Agent": "Mozilla/5.0 Firefox/140.0", "Accept-Language": "en"}, False),
+        ({"User-Agent": "curl/8", "Accept-Language": "*"}, False),  # a page may set both
+        ({"Sec-Fetch-Site": "same-origin"}, False),
+        ({}, True),
+        ({"User-Agent": "node", "Accept-Language": "*", "Sec-Fetch-Mode": "cors"}, True),
+        ({"User-Agent": "Mozilla/5.0 (Windows NT 10.0) PowerShell/7.5"}, True),
+    ],
+)
+def test_with_no_keys_only_programs_may_use_any_name(server, method, headers, allowed):
+    for host in ("tagwright:8000", "rebound.test", "127.0.0.1.rebound.test"):
+        path = "/models/absent/versions/1/bundle"
+        reply = server.http.request(method, path, headers={**headers, "Host": host})
+        assert reply.status_code in ((404, 405) if allowed else (403,))
+
+
 def test_with_keys_a_browser_may_use_any_name(guarded):
     headers = {"Origin": "https://tags.test", "Host": "tags.test"}
     refusal(guarded.http.post("/models/absent/rollback", headers=headers), 404)

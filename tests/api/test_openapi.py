@@ -16,6 +16,20 @@ def test_the_docs_page_needs_nothing_from_outside(server):
     assert '"validatorUrl": null' in page
 
 
+def test_a_405_lists_every_method_of_its_path(server):
+    for template, operations in server.http.get("/openapi.json").json()["paths"].items():
+        path = template.format(name="a", version=1, alias="a", id="a")
+        allowed = set(server.http.patch(path).headers["Allow"].lower().split(", "))
+        assert allowed - {"head"} == set(operations), path
+
+
+def test_a_closing_slash_is_answered_in_place(server):
+    body = {"model": "demo", "features": [0] * 128}
+    assert server.http.post("/predict/", json=body).status_code == 200
+    for path in ("/models/", "/models/demo/", "/health/live/", "/docs/"):
+        assert server.http.get(path).status_code == 200, path
+
+
 def test_every_example_runs_as_it_stands(server):
     ran = set()
     for template, operations in server.http.get("/openapi.json").json()["paths"].items():

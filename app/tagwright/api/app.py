@@ -48,6 +48,7 @@ def create_app(settings: Settings, siblings: Siblings | None, draining: threadin
         version=__version__,
         summary="Multi-label classification: train in the background, predict from versions.",
         redoc_url=None,
+        redirect_slashes=False,
         swagger_ui_parameters={"validatorUrl": None, "tryItOutEnabled": True},
         generate_unique_id_function=lambda route: route.name,
         exception_handlers={HTTPException: routing_reply, RequestValidationError: _on_parameters},
@@ -58,7 +59,7 @@ def create_app(settings: Settings, siblings: Siblings | None, draining: threadin
     for module in (predict, train, jobs, models, datasets, operations, inference, console):
         app.include_router(module.router)
     app.add_middleware(Gateway)
-    publish_openapi(app)
+    publish_openapi(app, settings.root_path)
     return app
 
 

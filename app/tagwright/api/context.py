@@ -8,17 +8,20 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Annotated, ParamSpec, TypeVar
 
+import numpy as np
 from fastapi import Depends, Request
 
 from tagwright.api.http.keys import Keyring
 from tagwright.api.http.logs import RequestLog
 from tagwright.api.http.metrics import Metrics
 from tagwright.api.parsing.processes import ParserProcesses
+from tagwright.serving.cache import Loaded
 from tagwright.serving.predictor import Predictor
 from tagwright.serving.registry import Registry
 from tagwright.serving.siblings import Siblings
 from tagwright.settings import Settings
 from tagwright.store import Store
+from tagwright.tagger.decision import Decided
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
@@ -45,16 +48,21 @@ class Context:
         self.request_log = RequestLog(settings)
         stack.callback(self.request_log.flush)
         self.registry = Registry(self.store, settings.model_cache_bytes, siblings)
-        self.predictor = Predictor(settings.max_prediction_cells, self.metrics.count_rows)
+        self.predictor = Predictor(settings, self._count)
         self.parsers = ParserProcesses(settings.read_timeout_seconds)
         for part in (self.registry, self.predictor, self.parsers):
             stack.callback(part.close)
-        self.requests_in_flight = self.buffered_bytes = 0
+        self.waiters_turn = asyncio.Lock()
+        self.requests_in_flight = self.requests_waiting = self.buffered_bytes = 0
 
     async def call(self, function: Callable[_P, _T], /, *args: _P.args, **kwargs: _P.kwargs) -> _T:
         """Run a blocking call in a thread. Predictions have their own, so never queue behind it."""
         work = partial(function, *args, **kwargs)
         return await asyncio.get_running_loop().run_in_executor(self._threads, work)
+
+    def _count(self, loaded: Loaded, decided: Decided) -> None:
+        n_labelled = int(np.count_nonzero(decided.chosen.any(axis=1)))
+        self.metrics.count_rows(loaded.model, len(decided.chosen), len(decided.chosen) - n_labelled)
 
 
 def context(request: Request) -> Context:

@@ -9,12 +9,13 @@ import random
 import re
 import time
 import traceback
+from collections.abc import Iterator
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tagwright.api.context import Context
-from tagwright.api.http.access import check_origin
+from tagwright.api.http.access import check_host, check_origin
 from tagwright.api.http.problems import error_reply
 from tagwright.api.routes.predict import predict
 from tagwright.errors import BusyError, TagwrightError, TooLargeError, UnavailableError
@@ -25,6 +26,8 @@ _SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
 _PROBES = frozenset(
     {"/health/live", "/health/ready", "/metrics", "/v2/health/live", "/v2/health/ready"}
 )
+_URGENT = ("/predict", "/infer", "/cancel")
+_SPARE_SECONDS = 1
 _REQUEST_ID = re.compile(rb"[\w.:=/+-]{1,128}")
 _CLIENT_GONE = 499  # nginx's number for a caller that left before the reply
 
@@ -44,23 +47,32 @@ class Gateway:
         if not request_id or not _REQUEST_ID.fullmatch(request_id):
             request_id = b"%016x" % random.getrandbits(64)
         scope["request_id"] = request_id.decode()
-        status = 0
+        root = scope["root_path"]
+        # A closing slash is dropped. A redirect could not know the scheme that a proxy speaks.
+        scope["own_path"] = path = scope["path"][len(root) :].rstrip("/") or "/"
+        scope["path"] = root + path
+        status, ended = 0, False
 
         async def send_marked(message: Message) -> None:
-            nonlocal status
+            nonlocal status, ended
             if message["type"] == "http.response.start":
                 status = message["status"]
-                message["headers"] = [*message["headers"], (b"x-request-id", request_id)]
+                sent = _under_root(message["headers"], root) if root else message["headers"]
+                message["headers"] = [*sent, (b"x-request-id", request_id)]
+            else:
+                ended = not message.get("more_body")
             await send(message)
 
         context.requests_in_flight += 1
         try:
-            _admit(scope, context)
-            if scope["method"] == "POST" and scope["path"] == "/predict":
-                reply = await predict(Request(scope, receive))  # routing costs more than the model
-                await reply(scope, receive, send_marked)
+            check_host(headers, context.settings)
+            if scope["method"] not in _SAFE_METHODS:
+                check_origin(headers)
+            n_working = context.requests_in_flight - context.requests_waiting
+            if n_working <= context.settings.max_requests_in_flight or path in _PROBES:
+                await self._handle(scope, receive, send_marked)
             else:
-                await self._app(scope, receive, send_marked)
+                await self._handle_when_full(scope, receive, send_marked, n_working)
         except ClientDisconnect:
             pass
         except (Exception, asyncio.CancelledError) as error:
@@ -70,10 +82,41 @@ class Gateway:
         finally:
             context.requests_in_flight -= 1
             context.buffered_bytes -= scope.get("buffered_bytes", 0)
-            self._record(scope, context, status or _CLIENT_GONE, time.perf_counter() - began)
+            seconds = time.perf_counter() - began
+            self._record(scope, context, status if ended else _CLIENT_GONE, seconds)
+
+    async def _handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["method"] == "POST" and scope["own_path"] == "/predict":
+            reply = await predict(Request(scope, receive))  # routing costs more than the model
+            await reply(scope, receive, send)
+        else:
+            await self._app(scope, receive, send)
+
+    async def _handle_when_full(
+        self, scope: Scope, receive: Receive, send: Send, n_working: int
+    ) -> None:
+        """Slow callers may hold every place. What is urgent then gets a spare one, for a moment."""
+        limit = scope["state"]["context"].settings.max_requests_in_flight
+        busy = BusyError(
+            f"The server has {limit} requests in flight, which is its limit "
+            "(TAGWRIGHT_MAX_REQUESTS_IN_FLIGHT). Try again shortly."
+        )
+        urgent = scope["method"] == "POST" and scope["own_path"].endswith(_URGENT)
+        if not urgent or n_working > 2 * limit:
+            raise busy
+
+        async def send_in_time(message: Message) -> None:
+            moment.reschedule(None)  # a reply that has begun is not cut off
+            await send(message)
+
+        try:
+            async with asyncio.timeout(_SPARE_SECONDS) as moment:
+                await self._handle(scope, receive, send_in_time)
+        except TimeoutError:
+            raise busy from None
 
     def _record(self, scope: Scope, context: Context, status: int, seconds: float) -> None:
-        method, path, model = scope["method"], scope["path"], scope.get("model", "")
+        method, path, model = scope["method"], scope["own_path"], scope.get("model", "")
         route = path if path == "/predict" else getattr(scope.get("route"), "path", "(other)")
         context.metrics.count_request(method, route, status, model, seconds)
         if status == 200 and path in _PROBES:
@@ -91,15 +134,9 @@ class Gateway:
         )
 
 
-def _admit(scope: Scope, context: Context) -> None:
-    limit = context.settings.max_requests_in_flight
-    if context.requests_in_flight > limit and scope["path"] not in _PROBES:
-        raise BusyError(
-            f"The server has {limit} requests in flight, which is its limit "
-            "(TAGWRIGHT_MAX_REQUESTS_IN_FLIGHT). Try again shortly."
-        )
-    if scope["method"] not in _SAFE_METHODS:
-        check_origin(scope["header_map"], context.settings)
+def _under_root(headers: list[tuple[bytes, bytes]], root: str) -> Iterator[tuple[bytes, bytes]]:
+    for name, value in headers:
+        yield name, root.encode() + value if name == b"location" else value
 
 
 def _explained(error: BaseException, scope: Scope) -> TagwrightError:

@@ -47,7 +47,7 @@ def takes(
     return {"requestBody": {"required": True, "content": content}}
 
 
-def publish_openapi(app: FastAPI) -> None:
+def publish_openapi(app: FastAPI, root_path: str) -> None:
     """Replace the document's route by one that completes it, off the event loop."""
     document = cache(lambda: _completed(app.openapi()))
     path = str(app.openapi_url)
@@ -55,7 +55,7 @@ def publish_openapi(app: FastAPI) -> None:
 
     @app.get(path, include_in_schema=False)
     def openapi() -> Response:
-        return JSONResponse(document())
+        return JSONResponse({**document(), "servers": [{"url": root_path or "/"}]})
 
 
 def _completed(document: dict[str, Any]) -> dict[str, Any]:

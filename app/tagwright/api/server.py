@@ -5,13 +5,14 @@ import logging
 import math
 import multiprocessing
 import os
+import resource
 import signal
 import socket
 import sys
 import tempfile
 import threading
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from types import FrameType
 
@@ -21,6 +22,7 @@ from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
 from tagwright.api.app import create_app
+from tagwright.api.http.connections import Connection
 from tagwright.api.http.logs import configure_logging
 from tagwright.api.http.metrics import SHARED_FOLDER_VARIABLE
 from tagwright.errors import SettingsError
@@ -32,11 +34,13 @@ from tagwright.store import Store
 _log = logging.getLogger("tagwright.api")
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_OPEN_FILES = 65_536
 
 
 def serve(settings: Settings) -> None:
     """Serve until SIGTERM or SIGINT, then finish the requests in flight and hand back any job."""
     configure_logging(settings)
+    _allow_open_files()
     with ExitStack() as stack:
         listener = stack.enter_context(_bind(settings))
         Store.open(settings).close()  # a store that cannot be used is reported once, and plainly
@@ -56,6 +60,13 @@ def serve(settings: Settings) -> None:
         )
         run()
     _log.info("Stopped.")
+
+
+def _allow_open_files() -> None:
+    """Each connection is an open file, and the usual 1,024 are fewer than the limits admit."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError):  # macOS may report more than it grants
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _OPEN_FILES)), hard))
 
 
 def _bind(settings: Settings) -> socket.socket:
@@ -115,7 +126,9 @@ def _config(settings: Settings, siblings: Siblings | None) -> uvicorn.Config:
         partial(_prepare_process, settings, siblings),
         factory=True,
         lifespan="on",
+        http=Connection,
         ws="none",
+        root_path=settings.root_path,
         workers=settings.workers,
         log_config=None,
         access_log=False,

@@ -1,100 +1,130 @@
-"""The one scoring path of every route: small requests on the event loop, large ones in a thread."""
+"""The one scoring path of every route.
+
+Small requests run on the event loop. Larger ones run in threads, one short step at a time, so
+that they take turns, hold little memory, and stop when their caller leaves.
+"""
 
 import asyncio
-from collections.abc import Callable
+import re
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from typing import TypeVar
 
-import msgspec
 import numpy as np
 from joblib import cpu_count
 
-from tagwright.datasets import Rows, read_rows
-from tagwright.errors import InvalidInputError
-from tagwright.schemas.prediction import PredictOptions, check_ids
-from tagwright.schemas.requests import PredictRequest
+from tagwright.datasets import Rows
+from tagwright.errors import InvalidInputError, TooLargeError
+from tagwright.schemas.prediction import PredictOptions
 from tagwright.serving.cache import Loaded
+from tagwright.settings import Settings
 from tagwright.tagger.decision import Decided
 
 _T = TypeVar("_T")
 
+RUN_CELLS = 2**18
+"""About how many values a reader should put in one run of rows."""
+
 # A hand-over to a thread costs about a tenth of this, and other requests wait no longer.
 _LOOP_SECONDS = 0.002
+# Requests that take longer have threads of their own, so that shorter ones pass them.
+_SHORT_SECONDS = 0.2
+_STEP_SECONDS = 0.1
+_SECONDS_A_BYTE = 6e-8
+_SECONDS_A_CHARACTER = 4e-7
 _SECONDS_A_CELL = 5e-7
-# A longer body goes to a thread even if it is one row, as it may be one very long text.
-LOOP_BYTES = 32 * 2**10
 # Python objects take several times the room of their JSON, so only one block exists at a time.
 _BLOCK_CELLS = 50_000
 _EXPLANATION_CELLS = 100
+# Past this, checked rows are dropped, and read again when their turn comes.
+_KEPT_BYTES = 64 * 2**20
+_NUMBER_BYTES = 12  # with its index, if the rows are sparse
+_STRING_BYTES = 64
+_ROW_NUMBER = re.compile(r"\brow (\d+)(?=[:,])")
 
 
 class Predictor:
-    """`count` is told of each answer: its model, its rows, and how many of them got no label."""
+    """`count` is told, on the event loop, of each block of rows that has been decided."""
 
-    def __init__(self, max_cells: int, count: Callable[[str, int, int], None]) -> None:
-        self._max_cells = max_cells
-        self._count = count
-        self._threads = ThreadPoolExecutor(max(2, cpu_count()), "tagwright-predict")
+    def __init__(self, settings: Settings, count: Callable[[Loaded, Decided], None]) -> None:
+        self.settings = settings
+        self.count = count
+        self.short_lane = ThreadPoolExecutor(max(2, cpu_count()), "tagwright-predict")
+        self.long_lane = ThreadPoolExecutor(max(2, cpu_count()), "tagwright-batch")
 
-    async def answer(
-        self, loaded: Loaded, request: PredictRequest, *, explain: bool, heavy: bool
-    ) -> bytes:
-        """The JSON that `/predict` or `/explain` answers with."""
-        tagger = loaded.tagger
-        self.check_size(loaded, _count_rows(request), _EXPLANATION_CELLS if explain else 1)
-        rows = await self.run(partial(read_rows, tagger.columns, **request.row_fields()), heavy)
-        check_ids(request.ids, len(rows))
-        ids = iter(request.ids or ())
-        document: dict[str, object] = {"model": loaded.model, "version": loaded.version}
+    def close(self) -> None:
+        for lane in (self.short_lane, self.long_lane):
+            lane.shutdown(wait=False, cancel_futures=True)
 
-        def write(block: Rows, decided: Decided) -> msgspec.Raw:
-            reply = tagger.describe(block, decided, request, explain=explain)
-            for prediction, row_id in zip(reply["predictions"], ids, strict=False):
-                prediction["id"] = row_id
-            document.update(reply)
-            # Without its brackets, so that the blocks together make one list.
-            return msgspec.Raw(msgspec.json.encode(reply["predictions"])[1:-1])
 
-        document["predictions"] = await self.score(loaded, rows, request, write, heavy or explain)
-        return msgspec.json.encode(document)
+class Answering:
+    """One request's way through a predictor: `accept` its rows, then `score` them.
+
+    `check_caller` raises once nobody waits for the answer.
+    """
+
+    def __init__(
+        self,
+        predictor: Predictor,
+        n_bytes: int,
+        check_caller: Callable[[], Awaitable[None]],
+        explain: bool = False,
+    ) -> None:
+        self._predictor = predictor
+        self._check_caller = check_caller
+        self._cells_a_label = _EXPLANATION_CELLS if explain else 1
+        # An estimate, which grows as more is known. It chooses where each step runs.
+        self._seconds = n_bytes * _SECONDS_A_BYTE
+        if explain:
+            self._seconds += _LOOP_SECONDS
+        self._runs: Iterable[Rows] = ()
+        self.n_rows = 0
+
+    async def step(self, work: Callable[..., _T], *arguments: object) -> _T:
+        if self._seconds <= _LOOP_SECONDS:
+            return work(*arguments)
+        short = self._seconds <= _SHORT_SECONDS
+        lane = self._predictor.short_lane if short else self._predictor.long_lane
+        result = await asyncio.get_running_loop().run_in_executor(lane, work, *arguments)
+        await self._check_caller()
+        return result
+
+    async def accept(self, loaded: Loaded, read: Callable[[], Iterator[Rows]]) -> None:
+        """Check every row before any is scored. `read` gives them in runs, anew at each call."""
+        kept, kept_bytes, runs = [], 0, read()
+        row_seconds = self._row_seconds(loaded)
+        while checked := await self.step(self._check_next, runs):
+            rows, n_characters = checked
+            self.n_rows += len(rows)
+            self.check_size(loaded, self.n_rows)
+            self._seconds += len(rows) * row_seconds + n_characters * _SECONDS_A_CHARACTER
+            kept_bytes += _NUMBER_BYTES * rows.numbers.size + n_characters
+            kept_bytes += _STRING_BYTES * len(rows) * len(rows.strings)
+            if kept_bytes <= _KEPT_BYTES:
+                kept.append(rows)
+        self._runs = kept if kept_bytes <= _KEPT_BYTES else read()
 
     async def score(
-        self,
-        loaded: Loaded,
-        rows: Rows,
-        options: PredictOptions,
-        write: Callable[[Rows, Decided], _T],
-        heavy: bool,
-    ) -> list[_T]:
-        """Decide a block of rows at a time, and return what `write` makes of each block."""
-        tagger, n_labels = loaded.tagger, len(loaded.tagger.info.labels)
-        seconds = len(rows) * (tagger.row_cost + n_labels * _SECONDS_A_CELL)
-        size = max(1, _BLOCK_CELLS // n_labels)
+        self, loaded: Loaded, options: PredictOptions, write: Callable[[Rows, Decided], _T]
+    ) -> AsyncIterator[_T]:
+        """Decide a block of rows at a time, and yield what `write` makes of each block."""
+        blocks = self._blocks(loaded)
 
-        def score_block(start: int) -> tuple[Decided, _T]:
-            block = rows
-            if len(rows) > size:
-                block = rows.take(np.arange(start, min(start + size, len(rows))))
-            decided = tagger.decide(block, options)
+        def score_next() -> tuple[Decided, _T]:
+            block = next(blocks)
+            decided = loaded.tagger.decide(block, options)
             return decided, write(block, decided)
 
-        parts = []
-        for start in range(0, len(rows), size):
-            work = partial(score_block, start)
-            decided, part = await self.run(work, heavy or seconds > _LOOP_SECONDS)
-            labelled = np.any(decided.chosen, axis=1).ravel().tolist()
-            self._count(loaded.model, len(labelled), labelled.count(False))
-            parts.append(part)
-        return parts
+        n_left = self.n_rows
+        while n_left:
+            decided, part = await self.step(score_next)
+            self._predictor.count(loaded, decided)
+            n_left -= len(decided.chosen)
+            yield part
 
-    async def run(self, work: Callable[[], _T], heavy: bool) -> _T:
-        if heavy:
-            return await asyncio.get_running_loop().run_in_executor(self._threads, work)
-        return work()
-
-    def check_size(self, loaded: Loaded, n_rows: int, cells_a_label: int = 1) -> None:
-        n_labels, max_cells = len(loaded.tagger.info.labels), self._max_cells // cells_a_label
+    def check_size(self, loaded: Loaded, n_rows: int) -> None:
+        n_labels = len(loaded.tagger.info.labels)
+        max_cells = self._predictor.settings.max_prediction_cells // self._cells_a_label
         if n_rows > 1 and n_rows * n_labels > max_cells:
             raise InvalidInputError(
                 f"{n_rows:,} rows × {n_labels:,} labels is more than the {max_cells:,} that this "
@@ -103,14 +133,52 @@ class Predictor:
                 code="too_many_rows",
             )
 
-    def close(self) -> None:
-        self._threads.shutdown(wait=False, cancel_futures=True)
+    def _check_next(self, runs: Iterator[Rows]) -> tuple[Rows, int] | None:
+        """The next run of rows, and the characters in its strings."""
+        try:
+            rows = next(runs, None)
+        except InvalidInputError as error:
+            # A reader counts from the start of its run, and the caller from that of the request.
+            detail = _ROW_NUMBER.sub(
+                lambda row: f"row {self.n_rows + int(row[1])}", error.detail, count=1
+            )
+            raise InvalidInputError(detail, code=error.code) from None
+        if rows is None:
+            return None
+        limit, n_characters = self._predictor.settings.max_text_characters, 0
+        for name, cells in rows.strings.items():
+            lengths = _lengths(cells)
+            if (longest := max(lengths)) > limit:
+                raise TooLargeError(
+                    f"Row {self.n_rows + lengths.index(longest)}, column {name[:80]!r} has "
+                    f"{longest:,} characters, and the limit is {limit:,}. Send the start of the "
+                    "text, or raise TAGWRIGHT_MAX_TEXT_CHARACTERS."
+                )
+            n_characters += sum(lengths)
+        return rows, n_characters
+
+    def _row_seconds(self, loaded: Loaded) -> float:
+        n_cells = len(loaded.tagger.info.labels) * self._cells_a_label
+        return loaded.tagger.row_cost + n_cells * _SECONDS_A_CELL
+
+    def _blocks(self, loaded: Loaded) -> Iterator[Rows]:
+        """The rows, cut so that a block's time and its reply both stay small."""
+        for rows in self._runs:
+            if len(rows) == 1:
+                yield rows
+                continue
+            seconds = np.full(len(rows), self._row_seconds(loaded))
+            for cells in rows.strings.values():
+                seconds += np.array(_lengths(cells)) * _SECONDS_A_CHARACTER
+            cell_share = len(loaded.tagger.info.labels) / _BLOCK_CELLS
+            shares = np.maximum(seconds / _STEP_SECONDS, cell_share)  # (rows,), of one block
+            starts = np.flatnonzero(np.diff(np.cumsum(shares) // 1)) + 1
+            if not len(starts):
+                yield rows
+                continue
+            for positions in np.split(np.arange(len(rows)), starts):
+                yield rows.take(positions)
 
 
-def _count_rows(request: PredictRequest) -> int:
-    """Count before validating, so that too many rows are refused at no cost."""
-    for name, rows in request.row_fields().items():
-        if isinstance(rows, list) and rows:
-            flat = name == "features" and not isinstance(rows[0], list)
-            return 1 if flat else len(rows)
-    return 1
+def _lengths(cells: list[str | None]) -> list[int]:
+    return [len(cell or "") for cell in cells]

@@ -11,6 +11,7 @@ from tagwright.api.inference.inputs import read_inputs
 from tagwright.api.inference.tensors import split_body
 from tagwright.datasets import Columns
 from tagwright.errors import InvalidInputError
+from tagwright.settings import Settings
 from tests.support.server import running_server
 
 INFER = "/v2/models/demo/infer"
@@ -56,7 +57,16 @@ def test_a_binary_reply_has_its_header_and_an_outputs_own_choice_wins(server):
     assert reply.content[end:] == np.array(gamma, "<f8").tobytes() + bytes(labels)
 
 
-@pytest.mark.parametrize("change", [{"data": [ROW]}, {"shape": [128]}, {"parameters": None}])
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"data": [ROW]},
+        {"shape": [128]},
+        {"parameters": None},
+        {"name": "input-1"},
+        {"name": "x", "shape": [128]},
+    ],
+)
 def test_other_spellings_of_a_row_agree(server, change):
     expected = post(server, {"inputs": [FEATURES]}).json()
     assert post(server, {"inputs": [FEATURES | change], "model_name": "demo"}).json() == expected
@@ -65,7 +75,7 @@ def test_other_spellings_of_a_row_agree(server, change):
 @pytest.mark.parametrize(
     ("tensor", "tail", "cause"),
     [
-        (FEATURES | {"name": "input-0"}, b"", "Send 'features'"),
+        (FEATURES | {"data": [*ROW, 1.0]}, b"", "more elements"),
         (FEATURES | {"datatype": "BYTES"}, b"", "FP32 or FP64"),
         (FEATURES | {"datatype": "FLOAT"}, b"", "FP32, FP64"),
         (FEATURES | {"shape": [2, 128]}, b"", "128 elements"),
@@ -88,6 +98,16 @@ def test_a_bad_tensor_is_a_400_in_the_protocols_form(server, tensor, tail, cause
     reply = post(server, {"inputs": [tensor]}, tail)
     assert (reply.status_code, list(reply.json())) == (400, ["error"])
     assert cause in reply.json()["error"]
+
+
+def test_a_lone_tensor_may_have_any_name_but_several_may_not(server):
+    def infer(*names):
+        tensor = {"datatype": "BYTES", "shape": [1, 1], "data": ["My parcel is late"]}
+        body = {"inputs": [tensor | {"name": name} for name in names]}
+        return server.http.post("/v2/models/demo-tickets/infer", json=body).json()
+
+    assert infer("input-1")["outputs"] == infer("texts")["outputs"]
+    assert "Send 'texts'" in infer("input-1", "input-2")["error"]
 
 
 @pytest.mark.parametrize("length", ["-1", "x", "99999", "9" * 5000], ids=len)
@@ -113,11 +133,13 @@ def test_any_tensor_gives_rows_or_a_clear_error(columns, name, datatype, shape, 
     tensor = {"name": name, "datatype": datatype, "shape": shape, **content}
     head = json.dumps({"inputs": [tensor]}).encode()
     try:
-        request, binaries = split_body(head + tail, b"%d" % len(head), 32)
-        rows = read_inputs(columns, request.inputs, binaries, nan_is_missing=gaps)
+        request, binaries = split_body(head + tail, b"%d" % len(head), Settings())
+        [rows] = read_inputs(columns, request.inputs, binaries, nan_is_missing=gaps)
     except InvalidInputError:
         return
-    assert len(rows) == (1 if name == "features" and len(shape) == 1 else shape[0])
+    assert len(rows) == (
+        1 if columns.n_numeric and name not in columns.names and len(shape) == 1 else shape[0]
+    )
 
 
 def test_rows_are_counted_in_the_metrics(server):

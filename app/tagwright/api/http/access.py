@@ -3,6 +3,7 @@
 import ipaddress
 import re
 from collections.abc import Mapping
+from fnmatch import fnmatchcase
 
 from fastapi import Request, params
 
@@ -10,6 +11,8 @@ from tagwright.api.context import context, header
 from tagwright.api.http.keys import Role
 from tagwright.errors import ForbiddenError
 from tagwright.settings import Settings
+
+_PORT = re.compile(r":\d*$")
 
 
 def require(request: Request, role: Role) -> None:
@@ -29,7 +32,7 @@ ADMIN_KEY = _needs(Role.ADMIN)
 PREDICT_KEY = _needs(Role.PREDICT)
 
 
-def check_origin(headers: Mapping[bytes, bytes], settings: Settings) -> None:
+def check_origin(headers: Mapping[bytes, bytes]) -> None:
     """Refuse a request that another site's page made a browser send.
 
     Other clients send neither header. `Sec-Fetch-Site` is the better witness, because a proxy
@@ -38,29 +41,52 @@ def check_origin(headers: Mapping[bytes, bytes], settings: Settings) -> None:
     site, origin = headers.get(b"sec-fetch-site"), headers.get(b"origin")
     if site is None and origin is None:
         return
-    host = headers.get(b"host", b"").lower()
     if site is not None:
         foreign = site not in (b"same-origin", b"none")
     else:
-        foreign = (origin or b"").lower().partition(b"://")[2] != host
+        foreign = (origin or b"").lower().partition(b"://")[2] != headers.get(b"host", b"").lower()
     if foreign:
         raise ForbiddenError(
             "A page from another origin may not send this request. Use the console on this "
             "server, or call it from outside a browser.",
             code="cross_origin",
         )
-    # A page can point its own name at 127.0.0.1, and so seem to be of the same origin.
-    if settings.loopback_only and not _is_local(host.decode("latin-1")):
+
+
+def check_host(headers: Mapping[bytes, bytes], settings: Settings) -> None:
+    """Refuse a name that is not this server's.
+
+    A page can point its own name at this address, and so seem to be of the same origin. It has no
+    key, so by default this checks only browsers, and only where there are no keys.
+    """
+    if not (settings.allowed_hosts or (_is_browser(headers) and not settings.has_keys)):
+        return
+    host = headers.get(b"host", b"localhost").decode("latin-1").lower()
+    name = _PORT.sub("", host).strip("[]").removesuffix(".")
+    allowed = ("localhost", "*.localhost", *settings.allowed_hosts)
+    if not (any(fnmatchcase(name, pattern) for pattern in allowed) or _is_address(name)):
         raise ForbiddenError(
-            "With no keys set, a browser must reach this server as localhost or 127.0.0.1. "
-            "Set TAGWRIGHT_ADMIN_KEYS to use another name.",
+            f"This server does not answer as {name[:80]!r}. Reach it as localhost or by its "
+            "address, or add that name to TAGWRIGHT_ALLOWED_HOSTS.",
             code="cross_origin",
         )
 
 
-def _is_local(host: str) -> bool:
-    name = re.sub(r":\d*$", "", host).strip("[]")
+def _is_browser(headers: Mapping[bytes, bytes]) -> bool:
+    if b"origin" in headers or b"sec-fetch-site" in headers:
+        return True
+    # A page's GET over plain HTTP has neither. The page can change `Accept-Language`, but it can
+    # neither remove that nor add `Sec-Fetch-Mode`, which Node's fetch sends beside it.
+    if b"accept-language" in headers and b"sec-fetch-mode" not in headers:
+        return True
+    agent = headers.get(b"user-agent", b"")
+    return agent.startswith(b"Mozilla/") and b"PowerShell" not in agent
+
+
+def _is_address(name: str) -> bool:
+    """No page can make an address lead elsewhere."""
     try:
-        return ipaddress.ip_address(name).is_loopback
+        ipaddress.ip_address(name)
     except ValueError:
-        return name == "localhost" or name.endswith(".localhost")
+        return False
+    return True

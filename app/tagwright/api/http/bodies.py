@@ -1,6 +1,8 @@
 """Request bodies as bytes: decompressed, and counted against their limit as they arrive."""
 
 import asyncio
+import io
+import time
 import zlib
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager
@@ -11,12 +13,12 @@ from fastapi.concurrency import contextmanager_in_threadpool
 from starlette.requests import ClientDisconnect, Request
 
 from tagwright.api.context import context, header
-from tagwright.api.http.problems import StalledBodyError, UnsupportedBodyError
+from tagwright.api.http.problems import StalledRequestError, UnsupportedBodyError
 from tagwright.errors import BusyError, InvalidInputError, TooLargeError
 
 Limit = Literal["max_body_bytes", "max_upload_bytes"]
 
-_PIECE_BYTES = 2**20
+_PIECE_BYTES = 2**18
 _ZLIB_OR_GZIP = zlib.MAX_WBITS | 32
 # Below this a body is covered by the limit on requests in flight.
 _UNCOUNTED_BYTES = 2**16
@@ -25,10 +27,9 @@ _UNCOUNTED_BYTES = 2**16
 async def read_body(request: Request) -> bytes:
     """The whole body, in memory."""
     shared = context(request)
-    pieces, size = [], 0
+    body, size = io.BytesIO(), 0  # which gives up its bytes with no copy
     async for piece in body_pieces(request, "max_body_bytes"):
-        pieces.append(piece)
-        size += len(piece)
+        size += body.write(piece)
         if size > _UNCOUNTED_BYTES:
             # The gateway gives these bytes back when the request ends.
             shared.buffered_bytes += size - request.scope.get("buffered_bytes", 0)
@@ -38,7 +39,7 @@ async def read_body(request: Request) -> bytes:
                     "Other large requests hold all the memory set aside for bodies "
                     "(TAGWRIGHT_MAX_BUFFERED_BYTES). Try again shortly."
                 )
-    return b"".join(pieces)
+    return body.getvalue()
 
 
 async def spool(request: Request, path: Path, limit: Limit) -> Path:
@@ -68,22 +69,27 @@ def body_pieces(request: Request, limit: Limit) -> AsyncIterator[bytes]:
 
 
 async def _as_sent(request: Request, limit: Limit, max_bytes: int) -> AsyncIterator[bytes]:
-    seconds = context(request).settings.body_timeout_seconds
-    size, more = 0, True
+    settings = context(request).settings
+    size, more, patience = 0, True, settings.body_timeout_seconds
     while more:
+        began = time.monotonic()
         try:
-            async with asyncio.timeout(seconds):
+            async with asyncio.timeout(patience):
                 message = await request.receive()
         except TimeoutError:
-            raise StalledBodyError(
-                f"No more of the body came for {seconds:g} seconds (TAGWRIGHT_BODY_TIMEOUT_SECONDS)"
-                ". Check that Content-Length is right, and send it again."
+            raise StalledRequestError(
+                f"The body fell {settings.body_timeout_seconds:g} seconds behind a pace of "
+                f"{settings.min_bytes_per_second:,} bytes a second. Check Content-Length and "
+                "send it again, or raise TAGWRIGHT_BODY_TIMEOUT_SECONDS."
             ) from None
         if message["type"] == "http.disconnect":
             raise ClientDisconnect
         piece, more = message.get("body", b""), message.get("more_body", False)
         size += len(piece)
         _check_size(size, limit, max_bytes)
+        # Waiting uses patience up and bytes earn it back, so a trickle ends as a stall does.
+        patience += len(piece) / settings.min_bytes_per_second - (time.monotonic() - began)
+        patience = min(patience, settings.body_timeout_seconds)
         yield piece
 
 

@@ -14,10 +14,12 @@ _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _SCAN_BYTES = 2**20
 
 
-def decode_json(raw: bytes, max_depth: int, what: str = "The body") -> object:
+def decode_json(
+    raw: bytes, max_depth: int, what: str = "The body", max_containers: int = MAX_CONTAINERS
+) -> object:
     """NaN and infinities come through as floats, for a validator that can name row and column."""
     if len(raw) > _SCAN_BYTES or raw.count(b"[") + raw.count(b"{") > max_depth:
-        _check_shape(raw, max_depth)
+        _check_shape(raw, max_depth, max_containers)
     try:
         return msgspec.json.decode(raw)
     except (msgspec.DecodeError, UnicodeDecodeError):
@@ -33,7 +35,10 @@ def decode_json(raw: bytes, max_depth: int, what: str = "The body") -> object:
 
 
 def decode_object(raw: bytes, max_depth: int) -> dict[str, object]:
-    value = decode_json(raw, max_depth)
+    return as_object(decode_json(raw, max_depth))
+
+
+def as_object(value: object) -> dict[str, object]:
     if not isinstance(value, dict):
         raise InvalidInputError(
             'The body must be a JSON object, such as {"model": "songs", "features": [[0.2, 2.1]]}.'
@@ -41,7 +46,15 @@ def decode_object(raw: bytes, max_depth: int) -> dict[str, object]:
     return value
 
 
-def _check_shape(raw: bytes, max_depth: int) -> None:
+def nesting(marks: np.ndarray, *, in_string: bool) -> tuple[np.ndarray, np.ndarray]:
+    """For JSON's bytes less escapes: whether each is in a string, and what it adds to the depth."""
+    quoted = np.logical_xor.accumulate(marks == ord('"')) ^ in_string
+    opens = ((marks == ord("[")) | (marks == ord("{"))) & ~quoted
+    closes = ((marks == ord("]")) | (marks == ord("}"))) & ~quoted
+    return quoted, opens.view(np.int8) - closes.view(np.int8)
+
+
+def _check_shape(raw: bytes, max_depth: int, max_containers: int) -> None:
     """Measure nesting from the brackets outside strings, before anything is built."""
     if b"\\" in raw:
         raw = raw.replace(b"\\\\", b"").replace(b'\\"', b"")
@@ -51,21 +64,18 @@ def _check_shape(raw: bytes, max_depth: int) -> None:
         structure = raw[start : start + _SCAN_BYTES].translate(None, _NOT_STRUCTURE)
         if not structure:
             continue
-        marks = np.frombuffer(structure, np.uint8)
-        quoted = np.logical_xor.accumulate(marks == ord('"')) ^ in_string
-        opens = ((marks == ord("[")) | (marks == ord("{"))) & ~quoted
-        closes = ((marks == ord("]")) | (marks == ord("}"))) & ~quoted
-        depths = depth + np.cumsum(opens.view(np.int8) - closes.view(np.int8))
-        containers += int(np.count_nonzero(opens))
+        quoted, steps = nesting(np.frombuffer(structure, np.uint8), in_string=in_string)
+        depths = depth + np.cumsum(steps, dtype=np.int32)
+        containers += int(np.count_nonzero(steps > 0))
         if depths.max() > max_depth:
             raise InvalidInputError(
                 f"The JSON is nested more than {max_depth} levels deep "
                 "(TAGWRIGHT_MAX_JSON_DEPTH). Send rows as a plain list.",
                 code="too_deep",
             )
-        if containers > MAX_CONTAINERS:
+        if containers > max_containers:
             raise TooLargeError(
-                f"The JSON has more than {MAX_CONTAINERS:,} lists and objects. Send fewer rows "
+                f"The JSON has more than {max_containers:,} lists and objects. Send fewer rows "
                 "at a time, or upload a file."
             )
         depth, in_string = int(depths[-1]), bool(quoted[-1])

@@ -1,11 +1,12 @@
 """The one place where errors become HTTP replies."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from http import HTTPStatus
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
+from starlette.routing import Match
 from starlette.types import Scope
 
 from tagwright import errors
@@ -20,22 +21,27 @@ class UnsupportedBodyError(errors.TagwrightError):
     code = "unsupported_media_type"
 
 
-class StalledBodyError(errors.TagwrightError):
-    """The caller stopped sending in the middle of a body."""
+class StalledRequestError(errors.TagwrightError):
+    """The caller stopped sending, or all but stopped, in the middle of a request."""
 
     code = "request_timeout"
+
+
+class HeadTooLargeError(errors.TooLargeError):
+    """A request's address and headers are past their limit."""
 
 
 _STATUSES: Mapping[type, int] = {
     errors.UnauthorizedError: 401,
     errors.ForbiddenError: 403,
     errors.NotFoundError: 404,
-    StalledBodyError: 408,
+    StalledRequestError: 408,
     errors.ConflictError: 409,
     errors.TooLargeError: 413,
     UnsupportedBodyError: 415,
     errors.InvalidInputError: 422,
     errors.BusyError: 429,
+    HeadTooLargeError: 431,
     errors.UnavailableError: 503,
     errors.StorageFullError: 507,
 }
@@ -59,8 +65,18 @@ async def routing_reply(request: Request, error: HTTPException) -> Response:
         404: f"There is nothing at {path!r}. /docs lists the routes.",
         405: f"{path!r} does not take {scope['method']}. /docs lists its methods.",
     }.get(error.status_code, error.detail)
-    code = HTTPStatus(error.status_code).name.lower()
-    return _reply(scope, error.status_code, code, detail, error.headers)
+    code, headers = HTTPStatus(error.status_code).name.lower(), error.headers
+    if error.status_code == HTTPStatus.METHOD_NOT_ALLOWED:
+        headers = {"Allow": ", ".join(_allowed_methods(request))}
+    return _reply(scope, error.status_code, code, detail, headers)
+
+
+def _allowed_methods(request: Request) -> Iterator[str]:
+    """The framework names only those of the first route with this path."""
+    for method in ("GET", "HEAD", "POST", "PUT", "DELETE"):
+        asked = {**request.scope, "method": method}
+        if any(route.matches(asked)[0] is Match.FULL for route in request.app.routes):
+            yield method
 
 
 def _reply(
@@ -68,7 +84,7 @@ def _reply(
 ) -> Response:
     scope["error_code"] = code
     detail = detail.encode(errors="backslashreplace").decode()
-    if f"{scope['path']}/".startswith("/v2/"):
+    if f"{scope.get('own_path')}/".startswith("/v2/"):
         # The Open Inference Protocol has its own form of error, and 400 for bad input.
         return JSONResponse({"error": detail}, 400 if status == 422 else status, headers)
     problem = Problem(

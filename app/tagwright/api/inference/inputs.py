@@ -1,6 +1,6 @@
 """Which tensors a model takes, and the rows that they make."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from tagwright.datasets import Columns, Rows, find_columns, read_by_column, read
 from tagwright.datasets.values import listing
 from tagwright.errors import InvalidInputError
 from tagwright.schemas.inference import InputTensor, TensorMetadata
+from tagwright.serving.predictor import RUN_CELLS
 
 
 def describe_inputs(columns: Columns) -> list[TensorMetadata]:
@@ -25,16 +26,15 @@ def describe_inputs(columns: Columns) -> list[TensorMetadata]:
     ]
 
 
-def count_rows(tensors: Sequence[InputTensor]) -> int:
+def count_rows(columns: Columns, tensors: Sequence[InputTensor]) -> int:
     """From the shapes alone, so that too many rows are refused before any is read."""
     for tensor in tensors:
         if len(tensor.shape) not in (1, 2) or 0 in tensor.shape:
             raise refusal(
                 tensor, f"has the shape {tensor.shape}. It needs one or two sizes of 1 or more."
             )
-    first = tensors[0]
-    one_vector = first.name == "features" and len(first.shape) == len(tensors) == 1
-    return 1 if one_vector else first.shape[0]
+    one_vector = _form(columns, tensors) == "features" and len(tensors[0].shape) == 1
+    return 1 if one_vector else tensors[0].shape[0]
 
 
 def read_inputs(
@@ -42,27 +42,38 @@ def read_inputs(
     tensors: Sequence[InputTensor],
     binaries: Sequence[memoryview],
     nan_is_missing: bool,
-) -> Rows:
-    form = _form(columns, [tensor.name for tensor in tensors])
-    n_rows = count_rows(tensors)
-    cells = {}
+) -> Iterator[Rows]:
+    """The rows, in runs."""
+    form, n_rows = _form(columns, tensors), count_rows(columns, tensors)
+    width = columns.n_numeric if form == "features" else 1
+    run_size = width * max(1, RUN_CELLS // columns.n_features)
+    readers = []
     for tensor, binary in zip(tensors, binaries, strict=True):
-        _check_form(tensor, form, n_rows)
-        cells[tensor.name] = _settle_nan(tensor, read_elements(tensor, binary), nan_is_missing)
-    if form == "features":
-        return read_rows(columns, features=_matrix(cells["features"], n_rows))
-    if form == "texts":
-        return read_rows(columns, texts=cells["texts"])
-    return read_by_column(columns, cells)
+        _check_form(tensor, form, n_rows, width)
+        readers.append(read_elements(tensor, binary, run_size))
+    for runs in zip(*readers, strict=True):
+        cells = {}
+        for tensor, run in zip(tensors, runs, strict=True):
+            cells[tensor.name] = _settle_nan(tensor, run, width, nan_is_missing)
+        if form == "records":
+            yield read_by_column(columns, cells)
+        elif form == "texts":
+            yield read_rows(columns, texts=cells[tensors[0].name])
+        else:
+            yield read_rows(columns, features=_matrix(cells[tensors[0].name], width))
 
 
-def _form(columns: Columns, names: list[str]) -> str:
+def _form(columns: Columns, tensors: Sequence[InputTensor]) -> str:
     """Which of `/predict`'s forms of rows the tensors stand for."""
-    if names == ["features"] and columns.n_numeric == columns.n_features:
+    names = [tensor.name for tensor in tensors]
+    by_name = len(set(names)) == len(names) and bool(find_columns(names, columns.names))
+    # Clients make a name up for a lone tensor, such as MLServer's `input-1`.
+    unnamed = len(names) == 1 and not by_name
+    if (unnamed or names == ["features"]) and columns.n_numeric == columns.n_features:
         return "features"
-    if names == ["texts"] and columns.is_one_text:
+    if (unnamed or names == ["texts"]) and columns.is_one_text:
         return "texts"
-    if len(set(names)) == len(names) and find_columns(names, columns.names):
+    if by_name:
         return "records"
     wanted = [tensor.name for tensor in describe_inputs(columns)]
     raise InvalidInputError(
@@ -71,10 +82,12 @@ def _form(columns: Columns, names: list[str]) -> str:
     )
 
 
-def _check_form(tensor: InputTensor, form: str, n_rows: int) -> None:
+def _check_form(tensor: InputTensor, form: str, n_rows: int, width: int) -> None:
     if form != "records" and (tensor.datatype == "BYTES") != (form == "texts"):
         wanted = "BYTES" if form == "texts" else "FP32 or FP64"
         raise refusal(tensor, f"has the datatype {tensor.datatype[:40]!r}. Use {wanted}.")
+    if form == "features" and tensor.shape[-1] != width:
+        raise refusal(tensor, f"has {tensor.shape[-1]:,} columns, but the model takes {width}.")
     if form != "features" and tensor.shape not in ([n_rows], [n_rows, 1]):
         raise refusal(
             tensor,
@@ -82,13 +95,14 @@ def _check_form(tensor: InputTensor, form: str, n_rows: int) -> None:
         )
 
 
-def _settle_nan(tensor: InputTensor, elements: Elements, nan_is_missing: bool) -> Elements:
+def _settle_nan(
+    tensor: InputTensor, elements: Elements, width: int, nan_is_missing: bool
+) -> Elements:
     """NaN is more often a caller's bug than a gap, but bytes have no null to mark a gap with."""
     if isinstance(elements, list):
         if nan_is_missing:
             return [None if value != value else value for value in elements]
     elif not nan_is_missing and (gaps := np.isnan(elements)).any():
-        width = tensor.shape[-1] if len(tensor.shape) == 2 or tensor.name == "features" else 1
         row, column = divmod(int(gaps.argmax()), width)
         raise refusal(
             tensor,
@@ -98,9 +112,8 @@ def _settle_nan(tensor: InputTensor, elements: Elements, nan_is_missing: bool) -
     return elements
 
 
-def _matrix(flat: Elements, n_rows: int) -> Elements:
+def _matrix(flat: Elements, width: int) -> Elements:
     if isinstance(flat, np.ndarray):
         # A copy, as the body's bytes are read-only and need not be aligned.
-        return flat.astype(np.float64).reshape(n_rows, -1)
-    width = len(flat) // n_rows
+        return flat.astype(np.float64).reshape(-1, width)
     return [flat[start : start + width] for start in range(0, len(flat), width)]

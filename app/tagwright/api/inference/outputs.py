@@ -1,6 +1,6 @@
 """Which tensors a model gives, and the reply that holds them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import msgspec
@@ -59,22 +59,32 @@ class ReplyWriter:
         for name in self._pieces.keys() - {_NAMES}:
             self._write(name, np.asarray(_OUTPUTS[name].values(decided)))
 
-    def finish(self) -> tuple[bytes, bytes]:
-        """The reply's JSON, and the bytes that follow it."""
-        tensors, tail = [], []
-        for name, pieces in self._pieces.items():
+    def finish(self) -> tuple[list[bytes], list[bytes]]:
+        """The pieces of the reply's JSON, and of the bytes that follow it."""
+        head, tail = [_opened(self._head, "outputs")], []
+        for position, (name, pieces) in enumerate(self._pieces.items()):
             tensor = self._offered[name].model_dump()
+            if position:
+                head.append(b",")
             if self._binary[name]:
                 tensor["parameters"] = {"binary_data_size": sum(map(len, pieces))}
+                head.append(msgspec.json.encode(tensor))
                 tail += pieces
             else:
-                tensor["data"] = [msgspec.Raw(piece) for piece in pieces]
-            tensors.append(tensor)
-        return msgspec.json.encode({**self._head, "outputs": tensors}), b"".join(tail)
+                head += [_opened(tensor, "data"), *pieces, b"]}"]
+        self._pieces.clear()
+        return [*head, b"]}"], tail
 
     def _write(self, name: str, values: np.ndarray) -> None:
         datatype = self._offered[name].datatype
+        if self._pieces[name] and not self._binary[name]:
+            self._pieces[name].append(b",")
         self._pieces[name].append(write_elements(values, datatype, binary=self._binary[name]))
+
+
+def _opened(fields: Mapping[str, object], key: str) -> bytes:
+    """An object's JSON, as far as the first item of a last list under `key`."""
+    return msgspec.json.encode({**fields, key: []}).removesuffix(b"]}")
 
 
 def _wanted(request: InferenceRequest, offered: list[str]) -> dict[str, bool]:

@@ -9,6 +9,7 @@ from tagwright import __version__
 from tagwright.api.context import Shared, context, header
 from tagwright.api.http.access import PREDICT_KEY
 from tagwright.api.http.bodies import read_body
+from tagwright.api.http.replies import check_caller, sized_reply
 from tagwright.api.inference.inputs import count_rows, describe_inputs, read_inputs
 from tagwright.api.inference.outputs import ReplyWriter, describe_outputs
 from tagwright.api.inference.tensors import JSON_LENGTH, split_body
@@ -27,7 +28,7 @@ from tagwright.schemas.inference import (
     ServerReady,
 )
 from tagwright.schemas.prediction import PredictOptions
-from tagwright.serving.predictor import LOOP_BYTES
+from tagwright.serving.predictor import Answering
 
 _ERROR = {"model": InferenceError, "description": "`error` names the cause and the fix."}
 router = APIRouter(
@@ -55,9 +56,7 @@ async def server_ready(shared: Shared, response: Response) -> ServerReady:
     return ServerReady(live=ready, ready=ready)
 
 
-# The specification's text has the first path, and its OpenAPI document the second.
 @router.get("", dependencies=[PREDICT_KEY])
-@router.get("/", include_in_schema=False, dependencies=[PREDICT_KEY])
 async def server_metadata() -> ServerMetadata:
     return ServerMetadata(name="tagwright", version=__version__, extensions=["binary_tensor_data"])
 
@@ -102,23 +101,24 @@ async def version_infer(request: Request, name: NamePath, version: VersionPath) 
     """Takes `features` or `texts`, in JSON or as bytes, whatever the Content-Type says."""
     shared = context(request)
     raw = await read_body(request)
-    heavy = len(raw) > LOOP_BYTES
+    answering = Answering(shared.predictor, len(raw), partial(check_caller, request))
     json_length = header(request, JSON_LENGTH.lower().encode())
-    parse = partial(split_body, raw, json_length, shared.settings.max_json_depth)
-    body, binaries = await shared.predictor.run(parse, heavy)
+    body, binaries = await answering.step(split_body, raw, json_length, shared.settings)
     loaded = await shared.registry.get(name, _reference(version))
     request.scope["model"] = loaded.model
-    shared.predictor.check_size(loaded, count_rows(body.inputs))
-    parameters = body.parameters or InferenceParameters()
+    columns, parameters = loaded.tagger.columns, body.parameters or InferenceParameters()
     options = parameters.model_dump(include=set(PredictOptions.model_fields), exclude_none=True)
-    read = partial(read_inputs, loaded.tagger.columns, body.inputs, binaries)
-    rows = await shared.predictor.run(partial(read, parameters.nan_is_missing), heavy)
-    writer = ReplyWriter(loaded, body, len(rows))
-    await shared.predictor.score(loaded, rows, PredictOptions.parse(options), writer.add, heavy)
+    answering.check_size(loaded, await answering.step(count_rows, columns, body.inputs))
+    read = partial(read_inputs, columns, body.inputs, binaries, parameters.nan_is_missing)
+    await answering.accept(loaded, read)
+    writer = ReplyWriter(loaded, body, answering.n_rows)
+    async for _ in answering.score(loaded, PredictOptions.parse(options), writer.add):
+        pass  # an output spans all the rows, so nothing can be sent before the last
     head, tail = writer.finish()
     if not tail:
-        return Response(head, media_type="application/json")
-    return Response(head + tail, 200, {JSON_LENGTH: str(len(head))}, "application/octet-stream")
+        return sized_reply(head, "application/json", {})
+    length = {JSON_LENGTH: str(sum(map(len, head)))}
+    return sized_reply(head + tail, "application/octet-stream", length)
 
 
 def _reference(version: str) -> int | str:

@@ -5,22 +5,23 @@ in four bytes and then its content (Triton's "Binary Tensor Data Extension").
 """
 
 import math
-from collections.abc import Mapping
-from itertools import accumulate, chain, pairwise
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import accumulate, chain, islice, pairwise
 
 import msgspec
 import numpy as np
 from pydantic import ValidationError
 
-from tagwright.api.http.decoding import decode_json
+from tagwright.api.http.long_lists import LongList, decode_request
 from tagwright.errors import InvalidInputError
 from tagwright.schemas.base import describe_errors
 from tagwright.schemas.inference import InferenceRequest, InputTensor
+from tagwright.settings import Settings
 
 JSON_LENGTH = "Inference-Header-Content-Length"
 
 Elements = np.ndarray | list
-"""A tensor's values, flat. Those in a list come from JSON or are strings, and are unchecked."""
+"""Values of a tensor, flat. Those in a list come from JSON or are strings, and are unchecked."""
 
 _NUMBERS: Mapping[str, str] = {
     "BOOL": "?",
@@ -29,10 +30,11 @@ _NUMBERS: Mapping[str, str] = {
     **{f"UINT{8 * size}": f"<u{size}" for size in (1, 2, 4, 8)},
 }
 _LENGTH_BYTES = 4
+_RUN_BYTES = 2**16  # short, as each of many tensors has one run decoded at a time
 
 
 def split_body(
-    raw: bytes, json_length: bytes | None, max_depth: int
+    raw: bytes, json_length: bytes | None, settings: Settings
 ) -> tuple[InferenceRequest, list[memoryview]]:
     """The request, and each input's share of the bytes that follow it."""
     end = len(raw)
@@ -44,7 +46,9 @@ def split_body(
             )
         end = int(json_length)
     try:
-        request = InferenceRequest.model_validate(decode_json(raw[:end], max_depth))
+        request = InferenceRequest.model_validate(
+            decode_request(raw[:end], settings, ["data"], _RUN_BYTES)
+        )
     except ValidationError as error:
         raise InvalidInputError(describe_errors(error.errors())) from None
     rest = memoryview(raw)[end:]
@@ -57,33 +61,27 @@ def split_body(
     return request, [rest[start:stop] for start, stop in pairwise(accumulate(sizes, initial=0))]
 
 
-def read_elements(tensor: InputTensor, binary: memoryview) -> Elements:
-    """As many elements as the tensor's shape says."""
+def read_elements(tensor: InputTensor, binary: memoryview, run_size: int) -> Iterator[Elements]:
+    """As many elements as the tensor's shape says, `run_size` at a time."""
     if tensor.datatype != "BYTES" and tensor.datatype not in _NUMBERS:
         raise refusal(
             tensor, f"has the datatype {tensor.datatype[:40]!r}. Use FP32, FP64 or BYTES."
         )
-    size = math.prod(tensor.shape)
     if tensor.binary_size is None:
-        elements: list = _from_json(tensor)
-    elif tensor.data is not None:
+        return _counted(tensor, _from_json(tensor), run_size)
+    if tensor.data is not None:
         raise refusal(tensor, "has both `data` and binary_data_size. Send one of them.")
-    elif tensor.datatype == "BYTES":
-        elements = _strings(tensor, binary)
-    else:
-        dtype = np.dtype(_NUMBERS[tensor.datatype])
-        if (needed := size * dtype.itemsize) != len(binary):
-            raise refusal(
-                tensor,
-                f"has {len(binary):,} bytes, but {tensor.datatype} of shape {tensor.shape} "
-                f"takes {needed:,}.",
-            )
-        return np.frombuffer(binary, dtype)
-    if len(elements) != size:
+    if tensor.datatype == "BYTES":
+        return _counted(tensor, _strings(tensor, binary), run_size)
+    size, dtype = math.prod(tensor.shape), np.dtype(_NUMBERS[tensor.datatype])
+    if size * dtype.itemsize != len(binary):
         raise refusal(
-            tensor, f"has {len(elements):,} elements, but its shape {tensor.shape} takes {size:,}."
+            tensor,
+            f"has {len(binary):,} bytes, but {tensor.datatype} of shape {tensor.shape} "
+            f"takes {size * dtype.itemsize:,}.",
         )
-    return elements
+    numbers = np.frombuffer(binary, dtype)
+    return (numbers[start : start + run_size] for start in range(0, size, run_size))
 
 
 def write_elements(values: np.ndarray, datatype: str, *, binary: bool) -> bytes:
@@ -100,32 +98,50 @@ def refusal(tensor: InputTensor, fault: str) -> InvalidInputError:
     return InvalidInputError(f"The input {tensor.name[:80]!r} {fault}")
 
 
-def _from_json(tensor: InputTensor) -> list[object]:
-    data = tensor.data
-    if not isinstance(data, list):
+def _counted(tensor: InputTensor, elements: Iterator[object], run_size: int) -> Iterator[list]:
+    size = math.prod(tensor.shape)
+    for start in range(0, size, run_size):
+        stop = min(start + run_size, size)
+        run = list(islice(elements, stop - start))
+        if start + len(run) < stop:
+            found = f"{start + len(run):,} elements"
+            raise refusal(tensor, f"has {found}, but its shape {tensor.shape} takes {size:,}.")
+        if stop == size and list(islice(elements, 1)):
+            raise refusal(tensor, f"has more elements than its shape {tensor.shape} takes.")
+        yield run
+
+
+def _from_json(tensor: InputTensor) -> Iterator[object]:
+    data: object = tensor.data
+    if isinstance(data, LongList):
+        nested = data.holds_lists()
+    elif isinstance(data, list):
+        nested = bool(data) and isinstance(data[0], list)
+    else:
         raise refusal(tensor, "needs a list as `data`, or binary_data_size among its parameters.")
-    if len(tensor.shape) != 2 or not data or not isinstance(data[0], list):
-        return data
-    for position, row in enumerate(data):
+    if nested and len(tensor.shape) == 2:
+        return chain.from_iterable(_fitting_rows(tensor, data))
+    return iter(data)
+
+
+def _fitting_rows(tensor: InputTensor, rows: Iterable[object]) -> Iterator[list]:
+    for position, row in enumerate(rows):
         if not isinstance(row, list) or len(row) != tensor.shape[1]:
             raise refusal(
                 tensor, f"has the shape {tensor.shape}, which row {position} does not fit."
             )
-    return list(chain.from_iterable(data))
+        yield row
 
 
-def _strings(tensor: InputTensor, binary: memoryview) -> list[str]:
-    strings: list[str] = []
-    end, expected = 0, math.prod(tensor.shape)
+def _strings(tensor: InputTensor, binary: memoryview) -> Iterator[str]:
+    end, position = 0, 0
     while end < len(binary):
-        if len(strings) == expected:
-            raise refusal(tensor, f"has more elements than its shape {tensor.shape} takes.")
         start = end + _LENGTH_BYTES
         end = start + int.from_bytes(binary[end:start], "little")
         if end > len(binary):
-            raise refusal(tensor, f"ends within element {len(strings)}. Check its length prefix.")
+            raise refusal(tensor, f"ends within element {position}. Check its length prefix.")
         try:
-            strings.append(str(binary[start:end], "utf-8"))
+            yield str(binary[start:end], "utf-8")
         except UnicodeDecodeError:
-            raise refusal(tensor, f"is not UTF-8 in element {len(strings)}.") from None
-    return strings
+            raise refusal(tensor, f"is not UTF-8 in element {position}.") from None
+        position += 1

@@ -10,13 +10,19 @@ from fastapi import APIRouter, Query, Request
 
 from tagwright.api.context import context
 from tagwright.api.http.access import ADMIN_KEY
+from tagwright.api.http.replies import check_caller
 from tagwright.api.routes.parameters import Paging, Waiting
+from tagwright.errors import BusyError
 from tagwright.schemas.base import ModelName
 from tagwright.schemas.jobs import Job, JobList, JobStatus
 
 router = APIRouter(tags=["Jobs"], dependencies=[ADMIN_KEY])
 
 _Found = TypeVar("_Found", Job, JobList)
+
+_FIRST_PAUSE_SECONDS = 0.015
+_LONGEST_PAUSE_SECONDS = 0.25
+_READS_A_SECOND = 100  # by all the waiting requests of a process together
 
 
 class JobQuery(Paging, Waiting):
@@ -45,22 +51,51 @@ async def cancel_job(request: Request, id: str) -> Job:
 
 
 async def await_job(request: Request, job: Job, seconds: float) -> Job:
-    return await _report(request, partial(context(request).store.jobs.get, job.id), seconds)
+    """For a job that has just been queued, whose id must reach the caller even with no wait."""
+    shared = context(request)
+    if shared.requests_waiting >= shared.settings.max_waiting_requests:
+        seconds = 0
+    return await _report(request, partial(shared.store.jobs.get, job.id), seconds)
 
 
 async def _report(request: Request, read: Callable[[], _Found], seconds: float) -> _Found:
-    """Read ever less often, until the jobs end, time is up, the caller leaves or serving stops."""
     shared = context(request)
-    deadline, pause = time.monotonic() + seconds, 0.02
-    while True:
-        found = await shared.call(read)
-        jobs = found.jobs if isinstance(found, JobList) else [found]
-        left = deadline - time.monotonic()
-        over = left <= 0 or all(job.finished for job in jobs)
-        if over or shared.draining.is_set() or await request.is_disconnected():
-            break
-        await asyncio.sleep(min(pause, left))
-        pause = min(pause * 1.3, 0.25)
-    if any(job.kind == "train" and job.status == "succeeded" for job in jobs):
+    found = await _wait(request, read, seconds) if seconds else await shared.call(read)
+    if any(job.kind == "train" and job.status == "succeeded" for job in _jobs(found)):
         await shared.registry.settle()
     return found
+
+
+async def _wait(request: Request, read: Callable[[], _Found], seconds: float) -> _Found:
+    """Read ever less often, until the jobs end, time is up, the caller leaves or serving stops."""
+    shared = context(request)
+    if shared.requests_waiting >= shared.settings.max_waiting_requests:
+        raise BusyError(
+            f"{shared.requests_waiting:,} requests are waiting for jobs, which is the limit "
+            "(TAGWRIGHT_MAX_WAITING_REQUESTS). Leave out `wait`, or try again shortly."
+        )
+    deadline, pause = time.monotonic() + seconds, _FIRST_PAUSE_SECONDS
+    shared.requests_waiting += 1
+    try:
+        while True:
+            # One at a time, so that a crowd leaves the store's threads to other requests.
+            async with shared.waiters_turn:
+                found = await shared.call(read)
+            over = time.monotonic() >= deadline or shared.draining.is_set()
+            if over or all(job.finished for job in _jobs(found)):
+                return found
+            pause = min(pause * 1.3, _LONGEST_PAUSE_SECONDS)
+            crowd_pause = shared.requests_waiting / _READS_A_SECOND
+            await _rest(request, min(deadline, time.monotonic() + max(pause, crowd_pause)))
+    finally:
+        shared.requests_waiting -= 1
+
+
+async def _rest(request: Request, until: float) -> None:
+    while (left := until - time.monotonic()) > 0 and not context(request).draining.is_set():
+        await asyncio.sleep(min(left, _LONGEST_PAUSE_SECONDS))
+        await check_caller(request)
+
+
+def _jobs(found: Job | JobList) -> list[Job]:
+    return found.jobs if isinstance(found, JobList) else [found]

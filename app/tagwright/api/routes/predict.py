@@ -4,21 +4,33 @@ These handlers take the bare request and return bytes. FastAPI's validation of a
 would take longer than the model does.
 """
 
+from collections.abc import AsyncIterator, Iterable, Iterator
+from functools import partial
+
+import msgspec
 from fastapi import APIRouter, Request, Response
 
 from tagwright.api.context import context
 from tagwright.api.http.access import require
 from tagwright.api.http.bodies import read_body
-from tagwright.api.http.decoding import decode_object
+from tagwright.api.http.decoding import as_object
 from tagwright.api.http.forms import is_multipart
 from tagwright.api.http.keys import Role
+from tagwright.api.http.long_lists import LongList, decode_request
 from tagwright.api.http.problems import UnsupportedBodyError
+from tagwright.api.http.replies import check_caller, json_reply
 from tagwright.api.openapi import takes
-from tagwright.schemas.prediction import PredictResponse
-from tagwright.schemas.requests import PredictRequest
-from tagwright.serving.predictor import LOOP_BYTES
+from tagwright.datasets import Columns, Rows, read_rows
+from tagwright.schemas.prediction import PredictOptions, PredictResponse, check_ids
+from tagwright.schemas.requests import ROW_FIELDS, PredictRequest
+from tagwright.serving.cache import Loaded
+from tagwright.serving.predictor import RUN_CELLS, Answering
+from tagwright.settings import Settings
+from tagwright.tagger.decision import Decided
 
 router = APIRouter(tags=["Predict"])
+
+_LISTS = (*ROW_FIELDS, "ids")
 
 
 @router.post("/predict", response_model=PredictResponse, openapi_extra=takes(PredictRequest))
@@ -30,7 +42,7 @@ async def predict(request: Request) -> Response:
 
 @router.post("/explain", response_model=PredictResponse, openapi_extra=takes(PredictRequest))
 async def explain(request: Request) -> Response:
-    """Predict, and show the parts of each chosen label's score. Needs an admin key."""
+    """Predict, and show why each label was chosen or not. Needs an admin key."""
     require(request, Role.ADMIN)
     return await _answer(request, explain=True)
 
@@ -43,13 +55,74 @@ async def _answer(request: Request, *, explain: bool) -> Response:
             "This route takes JSON, not a form. Send the rows in features, sparse, records or "
             "texts, or label a file with `tagwright predict FILE`."
         )
-    heavy = len(raw) > LOOP_BYTES
-
-    def parse() -> PredictRequest:
-        return PredictRequest.parse(decode_object(raw, shared.settings.max_json_depth))
-
-    body = await shared.predictor.run(parse, heavy)
+    answering = Answering(shared.predictor, len(raw), partial(check_caller, request), explain)
+    question = await answering.step(_Question, raw, shared.settings)
+    body = question.body
     loaded = await shared.registry.get(body.model, body.reference)
     request.scope["model"] = loaded.model
-    reply = await shared.predictor.answer(loaded, body, explain=explain, heavy=heavy)
-    return Response(reply, media_type="application/json")
+    await answering.accept(loaded, partial(question.rows, loaded.tagger.columns))
+    check_ids(question.counted_ids, answering.n_rows)
+    return await json_reply(request, _reply(answering, loaded, question, explain))
+
+
+class _Question:
+    """A request's options, and its rows and ids, which in a large body are not yet decoded."""
+
+    def __init__(self, raw: bytes, settings: Settings) -> None:
+        fields = as_object(decode_request(raw, settings, _LISTS))
+        long_ids = fields.get("ids")
+        if not isinstance(long_ids, LongList):
+            self.body = PredictRequest.parse(fields)
+            self.ids: Iterable[object] | None = self.body.ids
+            self.counted_ids: list | range | None = self.body.ids
+            return
+        self.body = PredictRequest.parse({**fields, "ids": None})
+        self.ids, n_ids = long_ids, 0
+        for run in long_ids.runs():
+            PredictOptions.parse({"ids": run})
+            n_ids += len(run)
+        self.counted_ids = range(n_ids)
+
+    def rows(self, columns: Columns) -> Iterator[Rows]:
+        given = {name: rows for name, rows in self.body.row_fields().items() if rows is not None}
+        if len(given) != 1:
+            yield read_rows(columns, **given)  # which refuses it, and says why
+        [(name, rows)] = given.items()
+        for run in _runs(name, rows):
+            # A record may leave its columns out, so it can be far smaller than its row.
+            size = max(1, RUN_CELLS // columns.n_features)
+            if name == "records" and isinstance(run, list) and len(run) > size:
+                for start in range(0, len(run), size):
+                    yield read_rows(columns, records=run[start : start + size])
+            else:
+                yield read_rows(columns, **{name: run})
+
+
+def _runs(name: str, rows: object) -> Iterable[object]:
+    if not isinstance(rows, LongList):
+        return [rows]
+    if name == "features" and not rows.holds_lists():
+        return [rows.as_one_row()]
+    return rows.runs()
+
+
+async def _reply(
+    answering: Answering, loaded: Loaded, question: _Question, explain: bool
+) -> AsyncIterator[bytes]:
+    ids, begun = iter(question.ids or ()), False
+
+    def write(block: Rows, decided: Decided) -> bytes:
+        reply = loaded.tagger.describe(block, decided, question.body, explain=explain)
+        predictions = reply["predictions"]
+        for prediction, row_id in zip(predictions, ids, strict=False):
+            prediction["id"] = row_id
+        if begun:
+            return b"," + msgspec.json.encode(predictions)[1:-1]
+        document = {"model": loaded.model, "version": loaded.version, **reply}
+        document["predictions"] = document.pop("predictions")  # last, so that it can stay open
+        return msgspec.json.encode(document).removesuffix(b"]}")
+
+    async for piece in answering.score(loaded, question.body, write):
+        begun = True
+        yield piece
+    yield b"]}"

@@ -1,0 +1,99 @@
+"""Limits that only a connection can keep: on a request's head, and on a reply that is not read.
+
+uvicorn has neither. Its protocol class is not part of its documented interface, so this is the
+one module that builds on it.
+"""
+
+import asyncio
+from http import HTTPStatus
+
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from tagwright.api.http.problems import HeadTooLargeError, StalledRequestError, error_reply
+from tagwright.errors import TagwrightError
+from tagwright.settings import Settings
+
+_CHECKS_A_TIMEOUT = 4
+
+
+class Connection(HttpToolsProtocol):
+    """One timer a connection watches the clock, so that a request pays for none."""
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._settings: Settings = self.app_state["context"].settings
+        self._head_bytes = 0
+        self._head_began: float | None = self.loop.time()
+        self._unsent_bytes, self._unsent_since = 0, self.loop.time()
+        self._check_later()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._timer.cancel()
+        super().connection_lost(exc)
+
+    def data_received(self, data: bytes) -> None:
+        # With no request to answer, this is a new head or the rest of a body that was refused.
+        if self._head_began is None and self.cycle.response_complete:
+            self._head_began = self.loop.time()
+        limit = self._settings.max_header_bytes
+        while data and not self.transport.is_closing():
+            # The parser would hold a header of any length, so it gets no more than the limit.
+            room = limit - self._head_bytes
+            piece, data = data[:room], data[room:]
+            self._head_bytes += len(piece)
+            super().data_received(piece)
+            if self._head_bytes >= limit:
+                self._refuse(
+                    HeadTooLargeError(
+                        f"The address and headers are more than {limit:,} bytes. Send fewer, or "
+                        "raise TAGWRIGHT_MAX_HEADER_BYTES."
+                    )
+                )
+
+    def on_headers_complete(self) -> None:
+        super().on_headers_complete()
+        self._head_bytes, self._head_began = 0, None
+
+    def on_body(self, body: bytes) -> None:
+        super().on_body(body)
+        self._head_bytes = 0
+
+    def resume_writing(self) -> None:
+        super().resume_writing()
+        self._unsent_bytes = 0
+
+    def _check_later(self) -> None:
+        shortest = min(self._settings.header_timeout_seconds, self._settings.body_timeout_seconds)
+        self._timer = self.loop.call_later(shortest / _CHECKS_A_TIMEOUT, self._check)
+
+    def _check(self) -> None:
+        self._check_later()
+        now, seconds = self.loop.time(), self._settings.header_timeout_seconds
+        if self._reply_is_unread(now):
+            self.transport.abort()  # `close` would wait for the reply to be read
+        elif self._head_began is not None and now - self._head_began > seconds:
+            self._refuse(
+                StalledRequestError(
+                    f"The request's headers did not come within {seconds:g} seconds "
+                    "(TAGWRIGHT_HEADER_TIMEOUT_SECONDS). Send it again."
+                )
+            )
+
+    def _reply_is_unread(self, now: float) -> bool:
+        unsent, waited = self.transport.get_write_buffer_size(), now - self._unsent_since
+        taken = self._unsent_bytes - unsent
+        if unsent and 0 <= taken < waited * self._settings.min_bytes_per_second:
+            return waited > self._settings.body_timeout_seconds
+        self._unsent_bytes, self._unsent_since = unsent, now
+        return False
+
+    def _refuse(self, error: TagwrightError) -> None:
+        """Close the connection, with the reason if a head has begun and no reply is under way."""
+        between_requests = self.cycle is None or self.cycle.response_complete
+        if self._head_bytes and between_requests and not self.transport.is_closing():
+            reply = error_reply({}, error)
+            status = HTTPStatus(reply.status_code)
+            lines = [f"HTTP/1.1 {status.value} {status.phrase}", "connection: close"]
+            lines += [f"{name}: {value}" for name, value in reply.headers.items()]
+            self.transport.write("\r\n".join([*lines, "", ""]).encode() + reply.body)
+        self.transport.close()

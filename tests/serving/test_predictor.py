@@ -1,0 +1,67 @@
+import asyncio
+import threading
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+import tagwright
+from tagwright.datasets import Rows
+from tagwright.schemas.prediction import PredictOptions
+from tagwright.serving import predictor as module
+from tagwright.serving.cache import Loaded
+from tagwright.serving.predictor import Answering, Predictor
+from tagwright.settings import Settings
+from tests.support.server import songs
+
+
+async def still_there():
+    pass
+
+
+@pytest.fixture
+def predictor():
+    with closing(Predictor(Settings(), lambda *_: None)) as predictor:
+        yield predictor
+
+
+def test_a_small_request_passes_large_ones_that_hold_every_thread(predictor):
+    release = threading.Event()
+
+    async def scenario():
+        large = [Answering(predictor, 10**8, still_there).step(release.wait) for _ in range(300)]
+        held = asyncio.gather(*large)
+        await asyncio.sleep(0)
+        small = Answering(predictor, 10**5, still_there).step(threading.current_thread)
+        try:
+            assert await asyncio.wait_for(small, 30) is not threading.current_thread()
+        finally:
+            release.set()
+        await held
+
+    asyncio.run(scenario())
+
+
+@pytest.mark.parametrize(("kept_bytes", "n_readings"), [(10**9, 1), (10**5, 2)])
+def test_rows_that_are_too_many_to_keep_are_read_again(
+    predictor, monkeypatch, kept_bytes, n_readings
+):
+    monkeypatch.setattr(module, "_KEPT_BYTES", kept_bytes)
+    monkeypatch.setattr(module, "_BLOCK_CELLS", 900)
+    loaded = Loaded("songs", 1, "", tagwright.train(**songs()))
+    numbers, readings = np.random.default_rng(0).random((5000, 4)), []
+
+    def read():
+        readings.append(True)
+        return map(Rows, np.split(numbers, 5))
+
+    async def scenario():
+        answering = Answering(predictor, 0, still_there)
+        await answering.accept(loaded, read)
+        blocks = answering.score(loaded, PredictOptions(), lambda rows, _: rows.numbers)
+        return [block async for block in blocks]
+
+    blocks = asyncio.run(scenario())
+    assert len(readings) == n_readings
+    assert max(map(len, blocks)) <= 301
+    assert np.array_equal(np.concatenate(blocks), numbers)
