@@ -3,7 +3,7 @@ WORKDIR /src
 COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY app ./app
 RUN python -m venv /opt/venv \
-    && /opt/venv/bin/pip install --no-cache-dir -c constraints.txt ".[dask,postgres]"
+    && /opt/venv/bin/pip install --no-cache-dir -c constraints.txt ".[dask,encoders,postgres]"
 
 FROM python:3.11-slim
 # Any user may write to /data, so that the image runs under whatever id it is given.
@@ -12,6 +12,7 @@ RUN useradd --uid 10001 --create-home tagwright \
     && install -d -o tagwright -g tagwright -m 1777 /data
 COPY --from=build /opt/venv /opt/venv
 ENV PATH=/opt/venv/bin:$PATH \
+    HF_HUB_DISABLE_XET=1 \
     NUMBA_CACHE_DIR=/var/cache/tagwright \
     TAGWRIGHT_HOST=0.0.0.0 \
     TAGWRIGHT_PORT=8000 \

@@ -29,11 +29,11 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.runtime: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) .
+	$(INSTALL) ".[encoders]"
 	@echo "Compiling the numerical kernels, once. This takes about half a minute."
 	$(BIN)/python -m tagwright.training.precompile
 	touch $@
 
 $(VENV)/.development: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) ".[dask,postgres,test,lint]"
+	$(INSTALL) ".[dask,encoders,postgres,test,lint]"
 	touch $@

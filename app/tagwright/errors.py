@@ -28,6 +28,12 @@ class BundleError(InvalidInputError):
     code = "invalid_bundle"
 
 
+class EncoderError(InvalidInputError):
+    """A pretrained encoder's files cannot be had, or cannot be run."""
+
+    code = "encoder_unusable"
+
+
 class TooLargeError(TagwrightError):
     """A body or a file is past a size limit."""
 

@@ -66,6 +66,9 @@ class Settings(BaseSettings):
     job_low_priority: bool = True
     job_niceness: int = Field(4, ge=1, le=19)
 
+    # Pretrained encoders: the source of each, by name
+    encoders: Annotated[dict[str, str], NoDecode] = {}
+
     # Limits
     max_body_bytes: ByteSize = ByteSize(256 * _MIB)
     max_upload_bytes: ByteSize = ByteSize(2048 * _MIB)
@@ -113,6 +116,22 @@ class Settings(BaseSettings):
     @classmethod
     def _drop_closing_slash(cls, value: object) -> str:
         return str(value).rstrip("/")
+
+    @field_validator("encoders", mode="before")
+    @classmethod
+    def _split_into_pairs(cls, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        sources = {}
+        for pair in filter(str.strip, value.split(",")):
+            name, _, source = map(str.strip, pair.partition("="))
+            if not source or not re.fullmatch(r"[\w.-]{1,64}", name):
+                raise ValueError(
+                    "give comma-separated name=source, where a name has letters, digits, dots and "
+                    "dashes, and a source is a model hub's id or a folder"
+                )
+            sources[name] = source
+        return sources
 
     @field_validator("port", mode="before")
     @classmethod

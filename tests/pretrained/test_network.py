@@ -1,0 +1,138 @@
+import gc
+import shutil
+import weakref
+
+import numpy as np
+import pytest
+from pydantic import ValidationError
+
+from tagwright.errors import EncoderError, InvalidInputError
+from tagwright.pretrained import table
+from tagwright.pretrained.files import ModelFiles
+from tagwright.pretrained.loading import fetch, start
+from tagwright.pretrained.network import MAX_TOKENS
+from tagwright.pretrained.table import Entry, Table
+from tagwright.settings import Settings
+from tests.support.tiny_bert import WINDOW, WORDS, plain_states, write_model
+
+TEXT = "the parcel never arrived"
+POOLING, PROMPTS = "1_Pooling/config.json", "config_sentence_transformers.json"
+
+
+def started(folder, checksum=None):
+    entry = Entry("tiny", str(folder), checksum)
+    return start(entry, fetch(entry))
+
+
+def unit(vector):
+    return vector / np.linalg.norm(vector)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return write_model(tmp_path_factory.mktemp("network") / "model", seed=1)
+
+
+@pytest.mark.parametrize(
+    ("name", "files", "prefix", "pool"),
+    [
+        ("plain", {}, "", lambda x: x.mean(axis=0)),
+        ("plain", {POOLING: {"pooling_mode_cls_token": True}}, "", lambda x: x[0]),
+        ("plain", {POOLING: {"pooling_mode": "max"}}, "", lambda x: x.max(axis=0)),
+        ("plain", {PROMPTS: {"prompts": {"query": "wrong "}}}, "wrong", lambda x: x.mean(axis=0)),
+        ("e5-tiny", {}, "query :", lambda x: x.mean(axis=0)),
+        ("bge-tiny", {}, "", lambda x: x[0]),
+    ],
+)
+def test_vectors_are_those_of_a_plain_bert_read_as_the_model_asks(
+    tmp_path, name, files, prefix, pool
+):
+    folder = write_model(tmp_path / name, files=files)
+    expected = unit(pool(plain_states(folder, f"{prefix} {TEXT}".split())))
+    np.testing.assert_allclose(started(folder).embed([TEXT])[0], expected, atol=1e-5)
+
+
+def test_a_long_text_is_read_in_equal_windows_up_to_the_limit(folder):
+    network = started(folder)
+    words = list(np.random.default_rng(0).choice(WORDS, MAX_TOKENS))
+    halves = (words[: WINDOW - 5], words[WINDOW - 5 : 2 * (WINDOW - 5)])
+    expected = unit(sum(unit(plain_states(folder, half).mean(axis=0)) for half in halves))
+    texts = [halves[0] + halves[1], words[:-1], words, words + ["late"] * 50_000]
+    two, short, whole, longer = network.embed(list(map(" ".join, texts)))
+    np.testing.assert_allclose(two, expected, atol=1e-5)
+    assert np.array_equal(whole, longer)
+    assert not np.array_equal(whole, short)
+
+
+def test_a_vector_does_not_depend_on_its_batch_whatever_the_text(folder):
+    network = started(folder)
+    texts = [TEXT, "", None, "\ud800", "\0", "語" * 99, TEXT * 40, "[SEP]", TEXT]
+    together = network.embed(texts)
+    assert np.array_equal(together, np.vstack([network.embed([text]) for text in texts]))
+    np.testing.assert_allclose(np.linalg.norm(together, axis=1), 1, atol=1e-5)
+
+
+def test_equal_files_are_loaded_once_and_freed_with_their_last_user(folder, tmp_path):
+    network = started(folder)
+    assert started(shutil.copytree(folder, tmp_path / "copy")) is network
+    watcher = weakref.ref(network)
+    del network
+    gc.collect()
+    assert watcher() is None
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("tokenizer.json", None, "no tokenizer.json"),
+        ("model.safetensors", None, "neither onnx/model.onnx"),
+        ("model.safetensors", "cut short", "damaged"),
+        ("config.json", "{", "not JSON"),
+        ("config.json", "[]", "damaged"),
+        ("config.json", '{"model_type": "mpnet"}', "neither onnx/model.onnx"),
+        ("modules.json", '[{"type": "models.Dense"}]', "Dense module"),
+        (POOLING, '{"pooling_mode_lasttoken": true}', "pools by lasttoken"),
+    ],
+)
+def test_a_model_that_cannot_be_run_is_refused_with_the_cause(tmp_path, name, content, cause):
+    folder = write_model(tmp_path / "model", files={POOLING: {}})
+    if content is None:
+        (folder / name).unlink()
+    else:
+        (folder / name).write_text(content)
+    with pytest.raises(EncoderError, match=f"'tiny' cannot be used.*{cause}"):
+        started(folder)
+
+
+def test_a_wrong_checksum_is_refused_from_a_source_and_from_an_archive(folder, tmp_path):
+    with pytest.raises(EncoderError, match="checksum") as refused:
+        started(folder, checksum="0" * 64)
+    assert refused.value.code == "wrong_checksum"
+    files, archive = fetch(Entry("tiny", str(folder))), tmp_path / "packed.zip"
+    files.pack(archive)
+    assert ModelFiles.unpack(archive, files.checksum).contents == files.contents
+    whole = archive.read_bytes()
+    for damaged in (whole[:-50], whole.replace(b"bert", b"tern"), b""):
+        archive.write_bytes(damaged)
+        with pytest.raises(EncoderError, match="damaged"):
+            ModelFiles.unpack(archive, files.checksum)
+
+
+def test_the_table_is_the_operators(monkeypatch, folder):
+    monkeypatch.setenv("TAGWRIGHT_ENCODERS", f"english={folder}, mini = org/model@v2,")
+    entries = Table(Settings().encoders)
+    assert entries.find("english") == Entry("english", str(folder))
+    assert (entries.find("mini").hub_id, entries.find("mini").revision) == ("org/model", "v2")
+    assert entries.find("multilingual").checksum
+    for name in ("org/model", str(folder)):
+        with pytest.raises(InvalidInputError, match="english, multilingual, mini"):
+            entries.find(name)
+    monkeypatch.setenv("TAGWRIGHT_ENCODERS", "org/model")
+    with pytest.raises(ValidationError, match="name=source"):
+        Settings()
+
+
+def test_a_missing_extra_is_named(monkeypatch):
+    monkeypatch.setattr(table, "_EXTRA", ("a_package_that_is_not_installed",))
+    with pytest.raises(InvalidInputError, match=r"tagwright\[encoders\]"):
+        Table({}).find("english")
