@@ -146,3 +146,26 @@ def test_unknown_routes_and_methods_get_problem_documents(server):
     refusal(wrong, 405, "method_not_allowed")
     assert wrong.headers["Allow"] == "POST"
     assert list(server.http.get("/v2/nowhere").json()) == ["error"]
+
+
+@pytest.mark.parametrize("padding", [0, 2**20], ids=["short", "long"])
+def test_a_records_id_is_echoed_unless_ids_are_given(server, padding):
+    def ids(records, **fields):
+        body = json.dumps({"model": "demo-tickets", "records": records, **fields})
+        reply = server.http.post(
+            "/predict", content=body.replace("}, {", "}," + " " * padding + "{")
+        )
+        return [prediction.get("id") for prediction in reply.json()["predictions"]]
+
+    records = [{"text": "a"}, {"id": 7, "text": "b"}, {"text": "c"}, {"id": "x", "text": "d"}]
+    assert ids(records) == [None, 7, None, "x"]
+    assert ids(records, ids=[1, 2, 3, 4]) == [1, 2, 3, 4]
+    assert ids(records[3]) == ["x"]
+
+
+def test_explain_takes_the_labels_to_explain_and_predict_does_not(server):
+    body = {"model": "demo-tickets", "texts": ["I was charged twice"], "explain_labels": ["login"]}
+    [prediction] = server.http.post("/explain", json=body).json()["predictions"]
+    assert "login" not in prediction["labels"]
+    assert list(prediction["explanation"]) == ["login"]
+    assert "/explain" in refusal(server.http.post("/predict", json=body), 422)

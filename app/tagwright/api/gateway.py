@@ -12,6 +12,7 @@ import traceback
 from collections.abc import Iterator
 
 from starlette.requests import ClientDisconnect, Request
+from starlette.routing import Match
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tagwright.api.context import Context
@@ -48,9 +49,10 @@ class Gateway:
             request_id = b"%016x" % random.getrandbits(64)
         scope["request_id"] = request_id.decode()
         root = scope["root_path"]
-        # A closing slash is dropped. A redirect could not know the scheme that a proxy speaks.
-        scope["own_path"] = path = scope["path"][len(root) :].rstrip("/") or "/"
-        scope["path"] = root + path
+        if scope["path"].endswith("/") and not _has_route(scope):
+            # In place of a redirect, which could not know the scheme that a proxy speaks.
+            scope["path"] = scope["path"][:-1]
+        scope["own_path"] = path = scope["path"][len(root) :]
         status, ended = 0, False
 
         async def send_marked(message: Message) -> None:
@@ -132,6 +134,10 @@ class Gateway:
                 "code": scope.get("error_code"),
             }
         )
+
+
+def _has_route(scope: Scope) -> bool:
+    return any(route.matches({**scope})[0] is not Match.NONE for route in scope["app"].routes)
 
 
 def _under_root(headers: list[tuple[bytes, bytes]], root: str) -> Iterator[tuple[bytes, bytes]]:

@@ -45,6 +45,8 @@ class InferenceParameters(_Message):
     nan_is_missing: bool = False
     decision: Decision | None = None
     threshold: float | None = None
+    precision: float | None = None
+    min_familiarity: float | None = None
     min_labels: int | None = None
     max_labels: int | None = None
 
@@ -71,6 +73,7 @@ class InferenceResponse(_Message):
     model_name: str
     model_version: str
     id: str | None = None
+    parameters: dict[str, float] | None = Field(None, description="`precision_cut`, if any.")
     outputs: list[OutputTensor]
 
 

@@ -15,7 +15,7 @@ from joblib import cpu_count
 
 from tagwright.datasets import Rows
 from tagwright.errors import InvalidInputError, TooLargeError
-from tagwright.schemas.prediction import PredictOptions
+from tagwright.schemas.prediction import ChoiceOptions
 from tagwright.serving.cache import Loaded
 from tagwright.settings import Settings
 from tagwright.tagger.decision import Decided
@@ -105,7 +105,7 @@ class Answering:
         self._runs = kept if kept_bytes <= _KEPT_BYTES else read()
 
     async def score(
-        self, loaded: Loaded, options: PredictOptions, write: Callable[[Rows, Decided], _T]
+        self, loaded: Loaded, options: ChoiceOptions, write: Callable[[Rows, Decided], _T]
     ) -> AsyncIterator[_T]:
         """Decide a block of rows at a time, and yield what `write` makes of each block."""
         blocks = self._blocks(loaded)

@@ -10,7 +10,8 @@ from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 from tests.support.server import songs
 from tests.support.tickets import tickets
 
-OUTPUTS = ["labels", "gamma", "gamma_threshold", "probabilities", "label_names"]
+FIRST_OUTPUTS = ["labels", "gamma", "gamma_threshold", "probabilities", "label_names"]
+OUTPUTS = [*FIRST_OUTPUTS, "familiarity", "novel", "review"]
 ROWS = np.random.default_rng(0).integers(0, 16, (5, 128)).astype(float)
 both_forms = pytest.mark.parametrize("binary", [False, True], ids=["json", "binary"])
 
@@ -38,6 +39,12 @@ def assert_matches_predict(result, server, **body):
             assert scores == pytest.approx(prediction[output], abs=1e-4)
         threshold = result.as_numpy("gamma_threshold")[row]
         assert threshold == pytest.approx(prediction["gamma_threshold"], abs=1e-4)
+        assert result.as_numpy("familiarity")[row] == pytest.approx(prediction["familiarity"])
+        assert result.as_numpy("novel")[row] == prediction["novel"]
+        held_back = np.compress(result.as_numpy("review")[row], names)
+        assert set(held_back) == set(prediction.get("review", ()))
+    cut = result.get_response().get("parameters", {}).get("precision_cut")
+    assert cut == expected.get("precision_cut")
 
 
 def test_health_and_metadata(triton):
@@ -83,6 +90,15 @@ def test_parameters_choose_the_labels_of_a_compressed_request(triton, server, co
     assert_matches_predict(result, server, model="demo", features=ROWS.tolist(), **options)
 
 
+def test_precision_sends_the_labels_of_novel_rows_to_review(triton, server):
+    texts = ["I forgot my password", "I was charged twice"]
+    inputs = [tensor("texts", np.array(texts, object))]
+    options = {"precision": 0.8, "min_familiarity": 1.0}
+    result = triton.infer("demo-tickets", inputs, parameters=options)
+    assert result.as_numpy("review").any()
+    assert_matches_predict(result, server, model="demo-tickets", texts=texts, **options)
+
+
 def test_texts_in_any_script(triton, server):
     rows = tickets(rename={"login": "ログイン"})
     server.train(
@@ -126,6 +142,6 @@ def test_a_version_too_small_to_calibrate_has_no_probabilities(triton, server):
     inputs = [tensor("features", np.ones((1, 4)))]
     offered = [output["name"] for output in triton.get_model_metadata("v2-tiny")["outputs"]]
     given = [output["name"] for output in triton.infer("v2-tiny", inputs).get_response()["outputs"]]
-    assert offered == given == [name for name in OUTPUTS if name != "probabilities"]
+    assert offered == given == [name for name in FIRST_OUTPUTS if name != "probabilities"]
     with pytest.raises(InferenceServerException, match="no output 'probabilities'"):
         triton.infer("v2-tiny", inputs, outputs=[InferRequestedOutput("probabilities")])

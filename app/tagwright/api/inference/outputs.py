@@ -10,8 +10,8 @@ from tagwright.api.inference.tensors import write_elements
 from tagwright.datasets import Rows
 from tagwright.errors import InvalidInputError
 from tagwright.schemas.inference import InferenceRequest, TensorMetadata
-from tagwright.schemas.info import ModelInfo
 from tagwright.serving.cache import Loaded
+from tagwright.tagger import Tagger
 from tagwright.tagger.decision import Decided
 
 
@@ -22,23 +22,37 @@ class _Output(NamedTuple):
     values: Callable[[Decided], np.ndarray | None]
 
 
+def _review(decided: Decided) -> np.ndarray:
+    """With no `precision`, no label is held back."""
+    return np.zeros_like(decided.chosen) if decided.review is None else decided.review
+
+
 _OUTPUTS = {
     "labels": _Output("BOOL", True, lambda decided: decided.chosen),
     "gamma": _Output("FP64", True, lambda decided: decided.scores.gamma),
     "gamma_threshold": _Output("FP64", False, lambda decided: decided.scores.gamma_threshold),
     "probabilities": _Output("FP64", True, lambda decided: decided.scores.probabilities),
+    "familiarity": _Output("FP64", False, lambda decided: decided.familiarity),
+    "novel": _Output("BOOL", False, lambda decided: decided.novel),
+    "review": _Output("BOOL", True, _review),
 }
 _NAMES = "label_names"
 
 
-def describe_outputs(info: ModelInfo, n_rows: int = -1) -> dict[str, TensorMetadata]:
+def describe_outputs(tagger: Tagger, n_rows: int = -1) -> dict[str, TensorMetadata]:
+    """New outputs come last, since a caller may read the others by their position."""
+    n_labels = len(tagger.info.labels)
+    names = ["labels", "gamma", "gamma_threshold", "probabilities", _NAMES]
+    if tagger.info.cuts is None:
+        names.remove("probabilities")
+    if tagger.fitted.familiarity is not None:
+        names += ["familiarity", "novel", "review"]
     described = {}
-    for name, output in _OUTPUTS.items():
-        shape = [n_rows, len(info.labels)] if output.by_label else [n_rows]
-        described[name] = TensorMetadata(name=name, datatype=output.datatype, shape=shape)
-    if info.cuts is None:
-        del described["probabilities"]
-    described[_NAMES] = TensorMetadata(name=_NAMES, datatype="BYTES", shape=[len(info.labels)])
+    for name in names:
+        datatype, shape = "BYTES", [n_labels]
+        if output := _OUTPUTS.get(name):
+            datatype, shape = output.datatype, [n_rows, n_labels] if output.by_label else [n_rows]
+        described[name] = TensorMetadata(name=name, datatype=datatype, shape=shape)
     return described
 
 
@@ -46,16 +60,19 @@ class ReplyWriter:
     """Gathers the outputs that a request asks for, a block of rows at a time."""
 
     def __init__(self, loaded: Loaded, request: InferenceRequest, n_rows: int) -> None:
-        self._head = {"model_name": loaded.model, "model_version": str(loaded.version)}
+        self._head: dict[str, object] = {"model_name": loaded.model}
+        self._head["model_version"] = str(loaded.version)
         if request.id is not None:
             self._head["id"] = request.id
-        self._offered = describe_outputs(loaded.tagger.info, n_rows)
+        self._offered = describe_outputs(loaded.tagger, n_rows)
         self._binary = _wanted(request, list(self._offered))
         self._pieces: dict[str, list[bytes]] = {name: [] for name in self._binary}
         if _NAMES in self._pieces:
             self._write(_NAMES, np.array(loaded.tagger.info.labels, object))
 
     def add(self, _: Rows, decided: Decided) -> None:
+        if decided.precision_cut is not None:
+            self._head["parameters"] = {"precision_cut": decided.precision_cut}
         for name in self._pieces.keys() - {_NAMES}:
             self._write(name, np.asarray(_OUTPUTS[name].values(decided)))
 
@@ -95,6 +112,7 @@ def _wanted(request: InferenceRequest, offered: list[str]) -> dict[str, bool]:
         if output.name not in offered:
             raise InvalidInputError(
                 f"This version has no output {output.name[:80]!r}. It has {', '.join(offered)}."
+                + (" For this one, train it again." if output.name in _OUTPUTS else "")
             )
         wanted[output.name] = all_binary
         if output.parameters and output.parameters.binary_data is not None:

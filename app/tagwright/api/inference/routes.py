@@ -27,7 +27,7 @@ from tagwright.schemas.inference import (
     ServerMetadata,
     ServerReady,
 )
-from tagwright.schemas.prediction import PredictOptions
+from tagwright.schemas.prediction import ChoiceOptions
 from tagwright.serving.predictor import Answering
 
 _ERROR = {"model": InferenceError, "description": "`error` names the cause and the fix."}
@@ -75,7 +75,7 @@ async def version_metadata(shared: Shared, name: NamePath, version: VersionPath)
         versions=[str(number) for number in sorted(one.version for one in model.versions)],
         platform=f"tagwright_{tagger.info.algorithm}",
         inputs=describe_inputs(tagger.columns),
-        outputs=list(describe_outputs(tagger.info).values()),
+        outputs=list(describe_outputs(tagger).values()),
     )
 
 
@@ -107,12 +107,12 @@ async def version_infer(request: Request, name: NamePath, version: VersionPath) 
     loaded = await shared.registry.get(name, _reference(version))
     request.scope["model"] = loaded.model
     columns, parameters = loaded.tagger.columns, body.parameters or InferenceParameters()
-    options = parameters.model_dump(include=set(PredictOptions.model_fields), exclude_none=True)
+    options = parameters.model_dump(include=set(ChoiceOptions.model_fields), exclude_none=True)
     answering.check_size(loaded, await answering.step(count_rows, columns, body.inputs))
     read = partial(read_inputs, columns, body.inputs, binaries, parameters.nan_is_missing)
     await answering.accept(loaded, read)
     writer = ReplyWriter(loaded, body, answering.n_rows)
-    async for _ in answering.score(loaded, PredictOptions.parse(options), writer.add):
+    async for _ in answering.score(loaded, ChoiceOptions.parse(options), writer.add):
         pass  # an output spans all the rows, so nothing can be sent before the last
     head, tail = writer.finish()
     if not tail:

@@ -4,8 +4,9 @@ These handlers take the bare request and return bytes. FastAPI's validation of a
 would take longer than the model does.
 """
 
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator, Sized
 from functools import partial
+from typing import cast
 
 import msgspec
 from fastapi import APIRouter, Request, Response
@@ -20,7 +21,7 @@ from tagwright.api.http.long_lists import LongList, decode_request
 from tagwright.api.http.problems import UnsupportedBodyError
 from tagwright.api.http.replies import check_caller, json_reply
 from tagwright.api.openapi import takes
-from tagwright.datasets import Columns, Rows, read_rows
+from tagwright.datasets import Columns, Rows, read_rows, record_ids
 from tagwright.schemas.prediction import PredictOptions, PredictResponse, check_ids
 from tagwright.schemas.requests import ROW_FIELDS, PredictRequest
 from tagwright.serving.cache import Loaded
@@ -61,7 +62,8 @@ async def _answer(request: Request, *, explain: bool) -> Response:
     loaded = await shared.registry.get(body.model, body.reference)
     request.scope["model"] = loaded.model
     await answering.accept(loaded, partial(question.rows, loaded.tagger.columns))
-    check_ids(question.counted_ids, answering.n_rows)
+    if question.n_ids is not None:
+        check_ids(range(question.n_ids), answering.n_rows)
     return await json_reply(request, _reply(answering, loaded, question, explain))
 
 
@@ -73,15 +75,22 @@ class _Question:
         long_ids = fields.get("ids")
         if not isinstance(long_ids, LongList):
             self.body = PredictRequest.parse(fields)
-            self.ids: Iterable[object] | None = self.body.ids
-            self.counted_ids: list | range | None = self.body.ids
+            self._ids: Iterable | None = self.body.ids
+            self.n_ids = None if self.body.ids is None else len(self.body.ids)
             return
         self.body = PredictRequest.parse({**fields, "ids": None})
-        self.ids, n_ids = long_ids, 0
+        self._ids, self.n_ids = long_ids, 0
         for run in long_ids.runs():
             PredictOptions.parse({"ids": run})
-            n_ids += len(run)
-        self.counted_ids = range(n_ids)
+            self.n_ids += len(run)
+
+    def ids(self) -> Iterator[str | int | None]:
+        """Those that were given, or else the records' own."""
+        if self._ids is not None:
+            yield from self._ids
+        elif self.body.records is not None:
+            for run in _runs("records", self.body.records):
+                yield from record_ids(run) or [None] * len(cast(Sized, run))
 
     def rows(self, columns: Columns) -> Iterator[Rows]:
         given = {name: rows for name, rows in self.body.row_fields().items() if rows is not None}
@@ -109,13 +118,14 @@ def _runs(name: str, rows: object) -> Iterable[object]:
 async def _reply(
     answering: Answering, loaded: Loaded, question: _Question, explain: bool
 ) -> AsyncIterator[bytes]:
-    ids, begun = iter(question.ids or ()), False
+    ids, begun = question.ids(), False
 
     def write(block: Rows, decided: Decided) -> bytes:
         reply = loaded.tagger.describe(block, decided, question.body, explain=explain)
         predictions = reply["predictions"]
         for prediction, row_id in zip(predictions, ids, strict=False):
-            prediction["id"] = row_id
+            if row_id is not None:
+                prediction["id"] = row_id
         if begun:
             return b"," + msgspec.json.encode(predictions)[1:-1]
         document = {"model": loaded.model, "version": loaded.version, **reply}
