@@ -30,12 +30,18 @@ def test_a_closing_slash_is_answered_in_place(server):
         assert server.http.get(path).status_code == 200, path
 
 
-def test_every_example_runs_as_it_stands(server):
-    ran = set()
+def test_every_example_runs_as_it_stands_and_changes_no_model_but_its_own(server):
+    def other_models():
+        models = server.http.get("/models?limit=1000").json()["models"]
+        return {model["name"]: model for model in models if "docs-example" not in model["name"]}
+
+    server.http.get("/jobs", params={"wait": 60})  # an earlier test's job may yet publish
+    before, ran = other_models(), set()
     for template, operations in server.http.get("/openapi.json").json()["paths"].items():
         for method, operation in operations.items():
             parameters = [one for one in operation.get("parameters", ()) if one["in"] == "path"]
             values = {one["name"]: one.get("example") for one in parameters}
+            assert method == "get" or values.get("name") in (None, "docs-example"), template
             body = operation.get("requestBody", {}).get("content", {}).get("application/json", {})
             bodies = [example["value"] for example in body.get("examples", {}).values()]
             for example in [None] if method == "get" and all(values.values()) else bodies:
@@ -45,7 +51,7 @@ def test_every_example_runs_as_it_stands(server):
                     assert server.finish(reply)["status"] == "succeeded"
                 ran.add(operation["operationId"])
     assert {"predict", "explain", "train", "evaluate", "set_alias", "export_version"} <= ran
-    server.http.delete("/models/demo/aliases/staging").raise_for_status()
+    assert other_models() == before
 
 
 def test_a_form_left_as_the_docs_page_fills_it_overrides_no_guess(server):

@@ -1,4 +1,7 @@
-"""The examples of `/docs`. Each runs as it stands against a server started with `--demo`."""
+"""The examples of `/docs`. Each runs as it stands against a server started with `--demo`.
+
+An example may be run on a live service, so whatever changes anything does so on a model of its own.
+"""
 
 from itertools import compress
 
@@ -7,7 +10,7 @@ import numpy as np
 from tagwright.datasets import Dataset
 from tagwright.training.demo import DIGITS, TICKETS
 
-_SONGS = "songs"
+_OWN_MODEL = "docs-example"
 
 
 def body_examples() -> dict[str, dict[str, object]]:
@@ -16,26 +19,32 @@ def body_examples() -> dict[str, dict[str, object]]:
     rows = np.asarray(digits.rows.numbers[:3]).tolist()
     texts = tickets.rows.strings["text"][:12]
     one = {"model": DIGITS.model, "features": rows[:1]}
+    ticket = {"model": TICKETS.model, "texts": ["I was charged twice this month."]}
+    labelled_texts = {"texts": texts, "labels": _labels(tickets, len(texts))}
     return {
         "predict": {
             "One row": one,
             "The two best labels": {**one, "ids": ["first"], "max_labels": 2, "max_scores": 2},
+            "A text, at 90% precision": {**ticket, "precision": 0.9},
             "The paper's rule": {**one, "decision": "gamma"},
         },
-        "explain": {"One row": one},
+        "explain": {"One row": one, "Why not this label?": {**ticket, "explain_labels": ["bug"]}},
         "train": {
             "Feature vectors": _songs(),
-            "Texts": {"model": "tickets", "texts": texts, "labels": _labels(tickets, len(texts))},
+            "Texts": {"model": f"{_OWN_MODEL}-texts", **labelled_texts},
         },
         "evaluate": {"Three rows": {**one, "features": rows, "labels": _labels(digits, 3)}},
         "set_alias": {"The newest version": {"version": "latest"}},
+        "send_feedback": {
+            "One row": {"ids": ["song-1"], "features": [[118, 0.2]], "labels": [["lively"]]}
+        },
+        "retrain": {"With all the feedback": {}},
     }
 
 
-def parameter_example(operation: str, name: str) -> str | None:
-    # What deletes or replaces a version is shown on the model that the /train example makes.
-    on_songs = operation in ("delete_model", "delete_version", "import_version", "rollback")
-    model = _SONGS if on_songs else DIGITS.model
+def parameter_example(method: str, name: str) -> str | None:
+    """The value of a path's parameter. Only a `get` is shown on a model that may be in use."""
+    model = DIGITS.model if method == "get" else _OWN_MODEL
     return {"name": model, "version": "1", "alias": "staging"}.get(name)
 
 
@@ -50,4 +59,4 @@ def _songs() -> dict[str, object]:
         for tempo, brightness in rows
     ]
     names = ["tempo", "brightness"]
-    return {"model": _SONGS, "feature_names": names, "features": rows, "labels": labels}
+    return {"model": _OWN_MODEL, "feature_names": names, "features": rows, "labels": labels}

@@ -72,15 +72,18 @@ def _completed(document: dict[str, Any]) -> dict[str, Any]:
         schemas.pop(unused, None)
     examples = body_examples()
     for path, operations in document["paths"].items():
-        for operation in operations.values():
-            _complete_operation(path, operation, examples.get(operation["operationId"], {}))
+        for method, operation in operations.items():
+            own_examples = examples.get(operation["operationId"], {})
+            _complete_operation(method, path, operation, own_examples)
     return document
 
 
-def _complete_operation(path: str, operation: dict[str, Any], examples: dict[str, object]) -> None:
+def _complete_operation(
+    method: str, path: str, operation: dict[str, Any], examples: dict[str, object]
+) -> None:
     for parameter in operation.get("parameters", ()):
         if parameter["in"] == "path":
-            if example := parameter_example(operation["operationId"], parameter["name"]):
+            if example := parameter_example(method, parameter["name"]):
                 parameter["example"] = example
         else:
             parameter["schema"] = _not_null(parameter["schema"])
