@@ -13,7 +13,7 @@ test: $(VENV)/.development
 	$(BIN)/python -m tagwright.training.precompile
 	$(BIN)/pytest --numprocesses 2 --dist loadscope -m "not system"
 
-# Needs PostgreSQL, PgBouncer, SeaweedFS, rclone, docker-compose and Chromium: see .ci/run.
+# Needs PostgreSQL, PgBouncer, SeaweedFS, rclone, docker-compose, Chromium and Firefox: see .ci/run.
 test-system: $(VENV)/.development
 	$(BIN)/python -m tagwright.training.precompile
 	$(BIN)/pytest --numprocesses 2 --dist loadscope -m system
