@@ -13,7 +13,7 @@ from tagwright.datasets import formats
 from tagwright.datasets.conform import align
 from tagwright.datasets.dataset import Columns, Rows
 from tagwright.datasets.files.reading import prepared
-from tagwright.datasets.files.source import Source, no_rows
+from tagwright.datasets.files.source import DEFAULT_MAX_BYTES, Source, no_rows
 from tagwright.datasets.requests.rows import read_rows
 from tagwright.errors import InvalidInputError
 from tagwright.schemas.datasets import ReadOptions
@@ -62,6 +62,8 @@ def stream_records(
     batch_size: int = 1000,
     id_column: str | None = None,
     set_aside: bool = False,
+    filename: str | None = None,
+    max_unpacked_bytes: int = DEFAULT_MAX_BYTES,
 ) -> Iterator[RowsToTag]:
     """The rows of a file in a model's `columns`. Any others, such as tags, are left out.
 
@@ -70,7 +72,8 @@ def stream_records(
     a table's bad rows are handed over rather than raised, and a batch may have no other.
     """
     path, options = Path(path), options or ReadOptions()
-    given = Source(path, path.name.lower(), options, model_columns=frozenset(columns.names))
+    name = (filename or path.name).lower()
+    given = Source(path, name, options, max_unpacked_bytes, model_columns=frozenset(columns.names))
     done = 0
     said: set[str] = set()
     with prepared(replace(given, bad_lines={} if set_aside else None)) as source:
