@@ -5,9 +5,9 @@ import pytest
 
 from tagwright.datasets import fingerprint
 from tagwright.errors import BusyError, ConflictError, InvalidInputError, NotFoundError
-from tagwright.schemas.spec import TrainSpec
-from tagwright.store.jobs import Idempotency, NewJob
-from tests.support.stores import finish, open_store, publish, queue, small_dataset, stored_keys
+from tagwright.store.jobs import NewJob
+from tagwright.store.repeats import Idempotency
+from tests.support.stores import finish, open_store, publish, put, queue, small_dataset, stored_keys
 
 
 def at_once(count, action):
@@ -28,6 +28,30 @@ def test_an_upload_comes_back_as_it_went_in(store):
     assert store.datasets.page().datasets == [second, first]
 
 
+def test_equal_uploads_share_a_file_that_goes_with_the_last_of_them(store):
+    first, second = (store.datasets.add(small_dataset(), filename=name) for name in "ab")
+    assert (first.id != second.id, second.filename, len(stored_keys(store))) == (True, "b", 1)
+    store.datasets.delete(first.id)
+    assert fingerprint(store.datasets.load(second.id)) == fingerprint(small_dataset())
+    store.datasets.delete(second.id)
+    assert stored_keys(store) == set()
+
+
+@pytest.mark.parametrize("harm", [put, lambda store, key: store.files.delete(key)])
+def test_an_upload_never_shares_a_file_that_is_damaged_or_lost(store, harm):
+    store.datasets.add(small_dataset())
+    harm(store, *stored_keys(store))
+    assert store.datasets.load(store.datasets.add(small_dataset()).id).summary.n_rows == 40
+
+
+def test_rows_survive_the_deletion_of_their_twin_while_they_are_being_stored(store):
+    twin = store.datasets.add(small_dataset())
+    with store.datasets.staged(small_dataset()) as staged:
+        store.datasets.delete(twin.id)
+        job = store.jobs.add(NewJob("train", "songs"), staged, keep_as="songs.csv")
+    assert store.datasets.load(job.dataset).summary.n_rows == 40
+
+
 def test_an_upload_stays_while_a_job_needs_it(store):
     dataset = store.datasets.add(small_dataset())
     job = queue(store, data=dataset.id)
@@ -44,8 +68,8 @@ def test_an_upload_stays_while_a_job_needs_it(store):
 
 def test_inline_rows_go_with_their_job_unless_kept(store):
     inline = queue(store)
-    with store.datasets.staged(small_dataset()) as staged:
-        kept = store.jobs.add(NewJob("train", "songs", TrainSpec()), staged, keep_as="songs.csv")
+    with store.datasets.staged(small_dataset(seed=1)) as staged:
+        kept = store.jobs.add(NewJob("train", "songs"), staged, keep_as="songs.csv")
     assert (inline.dataset, len(stored_keys(store))) == (None, 2)
     store.jobs.cancel(inline.id)
     store.jobs.cancel(kept.id)
@@ -71,7 +95,7 @@ def test_the_queue_limit_holds_under_a_race_and_counts_only_waiting_jobs(place):
     with open_store(place, max_queued_jobs=3) as store:
         first = queue(store, idempotency=Idempotency("key", "request"))
         at_once(6, try_to_queue)
-        assert store.jobs.page().total == len(stored_keys(store)) == 3
+        assert (store.jobs.page().total, len(stored_keys(store))) == (3, 1)
         with pytest.raises(BusyError, match="TAGWRIGHT_MAX_QUEUED_JOBS"):
             store.jobs.check_room()
         assert queue(store, idempotency=Idempotency("key", "request")).id == first.id
@@ -82,7 +106,7 @@ def test_the_queue_limit_holds_under_a_race_and_counts_only_waiting_jobs(place):
 def test_only_one_of_many_becomes_a_models_first_job(store):
     def add_first():
         with store.datasets.staged(small_dataset()) as staged:
-            return store.jobs.add_first(NewJob("train", "demo", TrainSpec()), staged)
+            return store.jobs.add_first(NewJob("train", "demo"), staged)
 
     assert sum(job is not None for job in at_once(4, add_first)) == 1
     finish(store, store.leases.claim())

@@ -4,10 +4,10 @@ import pytest
 
 from tagwright.datasets import read_inline
 from tagwright.schemas.info import ModelInfo
-from tagwright.schemas.spec import TrainSpec
 from tagwright.settings import Settings
 from tagwright.store import Store
 from tagwright.store.jobs import NewJob
+from tagwright.store.trained import Trained
 from tests.support.backends import Postgres, Seaweed
 from tests.support.server import songs
 
@@ -65,7 +65,7 @@ def put(store, key, content=b"content"):
 
 
 def queue(store, model="songs", *, promote=True, data=None, **fields):
-    new = NewJob("train", model, spec=TrainSpec(), promote=promote, **fields)
+    new = NewJob("train", model, spec={}, promote=promote, **fields)
     if data is not None:
         return store.jobs.add(new, data)
     with store.datasets.staged(small_dataset()) as staged:
@@ -77,7 +77,7 @@ def finish(store, lease, content=b"bundle", **fields):
     with store.scratch() as folder:
         (folder / "bundle").write_bytes(content)
         store.leases.write_bundle(lease, folder / "bundle")
-    return store.leases.publish(lease, _model_info(**fields), len(content))
+    return store.leases.publish(lease, Trained(model_info(**fields), len(content)))
 
 
 def publish(store, model="songs", *, promote=True, **fields):
@@ -86,7 +86,7 @@ def publish(store, model="songs", *, promote=True, **fields):
     return store.jobs.get(job.id)
 
 
-def _model_info(labels=("calm", "sad"), description=None, warnings=()):
+def model_info(labels=("calm", "sad"), description=None, warnings=()):
     return ModelInfo(
         algorithm="bilas",
         params={},

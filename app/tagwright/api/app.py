@@ -21,7 +21,7 @@ from tagwright.api.gateway import Gateway
 from tagwright.api.http.problems import error_reply, routing_reply
 from tagwright.api.inference import routes as inference
 from tagwright.api.openapi import publish_openapi
-from tagwright.api.routes import datasets, jobs, models, operations, predict, train
+from tagwright.api.routes import datasets, feedback, jobs, models, operations, predict, train
 from tagwright.errors import InvalidInputError
 from tagwright.schemas.base import describe_errors
 from tagwright.serving.siblings import Siblings
@@ -56,7 +56,17 @@ def create_app(settings: Settings, siblings: Siblings | None, draining: threadin
         # Even unused it slows each request, and in use it would export messages that quote data.
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
-    for module in (predict, train, jobs, models, datasets, operations, inference, console):
+    for module in (
+        predict,
+        train,
+        jobs,
+        models,
+        feedback,
+        datasets,
+        operations,
+        inference,
+        console,
+    ):
         app.include_router(module.router)
     app.add_middleware(Gateway)
     publish_openapi(app, settings.root_path)

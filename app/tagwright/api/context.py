@@ -16,9 +16,11 @@ from tagwright.api.http.logs import RequestLog
 from tagwright.api.http.metrics import Metrics
 from tagwright.api.parsing.processes import ParserProcesses
 from tagwright.serving.cache import Loaded
+from tagwright.serving.counting import TrafficCounter
 from tagwright.serving.predictor import Predictor
 from tagwright.serving.registry import Registry
 from tagwright.serving.siblings import Siblings
+from tagwright.serving.traffic import TrafficReports
 from tagwright.settings import Settings
 from tagwright.store import Store
 from tagwright.tagger.decision import Decided
@@ -48,9 +50,11 @@ class Context:
         self.request_log = RequestLog(settings)
         stack.callback(self.request_log.flush)
         self.registry = Registry(self.store, settings.model_cache_bytes, siblings)
+        self._counter = TrafficCounter(self.store.traffic)
+        self.traffic = TrafficReports(self.store, self._counter)
         self.predictor = Predictor(settings, self._count)
         self.parsers = ParserProcesses(settings.read_timeout_seconds)
-        for part in (self.registry, self.predictor, self.parsers):
+        for part in (self._counter, self.registry, self.predictor, self.parsers):
             stack.callback(part.close)
         self.waiters_turn = asyncio.Lock()
         self.requests_in_flight = self.requests_waiting = self.buffered_bytes = 0
@@ -61,6 +65,7 @@ class Context:
         return await asyncio.get_running_loop().run_in_executor(self._threads, work)
 
     def _count(self, loaded: Loaded, decided: Decided) -> None:
+        self._counter.count(loaded, decided)
         n_labelled = int(np.count_nonzero(decided.chosen.any(axis=1)))
         self.metrics.count_rows(loaded.model, len(decided.chosen), len(decided.chosen) - n_labelled)
 

@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from tagwright.schemas.comparison import Comparison
 from tagwright.schemas.report import Report
 
 JobKind = Literal["train", "evaluate"]
@@ -25,12 +26,15 @@ class Job(BaseModel):
     id: str
     kind: JobKind
     model: str
-    dataset: str | None = Field(None, description="The upload that it reads; null for inline rows.")
+    dataset: str | None = Field(None, description="The first of `datasets`, if there is one.")
+    datasets: list[str] = Field([], description="The uploads that it reads.")
     status: JobStatus
+    queue_position: int | None = Field(None, description="1 is next; null unless queued.")
     progress: Progress
     version: int | None = Field(description="The version published, or the one evaluated.")
     promoted: bool | None
     result: Report | None
+    comparison: Comparison | None = Field(None, description="With `against` or `if_better`.")
     error: JobError | None
     warnings: list[str] = Field([], description="From reading the data, then from the work itself.")
     attempts: int

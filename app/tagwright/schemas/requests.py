@@ -4,17 +4,23 @@ Rows and labels are typed for the documentation only. `tagwright.datasets` valid
 it can name the row and the column, and needs no copy to do so.
 """
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Final, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, Field, SkipValidation, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SkipValidation, model_validator
 
+from tagwright.errors import InvalidInputError
 from tagwright.schemas.base import DEFAULT_MODEL, PRODUCTION, Alias, ModelName, Request
 from tagwright.schemas.datasets import ReadOptions
-from tagwright.schemas.prediction import PredictOptions
+from tagwright.schemas.models import AbsentLabels
+from tagwright.schemas.prediction import ChoiceOptions, PredictOptions
 from tagwright.schemas.spec import TrainSpec
 
 ROW_FIELDS = ("features", "sparse", "records", "texts")
+_LABEL_FIELDS = ("labels", "label_names", "accepted", "rejected")
+_INLINE_FIELDS = (*ROW_FIELDS, *_LABEL_FIELDS, "ids", "times", "groups", "n_features")
+IF_BETTER: Final = "if_better"
 
+Promote = bool | Literal["if_better"]
 DatasetId = Annotated[str, Field(min_length=1, max_length=200)]
 VersionNumber = Annotated[int, Field(ge=1, lt=2**31, strict=True)]
 
@@ -53,22 +59,44 @@ class RowFields(Request):
         return {name: getattr(self, name) for name in ROW_FIELDS}
 
 
-class LabelledRows(RowFields):
+class Uploads(Request):
+    dataset: DatasetId | None = Field(None, description="An upload, in place of rows or a file.")
+
+    @property
+    def uploads(self) -> list[str]:
+        several = getattr(self, "datasets", None)
+        if several and self.dataset:
+            raise InvalidInputError("Give `dataset` or `datasets`, and not both.")
+        return several or ([self.dataset] if self.dataset else [])
+
+
+class LabelledRows(Uploads, RowFields):
     """Rows with their labels, or the id of an upload that has both."""
 
-    labels: SkipValidation[list[list[str | int]] | None] = Field(
-        None, description="One list of names a row, or 0/1 rows beside `label_names`."
+    labels: SkipValidation[list[list[str | int | None]] | None] = Field(
+        None, description="One list of names a row, or rows of 0, 1 and null beside `label_names`."
     )
     label_names: SkipValidation[list[str | int] | None] = None
-    dataset: DatasetId | None = Field(None, description="An upload, in place of rows and labels.")
+    ids: SkipValidation[list[str | int | None] | None] = Field(None, description="One a row.")
+
+    def inline_fields(self) -> dict[str, Any]:
+        """What was given of the fields that hold something for each row, or describe the rows."""
+        values = {name: getattr(self, name, None) for name in _INLINE_FIELDS}
+        return {name: value for name, value in values.items() if value is not None}
+
+    def without_rows(self) -> Self:
+        return self.model_copy(update=dict.fromkeys(self.inline_fields()))
+
+    @property
+    def needs_rows(self) -> bool:
+        return True
 
     @model_validator(mode="after")
     def _take_one_source(self) -> Self:
-        inline = (*ROW_FIELDS, "labels", "label_names", "n_features")
-        given = [name for name in inline if getattr(self, name, None) is not None]
-        if self.dataset is not None and given:
+        given = list(self.inline_fields())
+        if self.uploads and given:
             raise ValueError(f"`dataset` has its own rows and labels. Leave out `{given[0]}`.")
-        if self.dataset is None and not given:
+        if self.needs_rows and not self.uploads and not given:
             raise ValueError(
                 "There are no rows. Give `labels` with one of `features`, `sparse`, `records` "
                 "and `texts`, or the id of an upload as `dataset`."
@@ -76,21 +104,75 @@ class LabelledRows(RowFields):
         return self
 
 
-class TrainOptions(TrainSpec):
-    """How to train, and where the version goes. The multipart form has these fields too."""
+class TrainPlan(TrainSpec):
+    """How to train, and what becomes of the version and its rows."""
 
-    model: ModelName = DEFAULT_MODEL
-    promote: bool = Field(True, description="Whether the new version takes `production`.")
-    feature_names: SkipValidation[list[str] | None] = None
+    promote: Promote = Field(True, description="Whether the new version takes `production`.")
+    absent_labels: AbsentLabels = Field(
+        "negative", description="What a label is on the rows of an upload that never uses it."
+    )
+    keep_data: bool = Field(True, description="Keeps the rows with the version, for retraining.")
 
     def spec(self) -> TrainSpec:
         return TrainSpec(**{name: getattr(self, name) for name in TrainSpec.model_fields})
+
+    def settings(self) -> dict[str, object]:
+        """What a retraining takes over."""
+        return self.model_dump(mode="json", include={*TrainSpec.model_fields, "keep_data"})
+
+
+class TrainOptions(TrainPlan):
+    """The multipart form has these fields too."""
+
+    model: ModelName = DEFAULT_MODEL
+    datasets: Annotated[list[DatasetId], Field(max_length=1000)] | None = Field(
+        None, description="Uploads to join. A later row replaces an earlier one with its id."
+    )
+    feature_names: SkipValidation[list[str] | None] = None
+
+
+def _hide_defaults(schema: dict[str, Any]) -> None:
+    # A form that was filled with them would override what `production` was trained with.
+    for field in schema["properties"].values():
+        field.pop("default", None)
+
+
+class RetrainOptions(TrainOptions):
+    """A setting that is left out is `production`'s.
+
+    But `promote` is then `if_better`, and `absent_labels` is `unknown`.
+    """
+
+    model_config = ConfigDict(json_schema_extra=_hide_defaults)
+
+    skip_unchanged: bool = Field(
+        False, description="Return the last such job if `production` and the feedback are as then."
+    )
+
+    @model_validator(mode="after")
+    def _suit_the_algorithm(self) -> Self:
+        return self  # The algorithm is not known until `production`'s settings are.
+
+    def changes(self) -> dict[str, object]:
+        return self.model_dump(mode="json", include=set(TrainPlan.model_fields), exclude_unset=True)
 
 
 class TrainRequest(LabelledRows, TrainOptions):
     n_features: Annotated[int, Field(ge=1, lt=2**31, strict=True)] | None = Field(
         None, description="The width of `sparse` rows. By default the highest index plus one."
     )
+    times: SkipValidation[list[float | str | None] | None] = Field(
+        None, description="A date or a number for each row. The latest rows are held out."
+    )
+    groups: SkipValidation[list[str | int | None] | None] = Field(
+        None, description="One a row. A group is held out whole."
+    )
+
+
+class RetrainRequest(RetrainOptions, TrainRequest):
+    @property
+    def needs_rows(self) -> bool:
+        return False
 
 
 class VersionChoice(Request):
@@ -102,18 +184,37 @@ class VersionChoice(Request):
         return PRODUCTION if self.version is None else self.version
 
 
-class EvaluateRequest(LabelledRows, VersionChoice):
-    pass
+class EvaluateOptions(ChoiceOptions, VersionChoice):
+    model_config = ConfigDict(strict=False)  # A form has only text.
+
+    against: VersionReference | None = Field(None, description="A version to compare it with.")
+    feedback: bool = Field(False, description="The model's feedback, in place of rows.")
+
+    def choice(self) -> ChoiceOptions:
+        return ChoiceOptions(**{name: getattr(self, name) for name in ChoiceOptions.model_fields})
+
+
+class EvaluateRequest(LabelledRows, EvaluateOptions):
+    @property
+    def needs_rows(self) -> bool:
+        return not self.feedback
+
+    @model_validator(mode="after")
+    def _take_feedback_alone(self) -> Self:
+        if self.feedback and (self.uploads or self.inline_fields()):
+            raise ValueError("`feedback` stands in place of rows. Leave out the one or the other.")
+        return self
 
 
 class PredictRequest(PredictOptions, RowFields, VersionChoice):
     pass
 
 
-class DataForm(ReadOptions):
+class DataForm(Uploads, ReadOptions):
     """The fields beside a form's `file`."""
 
-    dataset: DatasetId | None = Field(None, description="An upload, in place of `file`.")
+    def takes_file(self, *, sent: bool) -> bool:
+        return not self.uploads
 
     def read_options(self) -> ReadOptions:
         return ReadOptions(**self.model_dump(include=set(ReadOptions.model_fields)))
@@ -123,8 +224,16 @@ class TrainForm(DataForm, TrainOptions):
     pass
 
 
-class EvaluateForm(DataForm, VersionChoice):
-    pass
+class RetrainForm(DataForm, RetrainOptions):
+    def takes_file(self, *, sent: bool) -> bool:
+        return sent and not self.uploads
+
+
+class EvaluateForm(DataForm, EvaluateOptions):
+    def takes_file(self, *, sent: bool) -> bool:
+        if self.feedback and self.uploads:
+            raise InvalidInputError("Give `dataset` or `feedback`, and not both.")
+        return not self.feedback and not self.uploads
 
 
 class AliasRequest(Request):

@@ -1,18 +1,19 @@
 """The job table as callers use it. Workers use it through `leases`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, Connection, Row, func, insert, select, update
 
-from tagwright.errors import BusyError, InvalidInputError, NotFoundError
+from tagwright.errors import BusyError, NotFoundError
 from tagwright.schemas.jobs import Job, JobList, JobStatus, Progress
-from tagwright.schemas.spec import TrainSpec
 from tagwright.store.catalog import check_model_name, read_entries, read_entry
-from tagwright.store.database import Database, Now, paged
-from tagwright.store.datasets import StagedDataset, read_dataset, record_dataset
+from tagwright.store.database import Database, Now, paged, uses_reserve
+from tagwright.store.datasets import StagedDataset, read_upload, record_dataset
 from tagwright.store.files import Files
 from tagwright.store.keys import dataset_key, is_id, new_id
 from tagwright.store.orphans import discard
+from tagwright.store.repeats import Idempotency, Routine, doing_the_same, signature_now, with_key
 from tagwright.store.tables import UNFINISHED, jobs
 
 _UNCLAIMED = dict.fromkeys(("lease_id", "lease_ends_at", "started_at"))
@@ -20,23 +21,20 @@ QUEUED = {"status": "queued", "stage": "queued", "fraction": 0, **_UNCLAIMED}
 
 
 @dataclass(frozen=True)
-class Idempotency:
-    """Digests of a caller's key and of the request that came with it."""
-
-    key: str
-    request: str
-
-
-@dataclass(frozen=True)
 class NewJob:
     kind: str
     """Callers are shown the part before any dot, which must be a `JobKind`."""
     model: str
-    spec: TrainSpec | None = None
+    spec: dict[str, object] | None = None
     promote: bool = False
+    """Whether it may move `production`."""
     version: int | None = None
     """The version to evaluate."""
     idempotency: Idempotency | None = None
+    in_turn: bool = False
+    """Whether it waits for the model's earlier jobs that may move `production`."""
+    routine: Routine | None = None
+    warnings: tuple[str, ...] = ()
 
 
 class Jobs:
@@ -45,14 +43,14 @@ class Jobs:
         self._files = files
         self._max_queued = max_queued
 
-    def add(self, new: NewJob, data: StagedDataset | str, *, keep_as: str | None = None) -> Job:
-        """Queue a job, or return the one that has its idempotency key.
+    def add(self, new: NewJob, *data: StagedDataset | str, keep_as: str | None = None) -> Job:
+        """Queue a job, or return the one that it would repeat.
 
-        `data` is an upload's id or new rows. New rows go when the job ends, unless `keep_as`
-        gives the file name to list them under.
+        `data` is ids of uploads, or new rows. `keep_as` lists new rows as an upload with that
+        file name.
         """
         with self._database.write() as connection:
-            first = new.idempotency and _replay(connection, new.idempotency)
+            first = _repeated(connection, new.model, new.idempotency, new.routine)
             return first or self._add(connection, new, data, keep_as)
 
     def add_first(self, new: NewJob, data: StagedDataset) -> Job | None:
@@ -60,15 +58,17 @@ class Jobs:
         with self._database.write() as connection:
             if _is_taken(connection, new.model):
                 return None
-            return self._add(connection, new, data, None)
+            return self._add(connection, new, [data], None)
 
     def is_taken(self, model: str) -> bool:
         with self._database.read() as connection:
             return _is_taken(connection, model)
 
-    def replay(self, idempotency: Idempotency) -> Job | None:
+    def repeated(
+        self, model: str, idempotency: Idempotency | None, routine: Routine | None
+    ) -> Job | None:
         with self._database.read() as connection:
-            return _replay(connection, idempotency)
+            return _repeated(connection, model, idempotency, routine)
 
     def check_room(self) -> None:
         with self._database.read() as connection:
@@ -93,8 +93,8 @@ class Jobs:
         newest_first = select(jobs).where(*wanted).order_by(jobs.c.number.desc())
         with self._database.read() as connection:
             rows = connection.execute(paged(newest_first, limit, offset)).all()
-            total = _count(connection, *wanted)
-        return JobList(jobs=[_job(row) for row in rows], total=total)
+            listed = [_job(connection, row) for row in rows]
+            return JobList(jobs=listed, total=_count(connection, *wanted))
 
     def counts(self) -> dict[tuple[str, JobStatus], int]:
         """How many jobs there are, by model and status."""
@@ -102,6 +102,7 @@ class Jobs:
         with self._database.read() as connection:
             return {(model, status): count for model, status, count in connection.execute(query)}
 
+    @uses_reserve
     def cancel(self, job_id: str) -> Job:
         """From here on the job cannot publish. Its worker finds out at its next heartbeat."""
         if (job := self.get(job_id)).finished:
@@ -113,34 +114,44 @@ class Jobs:
         return job
 
     def _add(
-        self, connection: Connection, new: NewJob, data: StagedDataset | str, keep_as: str | None
+        self,
+        connection: Connection,
+        new: NewJob,
+        data: Sequence[StagedDataset | str],
+        keep_as: str | None,
     ) -> Job:
         check_model_name(new.model)
         self._check_room(connection)
         if new.version is not None:
             read_entry(connection, new.model).resolve(new.model, new.version)
-        if isinstance(data, str):
-            dataset_id, warnings = data, read_dataset(connection, data).warnings
-        else:
-            dataset_id, warnings = data.id, data.summary.warnings
-            if keep_as is not None:
-                record_dataset(connection, data, keep_as)
+        inputs, warnings = [], []
+        for source in data:
+            if isinstance(source, StagedDataset) and keep_as is None:
+                inputs.append({"file_id": source.file.settle(connection), "upload": None})
+                warnings += source.summary.warnings
+                continue
+            if isinstance(source, StagedDataset):
+                source = record_dataset(connection, source, keep_as)
+            upload = read_upload(connection, source)
+            inputs.append({"file_id": upload.file_id, "upload": upload.id})
+            warnings += upload.info["warnings"]
         job_id = new_id()
         connection.execute(
             insert(jobs).values(
                 id=job_id,
                 kind=new.kind,
                 model=new.model,
-                spec=new.spec and new.spec.model_dump(mode="json"),
+                spec=new.spec,
                 promote=new.promote,
                 version=new.version,
-                dataset_id=dataset_id,
-                inline=not isinstance(data, str) and keep_as is None,
+                inputs=inputs,
+                in_turn=new.in_turn,
+                signature=new.routine and signature_now(connection, new.model, new.routine),
                 key_digest=new.idempotency and new.idempotency.key,
                 request_digest=new.idempotency and new.idempotency.request,
                 **QUEUED,
                 attempts=0,
-                warnings=warnings,
+                warnings=list(dict.fromkeys([*warnings, *new.warnings])),
                 created_at=Now(),
             )
         )
@@ -157,9 +168,9 @@ class Jobs:
 def end_jobs(
     connection: Connection, which: ColumnElement[bool], status: JobStatus, **values: object
 ) -> list[str]:
-    """Finish the unfinished jobs among `which`. Returns the keys of the files that they free."""
-    inline = select(jobs.c.dataset_id).where(which, UNFINISHED, jobs.c.inline)
-    freed = [dataset_key(dataset_id) for dataset_id in connection.scalars(inline)]
+    """Finish the unfinished jobs among `which`. Returns the keys of files that may now go."""
+    ending = connection.scalars(select(jobs.c.inputs).where(which, UNFINISHED))
+    freed = [dataset_key(each["file_id"]) for inputs in ending for each in inputs]
     connection.execute(
         update(jobs)
         .where(which, UNFINISHED)
@@ -173,17 +184,14 @@ def _is_taken(connection: Connection, model: str) -> bool:
     return n_jobs > 0 or model in read_entries(connection, [model])
 
 
-def _replay(connection: Connection, idempotency: Idempotency) -> Job | None:
-    row = connection.execute(select(jobs).where(jobs.c.key_digest == idempotency.key)).first()
-    if row is None:
-        return None
-    if row.request_digest != idempotency.request:
-        raise InvalidInputError(
-            f"This Idempotency-Key was used for job {row.id}, whose request was different. "
-            "Use a new key for a new request.",
-            code="idempotency_mismatch",
-        )
-    return _job(row)
+def _repeated(
+    connection: Connection, model: str, idempotency: Idempotency | None, routine: Routine | None
+) -> Job | None:
+    row = idempotency and with_key(connection, idempotency)
+    # A new key is a wish for a new job, unless the caller says otherwise.
+    if row is None and routine and (idempotency is None or routine.skip_unchanged):
+        row = doing_the_same(connection, model, routine)
+    return None if row is None else _job(connection, row)
 
 
 def _count(connection: Connection, *conditions: ColumnElement[bool]) -> int:
@@ -194,13 +202,19 @@ def _count(connection: Connection, *conditions: ColumnElement[bool]) -> int:
 def _read_job(connection: Connection, job_id: str) -> Job:
     query = select(jobs).where(jobs.c.id == job_id)
     if is_id(job_id) and (row := connection.execute(query).first()):
-        return _job(row)
+        return _job(connection, row)
     raise NotFoundError(f"There is no job {job_id[:80]!r}. The list of jobs gives their ids.")
 
 
-def _job(row: Row) -> Job:
+def _job(connection: Connection, row: Row) -> Job:
+    uploads = [each["upload"] for each in row.inputs if each["upload"]]
+    position = None
+    if row.status == "queued":
+        position = _count(connection, jobs.c.status == "queued", jobs.c.number <= row.number)
     return Job(
         **row._asdict() | {"kind": row.kind.partition(".")[0]},
-        dataset=None if row.inline else row.dataset_id,
+        dataset=next(iter(uploads), None),
+        datasets=uploads,
+        queue_position=position,
         progress=Progress(stage=row.stage, fraction=row.fraction),
     )

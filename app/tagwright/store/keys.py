@@ -6,12 +6,22 @@ from uuid import uuid4
 BUNDLES = "bundles"
 DATASETS = "datasets"
 MARKER = "tagwright-store.json"
+DIGEST_DIGITS = 12
 
 _ID = "[0-9a-f]{32}"
 
 
 def new_id() -> str:
     return uuid4().hex
+
+
+def new_file_id(digest: str) -> str:
+    """It ends as its content's digest begins, which is how an equal file is found.
+
+    The rest is random. If the digest alone named a file, one that was being removed for lack of a
+    record could be taken up by a new record at the same moment.
+    """
+    return new_id()[:-DIGEST_DIGITS] + digest[:DIGEST_DIGITS]
 
 
 def is_id(text: str) -> bool:

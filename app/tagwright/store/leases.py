@@ -6,10 +6,11 @@ that lease, so one that was cancelled, paused or cut off can change nothing.
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, and_, select, update
+from sqlalchemy import ColumnElement, Connection, Row, and_, exists, select, update
 
-from tagwright.schemas.info import ModelInfo
+from tagwright.schemas.comparison import Comparison
 from tagwright.schemas.jobs import JobError, Progress
 from tagwright.schemas.report import Report
 from tagwright.store.database import Database, Now
@@ -17,11 +18,19 @@ from tagwright.store.files import Files
 from tagwright.store.jobs import QUEUED, end_jobs
 from tagwright.store.keys import bundle_key, new_id
 from tagwright.store.orphans import discard
-from tagwright.store.publishing import add_version, promote_for_job
 from tagwright.store.tables import jobs
+from tagwright.store.trained import Trained, publish_trained
 
 _LAPSED = (jobs.c.status == "running") & (jobs.c.lease_ends_at <= Now())
-_CLAIMABLE = select(jobs).where((jobs.c.status == "queued") | _LAPSED).order_by(jobs.c.number)
+_earlier = jobs.alias("earlier")
+_MUST_WAIT = jobs.c.in_turn & exists().where(
+    _earlier.c.status.in_(("queued", "running")),
+    _earlier.c.model == jobs.c.model,
+    _earlier.c.number < jobs.c.number,
+    _earlier.c.promote,
+)
+_READY = (jobs.c.status == "queued") & ~_MUST_WAIT
+_CLAIMABLE = select(jobs).where(_READY | _LAPSED).order_by(jobs.c.number)
 
 
 @dataclass(frozen=True)
@@ -33,8 +42,12 @@ class Lease:
     attempt: int
     kind: str
     model: str
-    dataset_id: str
-    spec: dict[str, object] | None
+    file_ids: list[str]
+    """Of the datasets that it reads, in order."""
+    uploads: list[str]
+    promote: bool
+    spec: dict[str, Any] | None
+    """As its kind wrote it."""
     version: int | None
 
 
@@ -82,12 +95,13 @@ class Leases:
         discard(self._database, self._files, freed)
         return held is not None
 
-    def finish(self, lease: Lease, report: Report) -> bool:
+    def finish(self, lease: Lease, report: Report, comparison: Comparison | None = None) -> bool:
         """End an evaluation."""
+        compared = comparison and comparison.model_dump(mode="json")
         freed = []
         with self._database.write() as connection:
             if job := connection.execute(select(jobs).where(_held(lease))).first():
-                freed = _succeed(connection, job, report, report.warnings)
+                freed = _succeed(connection, job, report, report.warnings, comparison=compared)
         discard(self._database, self._files, freed)
         return job is not None
 
@@ -95,18 +109,13 @@ class Leases:
         """Store the attempt's bundle, from a scratch folder, ahead of `publish`."""
         self._files.put(bundle_key(lease.id), path)
 
-    def publish(self, lease: Lease, info: ModelInfo, size_bytes: int) -> bool:
+    def publish(self, lease: Lease, trained: Trained) -> bool:
         """Number the version, move the alias and finish the job, all or none."""
         freed = []
         with self._database.write() as connection:
             if job := connection.execute(select(jobs).where(_held(lease))).first():
-                version = add_version(connection, job.model, lease.id, size_bytes, info, job.id)
-                promoted = job.promote and promote_for_job(
-                    connection, job.model, version, job.number
-                )
-                freed = _succeed(
-                    connection, job, info.report, info.warnings, version=version, promoted=promoted
-                )
+                warnings, values = publish_trained(connection, job, lease.id, trained)
+                freed = _succeed(connection, job, trained.info.report, warnings, **values)
         discard(self._database, self._files, [*freed, bundle_key(lease.id)])
         return job is not None
 
@@ -129,7 +138,9 @@ class Leases:
             attempt=job.attempts + 1,
             kind=job.kind,
             model=job.model,
-            dataset_id=job.dataset_id,
+            file_ids=[each["file_id"] for each in job.inputs],
+            uploads=[each["upload"] for each in job.inputs if each["upload"]],
+            promote=job.promote,
             spec=job.spec,
             version=job.version,
         )

@@ -2,7 +2,7 @@
 
 import re
 
-from sqlalchemy import Connection, Row, delete, func, select
+from sqlalchemy import ColumnElement, Connection, Row, delete, func, select
 
 from tagwright.errors import ConflictError, InvalidInputError, NotFoundError
 from tagwright.schemas.base import LATEST, PRODUCTION
@@ -20,10 +20,12 @@ from tagwright.store.catalog import (
     read_entries,
     read_entry,
 )
-from tagwright.store.database import Database, paged
+from tagwright.store.database import Database, paged, uses_reserve
+from tagwright.store.feedback import clear_feedback
 from tagwright.store.files import Files
 from tagwright.store.jobs import end_jobs
-from tagwright.store.keys import bundle_key
+from tagwright.store.keys import bundle_key, dataset_key
+from tagwright.store.lineage import Lineage, read_lineage
 from tagwright.store.orphans import discard
 from tagwright.store.publishing import move_alias, note_change
 from tagwright.store.tables import UNFINISHED, aliases, history, jobs, models, store, versions
@@ -58,6 +60,7 @@ class Models:
         light = versions.c["version", "summary", "size_bytes", "created_at"]
         with self._database.read() as connection:
             summary = _read_summary(connection, name)
+            earlier = next(iter(read_entry(connection, name).fallbacks), None)
             rows = connection.execute(
                 select(*light).where(versions.c.model == name).order_by(versions.c.version)
             ).all()
@@ -71,11 +74,15 @@ class Models:
             )
             for row in rows
         ]
-        return ModelDetail(**dict(summary), versions=listed)
+        return ModelDetail(**dict(summary), versions=listed, rollback_to=earlier)
 
     def version(self, name: str, ref: int | str) -> VersionInfo:
         with self._database.read() as connection:
             return read_version(connection, name, ref)
+
+    def lineage(self, name: str, ref: int | str) -> Lineage:
+        with self._database.read() as connection:
+            return read_lineage(connection, name, ref)
 
     def bundle_id(self, name: str, ref: int | str) -> tuple[int, str]:
         """The version's number and its bundle's id."""
@@ -84,12 +91,14 @@ class Models:
         version = entry.resolve(name, ref)
         return version, entry.bundles[version]
 
+    @uses_reserve
     def set_alias(self, name: str, alias: str, version: int | str) -> ModelSummary:
         _check_alias(alias)
         with self._database.write() as connection:
             move_alias(connection, name, alias, read_entry(connection, name).resolve(name, version))
             return _read_summary(connection, name)
 
+    @uses_reserve
     def delete_alias(self, name: str, alias: str) -> None:
         _check_alias(alias)
         with self._database.write() as connection:
@@ -101,6 +110,7 @@ class Models:
         with self._database.read() as connection:
             return _rollback_target(connection, name)
 
+    @uses_reserve
     def rollback(self, name: str) -> ModelSummary:
         with self._database.write() as connection:
             target = _rollback_target(connection, name)
@@ -112,6 +122,7 @@ class Models:
             move_alias(connection, name, PRODUCTION, target, remember=False)
             return _read_summary(connection, name)
 
+    @uses_reserve
     def delete_version(self, name: str, ref: int | str) -> None:
         with self._database.write() as connection:
             entry = read_entry(connection, name)
@@ -129,12 +140,10 @@ class Models:
                     f"Job {job_id} is evaluating version {version} of {name!r}. "
                     "Wait for it or cancel it first."
                 )
-            connection.execute(
-                delete(versions).where(versions.c.model == name, versions.c.version == version)
-            )
-            note_change(connection, name)
-        discard(self._database, self._files, [bundle_key(entry.bundles[version])])
+            unwanted = _remove_versions(connection, name, versions.c.version == version)
+        discard(self._database, self._files, unwanted)
 
+    @uses_reserve
     def delete(self, name: str, *, force: bool = False) -> None:
         """With `force`, delete it in spite of its aliases, and cancel its jobs."""
         check_model_name(name)
@@ -156,11 +165,22 @@ class Models:
                 )
             unwanted = end_jobs(connection, jobs.c.model == name, "cancelled")
             connection.execute(delete(aliases).where(aliases.c.model == name))
-            connection.execute(delete(versions).where(versions.c.model == name))
-            note_change(connection, name)
-        if entry:
-            unwanted += map(bundle_key, entry.bundles.values())
+            unwanted += _remove_versions(connection, name)
         discard(self._database, self._files, unwanted)
+
+
+def _remove_versions(connection: Connection, name: str, *which: ColumnElement[bool]) -> list[str]:
+    """Their traffic goes with them, and the feedback with the last. Returns their files' keys."""
+    these = (versions.c.model == name, *which)
+    files = select(versions.c["bundle_id", "rows_file_id", "feedback_file_id"]).where(*these)
+    unwanted = []
+    for bundle_id, *file_ids in connection.execute(files).all():
+        unwanted += [bundle_key(bundle_id), *map(dataset_key, filter(None, file_ids))]
+    connection.execute(delete(versions).where(*these))
+    if not read_entries(connection, [name]):
+        clear_feedback(connection, name)
+    note_change(connection, name)
+    return unwanted
 
 
 def read_version(connection: Connection, name: str, ref: int | str) -> VersionInfo:
@@ -177,6 +197,8 @@ def read_version(connection: Connection, name: str, ref: int | str) -> VersionIn
         size_bytes=row.size_bytes,
         created_at=row.created_at,
         job_id=row.job_id,
+        settings=row.settings,
+        data=row.data,
     )
 
 

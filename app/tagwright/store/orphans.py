@@ -14,10 +14,18 @@ from tagwright.store.tables import UNFINISHED, datasets, jobs, versions
 
 def recorded_keys(connection: Connection) -> set[str]:
     bundle_ids = connection.scalars(select(versions.c.bundle_id)).all()
-    dataset_ids = connection.scalars(
-        select(datasets.c.id).union(select(jobs.c.dataset_id).where(UNFINISHED))
-    )
-    return {*map(keys.bundle_key, bundle_ids), *map(keys.dataset_key, dataset_ids)}
+    file_ids = held_file_ids(connection)
+    return {*map(keys.bundle_key, bundle_ids), *map(keys.dataset_key, file_ids)}
+
+
+def held_file_ids(connection: Connection) -> set[str]:
+    """The files of rows that an upload, a version or an unfinished job has a use for."""
+    held = set(connection.scalars(select(datasets.c.file_id)))
+    for column in (versions.c.rows_file_id, versions.c.feedback_file_id):
+        held.update(connection.scalars(select(column).where(column.is_not(None))))
+    for inputs in connection.scalars(select(jobs.c.inputs).where(UNFINISHED)):
+        held.update(each["file_id"] for each in inputs)
+    return held
 
 
 def stored_files(files: Files) -> dict[str, float]:

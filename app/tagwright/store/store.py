@@ -15,12 +15,14 @@ from tagwright.store.bucket import Bucket
 from tagwright.store.bundles import Bundles
 from tagwright.store.database import Database
 from tagwright.store.datasets import Datasets
+from tagwright.store.feedback import FeedbackTable
 from tagwright.store.files import Files, Folder, MissingFileError
 from tagwright.store.jobs import Jobs
 from tagwright.store.leases import Leases
 from tagwright.store.models import Models
 from tagwright.store.ownership import claim_folder, pair
 from tagwright.store.scratch import check_writable, collect_scratch, scratch_folder
+from tagwright.store.traffic import TrafficTable
 
 
 class Store:
@@ -33,6 +35,10 @@ class Store:
         self.bundles = Bundles(database, files, max_unpacked_bytes=settings.max_unpacked_bytes)
         self.datasets = Datasets(database, files)
         self.jobs = Jobs(database, files, max_queued=settings.max_queued_jobs)
+        self.feedback = FeedbackTable(
+            database, max_rows=settings.max_feedback_rows, max_bytes=settings.max_feedback_bytes
+        )
+        self.traffic = TrafficTable(database)
         self.leases = Leases(
             database,
             files,

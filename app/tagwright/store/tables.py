@@ -13,9 +13,11 @@ from sqlalchemy import (
     ForeignKeyConstraint,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     Table,
     Text,
+    false,
 )
 
 metadata = MetaData(
@@ -43,6 +45,11 @@ models = Table(
     # Only jobs from this number on may still take the alias `production`.
     Column("promotable_from", Integer, nullable=False),
     Column("updated_at", Double, nullable=False),
+    Column("feedback_rows", BigInteger, nullable=False, server_default="0"),
+    Column("feedback_bytes", BigInteger, nullable=False, server_default="0"),
+    # These two only rise: the first with any change to the feedback, the second with a deletion.
+    Column("feedback_revision", BigInteger, nullable=False, server_default="0"),
+    Column("feedback_deletions", BigInteger, nullable=False, server_default="0"),
 )
 
 versions = Table(
@@ -57,6 +64,11 @@ versions = Table(
     Column("summary", JSON, nullable=False),
     Column("info", JSON, nullable=False),
     Column("created_at", Double, nullable=False),
+    # See `lineage.py`.
+    Column("settings", JSON(none_as_null=True)),
+    Column("data", JSON(none_as_null=True)),
+    Column("rows_file_id", Text),
+    Column("feedback_file_id", Text),
 )
 
 aliases = Table(
@@ -88,6 +100,8 @@ datasets = Table(
     Column("size_bytes", BigInteger, nullable=False),
     Column("info", JSON, nullable=False),
     Column("created_at", Double, nullable=False),
+    # Equal uploads, and the versions that were trained on them, share a file.
+    Column("file_id", Text, nullable=False, server_default=""),
 )
 
 jobs = Table(
@@ -99,9 +113,12 @@ jobs = Table(
     Column("model", Text, nullable=False),
     Column("spec", JSON(none_as_null=True)),
     Column("promote", Boolean, nullable=False),
-    Column("dataset_id", Text, nullable=False),
-    # Inline rows have a file but no row in `datasets`, and go when their job ends.
-    Column("inline", Boolean, nullable=False),
+    # A `file_id` and an `upload` for each dataset that it reads. Inline rows are no upload.
+    Column("inputs", JSON, nullable=False, server_default="[]"),
+    # Whether it waits for the model's earlier jobs that may move `production`.
+    Column("in_turn", Boolean, nullable=False, server_default=false()),
+    # See `repeats.py`.
+    Column("signature", Text),
     Column("key_digest", Text, unique=True),
     Column("request_digest", Text),
     Column("status", Text, nullable=False),
@@ -114,6 +131,7 @@ jobs = Table(
     Column("version", Integer),
     Column("promoted", Boolean),
     Column("result", JSON(none_as_null=True)),
+    Column("comparison", JSON(none_as_null=True)),
     Column("error", JSON(none_as_null=True)),
     Column("warnings", JSON, nullable=False),
     Column("created_at", Double, nullable=False),
@@ -121,6 +139,38 @@ jobs = Table(
     Column("finished_at", Double),
     Index("ix_jobs_status", "status", "model"),
     sqlite_autoincrement=True,
+)
+
+feedback = Table(
+    "feedback",
+    metadata,
+    Column("model", Text, ForeignKey("models.name"), primary_key=True),
+    Column("id", Text, primary_key=True),
+    # The request that brought it, and its place there.
+    Column("revision", BigInteger, nullable=False),
+    Column("position", Integer, nullable=False),
+    # The version that it was checked against, which it may outlive.
+    Column("version", Integer, nullable=False),
+    Column("content", LargeBinary, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Index("ix_feedback_order", "model", "revision", "position"),
+)
+
+traffic = Table(
+    "traffic",
+    metadata,
+    Column("model", Text, primary_key=True),
+    Column("version", Integer, primary_key=True, autoincrement=False),
+    Column("hour", Integer, primary_key=True, autoincrement=False),
+    Column("n_rows", BigInteger, nullable=False),
+    Column("n_novel", BigInteger, nullable=False),
+    Column("n_empty", BigInteger, nullable=False),
+    # Pairs of a label's position and its count, for the labels that were given.
+    Column("labels", JSON, nullable=False),
+    ForeignKeyConstraint(
+        ["model", "version"], ["versions.model", "versions.version"], ondelete="CASCADE"
+    ),
+    Index("ix_traffic_hour", "hour"),
 )
 
 UNFINISHED = jobs.c.status.in_(("queued", "running"))

@@ -29,6 +29,7 @@ def _needs(role: Role) -> params.Depends:
 
 
 ADMIN_KEY = _needs(Role.ADMIN)
+FEEDBACK_KEY = _needs(Role.FEEDBACK)
 PREDICT_KEY = _needs(Role.PREDICT)
 
 

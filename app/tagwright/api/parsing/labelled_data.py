@@ -2,44 +2,53 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from tagwright.api.http.decoding import decode_object
 from tagwright.datasets import read_file, read_inline, read_labelled
 from tagwright.datasets.dataset import Columns, Dataset
 from tagwright.errors import InvalidInputError
 from tagwright.schemas.datasets import ColumnReading, ReadOptions
-from tagwright.schemas.requests import ROW_FIELDS, EvaluateRequest, LabelledRows, TrainRequest
+from tagwright.schemas.feedback import FeedbackRequest
+from tagwright.schemas.requests import EvaluateRequest, LabelledRows, RetrainRequest, TrainRequest
 from tagwright.settings import Settings
 
 _Body = TypeVar("_Body", bound=LabelledRows)
+_Training = TypeVar("_Training", bound=TrainRequest)
+_Source = Dataset | list[str]
+"""The rows that a request holds, or else the uploads that it names."""
 
-_DATA_FIELDS = (*ROW_FIELDS, "labels", "label_names")
 
-
-def read_training(path: Path, settings: Settings) -> tuple[TrainRequest, Dataset | str]:
-    """The request without its rows, and the dataset that it holds or names."""
-    body = TrainRequest.parse(decode_object(path.read_bytes(), settings.max_json_depth))
-    if body.dataset is not None:
-        return body, body.dataset
+def read_training(
+    path: Path, schema: type[_Training], settings: Settings
+) -> tuple[_Training, _Source]:
+    body = _read_body(path, schema, settings)
+    if not body.inline_fields():
+        return body, body.uploads
     dataset = read_inline(
-        **_data(body),
-        feature_names=body.feature_names,
-        n_features=body.n_features,
-        max_labels=settings.max_labels,
+        **body.inline_fields(), feature_names=body.feature_names, max_labels=settings.max_labels
     )
-    return _without(body, *_DATA_FIELDS, "feature_names"), dataset
+    return body.without_rows().model_copy(update={"feature_names": None}), dataset
 
 
 def read_evaluation_target(path: Path, settings: Settings) -> EvaluateRequest:
     """The request without its rows, which can be read only once its version is known."""
-    body = EvaluateRequest.parse(decode_object(path.read_bytes(), settings.max_json_depth))
-    return _without(body, *_DATA_FIELDS)
+    return _read_body(path, EvaluateRequest, settings).without_rows()
 
 
 def read_evaluation_rows(path: Path, columns: Columns, settings: Settings) -> Dataset:
-    body = EvaluateRequest.parse(decode_object(path.read_bytes(), settings.max_json_depth))
-    return read_labelled(columns, **_data(body), max_labels=settings.max_labels)
+    body = _read_body(path, EvaluateRequest, settings)
+    return read_labelled(columns, **body.inline_fields(), max_labels=settings.max_labels)
+
+
+def read_feedback(
+    path: Path, columns: Columns, settings: Settings
+) -> tuple[FeedbackRequest, _Source]:
+    body = _read_body(path, FeedbackRequest, settings)
+    if not body.has_rows:
+        return body, body.uploads
+    dataset = read_labelled(columns, **body.inline_fields(), max_labels=settings.max_labels)
+    return body.without_rows(), dataset
 
 
 def read_upload(path: Path, filename: str, options: ReadOptions, settings: Settings) -> Dataset:
@@ -59,8 +68,11 @@ def name_features(dataset: Dataset, names: object) -> Dataset:
         raise InvalidInputError(
             "feature_names is for data that is all numbers. Name the columns in the file's header."
         )
-    valid = isinstance(names, list) and all(isinstance(name, str) and name for name in names)
-    if not valid or not len(names) == len(set(names)) == columns.n_numeric:
+    if not (
+        isinstance(names, list)
+        and all(isinstance(name, str) and name for name in names)
+        and len(names) == len(set(names)) == columns.n_numeric
+    ):
         raise InvalidInputError(
             f"feature_names must be {columns.n_numeric:,} different names, one for each feature."
         )
@@ -75,9 +87,8 @@ def name_features(dataset: Dataset, names: object) -> Dataset:
     )
 
 
-def _data(body: LabelledRows) -> dict[str, Any]:
-    return {name: getattr(body, name) for name in _DATA_FIELDS}
-
-
-def _without(body: _Body, *names: str) -> _Body:
-    return body.model_copy(update=dict.fromkeys(names))
+def _read_body(path: Path, schema: type[_Body], settings: Settings) -> _Body:
+    content = path.read_bytes()
+    if schema is RetrainRequest and not content.strip():
+        return schema()
+    return schema.parse(decode_object(content, settings.max_json_depth))

@@ -14,8 +14,8 @@ from pydantic import Field
 from tagwright.api.context import Context, Shared, context
 from tagwright.api.http.access import ADMIN_KEY, PREDICT_KEY
 from tagwright.api.http.bodies import read_body, scratch, spool
-from tagwright.api.http.decoding import decode_json
 from tagwright.api.http.forms import is_multipart, read_form
+from tagwright.api.http.long_lists import decode_request
 from tagwright.api.openapi import GIVES_ZIP, TAKES_BYTES, takes
 from tagwright.api.routes.parameters import AliasPath, NamePath, Paging, VersionPath
 from tagwright.errors import InvalidInputError, UnavailableError
@@ -119,7 +119,7 @@ async def set_alias(request: Request, name: NamePath, alias: AliasPath) -> Model
     """Point an alias at a version. `production` is the one that predictions use by default."""
     shared = context(request)
     raw = await read_body(request)
-    body = AliasRequest.parse(await shared.call(decode_json, raw, shared.settings.max_json_depth))
+    body = AliasRequest.parse(await shared.call(decode_request, raw, shared.settings))
     number, _ = await shared.call(shared.store.models.bundle_id, name, body.version)
     await shared.registry.get(name, number)  # a version that cannot load must not go live
     await _change(shared, shared.store.models.set_alias, name, alias, number)

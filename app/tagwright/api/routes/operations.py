@@ -1,6 +1,7 @@
 """Health and metrics."""
 
 import asyncio
+from contextlib import suppress
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
@@ -10,6 +11,7 @@ from pydantic import BaseModel
 from tagwright import __version__
 from tagwright.api.context import Shared
 from tagwright.api.http.access import PREDICT_KEY
+from tagwright.api.http.traffic_gauges import TrafficGauges
 from tagwright.errors import TagwrightError, UnavailableError
 
 router = APIRouter(tags=["Operations"])
@@ -46,11 +48,12 @@ async def ready(
 @router.get("/metrics", dependencies=[PREDICT_KEY], response_class=PlainTextResponse)
 async def metrics(shared: Shared) -> Response:
     """Prometheus metrics, summed over the server's processes."""
-    try:
-        counting = shared.call(shared.store.jobs.counts)
-        jobs = await asyncio.wait_for(counting, _DATABASE_PATIENCE_SECONDS)
-    except (TagwrightError, TimeoutError):
-        jobs = None
+    jobs, traffic = None, []
+    with suppress(TagwrightError, TimeoutError):
+        async with asyncio.timeout(_DATABASE_PATIENCE_SECONDS):
+            jobs = await shared.call(shared.store.jobs.counts)
+            traffic = await shared.call(shared.traffic.of_aliases)
     # Not in the store's threads: an outage can fill those, and that is when metrics matter most.
     text = await asyncio.to_thread(shared.metrics.render, jobs)
+    text += await asyncio.to_thread(TrafficGauges(traffic).render)
     return Response(text, media_type="text/plain; version=0.0.4")

@@ -1,74 +1,89 @@
-"""The two routes that queue a job. Whatever can be checked is checked before it is queued."""
+"""The routes that queue a job. Whatever can be checked is checked before it is queued."""
 
-from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from fastapi import APIRouter, Header, Query, Request, Response
 
-from tagwright.api.context import Context, context
+from tagwright.api.context import Context, Shared
 from tagwright.api.http.access import ADMIN_KEY
-from tagwright.api.http.bodies import scratch, spool
-from tagwright.api.http.forms import is_multipart, read_form
 from tagwright.api.openapi import takes
-from tagwright.api.parsing import labelled_data
-from tagwright.api.routes.datasets import read_form_file
+from tagwright.api.parsing.labelled_data import (
+    read_evaluation_rows,
+    read_evaluation_target,
+    read_training,
+)
 from tagwright.api.routes.jobs import await_job
-from tagwright.api.routes.parameters import Waiting
-from tagwright.datasets.dataset import Dataset
-from tagwright.errors import InvalidInputError
-from tagwright.jobs.kinds.evaluate import submit_evaluation, version_columns
-from tagwright.jobs.kinds.train import submit_training
-from tagwright.schemas.datasets import ReadOptions
+from tagwright.api.routes.parameters import NamePath, Waiting
+from tagwright.api.routes.receiving import parse, receive
+from tagwright.api.submissions import queue_evaluation, queue_retraining, queue_training
+from tagwright.jobs.kinds.evaluate import version_columns
+from tagwright.jobs.submit import Data
 from tagwright.schemas.jobs import Job
 from tagwright.schemas.requests import (
-    DataForm,
     EvaluateForm,
     EvaluateRequest,
+    RetrainForm,
+    RetrainRequest,
     TrainForm,
     TrainRequest,
 )
 
 router = APIRouter(tags=["Train"], dependencies=[ADMIN_KEY])
 
-_T = TypeVar("_T")
-_Form = TypeVar("_Form", bound=DataForm)
+_Waiting = Annotated[Waiting, Query()]
 _IdempotencyKey = Annotated[
     str | None,
     Header(pattern=r"^[ -~]{1,255}$", description="A repeat with this key returns the first job."),
 ]
-
-# A body this short is parsed in a few milliseconds, far sooner than a process could start.
-_THREAD_BYTES = 256 * 2**10
+_OPTIONAL_BODY = takes(RetrainRequest, form=RetrainForm)
+_OPTIONAL_BODY["requestBody"]["required"] = False
 
 
 @router.post("/train", status_code=202, openapi_extra=takes(TrainRequest, form=TrainForm))
 async def train(
     request: Request,
     response: Response,
-    query: Annotated[Waiting, Query()],
+    shared: Shared,
+    query: _Waiting,
     idempotency_key: _IdempotencyKey = None,
 ) -> Job:
-    """Queue a job that trains a new version from rows, an upload's id or a file."""
-    shared = context(request)
-    options, data, filename = await _receive(request, idempotency_key, TrainForm, _read_training)
-    if options.feature_names is not None:
-        if isinstance(data, str):
-            data = await shared.call(shared.store.datasets.load, data)
-        data = await shared.call(labelled_data.name_features, data, options.feature_names)
-    job = await shared.call(
-        submit_training,
-        shared.store,
-        shared.settings,
-        model=options.model,
-        spec=options.spec(),
-        data=data,
-        promote=options.promote,
-        idempotency_key=idempotency_key,
-        keep_as=filename,
+    """Queue a job that trains a new version from rows, uploads or a file."""
+    await _check_room(shared, idempotency_key)
+    received = await receive(
+        request,
+        TrainForm,
+        lambda path: parse(shared, read_training, path, TrainRequest),
+        idempotency_key,
     )
-    del data  # the wait may be long
+    job = await shared.call(queue_training, shared.store, shared.settings, received)
+    del received  # the wait may be long
+    return await _accepted(request, response, job, query.wait)
+
+
+@router.post(
+    "/models/{name}/retrain",
+    status_code=202,
+    openapi_extra=_OPTIONAL_BODY,
+)
+async def retrain(
+    request: Request,
+    response: Response,
+    shared: Shared,
+    name: NamePath,
+    query: _Waiting,
+    idempotency_key: _IdempotencyKey = None,
+) -> Job:
+    """Queue a job that trains with `production`'s settings, on its rows and all the feedback."""
+    received = await receive(
+        request,
+        RetrainForm,
+        lambda path: parse(shared, read_training, path, RetrainRequest),
+        idempotency_key,
+    )
+    job = await shared.call(queue_retraining, shared.store, shared.settings, received, name)
+    del received
     return await _accepted(request, response, job, query.wait)
 
 
@@ -76,69 +91,30 @@ async def train(
 async def evaluate(
     request: Request,
     response: Response,
-    query: Annotated[Waiting, Query()],
+    shared: Shared,
+    query: _Waiting,
     idempotency_key: _IdempotencyKey = None,
 ) -> Job:
-    """Queue a job whose `result` is a version's report on labelled rows."""
-    shared = context(request)
-    target, data, filename = await _receive(request, idempotency_key, EvaluateForm, _read_test)
-    job = await shared.call(
-        submit_evaluation,
-        shared.store,
-        model=target.model,
-        version=target.reference,
-        data=data,
-        idempotency_key=idempotency_key,
-        keep_as=filename,
-    )
-    del data
+    """Queue a job whose `result` is a version's report on labelled rows, or on the feedback."""
+    await _check_room(shared, idempotency_key)
+    received = await receive(request, EvaluateForm, partial(_read_test, shared), idempotency_key)
+    job = await shared.call(queue_evaluation, shared.store, shared.settings, received)
+    del received
     return await _accepted(request, response, job, query.wait)
 
 
-async def _receive(
-    request: Request,
-    idempotency_key: str | None,
-    schema: type[_Form],
-    read_json: Callable[[Context, Path], Awaitable[tuple[_T, Dataset | str]]],
-) -> tuple[_Form | _T, Dataset | str, str | None]:
-    """A form's or a JSON body's options, its rows or an upload's id, and its file's name."""
-    shared = context(request)
-    # Refuse before reading a long body. A repeat needs no room, so it must be read first.
+async def _check_room(shared: Context, idempotency_key: str | None) -> None:
+    """Refuse before reading a long body. A repeat needs no room, so it must be read first."""
     if idempotency_key is None:
         await shared.call(shared.store.jobs.check_room)
-    async with scratch(request) as folder:
-        if not is_multipart(request):
-            path = await spool(request, folder / "body", "max_body_bytes")
-            return *await read_json(shared, path), None
-        form = await read_form(request, folder, schema)
-        fields, reading = form.fields, form.fields.read_options()
-        if fields.dataset is None:
-            return fields, await read_form_file(shared, form, reading), form.filename
-    if form.path is not None or reading != ReadOptions():
-        raise InvalidInputError(
-            "`dataset` names an upload that has been read already. Leave out `file` and the "
-            "reading options, or leave out `dataset`."
-        )
-    return fields, fields.dataset, None
 
 
-async def _read_training(shared: Context, path: Path) -> tuple[TrainRequest, Dataset | str]:
-    return await _parse(shared, labelled_data.read_training, path)
-
-
-async def _read_test(shared: Context, path: Path) -> tuple[EvaluateRequest, Dataset | str]:
-    target = await _parse(shared, labelled_data.read_evaluation_target, path)
-    if target.dataset is not None:
-        return target, target.dataset
+async def _read_test(shared: Context, path: Path) -> tuple[EvaluateRequest, Data]:
+    target = await parse(shared, read_evaluation_target, path)
+    if target.uploads or target.feedback:
+        return target, target.uploads
     columns = await shared.call(version_columns, shared.store, target.model, target.reference)
-    return target, await _parse(shared, labelled_data.read_evaluation_rows, path, columns)
-
-
-async def _parse(shared: Context, read: Callable[..., _T], path: Path, *arguments: object) -> _T:
-    task = partial(read, path, *arguments, shared.settings)
-    if path.stat().st_size <= _THREAD_BYTES:
-        return await shared.call(task)
-    return await shared.parsers.run(task, path.parent)
+    return target, await parse(shared, read_evaluation_rows, path, columns)
 
 
 async def _accepted(request: Request, response: Response, job: Job, wait: float) -> Job:

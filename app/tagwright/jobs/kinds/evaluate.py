@@ -1,15 +1,22 @@
-"""A job that reports on a version with labelled rows."""
+"""A job that reports on a version with labelled rows, and may compare it with another."""
 
 from contextlib import ExitStack
 
-from tagwright.datasets import Columns, Dataset, align, load_dataset
+import numpy as np
+
+from tagwright.datasets import Columns, Dataset, align, join, load_dataset
+from tagwright.errors import ConflictError
 from tagwright.jobs.resources import job_cores
-from tagwright.jobs.submit import submit
+from tagwright.jobs.submit import Data, submit
 from tagwright.jobs.tasks import Run
 from tagwright.schemas.base import PRODUCTION
+from tagwright.schemas.comparison import Comparison
+from tagwright.schemas.info import ModelInfo
 from tagwright.schemas.jobs import Job
+from tagwright.schemas.prediction import ChoiceOptions
 from tagwright.schemas.report import Report
 from tagwright.store import Store
+from tagwright.store.corrections import as_dataset
 from tagwright.store.jobs import NewJob
 from tagwright.store.leases import Lease
 
@@ -27,31 +34,79 @@ def submit_evaluation(
     *,
     model: str,
     version: int | str = PRODUCTION,
-    data: Dataset | str,
+    data: Data | None,
+    options: ChoiceOptions | None = None,
+    against: int | str | None = None,
     idempotency_key: str | None = None,
     keep_as: str | None = None,
 ) -> Job:
-    def check(dataset: Dataset) -> NewJob:
-        number, _ = store.models.bundle_id(model, version)
-        align(dataset, version_columns(store, model, number))
-        return NewJob("evaluate", model, version=number)
+    """With no `data`, the rows are the model's feedback as it is now."""
+    choice = options.model_dump(mode="json", exclude_defaults=True) if options else {}
+    references = [version] if against is None else [version, against]
 
-    return submit(store, ["evaluate", model, str(version)], data, check, idempotency_key, keep_as)
+    def check(parts: list[Dataset]) -> NewJob:
+        dataset = join(parts, "negative")
+        numbers = [store.models.bundle_id(model, each)[0] for each in references]
+        for number in numbers:
+            align(dataset, version_columns(store, model, number))
+            if options and choice:
+                _check_options(store.models.version(model, number), options)
+        spec = {"options": choice, "against": None if against is None else numbers[1]}
+        return NewJob("evaluate", model, spec, version=numbers[0])
+
+    request = ["evaluate", model, *map(str, references), *sorted(choice.items())]
+    rows = (lambda: _feedback(store, model, version)) if data is None else data
+    return submit(store, model, request, rows, check, idempotency_key, keep_as)
+
+
+def _check_options(info: ModelInfo, options: ChoiceOptions) -> None:
+    from tagwright.tagger.decision import Decider
+    from tagwright.tagger.precision import PrecisionCurve
+
+    # The real curve is in the bundle. Only whether there is one matters here.
+    curve = None
+    if info.report and info.report.precision_levels is not None:
+        curve = PrecisionCurve(np.zeros(0), np.zeros(0))
+    Decider(info.labels, info.cuts, curve).check(options)
+
+
+def _feedback(store: Store, model: str, version: int | str) -> Dataset:
+    info = store.models.version(model, version)
+    with store.scratch() as folder:
+        feedback = store.feedback.snapshot(model, folder)
+        if not feedback.n_rows:
+            raise ConflictError(
+                f"Model {model!r} has no feedback. Send some first, or give labelled rows.",
+                code="no_feedback",
+            )
+        return as_dataset(feedback, version_columns(store, model, info.version), info.labels)
 
 
 class Evaluate:
     def __init__(self, store: Store, lease: Lease, files: ExitStack) -> None:
-        assert lease.version is not None
-        _, bundle_id = store.models.bundle_id(lease.model, lease.version)
-        self.bundle = files.enter_context(store.bundles.file(bundle_id))
-        self.dataset = files.enter_context(store.datasets.file(lease.dataset_id))
+        spec = lease.spec or {}
+        self.options = ChoiceOptions.parse(spec.get("options", {}))
+        self.against = spec.get("against")
+        self.bundles = []
+        for version in filter(None, (lease.version, self.against)):
+            _, bundle_id = store.models.bundle_id(lease.model, version)
+            self.bundles.append(files.enter_context(store.bundles.file(bundle_id)))
+        self.parts = [files.enter_context(store.datasets.file(each)) for each in lease.file_ids]
 
-    def perform(self, run: Run) -> Report:
+    def perform(self, run: Run) -> tuple[Report, Comparison | None]:
         from tagwright.tagger import load
-        from tagwright.training import evaluate
+        from tagwright.training import compare, evaluate
 
-        tagger, dataset = load(self.bundle), load_dataset(self.dataset)
-        return evaluate(tagger, dataset, n_jobs=job_cores(run.settings), progress=run.progress)
+        dataset = join(list(map(load_dataset, self.parts)), "negative")
+        tagger, *others = map(load, self.bundles)
+        cores, options = job_cores(run.settings), self.options
+        report = evaluate(tagger, dataset, options, n_jobs=cores, progress=run.progress)
+        if self.against is None:
+            return report, None
+        run.progress("comparing", 1)
+        return report, compare(
+            tagger, others[0], dataset, against=self.against, options=options, n_jobs=cores
+        )
 
-    def publish(self, store: Store, lease: Lease, result: Report) -> bool:
-        return store.leases.finish(lease, result)
+    def publish(self, store: Store, lease: Lease, result: tuple[Report, Comparison | None]) -> bool:
+        return store.leases.finish(lease, *result)
