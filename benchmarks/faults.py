@@ -128,7 +128,8 @@ class Trial:
             "Duplicate versions": len(bundles) - len(by_job.keys() & set(self.job_ids)),
             "Gaps in version numbers": max(bundles) - len(bundles),
             "Processes left behind": self.survivors,
-            "Files left after collection": len(files) - len(bundles),
+            # The versions share one file of rows.
+            "Files left after collection": len(files) - len(bundles) - 1,
         }
         return events, faults
 

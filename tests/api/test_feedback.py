@@ -105,6 +105,19 @@ def test_uploads_are_joined_and_their_rows_stay_until_the_model_goes(server):
     assert files() <= before
 
 
+def test_feedback_may_use_the_names_that_a_version_gave_its_labels(server):
+    data = with_ids(80)
+    server.train(model="merged", label_map={"sad": "quiet", "calm": "quiet"}, **data)
+    row = next(row for row, labels in enumerate(data["labels"]) if len(labels) == 3)
+    send(server, "merged", ids=[f"0-{row}"], rejected=[["quiet"]])
+    assert server.http.get("/models/merged/feedback").json()["feedback"][0]["labels"] == ["happy"]
+    send(server, "merged", **ROW, labels=[["quiet"]])
+    _, version = retrain(server, "merged")
+    n_quiet = sum(labels not in ([], ["happy"]) for labels in data["labels"])
+    assert sorted(version["labels"]) == ["happy", "quiet"]
+    assert version["report"]["labels"]["quiet"]["support"] == n_quiet
+
+
 def test_a_version_with_no_kept_rows_needs_them_given(server, songs_bundle):
     server.train(model="unkept", keep_data=False)
     server.http.post("/models/imported/versions", content=songs_bundle).raise_for_status()
@@ -147,6 +160,7 @@ ROW = {"features": [[0.1, 0.2, 0.3, 0.4]]}
     ("body", "status", "cause"),
     [
         ({}, 422, "no rows"),
+        ({"features": [], "accepted": []}, 422, "rows"),
         (ROW, 422, "either `labels`"),
         (ROW | {"labels": [["calm"]], "rejected": [["sad"]]}, 422, "either `labels`"),
         (ROW | {"accepted": [["calm"]], "rejected": [["calm"]]}, 422, "calm"),

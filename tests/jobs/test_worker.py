@@ -19,7 +19,7 @@ from tagwright.store.keys import dataset_key
 from tagwright.training import fit_tagger
 from tests.support.backends import DaskCluster, free_ports
 from tests.support.server import eventually
-from tests.support.stores import open_store, put, queue, small_dataset, stored_keys
+from tests.support.stores import open_store, publish, put, queue, small_dataset, stored_keys
 from tests.support.workers import PROMPT, ended, is_alive, submit, submit_endless, training_process
 
 
@@ -64,7 +64,7 @@ def test_training_evaluation_export_and_import(place, store, tmp_path):
     bundle.write_bytes(bundle.read_bytes()[:-100])
     with pytest.raises(BundleError):
         store.bundles.import_file("copy", bundle)
-    assert len(stored_keys(store)) == 4
+    assert len(stored_keys(store)) == 5  # Four bundles, and the rows that the first one keeps.
 
 
 def test_a_cancel_ends_the_process_and_the_next_job_runs(place, store):
@@ -76,12 +76,12 @@ def test_a_cancel_ends_the_process_and_the_next_job_runs(place, store):
         eventually(lambda: not is_alive(process), 10)
         assert ended(store, following).status == "succeeded"
     assert list(store.models.catalog().models) == ["songs"]
-    assert len(stored_keys(store)) == 1
+    assert len(stored_keys(store)) == 2  # Its bundle and its rows.
 
 
 def test_a_job_whose_data_is_damaged_or_gone_fails_at_once(local_place):
     with open_store(local_place) as store:
-        uploads = [store.datasets.add(small_dataset()).id for _ in range(2)]
+        uploads = [store.datasets.add(small_dataset(seed=seed)).id for seed in range(2)]
         jobs = [queue(store, data=upload) for upload in uploads]
         put(store, dataset_key(uploads[0]), b"not a dataset")
         store.files.delete(dataset_key(uploads[1]))
@@ -90,6 +90,14 @@ def test_a_job_whose_data_is_damaged_or_gone_fails_at_once(local_place):
     assert (damaged.status, damaged.attempts, gone.attempts) == ("failed", 1, 1)
     assert damaged.error.code != "internal_error"
     assert uploads[1] in gone.error.detail
+
+
+def test_a_damaged_production_stops_no_successor_but_closes_the_gate(local_place):
+    with open_store(local_place) as store, working(local_place):
+        publish(store, content=b"not a bundle")
+        gated, plain = (ended(store, submit(store, promote=each)) for each in ("if_better", True))
+    assert (gated.status, gated.promoted, plain.promoted) == ("succeeded", False, True)
+    assert "cannot be loaded" in gated.comparison.reason
 
 
 def test_a_job_past_its_time_limit_fails(local_place):

@@ -28,7 +28,7 @@ def check_restored(place, backed_up):
         assert store.models.rollback("songs").aliases == {"production": 1}
         assert b"".join(store.bundles.stream(store.models.bundle_id("songs", 1)[1])[1]) == b"first"
         lease = store.leases.claim()
-        with store.datasets.file(lease.dataset_id) as path:
+        with store.datasets.file(*lease.file_ids) as path:
             assert path.stat().st_size > 0
         assert finish(store, lease)
         assert publish(store).version == 4

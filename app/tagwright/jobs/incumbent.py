@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tagwright.datasets import Dataset, join, load_dataset
-from tagwright.errors import BundleError, InvalidInputError, NotFoundError
+from tagwright.errors import BundleError, NotFoundError, TagwrightError
 from tagwright.schemas.comparison import Comparison
 from tagwright.schemas.info import ModelInfo
 from tagwright.schemas.report import Report
@@ -49,9 +49,9 @@ class Incumbent:
         try:
             tagger = load(self._paths["bundle"])
             rows = training_rows(self._lineage, lambda each: load_dataset(self._paths[each]))
-        except (KeyError, FileNotFoundError, InvalidInputError):
+        except (KeyError, FileNotFoundError, TagwrightError):
             reason = (
-                f"Not promoted: version {self.version} has a lost or damaged file, so the two "
+                f"Not promoted: version {self.version} or its rows cannot be loaded, so the two "
                 "cannot be compared. Promote this one yourself."
             )
             return Gate(not_compared(candidate.info, self.version, reason), passed=False)

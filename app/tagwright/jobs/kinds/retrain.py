@@ -54,7 +54,7 @@ def submit_retraining(
         check_in_advance(dataset, plan.spec(), settings)
         return replace(new_training(KIND, model, plan, dataset), spec=changes, in_turn=True)
 
-    if changes.get("keep_data") is False:
+    if keep_as and not _plan(store.models.version(model, PRODUCTION), changes).keep_data:
         keep_as = None
     request = [KIND, model, changes]
     return submit(store, model, request, data, check, idempotency_key, keep_as, skip_unchanged)
