@@ -172,8 +172,10 @@ def test_the_cut_on_tmlcs_score_ignores_unknown_entries():
     model = fit("tmlc", *learnable(30), None)[0]
     signals, truth = np.array([[[0.9], [0.8], [0.7], [0.6], [0.2]]]), np.array([[1, 0, 0, 1, 0]])
     known = np.array([[True, False, False, True, True]])
-    assert model.with_gamma_cut(Scored(signals, truth)).cut == pytest.approx(0.85)
-    assert model.with_gamma_cut(Scored(signals, truth, known=known)).cut == pytest.approx(0.4)
+    learner = MEMBERS["tmlc"]({}, Outline(30, np.ones(4), 1.0, "low"))
+    for mask, cut in ((None, 0.85), (known, 0.4)):
+        tuned = learner.tune_gamma(model, {}, Scored(signals, truth, known=mask))[0]
+        assert tuned.cut == pytest.approx(cut)
 
 
 @every_gap

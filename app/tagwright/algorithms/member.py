@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -63,6 +63,10 @@ class Scored(NamedTuple):
     """Shape (rows, labels): what the default rule gave. None where there are no probabilities."""
     known: np.ndarray | None = None
     """Shape (rows, labels), false where `truth` was not judged."""
+    rows: np.ndarray | None = None
+    """Shape (rows,): the held-out rows' positions in the dataset."""
+    ballots: np.ndarray | None = None
+    """What `Learner.score_held` kept of them."""
 
 
 class Member(Part, frozen=True):
@@ -97,14 +101,6 @@ class Member(Part, frozen=True):
 
     def signals(self, rows: ScaledRows) -> Signals:
         raise NotImplementedError
-
-    def compact(self) -> tuple[Self, np.ndarray | slice]:
-        """This model over only the anchors that it uses, and their positions."""
-        return self, slice(None)
-
-    def with_gamma_cut(self, scored: Scored) -> Self:
-        """This model with the level that Γ must beat fitted to these rows."""
-        return self
 
     def explain_gamma(self, rows: ScaledRows, labels: list[list[int]]) -> list[list[GammaParts]]:
         """For each row, the parts of Γ for each of its listed labels. Needs `gives_gamma`."""
@@ -202,6 +198,19 @@ class Learner(ABC):
     def narrow(self, best_of: Callable[[list[Setting]], Setting]) -> list[Setting]:
         """The settings for the last trial. `best_of` runs an earlier round and names its winner."""
         return self.settings
+
+    def score_held(
+        self, model: Member, rows: ScaledRows, positions: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Held-out rows' signals, and their ballots: whatever else `tune_gamma` needs of some."""
+        return model.signals(rows).values, np.empty((0, 0))
+
+    def tune_gamma(self, model: Member, setting: Setting, scored: Scored) -> tuple[Member, Setting]:
+        """The final model with its Γ suited to these rows, and its setting with what was chosen.
+
+        The model's signals stay as they were, since the probabilities were calibrated on them.
+        """
+        return model, setting
 
     def budgets_applied(self, labels: csr_array, setting: Setting) -> dict[str, int]:
         """The budgets that change a fit on these labels."""

@@ -10,6 +10,7 @@ Algorithm = Literal["bilas", "tmlc", "auto"]
 MemberName = Literal["bilas", "tmlc", "linear", "kernel", "trees"]
 Budget = Annotated[int, Field(ge=2, le=10**9)] | Literal["auto"] | None
 _Weight = Annotated[float, Field(ge=0, le=1e6)]
+_Share = Annotated[float, Field(ge=0, le=1)]
 _Steps = Annotated[int, Field(ge=1, le=10_000)]
 
 
@@ -28,6 +29,15 @@ class BilasParams(Params):
     learner: Literal["svm", "ridge"] = Field("ridge", description="The paper's is `svm`.")
     C: Annotated[float, Field(ge=1e-20, le=1e20)] | Literal["auto"] = Field(
         "auto", description="Inverse penalty. `auto`: 1 for `svm`, picked by trial for `ridge`."
+    )
+    balance: _Share | Literal["auto"] = Field(
+        "auto", description="Share of its sides' imbalance that a pair's vote ignores."
+    )
+    pooling: _Share | Literal["auto"] = Field(
+        "auto", description="Share of a pair's vote that comes from its labels' virtual pairs."
+    )
+    align: bool | Literal["auto"] = Field(
+        "auto", description="Let a label beat the virtual one where the default rule gives it."
     )
     selection: Literal["ranked", "random"] = "ranked"
     voting: Literal["weighted", "uniform"] = "weighted"

@@ -29,6 +29,8 @@ class HeldOut:
     """Shape (rows, labels): where a label is known, and had both classes in the row's fit."""
     signals: dict[str, list[np.ndarray]]
     """By member and setting, shape (rows, labels, signals)."""
+    ballots: dict[str, list[np.ndarray]]
+    """By member and setting, what its learner keeps for tuning Γ."""
     contrasts: np.ndarray
 
     @cached_property
@@ -70,23 +72,26 @@ class Trial:
             results = [self.score_held(folds[0], menu, work)]
         merged = (np.concatenate(each) for each in zip(*results, strict=True))
         signals = {name: list(islice(merged, len(settings))) for name, settings in menu.items()}
+        ballots = {name: list(islice(merged, len(settings))) for name, settings in menu.items()}
         rows = np.concatenate(folds)
         targets = self.targets.take(rows)
         usable = np.repeat(list(map(self._learnt, folds)), list(map(len, folds)), axis=0)
         if (known := targets.known()) is not None:
             usable &= known
-        return HeldOut(rows, targets, self.split.groups[rows], usable, signals, next(merged))
+        groups = self.split.groups[rows]
+        return HeldOut(rows, targets, groups, usable, signals, ballots, next(merged))
 
     def score_held(self, held: np.ndarray, menu: Menu, work: Work) -> list[np.ndarray]:
-        """Each setting's signals for these rows, then their contrasts, from a fit on the others."""
+        """Each setting's signals, each one's ballots, then contrasts, from a fit on other rows."""
         prepared = self.ingredients.prepare(self._others(held))
         ensemble = prepared.fit(self.learners, menu, self.seed, work.part(0, 0.85))
         size = min(ensemble.block_rows * len(ensemble.members), 256)
         tasks = [
-            [view.encoded.take(held[block]) for view in prepared.views_for(menu)]
+            (held[block], [view.encoded.take(held[block]) for view in prepared.views_for(menu)])
             for block in blocks(len(held), size)
         ]
-        results = work.part(0.85, 1).map(_score_block, ensemble, tasks)
+        learners = [self.learners[name] for name, settings in menu.items() for _ in settings]
+        results = work.part(0.85, 1).map(_score_block, (ensemble, learners), tasks)
         return [np.concatenate(each) for each in zip(*results, strict=True)]
 
     def _others(self, held: np.ndarray) -> np.ndarray:
@@ -100,9 +105,15 @@ def _score_fold(trial: Trial, task: tuple[np.ndarray, Menu]) -> list[np.ndarray]
     return trial.score_held(*task, SERIAL)
 
 
-def _score_block(ensemble: Ensemble, encoded: list[Encoded]) -> list[np.ndarray]:
-    scaled = ensemble.scaled(encoded)
-    signals = [
-        each.values.clip(-1e30, 1e30).astype(np.float32) for each in ensemble.signals(scaled)
-    ]
-    return [*signals, contrasts(scaled[0].distances, encoded[0].known)]
+def _score_block(
+    fitted: tuple[Ensemble, list[Learner]], task: tuple[np.ndarray, list[Encoded]]
+) -> list[np.ndarray]:
+    (ensemble, learners), (positions, encoded) = fitted, task
+    scaled, learner_of_member = ensemble.scaled(encoded), iter(learners)
+    signals, ballots = [], []
+    for view, rows in zip(ensemble.views, scaled, strict=True):
+        for member in view.members:
+            values, kept = next(learner_of_member).score_held(member, rows, positions)
+            signals.append(values.clip(-1e30, 1e30).astype(np.float32))
+            ballots.append(kept.clip(-1e30, 1e30).astype(np.float32))
+    return [*signals, *ballots, contrasts(scaled[0].distances, encoded[0].known)]

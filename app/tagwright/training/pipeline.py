@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -98,10 +99,11 @@ def fit_tagger(
         found = Findings({first: learner.settings[0]})
     menu = {name: [setting] for name, setting in found.settings.items()}
     ensemble = prepared.fit(trial.learners, menu, spec.seed, work.part(share, 1, "fitting"))
+    ensemble, found = _tune_gamma(ensemble, found, trial, prepared)
     fitted = Fitted(
         dataset.columns,
         trial.targets.counts.astype(np.int32),
-        _with_gamma_cut(ensemble, found.scored, prepared),
+        ensemble,
         found.calibrator,
         found.familiarity,
         found.precision,
@@ -120,13 +122,18 @@ def _learners(prepared: Prepared, spec: TrainSpec) -> dict[str, Learner]:
     return learners
 
 
-def _with_gamma_cut(ensemble: Ensemble, scored: Scored | None, prepared: Prepared) -> Ensemble:
-    """Set the level that Γ must beat, from the training rows if none could be held out."""
+def _tune_gamma(
+    ensemble: Ensemble, found: Findings, trial: Trial, prepared: Prepared
+) -> tuple[Ensemble, Findings]:
+    """Suit Γ to the held-out rows, or to the training rows if none could be held out."""
+    (name, setting), scored = next(iter(found.settings.items())), found.scored
     view, *other_views = ensemble.views
     first, *others = view.members
     if scored is None:
         targets = prepared.targets
         signals = first.signals(view.scaled(prepared.views[0].encoded))
         scored = Scored(signals.values, targets.labels.toarray(), None, targets.known())
-    view = msgspec.structs.replace(view, members=[first.with_gamma_cut(scored), *others])
-    return Ensemble(ensemble.encoders, [view, *other_views])
+    tuned, setting = trial.learners[name].tune_gamma(first, setting, scored)
+    view = msgspec.structs.replace(view, members=[tuned, *others])
+    found = replace(found, settings=found.settings | {name: setting})
+    return Ensemble(ensemble.encoders, [view, *other_views]), found

@@ -70,8 +70,9 @@ def validate(
         report.members = tuned.members
 
     first = choices.kept[0]
-    signals = held.signals[first][choices.settings[first]]
-    scored = Scored(signals, held.truth, answers.predicted, held.targets.known())
+    best = choices.settings[first]
+    signals, ballots = held.signals[first][best], held.ballots[first][best]
+    scored = Scored(signals, held.truth, chosen, held.targets.known(), held.rows, ballots)
     answered = [Answered.of(held.rows, probabilities, chosen, held.truth, held.usable)]
     answered += _audit(trial, settings, choices, familiarity, auditing)
     return Findings(

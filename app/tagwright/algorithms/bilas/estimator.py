@@ -87,7 +87,6 @@ class BiLAS(MultiLabelClassifier[BilasParams]):
         n = X.shape[0]
         gamma, threshold = np.empty((n, self.model_.n_labels)), np.empty(n)
         for rows in blocks(n, block_rows(self.model_.weights.height + self.model_.weights.width)):
-            _, gamma[rows], threshold[rows] = self.model_.signals(
-                ScaledRows(X[rows], self.anchors_)
-            )
+            scaled = ScaledRows(X[rows], self.anchors_)
+            _, gamma[rows], threshold[rows] = self.model_.signals(scaled)
         return gamma, threshold

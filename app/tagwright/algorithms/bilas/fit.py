@@ -86,10 +86,17 @@ def fit_models(
         undecided = _undecided(Y, paired, sides)
         own = (vote_weights[:, pairs.u[undecided]] + vote_weights[:, pairs.v[undecided]]) / 2
         vote_weights[:, undecided] = own
+    is_fitted = (pairs.v != VIRTUAL) & pairs.keep.any(axis=1)
+    leans = is_fitted * (sides[:, 0] - sides[:, 1]) / np.maximum(pairs.n_rows, 1)
     starts = pairs.starts().astype(np.int32)
     return [
         PairModel(
-            Sparse(starts, prototypes, weights, len(table.candidates)), b, votes, paired, undecided
+            Sparse(starts, prototypes, weights, len(table.candidates)),
+            b,
+            votes,
+            paired,
+            undecided,
+            leans,
         )
         for weights, b, votes in zip(fits.weights, fits.intercepts, vote_weights, strict=True)
     ]

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
+from tagwright.algorithms.bilas.alignment import Sample, adjusted, align
 from tagwright.algorithms.bilas.budgets import Budgets, side_sizes
 from tagwright.algorithms.bilas.fit import fit_models
 from tagwright.algorithms.bilas.model import PairModel
@@ -10,7 +11,10 @@ from tagwright.algorithms.distance_table import EXACT_ROWS, FEWER_CANDIDATES
 from tagwright.algorithms.member import (
     Extent,
     Learner,
+    Member,
     Outline,
+    ScaledRows,
+    Scored,
     Setting,
     TrainingSet,
 )
@@ -21,6 +25,10 @@ from tagwright.schemas.params import BilasParams
 _RIDGE_CS = (10.0, 1.0, 0.1, 100.0)
 # Multiply-adds in all the pairs' Gram matrices: some seconds of work.
 _AFFORDABLE = 4e11
+# Γ is tuned on a sample of the held-out rows with about this many votes, and at least this share.
+_SAMPLED_VOTES, _LEAST_SAMPLED = 1e6, 0.02
+_USUAL_HELD_ROWS = 5000
+_AS_IN_THE_PAPER = {"balance": 0.0, "pooling": 0.0, "align": False}
 
 
 class BilasLearner(Learner):
@@ -38,8 +46,14 @@ class BilasLearner(Learner):
                 given = given.model_copy(update={"r": 1.0})
         else:
             Cs = [1.0]
-        self._params = given
-        self.settings = [given.model_dump() | {"C": C} for C in Cs]
+        self._params, setting = given, given.model_dump()
+        if given.learner == "svm":
+            setting = _without_auto(setting)
+        self.settings = [setting | {"C": C} for C in Cs]
+        self._paired = self.budgets.paired_labels(outline.label_counts)
+        votes = min(outline.n_rows, _USUAL_HELD_ROWS) * len(outline.label_counts) ** 2 / 2
+        share = max(_SAMPLED_VOTES / votes, _LEAST_SAMPLED)
+        self._sampled = np.random.default_rng(0).random(outline.n_rows) < share
 
     def fit(self, training: TrainingSet, settings: list[Setting], work: Work) -> list[PairModel]:
         assert training.table is not None
@@ -54,6 +68,30 @@ class BilasLearner(Learner):
             work,
             training.known,
         )
+
+    def score_held(
+        self, model: Member, rows: ScaledRows, positions: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A ballot is every margin of a sampled row, in the final model's order of pairs."""
+        assert isinstance(model, PairModel)
+        margins = model.margins(rows.distances)
+        ballots = model.margins_among(self._paired, margins[self._sampled[positions]])
+        return model.count(margins).values, ballots
+
+    def tune_gamma(self, model: Member, setting: Setting, scored: Scored) -> tuple[Member, Setting]:
+        assert isinstance(model, PairModel)
+        if scored.chosen is None or scored.ballots is None or not len(scored.ballots):
+            setting = _without_auto(setting) | {"align": False}
+            if setting["balance"] or setting["pooling"]:
+                model = adjusted(model, setting["balance"], setting["pooling"])
+        elif not _AS_IN_THE_PAPER.items() <= setting.items():
+            kept, truth = self._sampled[scored.rows], scored.truth
+            known = np.ones_like(truth) if scored.known is None else scored.known
+            margins = scored.ballots.astype(np.float64)
+            sample = Sample(margins, truth[kept], known[kept], scored.chosen[kept])
+            setting = setting | {"align": setting["align"] in (True, "auto")}
+            model, setting = align(model, setting, scored, sample)
+        return model, setting
 
     def budgets_applied(self, labels: csr_array, setting: Setting) -> dict[str, int]:
         return self.budgets.applied(labels, setting["r"])
@@ -79,6 +117,12 @@ class BilasLearner(Learner):
             FEWER_CANDIDATES: 8.0 * (candidates * n_rows + solving),
             "Use bilas with a lower params.max_pairs": pairs,
         }
+
+
+def _without_auto(setting: Setting) -> Setting:
+    """The setting with the paper's votes wherever the user left the choice open."""
+    left_open = [name for name in _AS_IN_THE_PAPER if setting[name] == "auto"]
+    return setting | {name: _AS_IN_THE_PAPER[name] for name in left_open}
 
 
 def _wants_every_prototype(outline: Outline) -> bool:

@@ -6,15 +6,14 @@ from typing import ClassVar, Self
 import msgspec
 import numpy as np
 
+from tagwright.algorithms.bilas.votes import pool, tally
 from tagwright.algorithms.gamma_parts import GammaParts, Vote
-from tagwright.algorithms.jit import inner_kernel, kernel
+from tagwright.algorithms.jit import kernel
 from tagwright.algorithms.member import Member, ScaledRows, Signals
 from tagwright.algorithms.stored import Sparse, check_array, check_indices, require
 
 _FEW_ROWS = 4
 _MOST_VOTES = 200
-# The slope of a soft vote at a margin of 0 is half of this.
-_SOFTNESS = 1.5
 
 
 class PairModel(Member, frozen=True, tag="bilas"):
@@ -33,6 +32,11 @@ class PairModel(Member, frozen=True, tag="bilas"):
     """The labels whose pairs with one another were fitted, ascending."""
     undecided: np.ndarray | None = None
     """The pairs that unknown labels left nothing to fit on. They too go by the virtual margins."""
+    leans: np.ndarray | None = None
+    """Shape (pairs,): the mean of a fitted real pair's ±1 targets, which its intercept includes."""
+    vote_offsets: np.ndarray | None = None
+    """Shape (pairs,): added to the intercepts for voting. `alignment.py` sets these two."""
+    pooling: float = 0.0
 
     n_signals: ClassVar[int] = 2
     gives_gamma: ClassVar[bool] = True
@@ -44,6 +48,10 @@ class PairModel(Member, frozen=True, tag="bilas"):
         check_array("the paired labels", self.paired, np.int32, None)
         check_indices("a paired label", self.paired, self.n_labels, None)
         require((np.diff(self.paired) > 0).all(), "the paired labels are not in order")
+        for array in (self.leans, self.vote_offsets):
+            if array is not None:
+                check_array("the pairs' offsets", array, np.float64, self.weights.height)
+        require(0 <= self.pooling <= 1, "the pooling is out of range")
         if self.undecided is not None:
             check_indices("an undecided pair", self.undecided, self.weights.height, None)
             require((self.undecided >= self.n_labels).all(), "a virtual pair is undecided")
@@ -64,6 +72,7 @@ class PairModel(Member, frozen=True, tag="bilas"):
         require(self.weights.width == n_anchors, "the pairs do not fit the prototypes")
 
     def compact(self) -> tuple[Self, np.ndarray]:
+        """This model over only the anchors that it uses, and their positions."""
         used = np.bincount(self.weights.indices, minlength=self.weights.width) > 0
         renumbered = (np.cumsum(used, dtype=np.int32) - 1)[self.weights.indices]
         weights = Sparse(self.weights.starts, renumbered, self.weights.values, int(used.sum()))
@@ -82,13 +91,39 @@ class PairModel(Member, frozen=True, tag="bilas"):
         return margins
 
     def signals(self, rows: ScaledRows) -> Signals:
-        """Eqs. 8 and 9. The signals are the virtual margin, and Γ's lead with soft votes."""
-        margins = self.margins(rows.distances)
-        gamma, threshold, values = _tally(margins, self.vote_weights, self._rivals)
+        return self.count(self.margins(rows.distances))
+
+    def count(self, margins: np.ndarray) -> Signals:
+        """Eqs. 8 and 9. The signals are the virtual margin, and Γ's lead with soft votes.
+
+        They come from the pairs as fitted, so that aligning Γ moves no probability.
+        """
+        voting = self._voting(margins)
+        gamma, threshold, values = tally(margins, voting, self.vote_weights, self._rivals)
         return Signals(values, gamma, threshold)
 
+    def _voting(self, margins: np.ndarray) -> np.ndarray:
+        """The margins whose signs are the votes."""
+        if self.vote_offsets is None:
+            return margins
+        return pool(margins, self.vote_offsets, self.pooling, self.paired)
+
+    def margins_among(self, paired: np.ndarray, margins: np.ndarray) -> np.ndarray:
+        """Its margins as a model with other paired labels would order them."""
+        if np.array_equal(paired, self.paired):
+            return margins
+        u, v = paired[np.array(np.triu_indices(len(paired), 1))]
+        real, fitted = (
+            margins[:, u] - margins[:, v],
+            np.minimum(self._rivals[u], self._rivals[v]) >= 0,
+        )
+        real[:, fitted] = margins[:, self._pair(self._rivals[u[fitted]], self._rivals[v[fitted]])]
+        return np.hstack([margins[:, : self.n_labels], real])
+
     def explain_gamma(self, rows: ScaledRows, labels: list[list[int]]) -> list[list[GammaParts]]:
-        each_row = zip(rows.distances, self.margins(rows.distances), labels, strict=True)
+        each_row = zip(
+            rows.distances, self._voting(self.margins(rows.distances)), labels, strict=True
+        )
         return [
             [self._explain(distances, margins, label) for label in asked]
             for distances, margins, asked in each_row
@@ -142,9 +177,13 @@ class PairModel(Member, frozen=True, tag="bilas"):
         pairs, own, n = np.full(self.n_labels, -1), self._rivals[label], len(self.paired)
         if own >= 0:
             low, high = np.minimum(own, np.arange(n)), np.maximum(own, np.arange(n))
-            pairs[self.paired] = self.n_labels + low * (2 * n - low - 1) // 2 + high - low - 1
+            pairs[self.paired] = self._pair(low, high)
         pairs[label] = label
         return pairs
+
+    def _pair(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+        """The pairs of these positions among the paired labels."""
+        return self.n_labels + low * (2 * len(self.paired) - low - 1) // 2 + high - low - 1
 
 
 @kernel
@@ -191,57 +230,3 @@ def _sum_rows(
         for j in range(np.uint32(starts[row]), np.uint32(starts[row + 1])):
             total[np.uint32(indices[j])] += scales[i] * values[j]
     return total
-
-
-@inner_kernel
-def _soft_vote(margin: float) -> float:
-    """A sigmoid that needs no exponential."""
-    z = _SOFTNESS * margin
-    return 0.5 + 0.5 * z / np.sqrt(1 + z * z)
-
-
-@inner_kernel
-def _vote(
-    margins: np.ndarray, weights: np.ndarray, hard: np.ndarray, soft: np.ndarray
-) -> tuple[float, float]:
-    """Credit a label's later rivals with their votes, and return the label's own."""
-    own_hard = own_soft = 0.0
-    for v in range(len(margins)):
-        won = weights[v] if margins[v] > 0 else 0.0
-        share = weights[v] * _soft_vote(margins[v])
-        own_hard += won
-        own_soft += share
-        hard[v] += weights[v] - won
-        soft[v] += weights[v] - share
-    return own_hard, own_soft
-
-
-@kernel
-def _tally(
-    margins: np.ndarray, vote_weights: np.ndarray, rivals: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    n, q = len(margins), len(rivals)
-    gamma, threshold, signals = np.empty((n, q)), np.empty(n), np.empty((n, q, 2))
-    # The virtual label is one more rival, after the last real one.
-    hard, soft, g, weights = np.empty(q + 1), np.empty(q + 1), np.empty(q + 1), np.empty(q + 1)
-    for row in range(n):
-        hard[:], soft[:], pair = 0.0, 0.0, q
-        for u in range(q):
-            for v in range(u + 1, q):
-                if rivals[u] >= 0 and rivals[v] >= 0:
-                    g[v], weights[v] = margins[row, pair], vote_weights[pair]
-                    pair += 1
-                else:
-                    g[v] = margins[row, u] - margins[row, v]
-                    weights[v] = (vote_weights[u] + vote_weights[v]) / 2
-            g[q], weights[q] = margins[row, u], vote_weights[u]
-            own_hard, own_soft = _vote(g[u + 1 :], weights[u + 1 :], hard[u + 1 :], soft[u + 1 :])
-            hard[u] += own_hard
-            soft[u] += own_soft
-        threshold[row] = hard[q]
-        for u in range(q):
-            # Sums of the same votes in another order must tie in Eq. 10, as they do on paper.
-            tied = abs(hard[u] - hard[q]) <= 1e-13 * q
-            gamma[row, u] = hard[q] if tied else hard[u]
-            signals[row, u, 0], signals[row, u, 1] = margins[row, u], (soft[u] - soft[q]) / q
-    return gamma, threshold, signals

@@ -7,10 +7,13 @@ from typing import ClassVar
 import msgspec
 from scipy.sparse import csr_array
 
+from tagwright.algorithms.cuts import best_f1_cut
 from tagwright.algorithms.member import (
     Extent,
     Learner,
+    Member,
     Outline,
+    Scored,
     Setting,
     TrainingSet,
 )
@@ -48,6 +51,12 @@ class TmlcLearner(Learner):
     def _plane(self, base: Setting, axes: dict[str, tuple[float, ...]]) -> list[Setting]:
         free = {name: values for name, values in axes.items() if name not in self._fixed}
         return [base | dict(zip(free, point, strict=True)) for point in product(*free.values())]
+
+    def tune_gamma(self, model: Member, setting: Setting, scored: Scored) -> tuple[Member, Setting]:
+        """The paper gives no cut on Yˢ, so this is the one with the best micro-F1."""
+        judged = ... if scored.known is None else scored.known
+        cut = best_f1_cut(scored.signals[judged], scored.truth[judged])
+        return msgspec.structs.replace(model, cut=cut), setting
 
     def budgets_applied(self, labels: csr_array, setting: Setting) -> dict[str, int]:
         return sample_budget(TmlcParams(**setting), labels.shape[0])

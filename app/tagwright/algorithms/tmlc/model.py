@@ -1,19 +1,18 @@
 """A fitted TMLC: a row's topics (Eq. 17), its weights on training rows (Eq. 24), and Yˢ."""
 
 from functools import cached_property
-from typing import ClassVar, Self
+from typing import ClassVar
 
-import msgspec
 import numpy as np
 from scipy.special import rel_entr
 
-from tagwright.algorithms.cuts import best_f1_cut
 from tagwright.algorithms.gamma_parts import GammaParts, KeptRow, Topic, largest
 from tagwright.algorithms.jit import kernel
 from tagwright.algorithms.matrices import Matrix, take_columns
-from tagwright.algorithms.member import Member, ScaledRows, Scored, Signals
+from tagwright.algorithms.member import Member, ScaledRows, Signals
 from tagwright.algorithms.stored import Sparse, check_array, check_indices, require
 from tagwright.algorithms.tmlc.factorisation import updated
+from tagwright.algorithms.tmlc.sample_weights import weigh
 
 _MOST_STEPS = 10_000
 _DAMPING = 0.1
@@ -94,10 +93,10 @@ class TopicModel(Member, frozen=True, tag="tmlc"):
     def sample_weights(self, mixed: np.ndarray) -> np.ndarray:
         """Θ transposed, shape (rows, training rows)."""
         pearson = _standardised(mixed) @ self._standard_samples.T  # Eq. 8
-        return _weigh(
+        return weigh(
             mixed,
             self.samples,
-            self._lengths,
+            self._inverse_lengths,
             pearson,
             self._step,
             float(self.sign_consistency),
@@ -112,12 +111,6 @@ class TopicModel(Member, frozen=True, tag="tmlc"):
             mixed @ self.topic_labels.T + (self._label_samples.csr @ self.sample_weights(mixed).T).T
         )
         return Signals(scores[..., None], scores, np.full(len(scores), self.cut))
-
-    def with_gamma_cut(self, scored: Scored) -> Self:
-        """The paper gives no cut on Yˢ, so this is the one with the best micro-F1."""
-        judged = ... if scored.known is None else scored.known
-        cut = best_f1_cut(scored.signals[judged], scored.truth[judged])
-        return msgspec.structs.replace(self, cut=cut)
 
     def explain_gamma(self, rows: ScaledRows, labels: list[list[int]]) -> list[list[GammaParts]]:
         mixed = self.mixed_topics(rows.X)
@@ -199,8 +192,8 @@ class TopicModel(Member, frozen=True, tag="tmlc"):
         return self.topic_features.T @ self.topic_features
 
     @cached_property
-    def _lengths(self) -> np.ndarray:
-        return np.linalg.norm(self.samples, axis=1)
+    def _inverse_lengths(self) -> np.ndarray:
+        return 1 / np.maximum(np.linalg.norm(self.samples, axis=1), 1e-150)
 
     @cached_property
     def _standard_samples(self) -> np.ndarray:
@@ -240,53 +233,3 @@ def _infer(evidence: np.ndarray, overlap: np.ndarray, steps: int) -> np.ndarray:
             for i in range(len(values)):
                 values[i] = updated(values[i], gains[i], losses[i])
     return topics
-
-
-@kernel
-def _weigh(
-    mixed: np.ndarray,
-    samples: np.ndarray,
-    lengths: np.ndarray,
-    pearson: np.ndarray,
-    step: float,
-    alpha: float,
-    beta: float,
-    steps: int,
-) -> np.ndarray:
-    """Eqs. 23-25 from Θ = 0, for a fixed number of steps: Eq. 10 may have no minimum.
-
-    Most weights are 0 and stay so while their slope is within the threshold. A slope changes by
-    at most its row's length times the distance that the residual travels, so such a weight is
-    skipped until the residual has gone far enough to matter. That changes no result.
-    """
-    n, r = samples.shape
-    weights, ahead, wake = np.zeros((len(mixed), n)), np.empty(n), np.empty(n)
-    residual, following = np.empty(r), np.empty(r)
-    for row in range(len(mixed)):
-        theta, phi, b, travelled = weights[row], pearson[row], 1.0, 0.0
-        ahead[:], wake[:], following[:] = 0.0, 0.0, 0.0
-        for _ in range(steps):
-            moved = 0.0
-            for j in range(r):
-                if b > 1:  # the first step has no residual before it
-                    moved += (following[j] - mixed[row, j] - residual[j]) ** 2
-                residual[j], following[j] = following[j] - mixed[row, j], 0.0
-            travelled += np.sqrt(moved)
-            next_b = (1 + np.sqrt(1 + 4 * b * b)) / 2
-            momentum, b = (b - 1) / next_b, next_b
-            for i in range(n):
-                if travelled < wake[i]:
-                    continue
-                slope, limit = -alpha * phi[i], beta * (1 - abs(phi[i]))
-                for j in range(r):
-                    slope += samples[i, j] * residual[j]
-                if theta[i] == 0 and ahead[i] == 0 and abs(slope) <= limit:
-                    wake[i] = travelled + (limit - abs(slope)) / lengths[i]
-                    continue
-                target = ahead[i] - step * slope
-                shrunk = np.copysign(max(abs(target) - step * limit, 0.0), target)
-                lead = ahead[i] = shrunk + momentum * (shrunk - theta[i])
-                theta[i] = shrunk
-                for j in range(r):
-                    following[j] += lead * samples[i, j]
-    return weights
