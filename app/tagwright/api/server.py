@@ -47,7 +47,7 @@ def serve(settings: Settings) -> None:
         if settings.workers == 1:
             run = _one_process(settings, listener)
         else:
-            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="tagwright-metrics-"))
+            folder = stack.enter_context(_metrics_folder())
             os.environ[SHARED_FOLDER_VARIABLE] = folder
             stack.callback(os.environ.pop, SHARED_FOLDER_VARIABLE)
             run = _several_processes(settings, listener)
@@ -67,6 +67,12 @@ def _allow_open_files() -> None:
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError):  # macOS may report more than it grants
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _OPEN_FILES)), hard))
+
+
+def _metrics_folder() -> tempfile.TemporaryDirectory[str]:
+    """In memory where the system allows: a write to a mapped file on a full disk is fatal."""
+    memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+    return tempfile.TemporaryDirectory(prefix="tagwright-metrics-", dir=memory)
 
 
 def _bind(settings: Settings) -> socket.socket:
