@@ -2,6 +2,8 @@
 
 from pydantic import BaseModel, Field
 
+from tagwright.schemas.layout import FileLayout
+
 
 class Problem(BaseModel):
     """A problem document, as RFC 9457 defines it."""
@@ -12,3 +14,4 @@ class Problem(BaseModel):
     code: str = Field(description="Stable, for programs.")
     detail: str = Field(description="The cause, the place and the fix.")
     request_id: str | None = Field(None, description="Finds the request in the server's log.")
+    layout: FileLayout | None = Field(None, description="Only where a table was refused.")

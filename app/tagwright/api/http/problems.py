@@ -10,6 +10,8 @@ from starlette.routing import Match
 from starlette.types import Scope
 
 from tagwright import errors
+from tagwright.datasets.files.layout import LayoutError
+from tagwright.schemas.layout import FileLayout
 from tagwright.schemas.problem import Problem
 
 MEDIA_TYPE = "application/problem+json"
@@ -54,7 +56,8 @@ _HEADERS = {
 
 def error_reply(scope: Scope, error: errors.TagwrightError) -> Response:
     status = next((_STATUSES[kind] for kind in type(error).__mro__ if kind in _STATUSES), 500)
-    return _reply(scope, status, error.code, error.detail, _HEADERS.get(status))
+    layout = error.layout if isinstance(error, LayoutError) else None
+    return _reply(scope, status, error.code, error.detail, _HEADERS.get(status), layout)
 
 
 async def routing_reply(request: Request, error: HTTPException) -> Response:
@@ -80,7 +83,12 @@ def _allowed_methods(request: Request) -> Iterator[str]:
 
 
 def _reply(
-    scope: Scope, status: int, code: str, detail: str, headers: Mapping[str, str] | None
+    scope: Scope,
+    status: int,
+    code: str,
+    detail: str,
+    headers: Mapping[str, str] | None,
+    layout: FileLayout | None = None,
 ) -> Response:
     scope["error_code"] = code
     detail = detail.encode(errors="backslashreplace").decode()
@@ -93,5 +101,7 @@ def _reply(
         code=code,
         detail=detail,
         request_id=scope.get("request_id"),
+        layout=layout,
     )
-    return Response(problem.model_dump_json(), status, headers, MEDIA_TYPE)
+    body = problem.model_dump_json(exclude=None if layout else {"layout"})
+    return Response(body, status, headers, MEDIA_TYPE)

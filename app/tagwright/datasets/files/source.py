@@ -9,6 +9,7 @@ from typing import TextIO, get_args
 from tagwright.datasets.values import as_list
 from tagwright.errors import InvalidInputError, TagwrightError, TooLargeError
 from tagwright.schemas.datasets import Format, ReadOptions
+from tagwright.schemas.layout import FileLayout
 
 DEFAULT_MAX_BYTES = 4 * 2**30
 
@@ -28,6 +29,7 @@ class Source:
     """Where bad rows are set aside: by place, what is wrong with a line, and its text."""
     format: str = ""
     warnings: list[str] = field(default_factory=list)
+    layout: FileLayout = field(default_factory=FileLayout)
 
     @property
     def labelled(self) -> bool:

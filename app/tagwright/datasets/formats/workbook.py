@@ -73,7 +73,7 @@ def _as_text(rows: list[_Values]) -> list[Row]:
 
 def _choose_sheet(workbook: CalamineWorkbook, source: Source, notes: list[str]) -> CalamineSheet:
     sheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-    titles = [sheet.name for sheet in sheets]
+    source.layout.sheets = titles = [sheet.name for sheet in sheets]
     hidden = {sheet.name for sheet in sheets if sheet.visible != SheetVisibleEnum.Visible}
     known = known_names(source)
 
@@ -98,4 +98,5 @@ def _choose_sheet(workbook: CalamineWorkbook, source: Source, notes: list[str]) 
         notes.append(
             f"Of the sheets {listing(titles)}, {show(chosen)} was read. For another, set sheet."
         )
+    source.layout.sheet = chosen
     return workbook.get_sheet_by_name(chosen)
