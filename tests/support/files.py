@@ -1,11 +1,14 @@
 """Small files in every format, and a plain view of what was read from them."""
 
 import io
+import zipfile
+from xml.sax.saxutils import escape
 
 import numpy as np
 import openpyxl
 import pyarrow as pa
 import scipy.io
+import xlwt
 from pyarrow import parquet
 
 
@@ -19,8 +22,45 @@ def xlsx(*rows, **sheets):
     return _saved(workbook.save)
 
 
-def parquet_file(columns, **options):
-    return _saved(lambda file: parquet.write_table(pa.table(columns), file, **options))
+def ods(*rows):
+    def cell(text):
+        content = f"<text:p>{escape(text)}</text:p>"
+        return f'<table:table-cell office:value-type="string">{content}</table:table-cell>'
+
+    body = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in rows)
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
+
+    def save(file):
+        with zipfile.ZipFile(file, "w") as archive:
+            archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+            archive.writestr("META-INF/manifest.xml", "<manifest/>")
+            archive.writestr(
+                "content.xml",
+                f"<office:document-content {spaces}><office:body><office:spreadsheet>"
+                f'<table:table table:name="Sheet">{body}</table:table>'
+                "</office:spreadsheet></office:body></office:document-content>",
+            )
+
+    return _saved(save)
+
+
+def xls(*rows):
+    workbook = xlwt.Workbook()
+    sheet = workbook.add_sheet("Sheet")
+    for number, row in enumerate(rows):
+        for column, cell in enumerate(row):
+            sheet.write(number, column, cell)
+    return _saved(workbook.save)
+
+
+def parquet_file(columns, metadata=None, **options):
+    table = pa.table(columns)
+    if metadata:
+        table = table.replace_schema_metadata(metadata)
+    return _saved(lambda file: parquet.write_table(table, file, **options))
 
 
 def npz(**arrays):

@@ -90,9 +90,7 @@ def _joint_labels(parts: Sequence[Dataset], closed: list[bool]) -> Labels:
         own = targets[start : start + len(part.label_names)]
         start += len(own)
         matrices.append(move_columns(part.labels, own, len(names)))
-        judged = part.judged or Judged(
-            csr_array(np.ones((1, len(own)))), np.zeros(len(part.rows), int)
-        )
+        judged = part.judged or Judged.everywhere(*part.labels.shape)
         part_sets = move_columns(judged.sets, own, len(names))
         if is_closed:
             unlisted = csr_array(np.isin(np.arange(len(names)), own, invert=True)[None])

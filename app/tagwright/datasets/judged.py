@@ -31,6 +31,10 @@ class Judged:
         gaps, set_of_row = _distinct(csr_array(unknown), np.arange(unknown.shape[0]))
         return cls.of(csr_array(~gaps.toarray()), set_of_row)
 
+    @classmethod
+    def everywhere(cls, n_rows: int, n_labels: int) -> Self:
+        return cls(csr_array(np.ones((1, n_labels), bool)), np.zeros(n_rows, np.int32))
+
     def take(self, positions: np.ndarray) -> Self:
         return type(self)(self.sets, self.set_of_row[positions])
 

@@ -3,8 +3,10 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import add
 
 import numpy as np
 from scipy.sparse import csr_array, issparse
@@ -14,6 +16,8 @@ from tagwright.datasets.values import as_text, count, is_storable, listing, show
 from tagwright.errors import InvalidInputError
 
 _LONGEST_NAME = 1000
+_PUNCTUATION = re.compile(r"""[\[\]{}"]|^['(<]|\('|<.*>|\([^)]*$|^[^(]*\)""")
+"""Not the apostrophe of `children's`, nor the brackets of `jazz (live)`."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,8 @@ def from_tags(
 ) -> Labels:
     """Labels from each row's tags, sorted by name so that the rows' order does not matter.
 
-    Where many rows share a set, `rows` gives each row's position in `tag_sets`.
+    Where many rows share a set, `rows` gives each row's positions in `tag_sets`, with shape
+    (sets a row, rows).
     """
     positions: dict[str, int] = {}
     indices: list[int] = []
@@ -66,7 +71,9 @@ def from_tags(
     )
     names = sorted(positions, key=_natural_order)
     matrix = matrix[:, [positions[name] for name in names]]
-    return from_matrix(matrix if rows is None else matrix[rows], names, max_labels)
+    if rows is not None:
+        matrix = reduce(add, (matrix[column] for column in rows))
+    return from_matrix(matrix, names, max_labels)
 
 
 def no_labels(n_rows: int) -> Labels:
@@ -166,6 +173,18 @@ def _unknown_key(value: str) -> str:
     # Formats spell a gap in their own ways, and pandas writes -1 as -1.0 beside one.
     word = value.strip().lower()
     return {"blank": "", "null": "", "nan": "?"}.get(word, re.sub(r"[.,]0*$", "", word))
+
+
+def accident_warnings(counts: Mapping[str, int]) -> list[str]:
+    """A last look for labels that a wrong reading would give."""
+    notes = []
+    if odd := [name for name in counts if _PUNCTUATION.search(name)]:
+        notes.append(f"Some tags hold brackets or quotes: {listing(odd, 3)}.")
+    n_single = sum(uses == 1 for uses in counts.values())
+    if n_single >= 10 and n_single > 0.9 * len(counts):
+        notes.append(f"Of {len(counts):,} tags, {n_single:,} are used only once.")
+    check = "Check that they are whole; for a file, set label_separator or label_path if not."
+    return [f"{note} {check}" for note in notes]
 
 
 def check_label_count(n_labels: int, max_labels: int | None) -> None:

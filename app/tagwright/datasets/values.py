@@ -23,7 +23,7 @@ FALSE_WORDS = frozenset({"false", "no", "falsch", "nein", "faux", "non", "falso"
 
 TAG_NAMES = ("labels", "tags", "label", "tag")
 """Columns that hold the tags if no option says otherwise. The plurals come first."""
-_TAG_KEYS = ("uri", "name", "label", "tag", "title", "value", "id")
+_TAG_KEYS = ("uri", "name", "label", "tag", "title", "value")
 """Where an object in a list of tags keeps the tag's name."""
 
 NUMBER = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
@@ -71,8 +71,17 @@ def as_valid(text: str) -> str:
 def as_tag(item: object) -> str:
     """An item of a list as text. An object stands for its name."""
     if isinstance(item, Mapping):
-        item = next((item[key] for key in _TAG_KEYS if item.get(key) is not None), item)
+        item = name_of(item) or item
     return "" if item is None else as_valid(as_text(item))
+
+
+def name_of(item: Mapping[str, object]) -> str | None:
+    """What an object in a list of tags is called. Its id will do only if it holds nothing more."""
+    keys = [*_TAG_KEYS, *(key for key in item if str(key).lower().endswith("name"))]
+    if not any(isinstance(value, list | dict) for value in item.values()):
+        keys += ["id", "text"]
+    names = (item.get(key) for key in keys)
+    return next((as_text(name) for name in names if isinstance(name, str | int | float)), None)
 
 
 def name_key(name: str) -> str:

@@ -8,7 +8,19 @@ from pydantic import BaseModel, Field, field_validator
 from tagwright.schemas.base import Request
 
 Format = Literal[
-    "csv", "tsv", "xlsx", "xls", "ods", "parquet", "json", "jsonl", "arff", "svmlight", "npz", "mat"
+    "csv",
+    "tsv",
+    "xlsx",
+    "xls",
+    "ods",
+    "parquet",
+    "json",
+    "jsonl",
+    "arff",
+    "svmlight",
+    "npz",
+    "mat",
+    "fasttext",
 ]
 ColumnType = Literal[
     "numeric", "boolean", "categorical", "text", "date", "id", "empty", "indicator", "tags"
@@ -25,6 +37,10 @@ class ReadOptions(Request):
     """
 
     label_columns: list[str] | str | None = Field(None, description="Names, first:N or last:N.")
+    label_path: str | None = Field(
+        None, description="Keys that lead to the tags in nested data, as in `reviews.topics.name`."
+    )
+    merge_rows: bool | None = Field(None, description="Whether the file has one row a tag.")
     label_separator: str | None = None
     label_file: str | None = Field(None, description="The text of Mulan's XML.")
     text_columns: list[str] | str | None = None

@@ -14,6 +14,7 @@ from tagwright.datasets.dataset import Dataset
 from tagwright.datasets.files.decode import to_utf8
 from tagwright.datasets.files.source import DEFAULT_MAX_BYTES, Source, no_rows
 from tagwright.datasets.files.unpack import unpack
+from tagwright.datasets.labels import accident_warnings
 from tagwright.datasets.values import count
 from tagwright.errors import InvalidInputError
 from tagwright.schemas.datasets import ReadOptions
@@ -53,6 +54,7 @@ def read_file(
             dataset = reader.read_dataset(source)
     if not dataset.label_names:
         raise InvalidInputError("No row has a label. Check that the right column holds the labels.")
+    dataset = dataset.warn(*accident_warnings(dataset.summary.label_counts))
     if dataset.judged is None:
         return dataset
     labelled = np.diff(dataset.judged.sets.indptr)[dataset.judged.set_of_row] > 0
@@ -60,7 +62,9 @@ def read_file(
         raise InvalidInputError("No row has been judged on any label. Check unknown_labels.")
     if labelled.all():
         return dataset
-    note = f"Left out {count(int((~labelled).sum()), 'unlabelled row')}."
+    note = (
+        f"Left out {count(int((~labelled).sum()), 'unlabelled row')}: null, skipped or not judged."
+    )
     return dataset.take(np.flatnonzero(labelled)).warn(note)
 
 

@@ -29,6 +29,8 @@ _SVMLIGHT = (
     rb"(?:\s*+#[^\r\n]*+)*+\s*+(?:\d+ \d+ \d+\s++)?(?:[\w.+-]++(?:, ?[\w.+-]++)*+\s++){0,50}"
     rb"(?:qid:\d+ +)?(?:\d++:[-+.\deE]++[ \t]*+)++(?:[#\r\n]|\d*+:?\Z)"
 )
+_FASTTEXT = rb'\s*+(?:[^\r\n,;\t]*+\s++)??"?(?:[^\r\n\t]*? )?__label__'
+"""In the first line, or in the second if the first cannot be a table's header."""
 _JSON_OBJECT = rb'\s*+(?://[^\n]*+\s*+)?\{\s*+"'
 
 FORMATS = {
@@ -51,6 +53,7 @@ FORMATS = {
     "json": FileFormat(
         "json_records", signature=_JSON_OBJECT + rb"|\s*+\[\s*+[\[{\]]", suffixes=(".json",)
     ),
+    "fasttext": FileFormat("fasttext", signature=_FASTTEXT),
     "svmlight": FileFormat(
         "svmlight", signature=_SVMLIGHT, suffixes=(".svm", ".svmlight", ".libsvm")
     ),

@@ -175,7 +175,11 @@ def _plain_number_columns(body: _Body, data: Sequence[Row]) -> set[int]:
     commas = any(re.fullmatch(r"-?[\d.]+,\d+", cell) for _, row in data[:10] for cell in row)
     if options.decimal == "," or commas or any(len(row) != body.width for _, row in data):
         return set()
-    named = NamedColumns.resolve(options, names)
+    try:
+        named = NamedColumns.resolve(options, names)
+    except InvalidInputError:
+        # An option may name a key within printed objects, which are unpacked later.
+        return set()
     spelled = {*named.text, *named.categorical, *named.facts}
     if len(named.labels) == 1 or options.label_separator:
         spelled.update(named.labels)

@@ -1,15 +1,17 @@
 """Parquet. Structs become dotted columns, and lists of numbers become vectors."""
 
+import json
 from collections.abc import Iterator
+from functools import partial
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import parquet, types
 
 from tagwright.datasets.files.source import Source, refusing_damage
-from tagwright.datasets.tables.objects import to_column
+from tagwright.datasets.tables.objects import TAG_OBJECTS, to_column
 from tagwright.datasets.tables.table import Column, Table, check_column_count, trimmed
-from tagwright.datasets.values import as_name, check_names
+from tagwright.datasets.values import TAG_NAMES, as_list, as_name, check_names
 
 
 def read_tables(source: Source, batch_size: int | None) -> Iterator[Table]:
@@ -17,7 +19,7 @@ def read_tables(source: Source, batch_size: int | None) -> Iterator[Table]:
         check_column_count(file.metadata.num_columns)
         if batch_size is None:
             _check_size(file.metadata, source)
-            yield _table(file.read(), 0)
+            yield _table(_with_class_names(file.read(), source), 0)
             return
         start = 0
         for batch in file.iter_batches(batch_size):
@@ -52,10 +54,46 @@ def _unpacked_size(array: pa.Array) -> int:
     return _unpacked_size(array.values) if types.is_nested(array.type) else array.nbytes
 
 
+def _with_class_names(table: pa.Table, source: Source) -> pa.Table:
+    """Hugging Face stores labels as numbers, and their names in the file's metadata."""
+    metadata = json.loads((table.schema.metadata or {}).get(b"huggingface", "{}"))
+    wanted = as_list(source.options.label_columns) or TAG_NAMES
+    for name, feature in metadata.get("info", {}).get("features", {}).items():
+        feature = feature[0] if isinstance(feature, list) else feature.get("feature", feature)
+        classes = feature.get("names")
+        if not classes or name not in table.column_names:
+            continue
+        is_list = types.is_nested(table[name].type)
+        # A column of two classes among several is one label's yes and no.
+        if is_list or name.lower() in TAG_NAMES or list(wanted) == [name]:
+            rows = [row if is_list else [row] for row in table[name].to_pylist()]
+            if len(classes) > 2 and all(
+                len(row or ()) == len(classes) and max(row) < 2 for row in rows
+            ):
+                rows = [[i for i, on in enumerate(row) if on == 1] for row in rows]
+            # The rows of a test set, whose labels are withheld, have -1.
+            known = [row is not None and None not in row and -1 not in row for row in rows]
+            named = [
+                [classes[i] for i in row] if ok else None
+                for row, ok in zip(rows, known, strict=True)
+            ]
+            column = pa.array(named, pa.list_(pa.string()))
+            table = table.set_column(table.column_names.index(name), name, column)
+    return table
+
+
 def _table(table: pa.Table, start: int) -> Table:
     table.validate(full=True)
-    while any(types.is_struct(field.type) for field in table.schema):
-        table = table.flatten()
+    while nested := [
+        f.name
+        for f in table.schema
+        if types.is_struct(f.type) and f.name.lower() not in TAG_OBJECTS
+    ]:
+        position = table.column_names.index(nested[0])
+        inner = table.select([position]).flatten()
+        table = table.remove_column(position)
+        for offset, (field, column) in enumerate(zip(inner.schema, inner.columns, strict=True)):
+            table = table.add_column(position + offset, field, column)
     names = [as_name(name) or f"Unnamed: {i}" for i, name in enumerate(table.column_names)]
     check_names(names)
     return Table(
@@ -64,6 +102,10 @@ def _table(table: pa.Table, start: int) -> Table:
         [_column(column) for column in table.columns],
         lambda row: f"Row {start + row + 1}",
         categorical=frozenset(i for i, f in enumerate(table.schema) if types.is_dictionary(f.type)),
+        objects={
+            name: partial(column.to_pylist, maps_as_pydicts="strict")
+            for name, column in zip(names, table.columns, strict=True)
+        },
     )
 
 

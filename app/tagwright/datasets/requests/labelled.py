@@ -6,6 +6,7 @@ import numpy as np
 
 from tagwright.datasets.conform import find_columns
 from tagwright.datasets.dataset import Columns, Dataset, Rows, assemble
+from tagwright.datasets.labels import accident_warnings
 from tagwright.datasets.requests.features import (
     check_width,
     plain_values,
@@ -46,6 +47,7 @@ def read_inline(
     known = read_labels(labels, label_names, max_labels)
     if not known.names:
         raise InvalidInputError("No row has a label, so there is nothing to learn.")
+    known.warnings.extend(accident_warnings(known.counts()))
     if is_named_frame(features) and feature_names is None:
         records = features
     if records is not None:

@@ -10,10 +10,10 @@ import numpy as np
 
 from tagwright.datasets.conform import conform
 from tagwright.datasets.dataset import Columns, Rows, stack_rows
+from tagwright.datasets.printed import parse_input
 from tagwright.datasets.requests.features import SEQUENCES, bad_number, is_usable, plain_values
 from tagwright.datasets.values import (
     LARGEST,
-    TAG_NAMES,
     as_name,
     as_tag,
     as_text,
@@ -35,7 +35,8 @@ def read_records(columns: Columns, records: Sequence[Record]) -> Rows:
     keys = set(map(name_key, known))
     # An object that is no input stays whole, and one that stands for a value is then refused.
     parents = {key[:i] for key in keys for i, letter in enumerate(key) if letter == "."}
-    flat = [_flat(record, keys, keys - parents, row) for row, record in enumerate(records)]
+    whole = keys - parents - {key.removesuffix("[0]") for key in keys if key.endswith("[0]")}
+    flat = [_flat(record, keys, whole, row) for row, record in enumerate(records)]
     parts, start = [], 0
     for names, run in groupby(flat, tuple):
         rows = list(run)
@@ -95,7 +96,7 @@ def read_by_column(columns: Columns, cells: Mapping[str, Sequence[object] | np.n
     return conform(_Records(list(cells), records, 0, "inputs"), columns)
 
 
-def flatten(record: Record, place: str, whole: Collection[str] = TAG_NAMES) -> dict[str, object]:
+def flatten(record: Record, place: str, whole: Collection[str]) -> dict[str, object]:
     """The keys of nested objects joined with dots, but for the objects named in `whole`."""
     flat: dict[str, object] = {}
     pending = list(record.items())[::-1]
@@ -103,7 +104,10 @@ def flatten(record: Record, place: str, whole: Collection[str] = TAG_NAMES) -> d
         key, value = pending.pop()
         if key in flat:
             raise InvalidInputError(f"{place}: the key {show(key)} is repeated. Rename one.")
-        if isinstance(value, dict) and str(key).lower() not in whole:
+        if isinstance(value, dict) and value.keys() == {"choices"}:
+            # Label Studio wraps several answers so, and leaves a single one bare.
+            flat[key] = value["choices"]
+        elif isinstance(value, dict) and str(key).lower() not in whole:
             pending += [(f"{key}.{inner}", item) for inner, item in reversed(value.items())]
         else:
             flat[key] = value
@@ -113,6 +117,10 @@ def flatten(record: Record, place: str, whole: Collection[str] = TAG_NAMES) -> d
 def _flat(record: Record, keys: set[str], whole: set[str], row: int) -> Record:
     """The record under the names that a file's columns get."""
     place = f"records, row {row}"
+    record = dict(record)
+    for key, value in record.items():
+        if isinstance(value, str) and name_key(str(key)) not in whole:
+            record[key] = parse_input(value.strip()) or value
     flat: dict[str, object] = {}
     for key, value in flatten(record, place, whole).items():
         name = as_name(str(key))

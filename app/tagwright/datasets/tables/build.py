@@ -12,33 +12,63 @@ from tagwright.datasets.labels import Labels
 from tagwright.datasets.requests.features import bad_number
 from tagwright.datasets.requests.records import Record, is_not_finite
 from tagwright.datasets.row_facts import Cells, Refuse, with_groups, with_ids, with_times
-from tagwright.datasets.tables.column_types import infer_type, is_id_name, is_numeric
+from tagwright.datasets.tables.column_types import (
+    infer_type,
+    is_id_name,
+    is_numeric,
+    is_running_number,
+)
+from tagwright.datasets.tables.exports import find_export, follow_label_path, without_bookkeeping
 from tagwright.datasets.tables.features import TableCells, with_vectors_spread
 from tagwright.datasets.tables.label_columns import find_label_columns, read_labels
 from tagwright.datasets.tables.named_columns import NamedColumns
-from tagwright.datasets.tables.objects import table_from_records
+from tagwright.datasets.tables.objects import table_from_records, with_printed_inputs
+from tagwright.datasets.tables.one_row_a_tag import merge_rows
 from tagwright.datasets.tables.table import Table, as_strings, is_string, is_vector
-from tagwright.datasets.values import check_names, listing, show
+from tagwright.datasets.values import as_list, check_names, listing, show
 from tagwright.errors import InvalidInputError
 from tagwright.schemas.datasets import ColumnReading, ColumnType, ReadOptions
 
-_KEEP = "To use one, name it in categorical_columns or text_columns."
 _LEFT_OUT: dict[ColumnType, str] = {
-    "id": f"Left out as ids or row numbers: {{}}. {_KEEP}",
-    "date": f"Left out as dates or times: {{}}. {_KEEP}",
+    "id": "Left out as ids or running numbers: {}. To use one, list the inputs in feature_columns.",
+    "date": "Left out as dates or times: {}. To hold out the latest rows, set time_column.",
     "empty": "Left out as they hold no values: {}.",
 }
 
 
 def dataset_from_table(table: Table, source: Source) -> Dataset:
     table.warnings[:0] = source.warnings
-    named = NamedColumns.resolve(source.options, table.names)
-    positions = find_label_columns(table, named)
-    labels, label_type = read_labels(table, positions, source)
+    options = source.options
+    if options.label_file and options.label_columns:
+        table.warnings.append("Both were given, so label_columns was used and label_file was not.")
+    spoken_for = (
+        options.label_columns,
+        options.text_columns,
+        options.categorical_columns,
+        options.ignore_columns,
+    )
+    table = with_printed_inputs(table, [name for names in spoken_for for name in as_list(names)])
+    export = find_export(table.names)
+    table, named = follow_label_path(
+        table, NamedColumns.resolve(options, table.names), export, source
+    )
+    positions, are_siblings = find_label_columns(table, named)
+    named = replace(named, labels=positions)
+    if export:
+        table, named = without_bookkeeping(table, named, export)
+        separator = options.label_separator or export.separator
+        source = replace(source, options=options.model_copy(update={"label_separator": separator}))
+    labels, label_type = read_labels(table, positions, source, are_siblings=are_siblings)
     readings = [
         ColumnReading(name=table.names[i], role="label", type=label_type) for i in positions
     ]
-    return _build(table, replace(named, labels=positions), labels, readings, source.options)
+    types = _types(table, named, in_file=True)
+    inputs = _inputs(table, named, types)
+    if label_type == "tags" and inputs and options.merge_rows is not False:
+        merged, named, labels = merge_rows(table, named, labels, inputs, bool(options.merge_rows))
+        if merged is not table:
+            table, types = merged, _types(merged, named, in_file=True)
+    return _build(table, named, types, labels, readings, options)
 
 
 def dataset_from_records(format: str, records: Sequence[Record], labels: Labels) -> Dataset:
@@ -50,10 +80,11 @@ def dataset_from_records(format: str, records: Sequence[Record], labels: Labels)
     table = table_from_records(format, records, "records, row {}".format, DEFAULT_MAX_BYTES)
     if not table.columns:
         raise InvalidInputError("The records are empty. Give each its columns as keys.")
-    return _build(table, NamedColumns(), labels, [], ReadOptions())
+    table, named = with_printed_inputs(table, ()), NamedColumns()
+    return _build(table, named, _types(table, named, in_file=False), labels, [], ReadOptions())
 
 
-def _types(table: Table, named: NamedColumns) -> dict[int, ColumnType]:
+def _types(table: Table, named: NamedColumns, *, in_file: bool) -> dict[int, ColumnType]:
     """The type of each column that holds no labels."""
     stated = dict(table.types)
     stated |= dict.fromkeys(named.text, "text")
@@ -61,6 +92,12 @@ def _types(table: Table, named: NamedColumns) -> dict[int, ColumnType]:
     labels, ignored = set(named.labels), _unwanted(table, named)
     others = [i for i in range(len(table.names)) if i not in labels]
     types = {i: stated.get(i) or _guess_type(table, i) for i in others}
+    # An export holds whatever its table had, whereas a request's keys were chosen.
+    usable = [i for i in types if types[i] not in _LEFT_OUT and i not in ignored]
+    numeric = [i for i in usable if in_file and types[i] == "numeric" and i not in stated]
+    serial = [i for i in numeric if is_running_number(table.columns[i])]
+    if len(serial) < len(usable):
+        types |= dict.fromkeys(serial, "id")
     for i in named.features:
         if types[i] == "id":
             types[i] = "numeric" if is_numeric(table.columns[i]) else "categorical"
@@ -72,6 +109,13 @@ def _types(table: Table, named: NamedColumns) -> dict[int, ColumnType]:
     if len(inputs) == 1 and inputs[0] not in stated and types[inputs[0]] in ("categorical", "id"):
         types[inputs[0]] = "text"
     return types
+
+
+def _inputs(
+    table: Table, named: NamedColumns, types: dict[int, ColumnType]
+) -> dict[int, ColumnType]:
+    unwanted = _unwanted(table, named)
+    return {i: kind for i, kind in types.items() if kind not in _LEFT_OUT and i not in unwanted}
 
 
 def _unwanted(table: Table, named: NamedColumns) -> set[int]:
@@ -96,12 +140,12 @@ def _is_called_id(table: Table, position: int) -> bool:
 def _build(
     table: Table,
     named: NamedColumns,
+    types: dict[int, ColumnType],
     labels: Labels,
     readings: list[ColumnReading],
     options: ReadOptions,
 ) -> Dataset:
-    types, ignored = _types(table, named), _unwanted(table, named)
-    inputs = {i: kind for i, kind in types.items() if kind not in _LEFT_OUT and i not in ignored}
+    inputs, ignored = _inputs(table, named, types), _unwanted(table, named)
     # A separator at the end of each line makes a column that nobody meant.
     nameless = table.unnamed if table.has_header else range(len(table.names))
     unused = [i for i in types if i not in inputs and not (types[i] == "empty" and i in nameless)]
@@ -109,6 +153,8 @@ def _build(
     for kind, note in _LEFT_OUT.items():
         if names := [table.names[i] for i in unused if types[i] == kind and i not in ignored]:
             notes.append(note.format(listing(names)))
+    if partial := [table.names[i] for i in inputs if table.names[i] in table.partial]:
+        notes.append(f"Some records lack {listing(partial)}, which counts as a blank there.")
     if not inputs:
         raise InvalidInputError(" ".join(["No column is left to learn from.", *notes]))
     for i in unused:

@@ -76,6 +76,24 @@ def is_numeric(column: Column) -> bool:
     return infer_type("", column) == "numeric"
 
 
+def is_running_number(column: Column) -> bool:
+    """Whole numbers that all differ, and lie too close or too well in order to be measured."""
+    if is_list(column) or column.null_count or len(column) < _ENOUGH_ROWS:
+        return False
+    try:
+        # Casting refuses a fraction, which most columns show in their first rows.
+        column[:100].cast(pa.int64())
+        values = column.cast(pa.int64()).to_numpy().astype(np.float64)
+    except pa.ArrowInvalid:
+        return False
+    n_rows, span, steps = len(values), np.ptp(values) + 1, np.diff(values)
+    if span < n_rows or len(np.unique(values)) < n_rows:
+        return False
+    in_order = n_rows >= 20 and abs(np.sign(steps).sum()) == len(steps) and span < 20 * n_rows
+    # Of n values drawn from a span of n²/20, two would be equal but for a chance of e⁻¹⁰.
+    return bool(in_order or span <= max(n_rows, n_rows**2 / 20))
+
+
 def is_id_name(name: str) -> bool:
     return bool(_SURE_ID.fullmatch(name) or _LIKELY_ID.fullmatch(name))
 

@@ -8,11 +8,13 @@ from itertools import zip_longest
 
 from tagwright.datasets.files.source import Source, no_rows
 from tagwright.datasets.tables.column_types import DATE, TEXT_NAMES
+from tagwright.datasets.tables.exports import find_export
 from tagwright.datasets.tables.named_columns import mentioned_names
 from tagwright.datasets.tables.table import check_column_count
 from tagwright.datasets.values import (
     MISSING_NUMBERS,
     TAG_NAMES,
+    as_list,
     as_name,
     as_truth,
     check_names,
@@ -44,7 +46,8 @@ class Layout:
 def known_names(source: Source) -> set[str]:
     """Names, in lower case, that mark a row as the header."""
     expected = {name.lower() for name in source.model_columns or () if not name.isdigit()}
-    return {*TAG_NAMES, *expected, *mentioned_names(source.options)}
+    numbered = {f"{name}{gap}1" for name in TAG_NAMES for gap in ("", " ", "_")}
+    return {*TAG_NAMES, *numbered, *expected, *mentioned_names(source.options)}
 
 
 def find_layout(rows: Sequence[Row], source: Source, unit: str) -> Layout:
@@ -83,9 +86,33 @@ def find_layout(rows: Sequence[Row], source: Source, unit: str) -> Layout:
     given = [as_name(cell) if has_header else "" for cell in first]
     taken = set(given)
     names = [name or _by_position(i, taken) for i, name in enumerate(given)]
+    names = _number_repeats(names, source)
     check_names(names)
     unnamed = frozenset(i for i, name in enumerate(given) if has_header and not name)
     return Layout(names, top + has_header, has_header, unnamed, warnings)
+
+
+def _number_repeats(names: list[str], source: Source) -> list[str]:
+    """Trackers repeat a name for each item of a list. Where that is no input, do as pandas does."""
+    options = source.options
+    allowed = {
+        *TAG_NAMES,
+        *map(str.lower, as_list(options.label_columns) + as_list(options.ignore_columns)),
+    }
+    inputs = source.model_columns or as_list(options.feature_columns)
+    any_other = bool(inputs or find_export(names))
+    uses: Counter[str] = Counter()
+    numbered = []
+    for name in names:
+        may_repeat = name.lower() in allowed or (any_other and name not in inputs)
+        if uses[name] and not may_repeat:
+            raise InvalidInputError(
+                f"The column name {show(name)} is repeated. Rename one, or list it in "
+                f"ignore_columns. If those columns hold the tags, set label_columns={name[:200]}"
+            )
+        numbered.append(f"{name}.{uses[name]}" if uses[name] else name)
+        uses[name] += 1
+    return numbered
 
 
 def _by_position(position: int, taken: set[str]) -> str:

@@ -58,7 +58,7 @@ def read_indicators(table: Table, positions: list[int], source: Source) -> Label
         no = 0 if 0 in meanings or "0" in spellings else -1
         if wrong := [at for at, meaning in enumerate(meanings) if meaning not in (no, 1, _UNKNOWN)]:
             row = int(np.isin(rows, wrong).argmax())
-            raise table.refuse(row, position, _advice(values[rows[row]]))
+            raise table.refuse(row, position, _advice(values[rows[row]], spellings))
         rows_on.append(np.flatnonzero((np.array(meanings) == 1)[rows]))
         rows_unknown.append(np.flatnonzero((np.array(meanings) == _UNKNOWN)[rows]))
     judged = Judged.all_but(_matrix(rows_unknown, len(table))) if unknown else None
@@ -72,8 +72,11 @@ def _matrix(rows_by_label: list[np.ndarray], n_rows: int) -> csc_array:
     return csc_array((np.ones(len(indices), bool), indices, ends), (n_rows, len(rows_by_label)))
 
 
-def _advice(value: str) -> str:
+def _advice(value: str, spellings: set[str]) -> str:
+    fix = f"If it means 'not judged', set unknown_labels={value[:60] or 'blank'}"
+    if 2 * sum(indicator(spelling) is not None for spelling in spellings) < len(spellings) - 1:
+        fix = "If the columns hold the names of tags, set label_separator=comma"
     return (
         "is not a yes or a no for this label. Label columns hold 0/1, -1/1, true/false, yes/no, or "
-        f"x and blank. If it means 'not judged', set unknown_labels={value[:60] or 'blank'}"
+        f"x and blank. {fix}"
     )

@@ -2,60 +2,106 @@
 
 import re
 
+import pyarrow.compute as pc
+
 from tagwright.datasets.files.source import Source
-from tagwright.datasets.labels import Labels, from_tags, is_unknown
+from tagwright.datasets.labels import Labels, is_unknown
 from tagwright.datasets.tables.indicators import are_indicators, read_indicators
 from tagwright.datasets.tables.named_columns import NamedColumns
 from tagwright.datasets.tables.table import (
     Column,
     Table,
-    as_strings,
     distinct,
     is_list,
     is_string,
     is_vector,
 )
-from tagwright.datasets.tables.tags import URIS, read_tags
-from tagwright.datasets.values import TAG_NAMES, listing, show
+from tagwright.datasets.tables.tags import listed_tags, read_tags
+from tagwright.datasets.values import MISSING_NUMBERS, TAG_NAMES, listing, number_readings, show
 from tagwright.errors import InvalidInputError
 from tagwright.schemas.datasets import ColumnType
 
 _SAMPLE = 1000
 
 
-def find_label_columns(table: Table, named: NamedColumns) -> list[int]:
-    """The columns that the options name, else the one that can only be tags. Never a mere hunch."""
-    if positions := named.labels or table.label_positions:
-        return list(positions)
+def find_label_columns(table: Table, named: NamedColumns) -> tuple[list[int], bool]:
+    """The columns that the options name, else those that can only be tags. Never a mere hunch.
+
+    Also says whether they are siblings that one list of tags was spread over.
+    """
     taken = {*named.inputs, *named.facts, *named.ignored}
     free = [position for position in range(len(table.names)) if position not in taken]
-    if table.label_positions is not None:
+    if given := list(named.labels or table.label_positions or ()):
+        spread = [] if table.types else _siblings(table, given[0], free)
+        if len(spread) < 2 or not set(given) <= set(spread):
+            return given, False
+        found = spread if len(given) == 1 else given
+    elif table.label_positions is not None:
         raise _labels_not_found(table, [], free)
-    found = [i for i in free if table.names[i].lower() in TAG_NAMES[:2]]
-    if len(found) == 1:
-        return found
-    found = found or [i for i in free if table.names[i].lower() in TAG_NAMES]
+    else:
+        found = _guess(table, free)
+    if len(found) > max(len(given), 1):
+        names = listing([table.names[i] for i in found])
+        table.warnings.append(
+            f"The columns {names} were read as one list of tags. Name any that is not in "
+            "ignore_columns or categorical_columns."
+        )
+    return found, len(found) > 1
+
+
+def _guess(table: Table, free: list[int]) -> list[int]:
+    plural = [i for i in free if table.names[i].lower() in TAG_NAMES[:2]]
+    found = plural or [i for i in free if table.names[i].lower() in TAG_NAMES]
+    numbered = [i for i in free if _stem(table.names[i]) in TAG_NAMES]
+    if not found and numbered and len(spread := _siblings(table, numbered[0], free)) > 1:
+        return spread
     found = found or [i for i in free if _holds_tag_lists(table, i)]
-    if len(found) != 1:
+    if not found or not set(found) <= set(spread := _siblings(table, found[0], free)):
         raise _labels_not_found(table, found, free)
-    table.warnings.append(
-        f"Column {show(table.names[found[0]])} was taken as the tags. If that is wrong, set "
-        "label_columns."
-    )
-    return found
+    if not plural:
+        table.warnings.append(
+            f"Column {show(table.names[found[0]])} was taken as the tags. If that is wrong, set "
+            "label_columns."
+        )
+    return spread
 
 
-def read_labels(table: Table, positions: list[int], source: Source) -> tuple[Labels, ColumnType]:
+def _stem(name: str) -> str:
+    return re.sub(r"[\W_]*\d+[\])]?$", "", name[:200]).lower()
+
+
+def _siblings(table: Table, position: int, free: list[int]) -> list[int]:
+    """The column with those that continue it: `Labels.1`, `tag2`, or ones with no name."""
+    stem, own = _stem(table.names[position]), _sample(table.columns[position])
+    if are_indicators(own) or is_list(table.columns[position]):
+        return [position]
+    found = [position]
+    for other in free:
+        name = table.names[other]
+        follows = other in table.unnamed and other - 1 in found
+        if other != position and (follows or (stem and _stem(name) == stem)):
+            values = _sample(table.columns[other])
+            surely = not follows and (stem in TAG_NAMES or re.search(r"\.\d+$", name))
+            if surely or (values and not set(own).isdisjoint(values)) or not (values or follows):
+                found.append(other)
+    return sorted(found)
+
+
+def read_labels(
+    table: Table, positions: list[int], source: Source, *, are_siblings: bool
+) -> tuple[Labels, ColumnType]:
     first = positions[0]
-    separator = source.options.label_separator
-    if len(positions) > 1 and separator:
-        cells = zip(*(as_strings(table.columns[i]) for i in positions), strict=True)
-        tag_sets = (separator.join(filter(None, row)).split(separator) for row in cells)
-        return from_tags(tag_sets, source.max_labels), "tags"
-    if len(positions) == 1 and table.types.get(first) in (None, "text", "id"):
+    if table.types.get(first) not in (None, "text", "id"):
+        are_tags = False
+    elif len(positions) > 1:
+        asked = source.options.label_separator
+        are_tags = are_siblings or (bool(asked) and _holds_words(table.columns[first], source))
+    else:
         column, named_tags = table.columns[first], table.names[first].lower() in TAG_NAMES
-        if named_tags or separator or is_list(column) or _holds_words(column, source):
-            return read_tags(table, first, source), "tags"
+        asked = source.options.label_separator or source.options.label_path
+        are_tags = bool(named_tags or asked or is_list(column) or _holds_words(column, source))
+    if are_tags:
+        return read_tags(table, positions, source), "tags"
     return read_indicators(table, positions, source), "indicator"
 
 
@@ -71,9 +117,11 @@ def _sample(column: Column) -> list[str]:
 def _holds_tag_lists(table: Table, position: int) -> bool:
     column = table.columns[position]
     if is_list(column):
-        return not is_vector(column)
+        return not is_vector(column) and len(pc.list_flatten(column)) > 0
     values = _sample(column) if is_string(column) else []
-    if values and all(map(URIS.fullmatch, values)):
+    # Label Studio leaves a single choice bare.
+    lists = [listed_tags(value) for value in values[:50] if not number_readings(value)]
+    if any(lists) and (None not in lists or any('{"choices"' in value for value in values)):
         return True
     # Corpora without a header pair a text with a list of label ids.
     return (
@@ -87,7 +135,11 @@ def _holds_tag_lists(table: Table, position: int) -> bool:
 
 def _labels_not_found(table: Table, found: list[int], free: list[int]) -> InvalidInputError:
     samples = {i: _sample(table.columns[i]) for i in free}
-    yes_no = [i for i in free if are_indicators(samples[i])]
+    yes_no = [
+        i
+        for i in free
+        if are_indicators([v for v in samples[i] if v.lower() not in MISSING_NUMBERS])
+    ]
     short = [
         i
         for i in free
@@ -98,7 +150,13 @@ def _labels_not_found(table: Table, found: list[int], free: list[int]) -> Invali
         likely, example = yes_no, _suggest_indicators(table.names, yes_no)
     else:
         likely = found or lists or short[::-1]
-        example = table.names[likely[0] if likely else -1]
+        example = table.names[-1]
+        # A second choice of tag repeats the first one's values, and is often blank.
+        alike = [i for i in short if not set(samples[i]).isdisjoint(samples[likely[0]])]
+        if any(table.columns[i].null_count for i in alike[1:]) and not found:
+            example = ",".join(table.names[i] for i in alike)
+        elif likely:
+            example = table.names[_siblings(table, likely[0], free)[0]]
     hint = (
         f"Likely: {listing([table.names[i] for i in likely], 20)}"
         if likely
@@ -107,7 +165,7 @@ def _labels_not_found(table: Table, found: list[int], free: list[int]) -> Invali
     xml = " Or send Mulan's XML as label_file." if table.format == "arff" else ""
     return InvalidInputError(
         f"The file does not say which columns are the labels. {hint}. Set label_columns to their "
-        f"names, first:N or last:N, as in label_columns={example[:200]}.{xml}",
+        f"names, first:N or last:N, as in label_columns={example[:2000]}.{xml}",
         code="labels_not_found",
     )
 
@@ -126,4 +184,4 @@ def _suggest_indicators(names: list[str], likely: list[int]) -> str:
         return "last:N"
     if max(first, last) > 1:
         return f"last:{last}" if last >= first else f"first:{first}"
-    return ",".join(names[position] for position in likely[:8])
+    return ",".join(names[position] for position in likely)

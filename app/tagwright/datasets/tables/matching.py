@@ -11,7 +11,7 @@ from tagwright.datasets.dataset import Columns, Dataset, Rows
 from tagwright.datasets.tables.column_types import infer_type
 from tagwright.datasets.tables.features import TableCells, with_vectors_spread
 from tagwright.datasets.tables.named_columns import NamedColumns
-from tagwright.datasets.tables.objects import to_column
+from tagwright.datasets.tables.objects import to_column, with_printed_inputs
 from tagwright.datasets.tables.table import (
     Column,
     LazyColumns,
@@ -27,6 +27,8 @@ from tagwright.schemas.datasets import ColumnType, ReadOptions
 
 
 def table_for_model(table: Table, columns: Columns, options: ReadOptions) -> Rows:
+    if len(find_columns(table.names, columns.names)) < columns.n_features:
+        table = with_printed_inputs(table, columns.names)
     stems = [name.removesuffix("[0]") for name in columns.numeric or () if name.endswith("[0]")]
     vectors = [i for i in find_columns(table.names, stems).values() if is_vector(table.columns[i])]
     table, _ = with_vectors_spread(table, vectors)

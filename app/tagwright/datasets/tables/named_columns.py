@@ -79,6 +79,9 @@ def _find(value: list[str] | str | None, names: Sequence[str], option: str) -> s
     for name in wanted:
         if name in exact or name_key(name) in loose:
             found.add(exact[name] if name in exact else loose[name_key(name)])
+            if option == "ignore_columns":
+                repeats = re.compile(rf"{re.escape(name)}\.\d+", re.IGNORECASE)
+                found.update(exact[other] for other in names if repeats.fullmatch(other))
         elif span := _RANGE.fullmatch(name):
             size = int(span[2])
             if not 0 < size <= len(names):

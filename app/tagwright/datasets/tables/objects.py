@@ -1,27 +1,32 @@
 """Tables from Python values, as JSON, workbooks and data frames give them."""
 
-import json
-from collections.abc import Callable, Iterable
+from collections import ChainMap
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
 
-from tagwright.datasets.files.source import check_size
+from tagwright.datasets.conform import find_columns
+from tagwright.datasets.files.source import DEFAULT_MAX_BYTES, check_size
+from tagwright.datasets.printed import parse_input
 from tagwright.datasets.requests.features import SEQUENCES
 from tagwright.datasets.requests.records import Record, flatten
-from tagwright.datasets.tables.indicators import indicator
-from tagwright.datasets.tables.table import Column, Table, check_column_count, trimmed
+from tagwright.datasets.tables.table import Column, Table, check_column_count, is_string, trimmed
 from tagwright.datasets.values import (
+    MISSING_NUMBERS,
+    TAG_NAMES,
     as_name,
     as_tag,
     as_text,
     as_valid,
     check_names,
-    listing,
-    show,
+    name_key,
 )
-from tagwright.errors import InvalidInputError
+
+TAG_OBJECTS = (*TAG_NAMES, "cats")
+"""Under these keys an object is a row's labels, as in {"bug": true}, and is not flattened."""
 
 
 def table_from_records(
@@ -32,7 +37,7 @@ def table_from_records(
     partial: set[str] = set()
     for n_rows, record in enumerate(records):
         if dict in map(type, record.values()):
-            record = _flatten(record, place(n_rows))
+            record = flatten(record, place(n_rows), TAG_OBJECTS)
         if record.keys() != values.keys():
             odd = record.keys() ^ values.keys()
             partial |= odd if n_rows else set()
@@ -44,13 +49,9 @@ def table_from_records(
     names = [as_name(str(key)) or f"Unnamed: {i}" for i, key in enumerate(values)]
     check_names(names)
     absent = [name for name, key in zip(names, values, strict=True) if key in partial]
-    columns = [to_column(values.pop(key)) for key in list(values)]
-    table = Table(format, names, columns, place, partial=frozenset(absent))
-    if absent:
-        table.warnings.append(
-            f"Some records lack {listing(absent)}, which counts as a blank there."
-        )
-    return table
+    columns = [to_column(column) for column in values.values()]
+    objects = {name: column.copy for name, column in zip(names, values.values(), strict=True)}
+    return Table(format, names, columns, place, partial=frozenset(absent), objects=objects)
 
 
 def to_column(values: list[Any]) -> Column:
@@ -81,23 +82,12 @@ def _text(value: Any) -> str | None:
 
 
 def _list_column(values: list[Any]) -> Column:
-    lists = [list(value) if isinstance(value, SEQUENCES) else None for value in values]
-    scalars = [
-        value for value, items in zip(values, lists, strict=True) if items is None and _text(value)
-    ]
-    if any(isinstance(value, str) and not set(",;|").isdisjoint(value) for value in scalars):
-        # Some rows write their list as a string, so all go the way that such strings go.
-        return to_column(
-            [
-                value if items is None else json.dumps([as_tag(item) for item in items])
-                for value, items in zip(values, lists, strict=True)
-            ]
-        )
-    if scalars:
-        lists = [
-            [value] if items is None and _text(value) else items
-            for value, items in zip(values, lists, strict=True)
-        ]
+    lists: list[list[Any] | None] = []
+    for value in values:
+        if isinstance(value, SEQUENCES):
+            lists.append(list(value))
+        else:
+            lists.append([value] if _text(value) else None)
     with suppress(pa.ArrowException, OverflowError, TypeError, ValueError):
         array = pa.array(lists)
         kind = array.type.value_type
@@ -109,20 +99,58 @@ def _list_column(values: list[Any]) -> Column:
     return pa.chunked_array([tags], pa.list_(pa.string()))
 
 
-def _flatten(record: Record, place: str) -> Record:
-    flat = flatten(record, place)
-    for key, value in flat.items():
-        if isinstance(value, dict):
-            flat[key] = _tags_that_apply(value, f"{place}, column {show(key)}")
-    return flat
+def with_printed_inputs(table: Table, as_they_are: Collection[str]) -> Table:
+    """Vectors and objects that were printed into cells, as a JSON file would have them."""
+    kept = {*TAG_OBJECTS, *map(name_key, as_they_are)}
+    parts = {}
+    for position, name in enumerate(() if table.types else table.names):
+        if name_key(name) not in kept and (values := _printed_values(table, position)):
+            records = ({} if value is None else {name: value} for value in values)
+            parts[name] = table_from_records("", records, table.place, DEFAULT_MAX_BYTES)
+    if not parts:
+        return table
+    names, columns = [], []
+    for name, column in zip(table.names, table.columns, strict=True):
+        part = parts.get(name)
+        names += part.names if part else [name]
+        columns += part.columns if part else [column]
+    check_names(names)
+
+    def moved(positions: frozenset[int]) -> frozenset[int]:
+        return frozenset(find_columns(names, [table.names[i] for i in positions]).values())
+
+    return replace(
+        table,
+        names=names,
+        columns=columns,
+        unnamed=moved(table.unnamed),
+        categorical=moved(table.categorical),
+        partial=table.partial.union(*(part.partial for part in parts.values())),
+        objects=ChainMap(*(dict(each.objects) for each in (*parts.values(), table))),
+    )
 
 
-def _tags_that_apply(indicators: dict[str, Any], place: str) -> list[str]:
-    meanings = {name: indicator(as_text(value)) for name, value in indicators.items()}
-    for name, meaning in meanings.items():
-        if meaning is None:
-            raise InvalidInputError(
-                f"{place}: label {show(name)} is {show(indicators[name])}. Use a list of tags, or "
-                "true or false for each label."
+def _printed_values(table: Table, position: int) -> list[object] | None:
+    column = table.columns[position]
+    cells = column[:1000].drop_null()[:20].to_pylist() if is_string(column) else []
+    # NumPy shortens a long vector with dots, which must not pass for text.
+    sample = [parse_input(cell.replace(" ...", "")) for cell in cells]
+    structures = [value for value in sample if value is not None]
+    vectors = [value for value in structures if isinstance(value, list)]
+    whole = all(x is not None and x.is_integer() for vector in vectors for x in vector)
+    # Whole numbers in lists of any length are codes of something, and no vector.
+    if 2 * len(structures) <= len(sample) or (whole and len(set(map(len, vectors))) > 1):
+        return None
+    values: list[object] = []
+    for row, cell in enumerate(column.to_pylist()):
+        values.append(cell and parse_input(cell))
+        if cell and values[-1] is None and cell.lower() not in MISSING_NUMBERS:
+            if not any(structures):
+                return None
+            raise table.refuse(
+                row,
+                position,
+                "is not a whole vector or object, as others in the column are. Export it in full, "
+                "or name the column in text_columns or ignore_columns.",
             )
-    return [name for name, meaning in meanings.items() if meaning == 1]
+    return values

@@ -45,6 +45,8 @@ class Table:
     """The labels, in a format that has its own way of marking them."""
     matrix: Callable[[list[int]], np.ndarray | csr_array] | None = None
     """Gives columns whose type in `types` is a number all at once, and keeps them sparse."""
+    objects: Mapping[str, Callable[[], list[object]]] = field(default_factory=dict)
+    """By name, a column as the file has it, where that tells null from blank or keeps objects."""
     warnings: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
@@ -54,7 +56,11 @@ class Table:
         kept = np.flatnonzero(~dropped)
         columns = [column.filter(pa.array(~dropped)) for column in self.columns]
         return replace(
-            self, columns=columns, place=lambda row: self.place(int(kept[row])), matrix=None
+            self,
+            columns=columns,
+            place=lambda row: self.place(int(kept[row])),
+            matrix=None,
+            objects={},
         )
 
     def cells(self, row: int) -> dict[str, str | None]:

@@ -1,163 +1,209 @@
-"""One column of tags, in any of the ways that a list gets written into a cell."""
+"""Columns of tags: lists, objects, or names with something between them."""
 
-import json
 import re
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Collection
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
-import pyarrow as pa
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
 from tagwright.datasets.files.source import Source
 from tagwright.datasets.judged import Judged
-from tagwright.datasets.labels import Labels, from_indicators, from_tags, is_unknown, label_key
+from tagwright.datasets.labels import Labels, from_indicators, from_tags, is_unknown
+from tagwright.datasets.printed import parse_printed
+from tagwright.datasets.tables.indicators import indicator
+from tagwright.datasets.tables.separators import choose_splitter
 from tagwright.datasets.tables.table import Table, distinct, is_list
-from tagwright.datasets.values import show
+from tagwright.datasets.values import MISSING_NUMBERS, as_tag, as_text, listing, name_of, show
 from tagwright.errors import InvalidInputError
 
-URIS = re.compile(r"(?:<[a-zA-Z][\w+.-]*+:[^<>\s]++>[\s,;|]*+)++")
-_SEPARATORS = "\n|;,"
-"""From the least to the most likely to be part of a tag's own name."""
-_QUOTED = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
-_QUOTED_LIST = re.compile(rf"[\[({{]\s*+(?:(?:{_QUOTED})[\s,]*+)*+[\])}}]")
-_BARE_LIST = re.compile(r"\[[^\[\]]*+\]|\{[^{}]*+\}|\([\d\s]*+,[\d\s,]*+\)")
+_Tags = list[str] | str | None
+"""A cell's tags, or its text that is yet to be split, or None if nobody labelled the row."""
+
+_ENCLOSED = {
+    re.compile(r"(?:<[^<>]++>[\s,;|]*+)++"): r"<([^<>]+)>",
+    re.compile(r"(?:\[[^\[\]]++\][\s,;|]*+){2,}+"): r"\[([^\[\]]+)\]",
+    re.compile(r"(?:__label__[^\s,;|]++[\s,;|]*+)++"): r"__label__([^\s,;|]+)",
+    re.compile(r"(?:#[^\s#,;|]++\s*+){2,}+"): r"#[^\s#]+",
+}
+"""Cells in which each tag has marks of its own, and how to find the tags."""
 _VECTORS = (
     "The labels are equally long lists of 0 and 1, so they were read as indicators and named by "
     "position from 0."
 )
 
 
-def read_tags(table: Table, position: int, source: Source) -> Labels:
-    column = table.columns[position]
-    separator, max_labels = source.options.label_separator, source.max_labels
-    lists: list[list[str] | None]
-    if is_list(column):
-        cells, rows = [""] * len(column), np.arange(len(column))
-        lists = [
-            list(filter(None, tags or ()))
-            for tags in column.cast(pa.list_(pa.string())).to_pylist()
-        ]
-    else:
-        cells, rows = distinct(column)
-        lists = [_as_list(cell) for cell in cells]
-
-    def refuse_cell(cell: str, problem: str) -> InvalidInputError:
-        return table.refuse(int(np.argmax(rows == cells.index(cell))), position, problem)
-
+def read_tags(table: Table, positions: list[int], source: Source) -> Labels:
+    """A row has the tags of all its cells. A null in each is a row that nobody labelled."""
+    cells, rows = _cells(table, positions)
     unknown = source.unknown_labels
-    if table.format == "arff" and "?" in cells and not is_unknown("?", unknown):
-        raise refuse_cell("?", "is unknown. To leave such rows out, set unknown_labels=?")
-    if (vectors := _indicator_vectors(lists)) is not None:
-        labels = from_indicators(vectors[rows], None, max_labels, unknown)
-        return replace(labels, warnings=[_VECTORS])
-    unlabelled = [
-        not tags and is_unknown(cell, unknown) for cell, tags in zip(cells, lists, strict=True)
-    ]
-    lists = [[] if gap else tags for gap, tags in zip(unlabelled, lists, strict=True)]
-    plain = [cell for cell, tags in zip(cells, lists, strict=True) if tags is None]
-    warnings: list[str] = []
-    if separator is None:
-        for cell in plain:
-            if re.match(r"""\[\s*["'{\[]""", cell):
-                raise refuse_cell(cell, 'is not a whole list of tags. Write it as ["a", "b"].')
-        separators = _choose_separators(plain, warnings, refuse_cell)
-    else:
-        separators = [separator]
-    pattern = re.compile("|".join(map(re.escape, separators)) or "(?!)")
-    tag_sets = [
-        pattern.split(cell) if tags is None else tags
-        for cell, tags in zip(cells, lists, strict=True)
-    ]
-    labels = from_tags(tag_sets, max_labels, rows)
-    for target, name in enumerate(labels.names if is_list(column) else ()):
-        if re.match(r"\{'.*\}$|\[['\d].*\]$", name) and ("," in name or "'" in name):
-            row = int(labels.matrix[:, [target]].nonzero()[0][0])
-            raise table.refuse(row, position, f"holds {show(name)}, which is no tag. List names.")
-    if not separators and plain:
-        warnings += _unsplit_warning(labels.names)
-    all_or_none = csr_array(np.repeat([[True], [False]], len(labels.names), axis=1))
-    judged = Judged.of(all_or_none, np.array(unlabelled, int)[rows])
-    return replace(labels, warnings=warnings + labels.warnings, judged=judged)
+
+    def refuse(at: int, problem: str) -> InvalidInputError:
+        column, row = np.argwhere(rows == at)[0]
+        return table.refuse(int(row), positions[column], problem)
+
+    warnings = _blank_padding(cells, rows) if len(positions) > 1 else []
+    parsed = []
+    for at, cell in enumerate(cells):
+        if table.format == "arff" and cell == "?" and not is_unknown("?", unknown):
+            raise refuse(at, "is unknown. To leave such rows out, set unknown_labels=?")
+        parsed.append(_parse(cell, source, partial(refuse, at)))
+    tags, gaps = _read_objects(parsed, unknown, refuse)
+    plain = {cell for cell in tags if isinstance(cell, str) and cell}
+    if plain <= {"None", "nan", "null", "NULL"} and any(isinstance(t, list) for t in tags):
+        # Among printed lists, this is how a missing one was printed.
+        tags = [None if isinstance(cell, str) and cell else cell for cell in tags]
+    unlabelled = np.array([cell is None for cell in tags])[rows].all(axis=0)
+
+    if len(positions) == 1 and (vectors := _indicator_vectors(tags)) is not None:
+        labels = from_indicators(vectors[rows[0]], None, source.max_labels, unknown)
+        return _with_unlabelled(replace(labels, warnings=[_VECTORS]), unlabelled)
+    split = choose_splitter(
+        list(dict.fromkeys(cell for cell in tags if isinstance(cell, str) and cell)),
+        source.options.label_separator,
+        warnings,
+        lambda cell, problem: refuse(tags.index(cell), problem),
+    )
+    tag_sets = [split(cell) if isinstance(cell, str) else cell or [] for cell in tags]
+    n_rows = len(table)
+    if any(gaps):
+        # Read together, so that both matrices have the same columns.
+        tag_sets, rows = tag_sets + gaps, np.hstack([rows, rows + len(cells)])
+    labels = from_tags(tag_sets, source.max_labels, rows)
+    judged = Judged.all_but(labels.matrix[n_rows:]) if any(gaps) else None
+    labels = Labels(labels.matrix[:n_rows], labels.names, warnings + labels.warnings, judged)
+    return _with_unlabelled(labels, unlabelled)
 
 
-def _indicator_vectors(lists: list[list[str] | None]) -> np.ndarray | None:
-    """Lists such as `[0, 1, 1]`, which pandas leaves in a CSV file, as a matrix."""
-    if len({len(tags or ()) for tags in lists}) > 1 or len(lists[0] or ()) < 2:
-        return None
-    spellings = {tag for tags in lists for tag in tags or ()}
-    return (
-        np.array(lists, float) if spellings <= {"-1", "0", "1", "0.", "1.", "0.0", "1.0"} else None
+def _cells(table: Table, positions: list[int]) -> tuple[list[object], np.ndarray]:
+    """The columns' values, and with shape (columns, rows) which of them each cell has."""
+    cells: list[object] = []
+    rows = []
+    for position in positions:
+        column, start = table.columns[position], len(cells)
+        if (objects := table.objects.get(table.names[position])) or is_list(column):
+            cells += objects() if objects else column.to_pylist()
+            rows.append(np.arange(start, len(cells)))
+        else:
+            values, of_row = distinct(column)
+            cells += values
+            rows.append(of_row + start)
+    return cells, np.array(rows)
+
+
+def _blank_padding(cells: list[object], rows: np.ndarray) -> list[str]:
+    """Blank what fills the columns after a row's last tag."""
+    words = np.array([as_tag(cell).strip().lower() for cell in cells], object)
+    fillers = {*MISSING_NUMBERS, "-1", "<pad>", "[pad]", "pad"}
+    # Among tags that are numbers 0 may be one, though not twice in a row.
+    if not any(w.isdigit() and w != "0" for w in words) or ((words == "0")[rows].sum(0) > 1).any():
+        fillers.add("0")
+    is_filler = np.array([word in fillers for word in words])
+    before_a_tag = is_filler[rows[:-1]] & ~is_filler[rows[1:]]
+    padding = fillers.intersection(words) - set(words[rows[:-1][before_a_tag]]) - {""}
+    for at in np.flatnonzero([word in padding for word in words]):
+        cells[at] = ""
+    return [f"In the columns of tags, {listing(sorted(padding))} was read as blank."] * bool(
+        padding
     )
 
 
-def _as_list(cell: str) -> list[str] | None:
-    """The tags of a cell that has a list's own punctuation."""
-    if not cell.startswith(("<", "[", "(", "{")):
+def _parse(
+    cell: object, source: Source, refuse: Callable[[str], InvalidInputError]
+) -> _Tags | dict[str, object]:
+    if cell is None or cell != cell:
         return None
-    if URIS.fullmatch(cell):
-        return re.findall("<([^<>]+)>", cell)
-    if _QUOTED_LIST.fullmatch(cell):
-        return [_unquote(item) for item in re.findall(_QUOTED, cell)]
-    if not _BARE_LIST.fullmatch(cell):
-        return None
-    # NumPy prints [1 4 7]; PostgreSQL prints {a,"b c"}.
-    if re.fullmatch(r"\[[\d.\s]*\]", cell):
-        return cell[1:-1].split()
-    items = [item.strip() for item in re.findall(rf"\s*+(?:{_QUOTED})|[^,]+", cell[1:-1])]
-    return [_unquote(item) if re.fullmatch(_QUOTED, item) else item for item in items]
-
-
-def _unquote(item: str) -> str:
-    if item.startswith('"'):
-        with suppress(ValueError):
-            return json.loads(item)
-    return re.sub(r"\\(['\"\\])", r"\1", item[1:-1])
-
-
-def _choose_separators(
-    cells: list[str], warnings: list[str], refuse: Callable[[str, str], InvalidInputError]
-) -> list[str]:
-    """The first separator that occurs, and any other that the tags show to be one too."""
-    present = [mark for mark in _SEPARATORS if any(mark in cell for cell in cells)]
-    chosen = present[:1]
-    for mark in present[1:]:
-        pattern = re.compile(f"[{re.escape(''.join(chosen))}]")
-        pieces = [piece for cell in cells for piece in pattern.split(cell)]
-        whole = {label_key(piece) for piece in pieces if mark not in piece}
-        marked = [piece for piece in pieces if mark in piece]
-        parts = {label_key(part) for piece in marked for part in piece.split(mark)} - {""}
-        mixed = any(mark in cell and pattern.search(cell) for cell in cells)
-        if parts <= whole or (not mixed and parts & whole):
-            chosen.append(mark)
-            warnings.append(
-                f"Tags were split at both {chosen[0]!r} and {mark!r}. If only one of them "
-                "separates tags, set label_separator."
-            )
-        elif mixed:
-            warnings.append(
-                f"Tags were split at {chosen[0]!r}, so {show(marked[0].strip())} is one tag. If "
-                "that is wrong, set label_separator."
-            )
+    if not isinstance(cell, list | dict):
+        text = as_tag(cell).strip()
+        if is_unknown(text, source.unknown_labels):
+            return None
+        if (cell := listed_tags(text)) is None:
+            if not source.options.label_separator and re.match(r"""[\[{]\s*["'{\[]""", text):
+                raise refuse('is not a whole list of tags. Write it as ["a", "b"].')
+            return text
+    if isinstance(cell, dict):
+        if list(map(type, cell.values())) == [list]:
+            (cell,) = cell.values()
+        elif (
+            (name := name_of(cell))
+            and indicator(name) is None
+            and name not in source.unknown_labels
+        ):
+            return [as_tag(cell)]
         else:
+            return cell
+    for item in cell:
+        if isinstance(item, list) or (isinstance(item, dict) and name_of(item) is None):
             raise refuse(
-                marked[0],
-                f"is ambiguous: other rows separate tags with {chosen[0]!r}, so this may be one "
-                "tag or several. Set label_separator.",
+                f"holds {show(item)}, which is no tag. List names, or set label_path to the keys "
+                "that lead to them, joined with dots and starting with this column's name."
             )
-    return chosen
+    return [as_tag(item) for item in cell if not _is_switched_off(item)]
 
 
-def _unsplit_warning(names: list[str]) -> list[str]:
-    """Spaces and slashes occur within names, so they separate tags only on request."""
-    for mark, option in ((" ", "space"), ("/", "/")):
-        joined = [name for name in names if mark in name and "://" not in name]
-        parts = {part.strip() for name in joined for part in name.split(mark)}
-        reused = len(parts) < len(joined) or 2 * len(parts.intersection(names)) > len(parts)
-        if joined and (reused or all(map(str.isdigit, parts))):
-            return [
-                f"{show(joined[0])} was read as one tag. If it is several, set "
-                f"label_separator={option}."
-            ]
-    return []
+def _read_objects(
+    cells: list[_Tags | dict[str, object]],
+    unknown: Collection[str],
+    refuse: Callable[[int, str], InvalidInputError],
+) -> tuple[list[_Tags], list[list[str]]]:
+    """Each cell's tags, with {"a": true, "b": false} as ["a"], and its unjudged labels."""
+    tags: list[_Tags] = []
+    gaps: list[list[str]] = [[] for _ in cells]
+    # Beside a 0, a -1 means "unknown" by convention.
+    no = 0 if any(isinstance(cell, dict) and 0 in cell.values() for cell in cells) else -1
+    for at, cell in enumerate(cells):
+        if not isinstance(cell, dict):
+            tags.append(cell)
+            continue
+        applying = []
+        for name, value in cell.items():
+            spelled = "null" if value is None else as_text(value)
+            if is_unknown(spelled, unknown):
+                gaps[at].append(as_tag(name))
+            elif indicator(spelled) == 1:
+                applying.append(as_tag(name))
+            elif indicator(spelled) not in (0, no):
+                raise refuse(
+                    at,
+                    f"has {show(value)} for the label {show(name)}. Use true or false for each "
+                    f"label. If it means 'not judged', set unknown_labels={spelled[:60]}",
+                )
+        tags.append(applying)
+    return tags, gaps
+
+
+def listed_tags(cell: str) -> list[object] | dict[str, object] | None:
+    """The content of a cell that has a list's own punctuation."""
+    for whole, each in _ENCLOSED.items():
+        if whole.fullmatch(cell) and '"' not in cell:
+            return list(re.findall(each, cell))
+    return parse_printed(cell)
+
+
+def _is_switched_off(item: object) -> bool:
+    switches = ("value", "selected", "checked")
+    return item is None or (isinstance(item, dict) and any(item.get(k) is False for k in switches))
+
+
+def _indicator_vectors(tags: list[_Tags]) -> np.ndarray | None:
+    """Lists such as `[0, 1, 1]` as a matrix."""
+    lists = [cell for cell in tags if cell is not None]
+    widths = {len(cell) if isinstance(cell, list) else 0 for cell in lists}
+    if len(widths) != 1 or (width := widths.pop()) < 2:
+        return None
+    spellings = {tag for cell in lists for tag in cell}
+    if not all(re.fullmatch(r"(?i)(0|-?1)(\.0*)?|true|false", tag) for tag in spellings):
+        return None
+    meanings = {tag: indicator(tag) for tag in spellings}
+    filler = [0 if 0 in meanings.values() else -1] * width
+    return np.array([[meanings[tag] for tag in cell] if cell else filler for cell in tags], np.int8)
+
+
+def _with_unlabelled(labels: Labels, unlabelled: np.ndarray) -> Labels:
+    if not unlabelled.any() or not labels.names:
+        return labels
+    judged = labels.judged or Judged.everywhere(*labels.matrix.shape)
+    sets = vstack([judged.sets, csr_array((1, len(labels.names)), dtype=bool)], format="csr")
+    set_of_row = np.where(unlabelled, sets.shape[0] - 1, judged.set_of_row)
+    return replace(labels, judged=Judged.of(sets, set_of_row))

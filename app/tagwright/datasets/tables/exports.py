@@ -1,0 +1,134 @@
+"""What labelling tools and trackers export: where the labels are, and what is bookkeeping."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from tagwright.datasets.conform import find_columns
+from tagwright.datasets.files.source import Source
+from tagwright.datasets.printed import parse_printed
+from tagwright.datasets.tables.named_columns import NamedColumns
+from tagwright.datasets.tables.table import Table, as_strings
+from tagwright.datasets.values import listing, show
+from tagwright.errors import InvalidInputError
+
+
+@dataclass(frozen=True)
+class Export:
+    tool: str
+    marks: tuple[str, ...]
+    """Patterns for columns that this tool's files have, and others' do not."""
+    bookkeeping: str
+    """A pattern for the columns that are no inputs."""
+    label_path: str | None = None
+    prepare: Callable[[object], object] = lambda value: value
+    """Applied to the first column of the path."""
+    done: tuple[str, str] | None = None
+    """A column, and the pattern of its value in the tasks that were labelled."""
+    separator: str | None = None
+
+
+def _latest_annotation(annotations: object) -> object:
+    given = annotations if isinstance(annotations, list) else []
+    kept = [each for each in given if isinstance(each, dict) and not each.get("was_cancelled")]
+    return kept[-1] if kept else None
+
+
+_PRODIGY = r"_.*|answer|options|spans|tokens|score|priority|(config|meta)\..*"
+EXPORTS = (
+    Export(
+        "Label Studio",
+        ("annotations", r"data\..*"),
+        r"(?!data\.).*",
+        "annotations.result.value.choices",
+        _latest_annotation,
+    ),
+    Export(
+        "Label Studio",
+        ("annotation_id", "annotator", "lead_time"),
+        "annotation_id|annotator|lead_time|agreement|created_at|updated_at",
+        done=("annotation_id", ".+"),
+    ),
+    Export("Prodigy", ("accept", "answer"), _PRODIGY, "accept", done=("answer", "accept")),
+    Export("Prodigy", ("_task_hash", "answer"), _PRODIGY, done=("answer", "accept")),
+    Export("doccano", ("id", "text|data", "label", "Comments"), "Comments", separator="#"),
+    Export("Jira", ("Issue key", "Summary"), "(?!(Summary|Description)$).*"),
+)
+
+
+def find_export(names: Sequence[str]) -> Export | None:
+    def has(pattern: str) -> bool:
+        return any(re.fullmatch(pattern, name) for name in names)
+
+    return next((export for export in EXPORTS if all(map(has, export.marks))), None)
+
+
+def follow_label_path(
+    table: Table, named: NamedColumns, export: Export | None, source: Source
+) -> tuple[Table, NamedColumns]:
+    """The table with what the path leads to in place of its first column, which is the labels."""
+    path = source.options.label_path or (export and export.label_path)
+    if not path:
+        return table, named
+    keys = re.sub(r"\[\*?\]", "", path).split(".")
+    starts = {".".join(keys[:n]): n for n in range(1, len(keys) + 1)}
+    found = find_columns(table.names, list(starts))
+    if not found:
+        raise InvalidInputError(
+            f"label_path: {show(path)} starts at no column. The columns are {listing(table.names)}."
+        )
+    start = max(found, key=len)
+    position, name = found[start], table.names[found[start]]
+    if named.labels and list(named.labels) != [position]:
+        if source.options.label_path:
+            raise InvalidInputError(
+                "label_path and label_columns name different columns. Give one."
+            )
+        return table, named
+    values = []
+    for value in _objects(table, position):
+        if isinstance(value, str) and (printed := parse_printed(value)) is not None:
+            value = printed
+        if export and export.label_path and export.label_path.startswith(start):
+            value = export.prepare(value)
+        values.append(None if value is None else _follow(value, keys[starts[start] :]))
+    table = replace(table, objects={**table.objects, name: values.copy})
+    return table, replace(named, labels=[position])
+
+
+def _objects(table: Table, position: int) -> list[object]:
+    objects = table.objects.get(table.names[position])
+    return objects() if objects else [cell or "" for cell in as_strings(table.columns[position])]
+
+
+def _follow(value: object, keys: list[str]) -> object:
+    """What the keys lead to, through every item of each list on the way."""
+    if not keys:
+        return value
+    found = [value]
+    for key in keys:
+        items = [item for each in found for item in (each if isinstance(each, list) else [each])]
+        found = [item[key] for item in items if isinstance(item, dict) and key in item]
+    return [item for each in found for item in (each if isinstance(each, list) else [each])]
+
+
+def without_bookkeeping(
+    table: Table, named: NamedColumns, export: Export
+) -> tuple[Table, NamedColumns]:
+    """Also makes the labels null in the tasks that were skipped or rejected."""
+    spared = {*named.labels, *named.inputs, *named.facts, *named.ignored}
+    others = [i for i, name in enumerate(table.names) if i not in spared and name != "id"]
+    unused = [i for i in others if re.fullmatch(export.bookkeeping, table.names[i])]
+    note = f"The file was read as an export of {export.tool}."
+    if unused:
+        names = listing([table.names[i] for i in unused])
+        note += f" Left out as bookkeeping: {names}. To choose the inputs, set feature_columns."
+    table.warnings.append(note)
+    if export.done and len(named.labels) == 1:
+        states = as_strings(table.columns[table.names.index(export.done[0])])
+        pairs = zip(_objects(table, named.labels[0]), states, strict=True)
+        values = [
+            value if re.fullmatch(export.done[1], state or "") else None for value, state in pairs
+        ]
+        table = replace(table, objects={**table.objects, table.names[named.labels[0]]: values.copy})
+    return table, replace(named, ignored=[*named.ignored, *unused])
