@@ -4,12 +4,13 @@ import sys
 
 import numpy as np
 import pytest
+from tagwright.schemas.feedback import FeedbackRequest
 
 from tagwright import Client, load
 from tagwright.client import keywords
 from tagwright.errors import InvalidInputError, JobFailedError, ResponseError
 from tagwright.schemas.datasets import ReadOptions
-from tagwright.schemas.requests import EvaluateRequest, PredictRequest, TrainRequest
+from tagwright.schemas.requests import EvaluateRequest, PredictRequest, RetrainRequest, TrainRequest
 from tests.support.server import running_server, songs
 from tests.support.tickets import tickets, write_csv
 
@@ -103,10 +104,14 @@ def test_keys_limits_and_a_job_that_never_starts(tmp_path, monkeypatch, client):
         (keywords.TrainKeywords, (TrainRequest, ReadOptions)),
         (keywords.EvaluateKeywords, (EvaluateRequest, ReadOptions)),
         (keywords.PredictKeywords, (PredictRequest,)),
+        (keywords.FeedbackKeywords, (FeedbackRequest, ReadOptions)),
+        (keywords.RetrainKeywords, (RetrainRequest, ReadOptions)),
     ],
 )
 def test_the_typed_keywords_are_the_fields_of_the_api(typed, schemas):
-    assert set(typed.__annotations__) == {name for one in schemas for name in one.model_fields}
+    by_position = {"model"} if typed is keywords.RetrainKeywords else set()
+    fields = {name for one in schemas for name in one.model_fields}
+    assert set(typed.__annotations__) == fields - by_position
 
 
 def test_importing_the_client_loads_no_heavy_library():

@@ -134,3 +134,21 @@ def test_a_sparse_label_matrix_is_sent_as_names_and_never_made_dense():
 def test_a_label_that_is_neither_0_nor_1_is_refused_by_its_place(client, container):
     with pytest.raises(ResponseError, match="row 1, column 0"):
         client.train(features=ROWS, labels=container([[0, 1], [2, 0], [1, 1]]))
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        {"texts": []},
+        {"features": [], "ids": []},
+        {"features": np.empty((0, 4))},
+        {"sparse": sparse.csr_array((0, 4))},
+        {"features": pd.DataFrame(columns=NAMES)},
+    ],
+)
+def test_no_rows_get_no_predictions(client, named, rows):
+    for reply in (client.predict(model=named, **rows), client.explain(model=named, **rows)):
+        assert (reply.model, reply.version, reply.predictions) == (named, 1, [])
+    assert list(client.predict_batches(model=named, **rows)) == []
+    with pytest.raises(ResponseError, match="nowhere"):
+        client.predict(model="nowhere", **rows)

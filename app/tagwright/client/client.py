@@ -3,15 +3,23 @@
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Self, Unpack
 from uuid import uuid4
 
-from tagwright.client.keywords import EvaluateKeywords, PredictKeywords, TrainKeywords
+from tagwright.client.keywords import (
+    EvaluateKeywords,
+    FeedbackKeywords,
+    PredictKeywords,
+    RetrainKeywords,
+    TrainKeywords,
+)
 from tagwright.client.management import File, Management, OnProgress
 from tagwright.client.rows import Body, RowSource, as_list, column_names, encode_labels, take_rows
-from tagwright.client.transport import Transport, parse
+from tagwright.client.transport import Transport, parse, route
 from tagwright.errors import InvalidInputError, ResponseError
 from tagwright.schemas.base import DEFAULT_MODEL, PRODUCTION
+from tagwright.schemas.feedback import FeedbackReceipt
 from tagwright.schemas.jobs import Job
 from tagwright.schemas.prediction import PredictResponse, check_ids
 from tagwright.schemas.requests import ROW_FIELDS
@@ -69,7 +77,7 @@ class Client(Management):
         on_progress: OnProgress | None = None,
         **request: Unpack[TrainKeywords],
     ) -> Job:
-        """Train a version on a file, on an upload (`dataset`), or on rows with `labels`.
+        """Train a version on a file, on uploads (`dataset`, `datasets`), or on rows with `labels`.
 
         Returns the job once it has succeeded, or as it was queued if `wait` is false.
         """
@@ -88,30 +96,77 @@ class Client(Management):
         job = self._submit("/evaluate", file, dict(request), self._rows_for_model)
         return self.wait(job, on_progress=on_progress) if wait else job
 
+    def retrain(
+        self,
+        model: str,
+        file: File | None = None,
+        *,
+        wait: bool = True,
+        on_progress: OnProgress | None = None,
+        **request: Unpack[RetrainKeywords],
+    ) -> Job:
+        """Train as `production` was trained, on its rows, all feedback and any data given.
+
+        The job's `promoted` says whether the new version took over, and `comparison` says why.
+        """
+        rows_of = partial(self._rows_for_model, model=model)
+        job = self._submit(route("models", model, "retrain"), file, dict(request), rows_of)
+        return self.wait(job, on_progress=on_progress) if wait else job
+
+    def send_feedback(
+        self, model: str, file: File | None = None, **request: Unpack[FeedbackKeywords]
+    ) -> FeedbackReceipt:
+        """Store corrections: a labelled file, or rows with `labels` or `accepted` and `rejected`.
+
+        To correct training rows, leave the rows out and give `ids` or `training_rows`.
+        """
+        path, body = route("models", model, "feedback"), dict(request)
+        if file is not None:
+            return parse(self._post_file(path, file, body), FeedbackReceipt)
+        _encode_rows(body, partial(self._rows_for_model, model=model))
+        # A repeat replaces rows that have ids, and would store the others twice.
+        has_ids = body.get("ids") is not None or body.get("training_rows") is not None
+        return parse(self._send_json("POST", path, body, repeatable=has_ids), FeedbackReceipt)
+
     def predict(self, **request: Unpack[PredictKeywords]) -> PredictResponse:
         """Label any number of rows. One version answers them all, even if an alias moves."""
-        return _joined(self._batches("/predict", dict(request)))
+        return self._joined("/predict", dict(request))
 
     def predict_batches(self, **request: Unpack[PredictKeywords]) -> Iterator[PredictResponse]:
         """As `predict`, one reply at a time, for more predictions than memory should hold."""
         return self._batches("/predict", dict(request))
 
     def explain(self, **request: Unpack[PredictKeywords]) -> PredictResponse:
-        """As `predict`, with the parts of each chosen label's score."""
-        return _joined(self._batches("/explain", dict(request)))
+        """As `predict`, with the words, features and training rows behind each label."""
+        return self._joined("/explain", dict(request))
 
     def _submit(self, path: str, file: File | None, body: Body, rows_of: _TakeRows) -> Job:
         # With this header the server answers a repeat with the first job, so a retry is safe.
         headers = {"Idempotency-Key": uuid4().hex}
         if file is not None:
             return parse(self._post_file(path, file, body, headers=headers, repeatable=True), Job)
-        if body.get("labels") is not None:
-            source = rows_of(body)
-            body[source.field] = source.encode()
-            body |= encode_labels(body["labels"], body.get("label_names"))
-        elif any(body.get(field) is not None for field in ROW_FIELDS):
+        if _has_rows(body) and body.get("labels") is None:
             raise InvalidInputError("Give `labels` beside the rows: one list of names a row.")
-        return parse(self._send_json("POST", path, body, **headers), Job)
+        _encode_rows(body, rows_of)
+        return parse(self._send_json("POST", path, body, headers=headers), Job)
+
+    def _joined(self, path: str, body: Body) -> PredictResponse:
+        replies = self._batches(path, body)
+        whole = next(replies, None) or self._no_predictions(body)
+        for reply in replies:
+            whole.predictions += reply.predictions
+        return whole
+
+    def _no_predictions(self, body: Body) -> PredictResponse:
+        """The reply for no rows, which the server would refuse. A wrong model still raises."""
+        info = self.version(body.get("model", DEFAULT_MODEL), body.get("version") or PRODUCTION)
+        return PredictResponse(
+            model=info.model,
+            version=info.version,
+            algorithm=info.algorithm,
+            decision=body.get("decision") or ("probability" if info.cuts else "gamma"),
+            predictions=[],
+        )
 
     def _batches(self, path: str, body: Body) -> Iterator[PredictResponse]:
         source = self._rows_for_model(body)
@@ -120,7 +175,7 @@ class Client(Management):
         most_rows = _VALUES_A_BATCH // (source.width + 1)
         size = max(1, min(self._batch_size, len(source), most_rows))
         start = 0
-        while True:
+        while start < len(source):
             stop = start + size
             batch = {source.field: source.encode(start, stop), "ids": ids and ids[start:stop]}
             try:
@@ -134,16 +189,16 @@ class Client(Management):
                     raise ResponseError(detail, code=error.code, status=error.status) from None
                 raise
             yield reply
-            if stop >= len(source):
-                return
             body["version"], start = reply.version, stop
 
-    def _rows_for_model(self, body: Body) -> RowSource:
+    def _rows_for_model(self, body: Body, model: str | None = None) -> RowSource:
         """A data frame's columns go by name where the model has names, else by position."""
         source = take_rows(body)
         if source.field == "features" and column_names(source.rows):
-            info = self.version(body.get("model", DEFAULT_MODEL), body.get("version") or PRODUCTION)
-            body["version"] = info.version
+            name = model or body.get("model", DEFAULT_MODEL)
+            info = self.version(name, body.get("version") or PRODUCTION)
+            if model is None:
+                body["version"] = info.version
             if info.columns is not None:
                 return replace(source, field="records")
         return source
@@ -161,8 +216,17 @@ def _training_rows(body: Body) -> RowSource:
     return source
 
 
-def _joined(replies: Iterator[PredictResponse]) -> PredictResponse:
-    whole = next(replies)
-    for reply in replies:
-        whole.predictions += reply.predictions
-    return whole
+def _has_rows(body: Body) -> bool:
+    return any(body.get(field) is not None for field in ROW_FIELDS)
+
+
+def _encode_rows(body: Body, rows_of: _TakeRows) -> None:
+    """Turn the rows in `body`, and whatever has one value a row, into plain lists."""
+    if _has_rows(body):
+        source = rows_of(body)
+        body[source.field] = source.encode()
+    if body.get("labels") is not None:
+        body |= encode_labels(body["labels"], body.get("label_names"))
+    for field in ("ids", "times", "groups", "accepted", "rejected", "training_rows"):
+        if body.get(field) is not None:
+            body[field] = as_list(body[field], field)

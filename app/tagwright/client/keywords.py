@@ -19,6 +19,12 @@ class ReadKeywords(TypedDict, total=False):
     text_columns: list[str] | str | None
     categorical_columns: list[str] | str | None
     ignore_columns: list[str] | str | None
+    feature_columns: list[str] | str | None
+    id_column: str | None
+    time_column: str | None
+    group_column: str | None
+    day_first: bool | None
+    unknown_labels: list[str] | str | None
     header: bool | None
     delimiter: str | None
     decimal: Literal[".", ","] | None
@@ -29,11 +35,11 @@ class ReadKeywords(TypedDict, total=False):
 
 
 class RowKeywords(TypedDict, total=False):
-    model: str
     features: Any
     sparse: Any
     records: Any
     texts: Any
+    ids: Any
 
 
 class LabelledKeywords(RowKeywords, ReadKeywords, total=False):
@@ -42,27 +48,59 @@ class LabelledKeywords(RowKeywords, ReadKeywords, total=False):
     dataset: str | None
 
 
-class TrainKeywords(LabelledKeywords, total=False):
+class TrainingKeywords(LabelledKeywords, total=False):
+    times: Any
+    groups: Any
+    feature_names: Any
+    n_features: int | None
+    datasets: list[str] | None
     algorithm: Algorithm
     params: dict[str, Any]
     scaling: Scaling
     optimize: Objective
-    promote: bool
+    promote: bool | Literal["if_better"]
     seed: int
-    feature_names: Any
-    n_features: int | None
     description: str | None
+    absent_labels: Literal["negative", "unknown"]
+    min_label_count: int
+    ignore_labels: list[str]
+    label_map: dict[str, str]
+    keep_data: bool
+    audit: bool
+    snippets: bool
 
 
-class EvaluateKeywords(LabelledKeywords, total=False):
-    version: int | str | None
+class TrainKeywords(TrainingKeywords, total=False):
+    model: str
 
 
-class PredictKeywords(RowKeywords, total=False):
+class RetrainKeywords(TrainingKeywords, total=False):
+    skip_unchanged: bool
+
+
+class ChoiceKeywords(TypedDict, total=False):
+    model: str
     version: int | str | None
     decision: Decision | None
     threshold: float | dict[str, float] | None
+    precision: float | None
+    min_familiarity: float
     min_labels: int
     max_labels: int | None
+
+
+class EvaluateKeywords(LabelledKeywords, ChoiceKeywords, total=False):
+    against: int | str | None
+    feedback: bool
+
+
+class PredictKeywords(RowKeywords, ChoiceKeywords, total=False):
     max_scores: int | None
-    ids: Any
+    explain_labels: list[str] | None
+
+
+class FeedbackKeywords(LabelledKeywords, total=False):
+    accepted: Any
+    rejected: Any
+    training_rows: Any
+    version: int | str | None

@@ -1,4 +1,4 @@
-"""The client's calls on models, jobs and uploads: all that take no rows."""
+"""The client's calls on models, jobs, uploads and feedback: all that take no rows."""
 
 import os
 import time
@@ -6,17 +6,21 @@ from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any, BinaryIO, Unpack
+from urllib.parse import quote
 
 import httpx
 
 from tagwright.client.keywords import ReadKeywords
 from tagwright.client.rows import to_json
 from tagwright.client.transport import Reply, Transport, parse, route
-from tagwright.errors import JobFailedError
+from tagwright.errors import InvalidInputError, JobFailedError
 from tagwright.schemas.base import PRODUCTION
 from tagwright.schemas.datasets import DatasetInfo, DatasetList
+from tagwright.schemas.feedback import FeedbackList
 from tagwright.schemas.jobs import Job, JobError, JobList, JobStatus
 from tagwright.schemas.models import ModelDetail, ModelList, ModelSummary, VersionInfo
+from tagwright.schemas.suspects import SuspectList
+from tagwright.schemas.traffic import Traffic
 
 File = str | os.PathLike[str] | BinaryIO
 OnProgress = Callable[[Job], None]
@@ -156,17 +160,51 @@ class Management:
     def delete_dataset(self, dataset_id: str) -> None:
         self._transport.send("DELETE", route("datasets", dataset_id))
 
+    def feedback(self, model: str, *, limit: int = _PAGE, offset: int = 0) -> FeedbackList:
+        path = route("models", model, "feedback")
+        return self._get(path, FeedbackList, limit=limit, offset=offset)
+
+    def delete_feedback(self, model: str, row_id: str | int) -> None:
+        if row_id == "":
+            raise InvalidInputError("The id is empty. To delete all, call `clear_feedback`.")
+        # An id is the user's own, and may be a path or a URL. Escaped, no part of it is a step.
+        escaped = quote(str(row_id), safe="").replace(".", "%2E")
+        self._transport.send("DELETE", f"{route('models', model, 'feedback')}/{escaped}")
+
+    def clear_feedback(self, model: str) -> None:
+        self._transport.send("DELETE", route("models", model, "feedback"), params={"all": True})
+
+    def suspects(
+        self, model: str, version: int | str = PRODUCTION, *, limit: int = _PAGE, offset: int = 0
+    ) -> SuspectList:
+        """Training labels that are probably wrong, worst first."""
+        path = route("models", model, "versions", version, "suspects")
+        return self._get(path, SuspectList, limit=limit, offset=offset)
+
+    def traffic(self, model: str, version: int | str = PRODUCTION, *, hours: int = 24) -> Traffic:
+        """What a version has been predicting, and whether that has drifted."""
+        return self._get(route("models", model, "traffic"), Traffic, version=version, hours=hours)
+
     def _get(self, path: str, kind: type[Reply], **query: Any) -> Reply:
         params = {name: value for name, value in query.items() if value is not None}
         return parse(self._transport.send("GET", path, params=params), kind)
 
     def _send_json(
-        self, method: str, path: str, body: Mapping[str, Any], **headers: str
+        self,
+        method: str,
+        path: str,
+        body: Mapping[str, Any],
+        *,
+        headers: Mapping[str, str] | None = None,
+        repeatable: bool = True,
     ) -> httpx.Response:
-        """For a request that is safe to repeat."""
-        content = to_json({name: value for name, value in body.items() if value is not None})
-        headers["Content-Type"] = "application/json"
-        return self._transport.send(method, path, content=content, headers=headers, repeatable=True)
+        return self._transport.send(
+            method,
+            path,
+            content=to_json({name: value for name, value in body.items() if value is not None}),
+            headers={"Content-Type": "application/json", **(headers or {})},
+            repeatable=repeatable,
+        )
 
     def _post_file(
         self, path: str, file: File, fields: Mapping[str, Any], **request: Any
