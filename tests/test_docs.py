@@ -19,6 +19,7 @@ RUNNABLE = [
     "docs/python.md",
     "docs/methods.md",
     pytest.param("docs/tutorial.md", marks=pytest.mark.system),
+    pytest.param("docs/retraining.md", marks=pytest.mark.system),
 ]
 # Another machine may round differently, and so hold a slightly different model.
 TOLERANCE = 0.02

@@ -3,7 +3,18 @@ import sys
 
 import pytest
 
+from tagwright import Client
 from tests.support.server import environment
+from tests.support.tickets import tickets, write_csv
+
+
+@pytest.fixture(scope="session")
+def model(server, tmp_path_factory):
+    """A model of tickets, which must not change. One of its labels looks like a formula."""
+    path = tmp_path_factory.mktemp("data") / "tickets.csv"
+    with Client(server.url) as client:
+        rows = tickets(rename={"billing": "=1+1"})
+        return client.train(write_csv(path, rows), model="cli-predict").model
 
 
 @pytest.fixture

@@ -9,6 +9,8 @@ from typer.main import get_command
 
 from tagwright.cli import build_app
 from tagwright.schemas.datasets import ReadOptions
+from tagwright.schemas.prediction import ChoiceOptions, PredictOptions
+from tagwright.schemas.requests import TrainOptions
 from tests.support.server import environment, running_server
 from tests.support.tickets import tickets, write_csv
 
@@ -105,7 +107,16 @@ def test_help_loads_no_heavy_library():
     assert not {"numpy", "numba", "sklearn", "fastapi", "httpx"} & loaded
 
 
-@pytest.mark.parametrize("name", ["train", "evaluate"])
-def test_every_reading_option_has_a_flag(name):
-    flags = {parameter.name for parameter in get_command(build_app()).commands[name].params}
-    assert flags >= set(ReadOptions.model_fields)
+@pytest.mark.parametrize(
+    ("command", "schemas", "otherwise"),
+    [
+        ("train", (ReadOptions, TrainOptions), {"params", "feature_names"}),
+        ("retrain", (ReadOptions, TrainOptions), {"params", "feature_names"}),
+        ("evaluate", (ReadOptions, ChoiceOptions), set()),
+        ("predict", (PredictOptions,), {"ids", "explain_labels"}),
+        ("explain", (PredictOptions,), {"ids", "max_scores"}),
+    ],
+)
+def test_every_option_of_the_api_has_a_flag(command, schemas, otherwise):
+    flags = {parameter.name for parameter in get_command(build_app()).commands[command].params}
+    assert {name for schema in schemas for name in schema.model_fields} - flags == otherwise

@@ -37,3 +37,8 @@ def write_csv(path, rows, columns=None):
         for row in rows:
             writer.writerow({k: ",".join(v) if isinstance(v, list) else v for k, v in row.items()})
     return path
+
+
+def read_csv(path):
+    with path.open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))

@@ -10,13 +10,34 @@ from typing import Annotated
 from typer import Context, Option, Typer
 
 from tagwright import __version__
-from tagwright.cli import jobs, models, predict, service, train
-from tagwright.cli.options import command_group, with_groups
+from tagwright.cli import (
+    datasets,
+    evaluate,
+    explain,
+    feedback,
+    jobs,
+    models,
+    monitoring,
+    predict,
+    service,
+    train,
+)
+from tagwright.cli.options import Command, command_group, with_groups
 from tagwright.cli.terminal import note, say
 from tagwright.errors import ResponseError, TagwrightError, UnreachableError
 
 _FAILED = 1
 _UNREACHABLE = 3
+_IMPROVE = "Improve a model"
+_COMMANDS: dict[str, tuple[Command, ...]] = {
+    "Use a running service": (train.train, predict.predict, explain.explain, evaluate.evaluate),
+    _IMPROVE: (monitoring.traffic, monitoring.suspects, train.retrain),
+}
+_GROUPS = (
+    ("models", "List, promote, roll back, export, import and delete models.", models.COMMANDS),
+    ("jobs", "List, follow and cancel jobs.", jobs.COMMANDS),
+    ("datasets", "List, add and delete uploads.", datasets.COMMANDS),
+)
 
 
 def main() -> None:
@@ -43,16 +64,16 @@ def build_app() -> Typer:
         context_settings={"help_option_names": ["--help", "-h"]},
     )
     app.callback(invoke_without_command=True)(_options)
-    for serving in (service.serve, service.worker):
+    for serving in (service.serve, service.worker, service.recover):
         app.command(rich_help_panel="Run the service")(serving)
-    using = "Use a running service"
-    for command in (train.train, predict.predict, train.evaluate):
-        app.command(rich_help_panel=using)(with_groups(command))
-    for name, help, commands in (
-        ("models", "List, promote, roll back, export, import and delete models.", models.COMMANDS),
-        ("jobs", "List, follow and cancel jobs.", jobs.COMMANDS),
-    ):
-        app.add_typer(command_group(help, *commands), name=name, rich_help_panel=using)
+    for panel, commands in _COMMANDS.items():
+        for command in commands:
+            app.command(rich_help_panel=panel)(with_groups(command))
+    feedback_group = command_group("Send corrections.", feedback.COMMANDS, lists_alone=False)
+    app.add_typer(feedback_group, name="feedback", rich_help_panel=_IMPROVE)
+    for name, help, members in _GROUPS:
+        group = command_group(help, members, lists_alone=True)
+        app.add_typer(group, name=name, rich_help_panel="Manage the store")
     return app
 
 

@@ -1,19 +1,20 @@
 """Replies of the service, laid out for a person."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from tagwright.cli.terminal import count, note, print_table, say
+from tagwright.cli.terminal import count, note, print_table, say, some_of
 
 if TYPE_CHECKING:
+    from tagwright.schemas.comparison import Comparison
     from tagwright.schemas.datasets import DatasetInfo
     from tagwright.schemas.jobs import Job
     from tagwright.schemas.models import ModelDetail, ModelSummary, VersionInfo
-    from tagwright.schemas.report import Report
+    from tagwright.schemas.report import Metrics, Report
 
 _LABELS_SHOWN = 20
-_NAMES_SHOWN = 8
+_SPLITS = {"time": "the latest, held out of training", "group": "held out by group"}
 _METHODS = {
     "cross_validation": "by cross-validation",
     "holdout": "held out of training",
@@ -36,17 +37,30 @@ def show_reading(dataset: "DatasetInfo") -> None:
         group = {"feature": column.type, "label": "labels from", "ignored": "left out"}[column.role]
         groups.setdefault(group, []).append(column.name)
     for group, names in groups.items():
-        more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
-        note(f"  {group}: {', '.join(names[:_NAMES_SHOWN])}{more}")
+        note(f"  {group}: {some_of(names)}")
+
+
+def show_dataset(dataset: "DatasetInfo") -> None:
+    say(f"Upload {dataset.id}", style="bold")
+    show_reading(dataset)
+    show_warnings(dataset.warnings)
+
+
+def show_datasets(datasets: list["DatasetInfo"]) -> None:
+    rows = [(d.id, d.filename, d.n_rows, len(d.labels), d.created_at) for d in datasets]
+    print_table(("upload", "file", "rows", "labels", "created"), rows, "There are no uploads.")
 
 
 def show_report(report: "Report") -> None:
-    say(f"Scored on {count(report.n_rows, 'row')}, {_METHODS[report.method]}.")
+    method = _SPLITS.get(report.split or "") or _METHODS[report.method]
+    say(f"Scored on {count(report.n_rows, 'row')}, {method}.")
     say()
-    baseline = report.baseline.metrics.model_dump()
+    columns = {"model": report.metrics, "commonest labels": report.baseline.metrics}
+    if report.new_rows:
+        columns[f"on the {count(report.new_rows.n_rows, 'new row')}"] = report.new_rows.metrics
+    figures = [dict(_figures(metrics)) for metrics in columns.values()]
     print_table(
-        ("metric", "model", "commonest labels"),
-        ((name, value, baseline[name]) for name, value in report.metrics),
+        ("metric", *columns), ((name, *(each.get(name) for each in figures)) for name in figures[0])
     )
     labels = sorted(report.labels.items(), key=lambda item: -item[1].support)
     say()
@@ -56,12 +70,51 @@ def show_report(report: "Report") -> None:
     )
     if len(labels) > _LABELS_SHOWN:
         say(f"and {count(len(labels) - _LABELS_SHOWN, 'rarer label')}; --json has them all.")
+    if report.automatic_share is not None:
+        say()
+        print_table(
+            ("precision", "recall", "rows with nothing to review"),
+            [(report.precision, report.recall, report.automatic_share)],
+        )
+    elif report.precision_levels:
+        say()
+        print_table(
+            ("--precision", "cut", "recall", "rows with nothing to review"),
+            (
+                (name, level.cut, level.recall, level.automatic_share)
+                for name, level in report.precision_levels.items()
+            ),
+        )
     if report.members:
         say()
         print_table(
             ("member", "average precision", "kept"),
             ((m.name, m.average_precision, "yes" if m.kept else "no") for m in report.members),
         )
+
+
+def _figures(metrics: "Metrics") -> Iterator[tuple[str, float | None]]:
+    """By the names that `evaluate --require` takes."""
+    for name, value in metrics:
+        if isinstance(value, dict):
+            yield from ((f"{name}.{rank}", each) for rank, each in value.items())
+        else:
+            yield name, value
+
+
+def show_comparison(comparison: "Comparison") -> None:
+    if comparison.against is not None:
+        say(f"Against version {comparison.against}: {comparison.verdict}.", style="bold")
+    say(comparison.reason)
+    if comparison.labels:
+        changes = [f"{name} {change:+.2f}" for name, change in comparison.labels.items()]
+        say(f"The largest changes of F1: {some_of(changes)}.")
+
+
+def stage_of(job: "Job") -> str:
+    if job.queue_position:
+        return f"queued, number {job.queue_position:,} in line"
+    return job.progress.stage
 
 
 def placement(promoted: bool | None) -> str:
@@ -79,7 +132,9 @@ def show_jobs(jobs: list["Job"]) -> None:
 def show_job(job: "Job") -> None:
     if job.status != "succeeded":
         state: str = job.status
-        if job.status == "running":
+        if job.queue_position:
+            state = stage_of(job)
+        elif job.status == "running":
             state += f": {job.progress.stage}, {job.progress.fraction:.0%}"
         say(f"Job {job.id} ({job.kind} {job.model}) is {state}.")
         if job.error:
@@ -94,6 +149,9 @@ def show_job(job: "Job") -> None:
         show_report(job.result)
         # An evaluation that an early release stored has its warnings in the report alone.
         warnings = warnings + job.result.warnings
+    if job.comparison:
+        say()
+        show_comparison(job.comparison)
     show_warnings(warnings)
 
 

@@ -6,7 +6,7 @@ from rich.markup import escape
 from rich.progress import Progress
 from typer import Argument, Option
 
-from tagwright.cli.display import show_job, show_jobs
+from tagwright.cli.display import show_job, show_jobs, stage_of
 from tagwright.cli.options import Service
 from tagwright.cli.terminal import console, note, print_json, printable
 from tagwright.errors import ConflictError, JobFailedError, UnreachableError
@@ -50,7 +50,7 @@ def cancel(service: Service, job_id: _JobId) -> None:
 COMMANDS = (list_, show, follow, cancel)
 
 
-def see_through(service: Service, job: "Job", *, wait: bool = True) -> None:
+def see_through(service: Service, job: "Job", *, wait: bool = True) -> "Job":
     """Show a job's progress and then its outcome, or how to come back to it."""
     try:
         if wait:
@@ -65,6 +65,7 @@ def see_through(service: Service, job: "Job", *, wait: bool = True) -> None:
     service.show(job, show_job)
     if not job.finished:
         _say_how_to_return(service, job)
+    return job
 
 
 def _say_how_to_return(service: Service, job: "Job") -> None:
@@ -80,10 +81,10 @@ def _wait_with_progress(service: Service, job: "Job") -> "Job":
     task = bar.add_task("", total=1)
 
     def update(job: "Job") -> None:
-        stage = escape(printable(job.progress.stage))
+        stage = escape(printable(stage_of(job)))
         # A log has no bar to redraw, so it gets a line a stage.
         if bar.disable and stage != bar.tasks[0].description and not job.finished:
-            note(f"Job {job.id}: {job.progress.stage}")
+            note(f"Job {job.id}: {stage_of(job)}")
         bar.update(task, completed=job.progress.fraction, description=stage)
 
     with bar:

@@ -1,16 +1,14 @@
 """`tagwright models`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, BadParameter, Option, confirm
+from typer import Argument, BadParameter, Option
 
 from tagwright.cli.display import placement, show_model, show_models, show_version
-from tagwright.cli.options import Service, Version
-from tagwright.cli.terminal import printable
+from tagwright.cli.options import Service, Version, Yes, ask_first
 
-Name = Annotated[str, Argument(metavar="MODEL")]
+_Name = Annotated[str, Argument(metavar="MODEL")]
 
 
 def list_(service: Service) -> None:
@@ -21,7 +19,7 @@ def list_(service: Service) -> None:
 
 def show(
     service: Service,
-    name: Name,
+    name: _Name,
     version: Annotated[str | None, Option(help="Show this version, with its report.")] = None,
 ) -> None:
     """Show a model's versions, or one of them."""
@@ -33,7 +31,7 @@ def show(
 
 def promote(
     service: Service,
-    name: Name,
+    name: _Name,
     version: Annotated[str, Argument(metavar="VERSION", help="A number or an alias.")],
     alias: Annotated[str, Option(help="The alias to move.")] = "production",
 ) -> None:
@@ -42,7 +40,7 @@ def promote(
     service.tell(model, f"{name}: {alias} is now version {model.aliases[alias]}.")
 
 
-def rollback(service: Service, name: Name) -> None:
+def rollback(service: Service, name: _Name) -> None:
     """Return `production` to where it was before."""
     model = service.client.rollback(name)
     service.tell(model, f"{name}: production is now version {model.aliases['production']}.")
@@ -50,7 +48,7 @@ def rollback(service: Service, name: Name) -> None:
 
 def export(
     service: Service,
-    name: Name,
+    name: _Name,
     version: Version = "production",
     output: Annotated[
         Path, Option("--output", "-o", help="A file, or a folder for MODEL-VERSION.zip.")
@@ -67,7 +65,7 @@ def export(
 
 def import_(
     service: Service,
-    name: Name,
+    name: _Name,
     bundle: Annotated[Path, Argument(metavar="BUNDLE")],
     promote: Annotated[bool, Option("--promote", help="Give it the alias `production`.")] = False,
 ) -> None:
@@ -79,19 +77,18 @@ def import_(
 
 def delete(
     service: Service,
-    name: Name,
+    name: _Name,
     version: Annotated[int | None, Option(help="Delete only this version.")] = None,
     force: Annotated[
         bool, Option("--force", help="Delete a model that has aliases, and cancel its jobs.")
     ] = False,
-    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask first.")] = False,
+    yes: Yes = False,
 ) -> None:
     """Delete a model or one version, for good."""
     if force and version is not None:
         raise BadParameter("--force is for a whole model. Move a version's aliases to delete it.")
     what = f"{name} and all its versions" if version is None else f"{name} version {version}"
-    if not yes and sys.stdin.isatty():
-        confirm(f"Delete {printable(what)}?", abort=True, err=True)
+    ask_first(f"Delete {what}?", yes=yes)
     if version is None:
         service.client.delete_model(name, force=force)
     else:

@@ -3,20 +3,21 @@
 A dataclass is a group of options. A command that takes one has a flag for each of its fields.
 """
 
+import csv
 import inspect
 import shutil
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, fields, is_dataclass
 from functools import cached_property, partial, wraps
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
-from typer import BadParameter, Context, Option, Typer
+from typer import BadParameter, Context, Option, Typer, confirm
 
-from tagwright.cli.terminal import print_json, say
+from tagwright.cli.terminal import console, print_json, printable, say
 
 if TYPE_CHECKING:
     from tagwright.client import Client
@@ -24,8 +25,12 @@ if TYPE_CHECKING:
 Command = Callable[..., None]
 _Reply = TypeVar("_Reply")
 
+CHECK_FAILED = 4
+"""The exit status of a command that ran, and found that what was required does not hold."""
+
 Model = Annotated[str, Option("--model", "-m", help="The model's name.")]
 Version = Annotated[str, Option(help="A number or an alias.")]
+Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask first.")]
 Wait = Annotated[bool, Option(help="Wait for the job, or only queue it.")]
 
 _connection = partial(Option, rich_help_panel="Connection")
@@ -61,6 +66,10 @@ def _reading(help: str) -> object:
     return Option(help=help, rich_help_panel="Reading the file")
 
 
+def _choosing(help: str) -> object:
+    return Option(help=help, rich_help_panel="Choosing labels")
+
+
 @dataclass
 class Layout:
     """The reading options of any file."""
@@ -84,12 +93,48 @@ class Reading(Layout):
     text_columns: Annotated[str | None, _reading("Columns of text: A,B.")] = None
     categorical_columns: Annotated[str | None, _reading("Columns of categories: A,B.")] = None
     ignore_columns: Annotated[str | None, _reading("Columns to leave out: A,B.")] = None
+    feature_columns: Annotated[str | None, _reading("The only input columns: A,B.")] = None
+    id_column: Annotated[str | None, _reading("The rows' ids, if not in `id`.")] = None
+    time_column: Annotated[str | None, _reading("Times: the latest rows are held out.")] = None
+    group_column: Annotated[str | None, _reading("Groups, each of which is held out whole.")] = None
+    unknown_labels: Annotated[str | None, _reading("Values that mean not judged: ?,-1.")] = None
+    day_first: Annotated[bool | None, _reading("Whether 1/2/2026 is the 1st of February.")] = None
+
+
+@dataclass
+class Choices:
+    """The options that choose a row's labels."""
+
+    decision: Annotated[Literal["probability", "gamma"] | None, _choosing("The rule.")] = None
+    threshold: Annotated[float | None, _choosing("One cut on every probability.")] = None
+    precision: Annotated[
+        float | None, _choosing("Such as 0.9: give only labels this sure, and the rest to review.")
+    ] = None
+    min_familiarity: Annotated[
+        float | None, _choosing("A row less familiar than this, by default 0.05, is novel.")
+    ] = None
+    min_labels: Annotated[int | None, _choosing("The fewest labels for a row.")] = None
+    max_labels: Annotated[int | None, _choosing("The most labels for a row.")] = None
 
 
 def given(*groups: object) -> dict[str, Any]:
     """The options that have a value, as keywords for the client."""
     options = (option for group in groups for option in vars(group).items())
     return {name: value for name, value in options if value is not None}
+
+
+def split_names(flags: list[str] | None) -> list[str] | None:
+    """The names in a flag that may be repeated or hold `a,b`. One with a comma is `"a,b"`."""
+    if flags is None:
+        return None
+    return [name for line in csv.reader(flags, skipinitialspace=True) for name in line]
+
+
+def split_pair(pair: str, flag: str, form: str) -> tuple[str, str]:
+    name, equals, value = pair.partition("=")
+    if not equals:
+        raise BadParameter(f"{pair!r} is not {form}.", param_hint=flag)
+    return name, value
 
 
 def with_groups(command: Command) -> Command:
@@ -114,18 +159,20 @@ def with_groups(command: Command) -> Command:
     return run
 
 
-def command_group(help: str, default: Command, *others: Command) -> Typer:
-    """A group of commands that runs `default` when none of them is named."""
-    group = Typer(help=help)
-    for command in (default, *others):
+def command_group(help: str, commands: Sequence[Command], *, lists_alone: bool) -> Typer:
+    """With `lists_alone`, the group runs its first command when none of them is named."""
+    group = Typer(help=help, no_args_is_help=not lists_alone)
+    for command in commands:
         # `list_` and `import_` keep clear of Python's own names.
         group.command(command.__name__.rstrip("_"))(with_groups(command))
+    if not lists_alone:
+        return group
 
     @group.callback(invoke_without_command=True)
     @with_groups
     def run(context: Context, service: Service) -> None:
         if context.invoked_subcommand is None:
-            default(service)
+            commands[0](service)
             return
         # Dropping `--url` in silence could delete a model on the wrong server.
         sources = map(context.get_parameter_source, context.params)
@@ -147,3 +194,15 @@ def readable(path: Path) -> Iterator[Path]:
             shutil.copyfileobj(source, copy)
         copy.flush()
         yield Path(copy.name)
+
+
+@contextmanager
+def sending(file: Path) -> Iterator[Path]:
+    with readable(file) as path, console(stderr=True).status("Sending and reading the file"):
+        yield path
+
+
+def ask_first(question: str, *, yes: bool) -> None:
+    """A script, which has no terminal, is not asked."""
+    if not yes and sys.stdin.isatty():
+        confirm(printable(question), abort=True, err=True)

@@ -14,6 +14,8 @@ from rich.text import Text
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _WORD = re.compile(r"\S{0,32}")
 _PIPE_WIDTH = 1000
+_NAMES_SHOWN = 8
+_TEXT_SHOWN = 80
 _Row = Sequence[object]
 
 
@@ -62,6 +64,17 @@ def print_table(header: Sequence[str], rows: Iterable[_Row], if_empty: str = "")
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def some_of(names: Sequence[str]) -> str:
+    shown = ", ".join(map(shortened, names[:_NAMES_SHOWN]))
+    left = len(names) - _NAMES_SHOWN
+    return f"{shown} and {left:,} more" if left > 0 else shown
+
+
+def shortened(text: str | None) -> str:
+    text = " ".join((text or "").split())
+    return text if len(text) <= _TEXT_SHOWN else text[: _TEXT_SHOWN - 1] + "…"
 
 
 def _cell(value: object) -> str:

@@ -1,78 +1,170 @@
-"""`tagwright train` and `tagwright evaluate`: a labelled file in, a report out."""
+"""`tagwright train` and `tagwright retrain`: labelled files in, a version out."""
 
 import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from typer import Argument, BadParameter, Context, Option
+from typer import Argument, BadParameter, Exit, Option
 
+from tagwright.cli.datasets import Uploads, upload_all
 from tagwright.cli.display import show_reading
 from tagwright.cli.jobs import see_through
-from tagwright.cli.options import Model, Reading, Service, Version, Wait, given, readable
-from tagwright.cli.terminal import console
+from tagwright.cli.options import (
+    CHECK_FAILED,
+    Model,
+    Reading,
+    Service,
+    Wait,
+    given,
+    sending,
+    split_names,
+    split_pair,
+)
 
-_File = Annotated[Path, Argument(metavar="FILE", help="Labelled rows: CSV, xlsx, Parquet, ARFF…")]
+if TYPE_CHECKING:
+    from tagwright.schemas.jobs import Job
+
+_Files = Annotated[
+    list[Path] | None,
+    Argument(metavar="FILE...", help="Labelled rows: CSV, xlsx, Parquet, ARFF… Later ones win."),
+]
 
 
-def train(
-    context: Context,
-    file: _File,
-    service: Service,
-    reading: Reading,
-    model: Model = "default",
+def _labels(help: str, metavar: str | None = None) -> object:
+    return Option(help=help, metavar=metavar, rich_help_panel="Labels")
+
+
+@dataclass
+class Training:
+    """An option that is left out is not sent, so that a retraining keeps production's."""
+
     algorithm: Annotated[
-        Literal["bilas", "tmlc", "auto"], Option(help="`auto` stacks several, and takes longer.")
-    ] = "bilas",
+        Literal["bilas", "tmlc", "auto"] | None,
+        Option(help="`bilas` at first. `auto` stacks several, and takes longer."),
+    ] = None
     param: Annotated[
         list[str] | None,
         Option(metavar="NAME=VALUE", help="A parameter of the algorithm. May be repeated."),
-    ] = None,
-    scaling: Annotated[str, Option(help="auto, minmax, standard, tfidf or none.")] = "auto",
+    ] = None
+    scaling: Annotated[str | None, Option(help="auto, minmax, standard, tfidf, unit or none.")] = (
+        None
+    )
     optimize: Annotated[
-        str, Option(help="What to tune the cuts for: micro_f1, macro_f1, example_f1 or hamming.")
-    ] = "micro_f1",
-    promote: Annotated[bool, Option(help="Give the new version the alias `production`.")] = True,
-    seed: Annotated[int, Option(help="The same data and seed give the same model.")] = 0,
-    description: Annotated[str | None, Option(help="A note to keep with the version.")] = None,
+        str | None, Option(help="What cuts are tuned for: micro_f1, macro_f1, example_f1, hamming.")
+    ] = None
+    seed: Annotated[int | None, Option(help="The same data and seed give the same model.")] = None
+    description: Annotated[str | None, Option(help="A note to keep with the version.")] = None
+    promote: Annotated[
+        bool | None, Option(help="Whether the new version takes `production`, come what may.")
+    ] = None
+    if_better: Annotated[
+        bool, Option("--if-better", help="Promote it only if it beats `production`.")
+    ] = False
+    keep_data: Annotated[bool | None, Option(help="Keep the rows, for retraining.")] = None
+    snippets: Annotated[bool | None, Option(help="Keep the start of each text, to show.")] = None
+    audit: Annotated[bool | None, Option(help="Hold every row out once, to find suspects.")] = None
+    min_label_count: Annotated[int | None, _labels("Drop labels with fewer rows.")] = None
+    ignore_labels: Annotated[list[str] | None, _labels("Labels to drop.", "A,B")] = None
+    label_map: Annotated[list[str] | None, _labels("Rename or merge.", "OLD=NEW,OLD=NEW")] = None
+    absent_labels: Annotated[
+        Literal["negative", "unknown"] | None,
+        _labels("What a label is on the rows of a file that never uses it."),
+    ] = None
+
+    def keywords(self) -> dict[str, Any]:
+        keywords = given(self)
+        if keywords.pop("if_better"):
+            if self.promote is False:
+                raise BadParameter("Leave out --no-promote or --if-better.")
+            keywords["promote"] = "if_better"
+        if pairs := keywords.pop("param", None):
+            keywords["params"] = dict(map(_parse_param, pairs))
+        if self.ignore_labels is not None:
+            keywords["ignore_labels"] = split_names(self.ignore_labels)
+        if (pairs := split_names(self.label_map)) is not None:
+            keywords["label_map"] = dict(split_pair(p, "--label-map", "OLD=NEW") for p in pairs)
+        return keywords
+
+
+def train(
+    service: Service,
+    training: Training,
+    reading: Reading,
+    files: _Files = None,
+    model: Model = "default",
+    datasets: Uploads = None,
     wait: Wait = True,
 ) -> None:
-    """Train a new version of a model on a file, and show its report."""
+    """Train a new version of a model on one or more files, and show its report."""
     from tagwright.schemas.requests import TrainOptions
 
+    if not files and not datasets:
+        raise BadParameter("Give a file to train on, or an upload's id as --dataset.")
+    request = training.keywords() | {"model": model}
     # Checked here, so that a slip is reported before a long upload rather than after it.
-    flags = {name: context.params.get(name) for name in TrainOptions.model_fields}
-    request = TrainOptions.parse(flags | {"params": _parse_params(param or [])})
-    with readable(file) as path, console(stderr=True).status("Sending and reading the file"):
-        job = service.client.train(path, wait=False, **dict(request), **given(reading))
-    if job.dataset and not service.as_json:
-        show_reading(service.client.dataset(job.dataset))
+    TrainOptions.parse(request)
+    queue = partial(service.client.train, wait=False, **request)
+    job = _submit(service, queue, datasets, files, reading)
     see_through(service, job, wait=wait)
 
 
-def evaluate(
-    file: _File,
+def retrain(
     service: Service,
+    training: Training,
     reading: Reading,
+    files: _Files = None,
     model: Model = "default",
-    version: Version = "production",
+    datasets: Uploads = None,
+    force: Annotated[
+        bool, Option("--force", help="Train even if nothing has changed since the last time.")
+    ] = False,
+    check: Annotated[
+        bool, Option("--check", help="Exit with status 4 if the new version is not promoted.")
+    ] = False,
     wait: Wait = True,
 ) -> None:
-    """Score a version on a labelled file."""
-    request = given(reading) | {"model": model, "version": version}
-    with readable(file) as path, console(stderr=True).status("Sending and reading the file"):
-        job = service.client.evaluate(path, wait=False, **request)
-    see_through(service, job, wait=wait)
+    """Train as `production` was trained, on its rows, all feedback and any new files.
+
+    The new version is promoted only if it is better. Options replace production's.
+    """
+    if check and not wait:
+        raise BadParameter("It needs the job's result. Leave out --no-wait.", param_hint="--check")
+    request = training.keywords()
+    service.client.version(model)  # A wrong name is reported before a long upload.
+    queue = partial(service.client.retrain, model, wait=False, skip_unchanged=not force, **request)
+    job = _submit(service, queue, datasets, files, reading)
+    if job.status == "succeeded":
+        service.tell(job, f"Nothing has changed since {model} version {job.version} was trained.")
+    else:
+        job = see_through(service, job, wait=wait)
+    if check and not job.promoted:
+        raise Exit(CHECK_FAILED)
 
 
-def _parse_params(pairs: list[str]) -> dict[str, object]:
-    """`NAME=VALUE` pairs. A value is JSON where it can be, and text otherwise."""
-    params = {}
-    for pair in pairs:
-        name, equals, value = pair.partition("=")
-        if not equals:
-            raise BadParameter(f"{pair!r} is not NAME=VALUE, as in r=0.5.", param_hint="--param")
-        try:
-            params[name] = json.loads(value)
-        except ValueError:
-            params[name] = value
-    return params
+def _submit(
+    service: Service,
+    queue: Callable[..., "Job"],
+    uploads: list[str] | None,
+    files: list[Path] | None,
+    reading: Reading,
+) -> "Job":
+    """A lone file goes with its request, so that a refusal or a repeat leaves no upload."""
+    if uploads or not files or len(files) > 1:
+        return queue(datasets=upload_all(service, uploads, files, reading) or None)
+    with sending(files[0]) as path:
+        job = queue(path, **given(reading))
+    if job.dataset and not job.finished and not service.as_json:
+        show_reading(service.client.dataset(job.dataset))
+    return job
+
+
+def _parse_param(pair: str) -> tuple[str, object]:
+    """A value is JSON where it can be, and text otherwise."""
+    name, value = split_pair(pair, "--param", "NAME=VALUE, as in r=0.5")
+    try:
+        return name, json.loads(value)
+    except ValueError:
+        return name, value
