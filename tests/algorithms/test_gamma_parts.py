@@ -1,9 +1,12 @@
 """What the two members that give Γ can say of one row."""
 
+import re
+
 import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
+from tagwright import train
 from tagwright.algorithms.distance_table import DistanceTable
 from tagwright.algorithms.distances import anchors_of
 from tagwright.algorithms.member import Outline, ScaledRows, TrainingSet
@@ -82,4 +85,18 @@ def test_a_topics_words_are_not_those_of_every_row():
     for row, label in np.argwhere(Y[150:]):
         parts = model.explain_gamma(ScaledRows(X[150 + row][None]), [[label]])[0][0]
         assert parts.topics[0].features[0] == label
-        assert len(set(parts.topics[0].features) & set(range(4, 10))) <= 2
+        assert len(set(parts.topics[0].features[:5]) & set(range(4, 10))) <= 2
+
+
+def test_a_topic_is_described_by_whole_words_that_go_with_its_label():
+    fillers = ["hello , please help .", "thanks for your help !", "hello , thanks !"]
+    subjects = {"billing": "invoice overcharged", "login": "password expired"}
+    tags = [*subjects] * 30
+    texts = [f"{fillers[row % 3]} {subjects[tag]}" for row, tag in enumerate(tags)]
+    labels, params = [[tag] for tag in tags], {"n_topics": 4}
+    tagger = train(texts=texts, labels=labels, algorithm="tmlc", params=params, n_jobs=1)
+    for tag, subject in subjects.items():
+        (reply,) = tagger.predict(texts=[subject], explain=True).predictions
+        features = reply.explanation[tag].topics[0].features
+        assert set(subject.split()) <= set(" ".join(features).split())
+        assert all(re.search(r": .*\w", name) and "…" not in name for name in features)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-_MOST_PARTS = 5
+MOST_PARTS = 5
 
 
 class Vote(NamedTuple):
@@ -22,7 +22,7 @@ class Topic(NamedTuple):
     contribution: float
     labels: list[int]
     features: list[int]
-    """Columns of the scaled rows."""
+    """Columns of the scaled rows, the most telling first: enough to pick a readable few from."""
 
 
 class KeptRow(NamedTuple):
@@ -42,10 +42,10 @@ class GammaParts(NamedTuple):
     """Shape (anchors,): how far being near each one moved the votes toward the label, or 0."""
 
 
-def largest(values: np.ndarray) -> np.ndarray:
+def largest(values: np.ndarray, count: int = MOST_PARTS) -> np.ndarray:
     """The positions of the few values that are furthest from 0, the furthest first."""
     sizes = np.abs(values)
     positions = np.flatnonzero(sizes)
-    if len(positions) > _MOST_PARTS:
-        positions = np.sort(np.argpartition(-sizes, _MOST_PARTS)[:_MOST_PARTS])
+    if len(positions) > count:
+        positions = np.sort(np.argpartition(-sizes, count)[:count])
     return positions[np.argsort(-sizes[positions], kind="stable")]

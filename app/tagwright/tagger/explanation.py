@@ -1,11 +1,16 @@
 """Why a row got a label or did not, in the shape of `schemas.prediction.Explanation`."""
 
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
 import numpy as np
 
-from tagwright.algorithms.gamma_parts import GammaParts, KeptRow, largest
+from tagwright.algorithms.gamma_parts import MOST_PARTS, GammaParts, KeptRow, Topic, largest
 from tagwright.datasets.dataset import Rows
 from tagwright.tagger.decision import Decided
 from tagwright.tagger.effects import Effects, measure_effects
+from tagwright.tagger.encoders.tf_idf import NOTHING_KNOWN
 from tagwright.tagger.fitted import Fitted
 from tagwright.tagger.history import NO_NOTE
 from tagwright.tagger.replies import LabelReply
@@ -18,6 +23,7 @@ class Explainer:
         self._prototypes = fitted.ensemble.views[0].prototypes
         # By column, to find the prototypes of one label quickly.
         self._holders = self._prototypes and self._prototypes.labels.csr.tocsc()
+        self._topic_features: dict[int, list[str]] = {}
 
     def explain(
         self, rows: Rows, decided: Decided, labels: list[list[int]]
@@ -52,7 +58,7 @@ class Explainer:
         return decisions
 
     def _named(self, parts: GammaParts, label: int) -> LabelReply:
-        names, ensemble = self._labels, self._fitted.ensemble
+        names = self._labels
         votes = [
             {
                 "against": None if against is None else names[against],
@@ -64,14 +70,20 @@ class Explainer:
         ]
         topics = []
         for topic in parts.topics:
-            features = [ensemble.feature_name(f, self._fitted.columns) for f in topic.features]
-            named = {"labels": self._names(topic.labels), "features": features}
+            named = {"labels": self._names(topic.labels), "features": self._features(topic)}
             topics.append(topic._asdict() | named)
         kept = parts.rows
         if parts.anchor_pulls is not None:
             kept = self._pullers(parts.anchor_pulls, label)
         rows = [self._row(each) for each in kept]
         return {"votes": votes, "topics": topics, "rows": rows, "remainder": parts.remainder}
+
+    def _features(self, topic: Topic) -> list[str]:
+        if topic.topic not in self._topic_features:
+            ensemble, columns = self._fitted.ensemble, self._fitted.columns
+            names = (ensemble.feature_name(position, columns) for position in topic.features)
+            self._topic_features[topic.topic] = list(islice(_readable(names), MOST_PARTS))
+        return self._topic_features[topic.topic]
 
     def _pullers(self, pulls: np.ndarray, label: int) -> list[KeptRow]:
         """The prototypes with the label that pulled hardest for it."""
@@ -113,3 +125,15 @@ def _strongest_first(effects: Effects, place: int) -> LabelReply:
         else:
             features.append({"name": piece.name, "weight": weight})
     return {"words": words, "features": features}
+
+
+def _readable(names: Iterable[str]) -> Iterator[str]:
+    """Leave out runs of characters, punctuation, and phrases that bring no new word."""
+    seen: set[tuple[str, str]] = set()
+    for name in names:
+        column, _, term = name.rpartition(": ")
+        words = {(column, word) for word in re.findall(r"\w+", term)}
+        is_whole = "…" not in term and term != NOTHING_KNOWN
+        if is_whole and (not column or words - seen):
+            seen |= words
+            yield name

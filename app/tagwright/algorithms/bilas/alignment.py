@@ -99,9 +99,15 @@ def _virtual_cuts(scored: Scored) -> np.ndarray:
     return cuts
 
 
+def _gamma(model: PairModel, sample: Sample) -> np.ndarray:
+    gamma = model.count(sample.margins).gamma
+    assert gamma is not None
+    return gamma
+
+
 def _average_precision(model: PairModel, sample: Sample) -> float:
     """Γ's average precision over the known labels, where a tie counts against the true one."""
-    gamma = np.where(sample.known, model.count(sample.margins).gamma, -np.inf)
+    gamma = np.where(sample.known, _gamma(model, sample), -np.inf)
     rows, labels = np.nonzero(sample.truth)
     as_high = gamma[rows] >= gamma[rows, labels, None]
     precisions = (as_high & sample.truth[rows]).sum(axis=1) / as_high.sum(axis=1)
@@ -116,7 +122,7 @@ def _slack(model: PairModel, cuts: np.ndarray, sample: Sample) -> float:
     Those go by differences of virtual margins, so lowering every cut alike leaves them as they are.
     """
     margins, weights = sample.margins[:, : len(cuts)] - cuts, model.vote_weights[: len(cuts)]
-    from_real_pairs = model.count(sample.margins).gamma - weights * (margins > 0)
+    from_real_pairs = _gamma(model, sample) - weights * (margins > 0)
     # Past the median margin, Γ would give half of all labels.
     for slack in np.linspace(0, max(-np.median(margins), 0), _SLACK_STEPS):
         won = margins + slack > 0

@@ -162,8 +162,9 @@ class PairModel(Member, frozen=True, tag="bilas"):
     @cached_property
     def _undecided_labels(self) -> np.ndarray:
         """Shape (2, undecided pairs)."""
+        assert self.undecided is not None
         real_pairs = np.array(np.triu_indices(len(self.paired), 1))
-        return self.paired[real_pairs[:, np.subtract(self.undecided, self.n_labels)]]
+        return self.paired[real_pairs.take(self.undecided - self.n_labels, axis=1)]
 
     @cached_property
     def _rivals(self) -> np.ndarray:

@@ -16,6 +16,7 @@ from tagwright.algorithms.tmlc.sample_weights import weigh
 
 _MOST_STEPS = 10_000
 _DAMPING = 0.1
+_TELLING_FEATURES = 100
 
 
 def infer_topics(
@@ -184,7 +185,8 @@ class TopicModel(Member, frozen=True, tag="tmlc"):
         for weights in F.T:
             with np.errstate(all="ignore"):
                 terms = rel_entr(weights / weights.sum(), overall / overall.sum())
-            telling.append(self.features[largest(np.nan_to_num(terms).clip(0))].tolist())
+            best = largest(np.nan_to_num(terms).clip(0), _TELLING_FEATURES)
+            telling.append(self.features[best].tolist())
         return telling
 
     @cached_property
