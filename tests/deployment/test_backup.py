@@ -56,7 +56,7 @@ def test_one_container(tmp_path):
     follow(backup, *how)
     with open_store(place) as store:
         store.models.delete("songs", force=True)
-        store.datasets.add(small_dataset())
+        store.datasets.add(small_dataset(seed=1))
     follow(restore, *how)
     check_restored(place, backed_up)
     with open_store(place) as store:

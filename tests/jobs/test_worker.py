@@ -144,6 +144,24 @@ def test_training_gives_way_to_the_server(local_place, niceness, policy):
 
 
 @pytest.mark.system
+def test_a_short_job_passes_a_long_one_and_the_rest_know_their_place(local_place):
+    with open_store(local_place) as store:
+        with working(local_place, concurrent_jobs=2, job_cores=1):
+            first = submit_endless(store)
+            assert ended(store, submit(store)).status == "succeeded"
+            jobs = [first, submit_endless(store), submit(store), submit(store)]
+            eventually(lambda: store.jobs.get(jobs[1].id).status == "running")
+            assert [store.jobs.get(job.id).queue_position for job in jobs] == [None, None, 1, 2]
+        listed = store.jobs.page(status="queued").jobs
+    assert [(job.queue_position, job.attempts) for job in listed] == [
+        (4, 0),
+        (3, 0),
+        (2, 0),
+        (1, 0),
+    ]
+
+
+@pytest.mark.system
 def test_a_job_waits_out_a_database_outage(shared_place, postgres):
     with open_store(shared_place) as store, working(shared_place, job_lease_seconds=60):
         job = submit(store, n_rows=2000)

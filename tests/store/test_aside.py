@@ -2,6 +2,8 @@
 
 import re
 import sqlite3
+import subprocess
+import sys
 import time
 from contextlib import closing
 
@@ -11,6 +13,7 @@ from tagwright.errors import InvalidInputError, NotFoundError
 from tagwright.store.keys import bundle_key, new_id
 from tagwright.store.recovery import list_recoverable, recover
 from tests.fixtures.make_release_store import RELEASES
+from tests.support.server import environment
 from tests.support.stores import open_store, publish, put, small_dataset, stored_keys
 
 BUNDLE = min((RELEASES / "0.1.0/store/bundles").iterdir())
@@ -80,3 +83,13 @@ def test_a_file_is_kept_for_the_stated_time_from_when_it_was_set_aside(place, st
     collect(place, set_aside_seconds=0.01)
     assert list(store.files.modified("set-aside")) == ["set-aside/notes.txt"]
     assert len(stored_keys(store)) == 1
+
+
+@pytest.mark.system
+def test_the_command(restored):
+    def run(*arguments):
+        command = [sys.executable, "-m", "tagwright", "recover", *arguments]
+        return subprocess.check_output(command, env=environment(**restored), text=True)
+
+    [file_id] = re.findall(r"([0-9a-f]{32}).* version from", run())
+    assert run(file_id, "--model", "songs") == "It is now version 1 of songs.\n"
