@@ -24,6 +24,8 @@ def table(name, cells):
         ("index", [0.5, 0.25, 3], "numeric"),
         ("count", [i // 2 for i in range(20)], "numeric"),
         ("count", range(20), "id"),
+        ("count", ["", *range(0, 2000, 100)], "id"),
+        ("line", [f"Row {i}" for i in range(20)], "id"),
         ("ref", [i * 7 % 41 + 900 for i in range(40)], "id"),
         ("ref", [i * 5 + i % 3 for i in range(20)], "id"),
         ("price", [i * 379 % 1009 for i in range(40)], "numeric"),

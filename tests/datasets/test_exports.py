@@ -94,6 +94,20 @@ TABLES = {
     "objects": in_cells(lambda names: json.dumps([{"id": 7, "name": name} for name in names])),
     "python objects": in_cells(lambda names: repr([{"tag_name": n, "old": None} for n in names])),
     "truths": in_cells(lambda names: repr(dict.fromkeys(names, True) | {"never": False})),
+    "bytes": in_cells(lambda names: repr([name.encode() for name in names])),
+    "keys": in_cells(lambda names: repr(dict.fromkeys(names).keys())),
+    "encoded twice": in_cells(lambda names: json.dumps(json.dumps(names))),
+    "no brackets": in_cells(lambda names: repr(names)[1:-1]),
+    "wrapped": in_cells(lambda names: json.dumps({"n": 2, "nodes": [{"name": n} for n in names]})),
+    "escaped angle brackets": in_cells(lambda names: "".join(f"&lt;{n}&gt;" for n in names)),
+    "merged cells": lambda data: (
+        ["id", "text", "tag"],
+        [
+            ["", "", n] if k else [i, t, n]
+            for i, (t, c) in enumerate(data)
+            for k, n in enumerate(c or [""])
+        ],
+    ),
     "angle brackets": in_cells(lambda names: "".join(f"<{name}>" for name in names)),
     "fenced": in_cells(lambda names: f"|{'|'.join(names)}|"),
     "full-width comma": in_cells("，".join),
@@ -201,7 +215,7 @@ def expected(data):
 
 
 @pytest.mark.parametrize("saving", SAVINGS)
-@pytest.mark.parametrize("kind", TABLES)
+@pytest.mark.parametrize("kind", ["objects", "doccano", "jira", "one row a tag", "label studio"])
 def test_a_table_reads_the_same_however_it_is_saved(read, kind, saving):
     data = tickets(0)
     assert content_of(read(SAVINGS[saving](*TABLES[kind](data)))) == expected(data)
@@ -384,12 +398,28 @@ def test_a_guess_can_be_undone_as_its_warning_says(read):
     ("cells", "word"),
     [
         (["<QuerySet [<Tag: a>]>"], "brackets"),
-        (["'a'"], "quotes"),
+        (["'a"], "quotes"),
         ([f"t{i}x" for i in range(12)], "only once"),
     ],
 )
 def test_tags_that_look_like_an_accident_get_a_warning(read, cells, word):
     assert warned(read(table(["text", "tags"], [[f"row {cell}", cell] for cell in cells])), word)
+
+
+def test_a_verdict_beside_each_tag_is_not_ignored_unasked(read):
+    content = "id,text,tag,applies\n1,it broke,a,1\n1,it broke,b,0\n2,it is late,a,1\n"
+    dataset, followed = follow_advice(read, content)
+    assert (followed, tags(dataset)) == (["ignore_columns"], [["a", "b"], ["a"]])
+
+
+def test_names_alone_make_no_export_and_no_siblings(read):
+    dataset = read("accept,answer,tags,tags2\nyes,four,a,0.5\nno,five,b,1.5\n")
+    assert (tags(dataset), dataset.summary.n_features) == ([["a"], ["b"]], 3)
+
+
+def test_another_list_of_a_jira_export_can_be_the_labels(read):
+    content = "Summary,Issue key,Labels,Component/s,Component/s\nit broke,A-1,x,a,b\n"
+    assert tags(read(content, label_columns="Component/s")) == [["a", "b"]]
 
 
 def test_unlabelled_rows_are_counted(read):

@@ -9,8 +9,9 @@ from contextlib import suppress
 from tagwright.datasets.values import MISSING_NUMBERS, NUMBER, number_readings
 
 _QUOTED = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
-_WRAPPERS = r"(?:np|numpy)\.\w+|array|tensor|list|tuple|set|frozenset|c|character"
-OPENING = re.compile(rf"[\[{{(]|(?:{_WRAPPERS})\(")
+_WRAPPERS = r"(?:np|numpy)\.\w+|array|tensor|Index|list|tuple|set|frozenset|dict_\w+|c|character"
+_OPENING = re.compile(rf"[\[{{(]|(?:{_WRAPPERS})\(")
+_QUOTED_ITEMS = re.compile(rf"(?:(?:{_QUOTED})[\s,;|]*+)++")
 _BARE_LIST = re.compile(r"\[[^\[\]]*+\]|\{[^{}]*+\}|\([\d\s]*+,[\d\s,]*+\)")
 _NUMBERS = re.compile(rf"(?:(?:{NUMBER}|nan|\.\.\.)(?:[\s,;]++|\Z))++")
 _ADJACENT = re.compile(rf"(?:{_QUOTED})(\s++(?=['\"]))?|['\"].*+", re.DOTALL)
@@ -20,7 +21,12 @@ _LONGEST_LITERAL = 2**20
 
 def parse_printed(cell: str) -> list[object] | dict[str, object] | None:
     """The structure, or None for a cell that is none. Unquoted items stay as they are spelled."""
-    if not OPENING.match(cell):
+    if _QUOTED_ITEMS.fullmatch(cell):
+        # A list that lost its brackets, or that was encoded twice.
+        items = [_unquote(item) for item in re.findall(_QUOTED, cell)]
+        inside = parse_printed(items[0]) if len(items) == 1 and _OPENING.match(items[0]) else None
+        return list(items) if inside is None else inside
+    if not _OPENING.match(cell):
         return None
     is_bare = _BARE_LIST.fullmatch(cell)
     inner = cell[1:-1].strip()
@@ -36,13 +42,13 @@ def parse_printed(cell: str) -> list[object] | dict[str, object] | None:
     if not is_bare or re.match(r"""[{\[]|["'][^"']*+(["']\s*:|\Z)""", inner):
         return None
     # PostgreSQL quotes only the items that need it.
-    items = (item.strip() for item in re.findall(rf"\s*+(?:{_QUOTED})|[^,]+", inner))
+    items = [item.strip() for item in re.findall(rf"\s*+(?:{_QUOTED})|[^,]+", inner)]
     return [_unquote(item) for item in items if item != "NULL"]
 
 
 def parse_input(cell: str) -> list[float | None] | dict[str, object] | None:
     """A vector or an object. A list of words is none, since as an input it is text already."""
-    if len(cell) < 30 and number_readings(cell):
+    if cell.startswith(("'", '"')) or (len(cell) < 30 and number_readings(cell)):
         return None
     value = parse_printed(cell)
     if value is None and cell.count(".") > 1 and _NUMBERS.fullmatch(cell):
@@ -57,7 +63,9 @@ def parse_input(cell: str) -> list[float | None] | dict[str, object] | None:
 
 
 def _unquote(item: str) -> str:
-    return re.sub(r"\\(.)", r"\1", item[1:-1]) if re.fullmatch(_QUOTED, item) else item
+    if re.fullmatch(f"{_QUOTED}|“.*”|‘.*’", item):
+        return re.sub(r"\\(.)", r"\1", item[1:-1])
+    return item
 
 
 def _parse_python(cell: str) -> object:
@@ -65,6 +73,7 @@ def _parse_python(cell: str) -> object:
         raise ValueError("too long to parse")
     # NumPy puts no commas between strings, which Python would then join into one.
     cell = _ADJACENT.sub(lambda found: found[0] + ("," if found[1] else ""), cell)
+    cell = re.sub(r", grad_fn=<\w+>\)$", ")", cell)
     with warnings.catch_warnings(action="ignore"):
         return _literal(ast.parse(cell, mode="eval").body)
 
@@ -83,4 +92,5 @@ def _literal(node: ast.expr) -> object:
         if name == "c":
             return arguments
         return arguments[0] if arguments and name != "character" else []
-    return ast.literal_eval(node)
+    value = ast.literal_eval(node)
+    return value.decode() if isinstance(value, bytes) else value

@@ -61,7 +61,7 @@ def _with_class_names(table: pa.Table, source: Source) -> pa.Table:
     for name, feature in metadata.get("info", {}).get("features", {}).items():
         feature = feature[0] if isinstance(feature, list) else feature.get("feature", feature)
         classes = feature.get("names")
-        if not classes or name not in table.column_names:
+        if not isinstance(classes, list) or name not in table.column_names:
             continue
         is_list = types.is_nested(table[name].type)
         # A column of two classes among several is one label's yes and no.

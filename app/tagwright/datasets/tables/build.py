@@ -18,14 +18,19 @@ from tagwright.datasets.tables.column_types import (
     is_numeric,
     is_running_number,
 )
-from tagwright.datasets.tables.exports import find_export, follow_label_path, without_bookkeeping
+from tagwright.datasets.tables.exports import (
+    export_of,
+    follow_label_path,
+    with_undone_unlabelled,
+    without_bookkeeping,
+)
 from tagwright.datasets.tables.features import TableCells, with_vectors_spread
 from tagwright.datasets.tables.label_columns import find_label_columns, read_labels
-from tagwright.datasets.tables.named_columns import NamedColumns
+from tagwright.datasets.tables.named_columns import NamedColumns, names_with_roles
 from tagwright.datasets.tables.objects import table_from_records, with_printed_inputs
 from tagwright.datasets.tables.one_row_a_tag import merge_rows
 from tagwright.datasets.tables.table import Table, as_strings, is_string, is_vector
-from tagwright.datasets.values import as_list, check_names, listing, show
+from tagwright.datasets.values import check_names, listing, show
 from tagwright.errors import InvalidInputError
 from tagwright.schemas.datasets import ColumnReading, ColumnType, ReadOptions
 
@@ -41,24 +46,8 @@ def dataset_from_table(table: Table, source: Source) -> Dataset:
     options = source.options
     if options.label_file and options.label_columns:
         table.warnings.append("Both were given, so label_columns was used and label_file was not.")
-    spoken_for = (
-        options.label_columns,
-        options.text_columns,
-        options.categorical_columns,
-        options.ignore_columns,
-    )
-    table = with_printed_inputs(table, [name for names in spoken_for for name in as_list(names)])
-    export = find_export(table.names)
-    table, named = follow_label_path(
-        table, NamedColumns.resolve(options, table.names), export, source
-    )
-    positions, are_siblings = find_label_columns(table, named)
-    named = replace(named, labels=positions)
-    if export:
-        table, named = without_bookkeeping(table, named, export)
-        separator = options.label_separator or export.separator
-        source = replace(source, options=options.model_copy(update={"label_separator": separator}))
-    labels, label_type = read_labels(table, positions, source, are_siblings=are_siblings)
+    table, named, labels, label_type = _find_and_read_labels(table, source)
+    positions = named.labels
     readings = [
         ColumnReading(name=table.names[i], role="label", type=label_type) for i in positions
     ]
@@ -69,6 +58,27 @@ def dataset_from_table(table: Table, source: Source) -> Dataset:
         if merged is not table:
             table, types = merged, _types(merged, named, in_file=True)
     return _build(table, named, types, labels, readings, options)
+
+
+def _find_and_read_labels(
+    table: Table, source: Source
+) -> tuple[Table, NamedColumns, Labels, ColumnType]:
+    options = source.options
+    table = with_printed_inputs(table, names_with_roles(options))
+    export = export_of(table)
+    named = NamedColumns.resolve(options, table.names)
+    table, named = follow_label_path(table, named, export, source)
+    if export:
+        named = without_bookkeeping(table, named, export)
+    positions, are_siblings = find_label_columns(table, named)
+    named = replace(named, labels=positions)
+    if export and export.done:
+        table = with_undone_unlabelled(table, positions[0], export)
+    if export and not options.label_separator:
+        source = replace(
+            source, options=options.model_copy(update={"label_separator": export.separator})
+        )
+    return table, named, *read_labels(table, positions, source, are_siblings=are_siblings)
 
 
 def dataset_from_records(format: str, records: Sequence[Record], labels: Labels) -> Dataset:
@@ -94,8 +104,8 @@ def _types(table: Table, named: NamedColumns, *, in_file: bool) -> dict[int, Col
     types = {i: stated.get(i) or _guess_type(table, i) for i in others}
     # An export holds whatever its table had, whereas a request's keys were chosen.
     usable = [i for i in types if types[i] not in _LEFT_OUT and i not in ignored]
-    numeric = [i for i in usable if in_file and types[i] == "numeric" and i not in stated]
-    serial = [i for i in numeric if is_running_number(table.columns[i])]
+    guessed = [i for i in usable if in_file and i not in stated]
+    serial = [i for i in guessed if is_running_number(table.names[i], table.columns[i])]
     if len(serial) < len(usable):
         types |= dict.fromkeys(serial, "id")
     for i in named.features:

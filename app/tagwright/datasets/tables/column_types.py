@@ -76,22 +76,30 @@ def is_numeric(column: Column) -> bool:
     return infer_type("", column) == "numeric"
 
 
-def is_running_number(column: Column) -> bool:
+def is_running_number(name: str, column: Column) -> bool:
     """Whole numbers that all differ, and lie too close or too well in order to be measured."""
-    if is_list(column) or column.null_count or len(column) < _ENOUGH_ROWS:
+    column = column.drop_null()
+    if name.lower() in TEXT_NAMES or is_list(column) or len(column) < _ENOUGH_ROWS:
         return False
     try:
-        # Casting refuses a fraction, which most columns show in their first rows.
-        column[:100].cast(pa.int64())
-        values = column.cast(pa.int64()).to_numpy().astype(np.float64)
+        # Most columns show a word or a fraction in their first rows.
+        _whole_numbers(column[:100])
+        values = _whole_numbers(column)
     except pa.ArrowInvalid:
         return False
     n_rows, span, steps = len(values), np.ptp(values) + 1, np.diff(values)
     if span < n_rows or len(np.unique(values)) < n_rows:
         return False
-    in_order = n_rows >= 20 and abs(np.sign(steps).sum()) == len(steps) and span < 20 * n_rows
+    close = span < 20 * n_rows or np.ptp(steps) == 0
+    in_order = n_rows >= 20 and close and abs(np.sign(steps).sum()) == len(steps)
     # Of n values drawn from a span of n²/20, two would be equal but for a chance of e⁻¹⁰.
     return bool(in_order or span <= max(n_rows, n_rows**2 / 20))
+
+
+def _whole_numbers(column: Column) -> np.ndarray:
+    if is_string(column):
+        column = pc.replace_substring_regex(column, r"^[A-Za-z#][A-Za-z#. _-]{0,11}", "")
+    return column.cast(pa.int64()).to_numpy().astype(np.float64)
 
 
 def is_id_name(name: str) -> bool:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from tagwright.datasets.conform import find_columns
 from tagwright.datasets.files.source import Source
 from tagwright.datasets.printed import parse_printed
@@ -52,7 +54,7 @@ EXPORTS = (
     Export("Prodigy", ("accept", "answer"), _PRODIGY, "accept", done=("answer", "accept")),
     Export("Prodigy", ("_task_hash", "answer"), _PRODIGY, done=("answer", "accept")),
     Export("doccano", ("id", "text|data", "label", "Comments"), "Comments", separator="#"),
-    Export("Jira", ("Issue key", "Summary"), "(?!(Summary|Description)$).*"),
+    Export("Jira", ("Issue key", "Summary"), r"(?!(Summary|Description|Labels(\.\d+)?)$).*"),
 )
 
 
@@ -112,23 +114,36 @@ def _follow(value: object, keys: list[str]) -> object:
     return [item for each in found for item in (each if isinstance(each, list) else [each])]
 
 
-def without_bookkeeping(
-    table: Table, named: NamedColumns, export: Export
-) -> tuple[Table, NamedColumns]:
-    """Also makes the labels null in the tasks that were skipped or rejected."""
+def export_of(table: Table) -> Export | None:
+    """Names alone may be chance: a quiz has an `answer` too."""
+    export = find_export(table.names)
+    return export if export and _are_done(table, export).any() else None
+
+
+def _are_done(table: Table, export: Export) -> np.ndarray:
+    if export.done is None:
+        return np.ones(len(table), bool)
+    states = as_strings(table.columns[table.names.index(export.done[0])])
+    return np.array([bool(re.fullmatch(export.done[1], state or "")) for state in states])
+
+
+def without_bookkeeping(table: Table, named: NamedColumns, export: Export) -> NamedColumns:
     spared = {*named.labels, *named.inputs, *named.facts, *named.ignored}
-    others = [i for i, name in enumerate(table.names) if i not in spared and name != "id"]
+    # `Labels.1` continues `Labels`.
+    kept = {"id", *(table.names[i] for i in named.labels)}
+    stems = (re.sub(r"\.\d+$", "", name) for name in table.names)
+    others = [i for i, stem in enumerate(stems) if i not in spared and stem not in kept]
     unused = [i for i in others if re.fullmatch(export.bookkeeping, table.names[i])]
     note = f"The file was read as an export of {export.tool}."
     if unused:
         names = listing([table.names[i] for i in unused])
         note += f" Left out as bookkeeping: {names}. To choose the inputs, set feature_columns."
     table.warnings.append(note)
-    if export.done and len(named.labels) == 1:
-        states = as_strings(table.columns[table.names.index(export.done[0])])
-        pairs = zip(_objects(table, named.labels[0]), states, strict=True)
-        values = [
-            value if re.fullmatch(export.done[1], state or "") else None for value, state in pairs
-        ]
-        table = replace(table, objects={**table.objects, table.names[named.labels[0]]: values.copy})
-    return table, replace(named, ignored=[*named.ignored, *unused])
+    return replace(named, ignored=[*named.ignored, *unused])
+
+
+def with_undone_unlabelled(table: Table, position: int, export: Export) -> Table:
+    """The labels made null in the tasks that were skipped or rejected."""
+    pairs = zip(_objects(table, position), _are_done(table, export), strict=True)
+    values = [value if done else None for value, done in pairs]
+    return replace(table, objects={**table.objects, table.names[position]: values.copy})

@@ -67,7 +67,7 @@ def _guess(table: Table, free: list[int]) -> list[int]:
 
 
 def _stem(name: str) -> str:
-    return re.sub(r"[\W_]*\d+[\])]?$", "", name[:200]).lower()
+    return re.sub(r"[\W_]*\d+[\])]?([./]name)?$", "", name[:200]).lower()
 
 
 def _siblings(table: Table, position: int, free: list[int]) -> list[int]:
@@ -82,6 +82,8 @@ def _siblings(table: Table, position: int, free: list[int]) -> list[int]:
         if other != position and (follows or (stem and _stem(name) == stem)):
             values = _sample(table.columns[other])
             surely = not follows and (stem in TAG_NAMES or re.search(r"\.\d+$", name))
+            if any(re.fullmatch(r"-?\d*\.\d*[1-9]", value) for value in values):
+                continue
             if surely or (values and not set(own).isdisjoint(values)) or not (values or follows):
                 found.append(other)
     return sorted(found)
@@ -121,7 +123,8 @@ def _holds_tag_lists(table: Table, position: int) -> bool:
     values = _sample(column) if is_string(column) else []
     # Label Studio leaves a single choice bare.
     lists = [listed_tags(value) for value in values[:50] if not number_readings(value)]
-    if any(lists) and (None not in lists or any('{"choices"' in value for value in values)):
+    bracketed = None not in lists and not any(value[0] in "'\"" for value in values)
+    if any(lists) and (bracketed or any('{"choices"' in value for value in values)):
         return True
     # Corpora without a header pair a text with a list of label ids.
     return (

@@ -61,6 +61,10 @@ class NamedColumns:
         return {*self.id, *self.time, *self.group}
 
 
+def names_with_roles(options: ReadOptions) -> list[str]:
+    return [name for option in _ROLES for name in as_list(getattr(options, option))]
+
+
 def mentioned_names(options: ReadOptions) -> set[str]:
     """The names that the options use, in lower case. A row that has one may be the header."""
     names = [name for option in _OPTIONS for name in as_list(getattr(options, option), ())]

@@ -109,7 +109,8 @@ def with_printed_inputs(table: Table, as_they_are: Collection[str]) -> Table:
             parts[name] = table_from_records("", records, table.place, DEFAULT_MAX_BYTES)
     if not parts:
         return table
-    names, columns = [], []
+    names: list[str] = []
+    columns: list[Column] = []
     for name, column in zip(table.names, table.columns, strict=True):
         part = parts.get(name)
         names += part.names if part else [name]

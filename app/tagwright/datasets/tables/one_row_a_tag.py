@@ -10,9 +10,11 @@ from scipy.sparse import csr_array
 from tagwright.datasets.judged import Judged
 from tagwright.datasets.labels import Labels
 from tagwright.datasets.tables.column_types import is_id_name
+from tagwright.datasets.tables.indicators import are_indicators
 from tagwright.datasets.tables.named_columns import NamedColumns
-from tagwright.datasets.tables.table import Column, Table, distinct, is_list
-from tagwright.datasets.values import listing
+from tagwright.datasets.tables.table import Column, Table, distinct, is_list, mask
+from tagwright.datasets.values import listing, show
+from tagwright.errors import InvalidInputError
 from tagwright.schemas.datasets import ColumnType
 
 
@@ -23,16 +25,22 @@ def merge_rows(
     n_tags = np.diff(labels.matrix.indptr)
     if not asked and (n_tags.max() > 1 or table.matrix):
         return table, named, labels
-    called_id = [
-        i for i, name in enumerate(table.names) if is_id_name(name) and i not in named.labels
-    ]
-    ids = [i for i in named.id or called_id if _codes(table.columns[i]).max() + 1 < len(table)]
+    called_id = [i for i, name in enumerate(table.names) if is_id_name(name)]
+    candidates = [i for i in named.id or called_id if i not in named.labels]
+    # A sheet with merged cells gives an item's id and inputs in its first row alone.
+    above = np.arange(len(table))
+    if candidates and table.columns[candidates[0]].null_count:
+        filled = [mask(table.columns[i].is_valid()) for i in (candidates[0], *inputs)]
+        above = np.maximum.accumulate(np.where(np.any(filled, axis=0), above, 0))
+
+    def codes(position: int) -> np.ndarray:
+        return _codes(table.columns[position])[above]
+
+    ids = [i for i in candidates if len(np.unique(codes(i))) < len(table)]
     texts = [i for i, kind in inputs.items() if kind == "text"]
-    item_of_row = (
-        np.zeros(len(table), np.int64) if labels.judged is None else labels.judged.set_of_row
-    )
+    item_of_row = (labels.judged or Judged.everywhere(len(table), 1)).set_of_row
     for position in ids[:1] + texts if ids and texts else [*ids, *inputs]:
-        pairs = item_of_row.astype(np.int64) * len(table) + _codes(table.columns[position])
+        pairs = item_of_row.astype(np.int64) * len(table) + codes(position)
         _, firsts, item_of_row = np.unique(pairs, return_index=True, return_inverse=True)
         if len(firsts) == len(table):
             return table, named, labels
@@ -48,8 +56,8 @@ def merge_rows(
     common = n_several >= max(0.05 * len(rows), 1 if texts else 5)
     if not (asked or (matrix.nnz >= 0.95 * entries.nnz and (common or (ids and n_several)))):
         return table, named, labels
-    codes = {i: _codes(table.columns[i]) for i in inputs}
-    varying = [i for i in inputs if (codes[i] != codes[i][first_of_row]).any()]
+    varying = [i for i in inputs if (codes(i) != codes(i)[first_of_row]).any()]
+    _refuse_verdicts(table, varying)
     note = f"The {len(table):,} rows were read as one row a tag, and merged into {len(rows):,}."
     if varying:
         note += (
@@ -59,6 +67,17 @@ def merge_rows(
     judged = labels.judged and Judged.of(labels.judged.sets, labels.judged.set_of_row[rows])
     named = replace(named, ignored=[*named.ignored, *varying])
     return table.without(repeats), named, replace(labels, matrix=matrix, judged=judged)
+
+
+def _refuse_verdicts(table: Table, varying: list[int]) -> None:
+    for position in varying:
+        if are_indicators(distinct(table.columns[position])[0]):
+            name = table.names[position]
+            raise InvalidInputError(
+                f"The file has one row a tag, and column {show(name)} may say whether the tag "
+                "applies. If so, keep only the rows where it does. If every tag applies, set "
+                f"ignore_columns={name[:200]}"
+            )
 
 
 def _codes(column: Column) -> np.ndarray:

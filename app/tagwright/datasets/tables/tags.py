@@ -1,5 +1,6 @@
 """Columns of tags: lists, objects, or names with something between them."""
 
+import html
 import re
 from collections.abc import Callable, Collection
 from dataclasses import replace
@@ -123,8 +124,9 @@ def _parse(
                 raise refuse('is not a whole list of tags. Write it as ["a", "b"].')
             return text
     if isinstance(cell, dict):
-        if list(map(type, cell.values())) == [list]:
-            (cell,) = cell.values()
+        # A wrapper, as in {"total": 2, "nodes": [...]}.
+        if len(lists := [value for value in cell.values() if isinstance(value, list)]) == 1:
+            cell = lists[0]
         elif (
             (name := name_of(cell))
             and indicator(name) is None
@@ -164,17 +166,18 @@ def _read_objects(
             elif indicator(spelled) == 1:
                 applying.append(as_tag(name))
             elif indicator(spelled) not in (0, no):
-                raise refuse(
-                    at,
-                    f"has {show(value)} for the label {show(name)}. Use true or false for each "
-                    f"label. If it means 'not judged', set unknown_labels={spelled[:60]}",
-                )
+                problem = f"has {show(value)} for the label {show(name)}. Use true or false."
+                if not isinstance(value, list | dict) and not re.fullmatch(r"0\.\d+", spelled):
+                    problem += f" If it means 'not judged', set unknown_labels={spelled[:60]}"
+                raise refuse(at, problem)
         tags.append(applying)
     return tags, gaps
 
 
 def listed_tags(cell: str) -> list[object] | dict[str, object] | None:
     """The content of a cell that has a list's own punctuation."""
+    if cell.startswith("&lt;"):
+        cell = html.unescape(cell)
     for whole, each in _ENCLOSED.items():
         if whole.fullmatch(cell) and '"' not in cell:
             return list(re.findall(each, cell))
