@@ -160,7 +160,7 @@ ROW = {"features": [[0.1, 0.2, 0.3, 0.4]]}
     ("body", "status", "cause"),
     [
         ({}, 422, "no rows"),
-        ({"features": [], "accepted": []}, 422, "rows"),
+        ({"features": [], "accepted": []}, 422, "at least one row"),
         (ROW, 422, "either `labels`"),
         (ROW | {"labels": [["calm"]], "rejected": [["sad"]]}, 422, "either `labels`"),
         (ROW | {"accepted": [["calm"]], "rejected": [["calm"]]}, 422, "calm"),

@@ -93,9 +93,11 @@ def test_a_job_whose_data_is_damaged_or_gone_fails_at_once(local_place):
 
 
 def test_a_damaged_production_stops_no_successor_but_closes_the_gate(local_place):
-    with open_store(local_place) as store, working(local_place):
+    with open_store(local_place) as store:
         publish(store, content=b"not a bundle")
-        gated, plain = (ended(store, submit(store, promote=each)) for each in ("if_better", True))
+        jobs = [submit(store, promote=each) for each in ("if_better", True)]
+        with working(local_place):
+            gated, plain = (ended(store, job) for job in jobs)
     assert (gated.status, gated.promoted, plain.promoted) == ("succeeded", False, True)
     assert "cannot be loaded" in gated.comparison.reason
 
