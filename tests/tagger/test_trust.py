@@ -129,7 +129,11 @@ def noisy():
     generator = np.random.default_rng(0)
     X = generator.normal(size=(5000, 5))
     Y = X + 0.7 * generator.normal(size=X.shape) > 0.5
-    return train(features=X[:800], labels=tags_of(Y[:800])), X[800:], tags_of(Y[800:])
+    return (
+        train(features=X[:2000], labels=tags_of(Y[:2000]), params={"max_candidates": 200}),
+        X[2000:],
+        tags_of(Y[2000:]),
+    )
 
 
 @pytest.mark.parametrize("precision", [0.8, 0.9, 0.95])

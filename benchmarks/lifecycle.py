@@ -1,0 +1,184 @@
+"""Retraining and its safeguards: `python -m benchmarks.lifecycle [PART...]`.
+
+The parts are gate, feedback, new_tag and suspects. The last needs cleanlab.
+"""
+
+import sys
+from collections.abc import Iterator
+
+import numpy as np
+from joblib import Parallel, delayed
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
+from sklearn.model_selection import KFold, cross_val_predict
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.preprocessing import StandardScaler
+
+from benchmarks.harness import print_table
+from benchmarks.labelled import banking_folds, fit, public_set, with_labels
+from tagwright.datasets import Dataset, join
+from tagwright.schemas.prediction import ChoiceOptions
+from tagwright.tagger import Tagger
+from tagwright.training import evaluate, judge
+
+# The incumbent's rows. Each set has at least twice as many.
+GATE_SETS = {"banking": 300, "medical": 300, "image": 300}
+N_SEEDS = 20
+
+
+def _dense(dataset: Dataset) -> np.ndarray:
+    return dataset.labels.toarray()
+
+
+def _without_label(dataset: Dataset, label: int) -> Dataset:
+    names = [name for column, name in enumerate(dataset.label_names) if column != label]
+    return with_labels(dataset, np.delete(_dense(dataset), label, axis=1), names)
+
+
+def _gate_run(name: str, seed: int) -> dict[str, bool]:
+    whole, size, generator = public_set(name), GATE_SETS[name], np.random.default_rng(seed)
+    order = generator.permutation(len(whole.rows))
+    old, more = whole.take(order[:size]), whole.take(order[size : 2 * size])
+    incumbent = fit(old)
+
+    def promoted(data: Dataset, rival: Tagger = incumbent, known: Dataset = old) -> bool:
+        return judge(fit(data), data, rival, known, against=1, n_jobs=1).promote
+
+    # Every row comes back as feedback, a third of them with another row's labels.
+    spoilt, wrong = _dense(old), generator.permutation(size)[: size // 3]
+    spoilt[wrong] = spoilt[np.roll(wrong, 1)]
+    tag = generator.choice(np.argsort(-_dense(whole).sum(axis=0))[:5])
+    before = _without_label(old, tag)
+    with_tag = join([before, more.take(np.arange(size // 2))], "unknown")
+    return {
+        "Shuffled labels": promoted(with_labels(old, generator.permutation(_dense(old)))),
+        "12 rows": promoted(more.take(np.arange(12))),
+        "A third wrong": promoted(with_labels(old, spoilt)),
+        "Twice the data": promoted(join([old, more], "unknown")),
+        "A new tag": promoted(with_tag, fit(before), before),
+    }
+
+
+def gate() -> None:
+    runs = {
+        name: Parallel(n_jobs=-1)(delayed(_gate_run)(name, seed) for seed in range(N_SEEDS))
+        for name in GATE_SETS
+    }
+    cases = list(runs["banking"][0])
+    rows = [
+        [name, *(sum(run[case] for run in own) for case in cases)] for name, own in runs.items()
+    ]
+    print_table([f"Promoted, of {N_SEEDS}", *cases], rows)
+
+
+def feedback() -> None:
+    """Folds 0 and 1 train the first version, 2 to 15 arrive in turn, and 16 to 19 test."""
+    whole, folds = public_set("banking"), banking_folds()
+    test = whole.take(np.flatnonzero(folds >= 16))
+    stages = [whole.take(np.flatnonzero(folds <= last)) for last in range(1, 16)]
+    taggers = Parallel(n_jobs=-1)(delayed(fit)(data) for data in stages)
+    scores = [evaluate(tagger, test).metrics.micro_f1 for tagger in taggers]
+    live = [0]
+    for stage in range(1, len(stages)):
+        old = live[-1]
+        ruling = judge(taggers[stage], stages[stage], taggers[old], stages[old], against=1)
+        live.append(stage if ruling.promote else old)
+    served = np.array([scores[stage] for stage in live])
+    figures = [served[0], max(-np.diff(served).min(), 0), served[-1], scores[-1]]
+    print_table(
+        ["Promoted", "First F1", "Largest fall", "Last F1", "One training on all"],
+        [[f"{len(set(live)) - 1} of {len(live) - 1}", *(f"{each:.3f}" for each in figures)]],
+    )
+
+
+def _new_tag_run(name: str, seed: int) -> list[float]:
+    whole, generator = public_set(name), np.random.default_rng(seed)
+    order = generator.permutation(len(whole.rows))
+    early, late, test = (
+        whole.take(part) for part in np.split(order, len(order) * np.array([2, 3]) // 4)
+    )
+    tag = np.argsort(-_dense(whole).sum(axis=0))[seed]
+    before = _without_label(early, tag)
+    joined = fit(join([before, late], "unknown"))
+    never = fit(join([before, _without_label(late, tag)], "negative"))
+    own = [evaluate(each, test).labels[whole.label_names[tag]].f1 for each in (joined, fit(late))]
+    return [*own, *(_micro_f1(each, _without_label(test, tag)) for each in (joined, never))]
+
+
+def _micro_f1(tagger: Tagger, test: Dataset) -> float:
+    """Over the labels that `test` has."""
+    columns = [tagger.info.labels.index(name) for name in test.label_names]
+    given, truth = tagger.decide(test.rows, ChoiceOptions()).chosen[:, columns], _dense(test)
+    return 2 * (given * truth).sum() / (given.sum() + truth.sum())
+
+
+def new_tag() -> None:
+    """Each of a set's five commonest tags in turn is known in the last third of the rows alone."""
+
+    def rows() -> Iterator[list[object]]:
+        for name in ("banking", "medical", "emotions"):
+            runs = Parallel(n_jobs=-1)(delayed(_new_tag_run)(name, seed) for seed in range(5))
+            yield [name, *(f"{each:.3f}" for each in np.mean(runs, axis=0))]
+
+    header = ["Set", "New tag's F1", "From that third alone", "Old tags' F1", "With no new tag"]
+    print_table(header, rows())
+
+
+def _cleanlab_rows(dataset: Dataset) -> np.ndarray:
+    """What cleanlab flags, from logistic regression with the penalty that predicts best."""
+    from cleanlab.multilabel_classification.filter import find_label_issues
+
+    Y, texts = _dense(dataset), dataset.rows.strings.get("text")
+    X = dataset.rows.numbers
+    if texts:
+        X = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True)
+        X = X.fit_transform(texts)
+    elif (X != 0).mean() > 0.25:
+        X = StandardScaler().fit_transform(X) / X.shape[1] ** 0.5
+    tried = [
+        cross_val_predict(
+            OneVsRestClassifier(LogisticRegression(C=C, solver="liblinear")),
+            X,
+            Y,
+            cv=KFold(5, shuffle=True, random_state=0),
+            method="predict_proba",
+        )
+        for C in (1, 10, 100)
+    ]
+    best = min(tried, key=lambda each: log_loss(Y.ravel(), each.ravel()))
+    lists = [np.flatnonzero(row).tolist() for row in Y]
+    return find_label_issues(lists, best, return_indices_ranked_by="self_confidence", n_jobs=1)
+
+
+def _suspects_run(name: str, seed: int) -> list[int]:
+    whole, generator = public_set(name), np.random.default_rng(seed)
+    Y = _dense(whole)
+    planted = generator.permutation(len(Y))[: len(Y) // 20]
+    for row in planted:
+        # One of the row's labels gives way to one that it lacks.
+        lacks, has = (np.flatnonzero(Y[row] == value) for value in (0, 1))
+        Y[row, generator.choice(lacks)] = 1
+        Y[row, generator.permutation(has)[:1]] = 0
+    noisy = with_labels(whole, Y)
+    theirs = _cleanlab_rows(noisy)
+    ours = list(dict.fromkeys(each.row for each in fit(noisy).suspects(limit=5000).suspects))
+    lengths = (len(planted), len(theirs))
+    found = [np.isin(rows[:length], planted).sum() for length in lengths for rows in (ours, theirs)]
+    return [len(planted), *found[:2], len(theirs), *found[2:]]
+
+
+def suspects() -> None:
+    def rows() -> Iterator[list[object]]:
+        for name in ("banking", "medical", "emotions", "image"):
+            runs = Parallel(n_jobs=-1)(delayed(_suspects_run)(name, seed) for seed in range(2))
+            yield [name, *np.sum(runs, axis=0)]
+
+    header = ["Set", "Planted", "In as many suspects", "cleanlab", "cleanlab's list"]
+    print_table([*header, "In as many suspects", "cleanlab"], rows())
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (gate, feedback, new_tag, suspects)}
+    for wanted in sys.argv[1:] or parts:
+        parts[wanted]()
