@@ -111,8 +111,8 @@ def _rule(goal: Goal, candidate: Tagger, new: Contest, old: Contest) -> tuple[Ve
     report = candidate.info.report
     if report is None or not report.beats_baseline:
         return "unknown", ", but it does no better than giving every row the commonest labels"
-    # A lead that may be chance is no reason to accept a loss that may be real.
-    if verdict == "same" and on_old == "same" and lead(goal, old)[1] < 0:
+    # A lead that may be chance is no reason to accept a larger loss.
+    if verdict == on_old == "same" and lead(goal, new)[1] + lead(goal, old)[1] < 0:
         return verdict, f"; {behind}"
     return verdict, None
 
