@@ -98,6 +98,8 @@ class Reading(Layout):
     time_column: Annotated[str | None, _reading("Times: the latest rows are held out.")] = None
     group_column: Annotated[str | None, _reading("Groups, each of which is held out whole.")] = None
     unknown_labels: Annotated[str | None, _reading("Values that mean not judged: ?,-1.")] = None
+    label_path: Annotated[str | None, _reading("Keys that lead to nested tags, as a.b.c.")] = None
+    merge_rows: Annotated[bool | None, _reading("Whether the file has one row a tag.")] = None
     day_first: Annotated[bool | None, _reading("Whether 1/2/2026 is the 1st of February.")] = None
 
 

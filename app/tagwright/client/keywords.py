@@ -24,6 +24,8 @@ class ReadKeywords(TypedDict, total=False):
     time_column: str | None
     group_column: str | None
     day_first: bool | None
+    label_path: str | None
+    merge_rows: bool | None
     unknown_labels: list[str] | str | None
     header: bool | None
     delimiter: str | None

@@ -35,7 +35,7 @@ from tagwright.errors import InvalidInputError
 from tagwright.schemas.datasets import ColumnReading, ColumnType, ReadOptions
 
 _LEFT_OUT: dict[ColumnType, str] = {
-    "id": "Left out as ids or running numbers: {}. To use one, list the inputs in feature_columns.",
+    "id": "Left out of the inputs as ids or running numbers: {}. To use one, set feature_columns.",
     "date": "Left out as dates or times: {}. To hold out the latest rows, set time_column.",
     "empty": "Left out as they hold no values: {}.",
 }
