@@ -104,10 +104,13 @@ class TreesLearner(Learner):
         self.settings = [{"n_trees": max(int(n_trees), 16), **splitting}]
 
     def fit(self, training: TrainingSet, settings: list[Setting], work: Work) -> list[Forest]:
-        Y = training.labels.astype(np.float64)
-        if training.known is not None:
-            Y += csr_array(~training.known).multiply(known_means(training.Y, training.known))
+        Y, known = training.labels.astype(np.float64), training.known
+        if known is not None:
+            Y += csr_array(~known).multiply(known_means(training.Y, known))
         features = _informative(training.X, Y)
+        if known is not None:
+            # Filling in shrinks a label's variance, and so its say in the splits. Restore that.
+            Y = as_csr(Y.multiply(np.sqrt(len(known) / np.maximum(known.sum(axis=0), 1))))
         X = take_columns(training.X, features)
         if not len(features):
             X = np.zeros((Y.shape[0], 1))  # which gives trees that are single leaves
