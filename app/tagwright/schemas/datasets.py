@@ -104,6 +104,8 @@ class DatasetSummary(BaseModel):
     label_counts: dict[str, int]
     columns: list[ColumnReading] = Field(description="Features with no names are not listed.")
     warnings: list[str]
+    sheets: list[str] | None = Field(None, description="Null unless the file is a workbook.")
+    sheet: str | None = Field(None, description="The one that was read.")
 
 
 class DatasetInfo(DatasetSummary):

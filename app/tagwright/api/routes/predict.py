@@ -22,6 +22,7 @@ from tagwright.api.http.problems import UnsupportedBodyError
 from tagwright.api.http.replies import check_caller, json_reply
 from tagwright.api.openapi import takes
 from tagwright.datasets import Columns, Rows, read_rows, record_ids
+from tagwright.api.routes import file_rows
 from tagwright.schemas.prediction import PredictOptions, PredictResponse, check_ids
 from tagwright.schemas.requests import ROW_FIELDS, PredictRequest
 from tagwright.serving.cache import Loaded
@@ -30,6 +31,7 @@ from tagwright.settings import Settings
 from tagwright.tagger.decision import Decided
 
 router = APIRouter(tags=["Predict"])
+router.include_router(file_rows.router)
 
 _LISTS = (*ROW_FIELDS, "ids")
 

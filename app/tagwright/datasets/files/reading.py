@@ -12,6 +12,7 @@ import numpy as np
 from tagwright.datasets import formats
 from tagwright.datasets.dataset import Dataset
 from tagwright.datasets.files.decode import to_utf8
+from tagwright.datasets.files.layout import refusing_with
 from tagwright.datasets.files.source import DEFAULT_MAX_BYTES, Source, no_rows
 from tagwright.datasets.files.unpack import unpack
 from tagwright.datasets.labels import accident_warnings
@@ -35,7 +36,7 @@ def read_file(
     path = Path(path)
     name = (filename or path.name).lower()
     given = Source(path, name, options or ReadOptions(), max_unpacked_bytes, max_labels)
-    with prepared(given) as source:
+    with prepared(given) as source, refusing_with(source.layout):
         reader = formats.reader(source.format)
         if hasattr(reader, "read_tables"):
             from tagwright.datasets.tables.build import dataset_from_table
@@ -43,7 +44,10 @@ def read_file(
             table = next(reader.read_tables(source, None), None)
             if not table:
                 raise no_rows()
+            source.layout.columns = table.names
             dataset = dataset_from_table(table, source)
+            dataset.summary.sheets = source.layout.sheets
+            dataset.summary.sheet = source.layout.sheet
         else:
             for option in ("id_column", "time_column", "group_column", "feature_columns"):
                 if getattr(source.options, option):

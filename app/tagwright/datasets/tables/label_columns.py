@@ -4,6 +4,7 @@ import re
 
 import pyarrow.compute as pc
 
+from tagwright.datasets.files.layout import LayoutError
 from tagwright.datasets.files.source import Source
 from tagwright.datasets.labels import Labels, is_unknown
 from tagwright.datasets.tables.indicators import are_indicators, read_indicators
@@ -166,10 +167,11 @@ def _labels_not_found(table: Table, found: list[int], free: list[int]) -> Invali
         else f"The columns are {listing(table.names, 20)}"
     )
     xml = " Or send Mulan's XML as label_file." if table.format == "arff" else ""
-    return InvalidInputError(
+    return LayoutError(
         f"The file does not say which columns are the labels. {hint}. Set label_columns to their "
         f"names, first:N or last:N, as in label_columns={example[:2000]}.{xml}",
         code="labels_not_found",
+        likely_labels=[table.names[i] for i in likely],
     )
 
 
