@@ -6,7 +6,7 @@ import { field } from "./widgets.js";
 const KEY_REASONS = {
   missing: "This service asks for a key. It is kept in this tab until you close it.",
   unknown: "The service does not know that key. Check it and try again.",
-  role: "Your key may only predict and read models. This needs an admin key.",
+  role: "That key does not allow this. Enter one with more rights, such as an admin key.",
 };
 const TOAST_MILLISECONDS = 4000;
 

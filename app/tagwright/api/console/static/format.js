@@ -26,6 +26,19 @@ export const signed = (value, digits = 3) => (value > 0 ? "+" : "") + fixed(valu
 
 export const percent = (value) => (value == null ? "–" : `${Math.round(value * 100)}%`);
 
+/** A share, rounded so that a near thing never reads as a certainty. */
+export function chance(value) {
+  if (value == null) return "–";
+  if (value >= 0.995) return ">99%";
+  return value < 0.005 ? "<1%" : percent(value);
+}
+
+/** A share of rows, where the small ones matter. */
+export function share(value) {
+  if (!(value > 0 && value < 0.0995)) return percent(value);
+  return value < 0.0005 ? "<0.1%" : `${(value * 100).toFixed(1)}%`;
+}
+
 export const whole = (value) => value.toLocaleString("en");
 
 export const count = (value, noun) => `${whole(value)} ${noun}${value === 1 ? "" : "s"}`;

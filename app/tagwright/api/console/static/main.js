@@ -2,24 +2,29 @@
 
 import { Api } from "./api.js";
 import { askForKey } from "./dialogs.js";
+import { Drafts } from "./drafts.js";
 import { startRouter } from "./router.js";
 import { startTheme } from "./theme.js";
-import { jobView, jobsView } from "./views/jobs.js";
+import { jobView } from "./views/job.js";
+import { jobsView } from "./views/jobs.js";
 import { modelView } from "./views/model.js";
 import { modelsView } from "./views/models.js";
-import { trainView } from "./views/train.js";
+import { trainView } from "./views/train/train.js";
+import { uploadsView } from "./views/uploads.js";
 
 const ROUTES = [
   [/^\/models$/, modelsView],
-  [/^\/models\/(\w[\w.-]*)(?:\/(try|report|versions|compare|details))?$/, modelView],
+  [/^\/models\/(\w[\w.-]*)(?:\/([a-z]+))?$/, modelView],
   [/^\/train$/, trainView],
+  [/^\/uploads$/, uploadsView],
   [/^\/jobs$/, jobsView],
   [/^\/jobs\/([\w-]+)$/, jobView],
 ];
 
 const byId = (id) => document.getElementById(id);
 const api = new Api(askForKey);
-const refresh = startRouter(byId("view"), byId("sections"), ROUTES, { api, drafts: new Map() });
+const drafts = new Drafts();
+const refresh = startRouter(byId("view"), byId("sections"), ROUTES, { api, drafts });
 startTheme(byId("theme"));
 
 const showKeyButton = () => (byId("key").hidden = !api.key);
@@ -27,6 +32,7 @@ api.addEventListener("keychange", showKeyButton);
 showKeyButton();
 byId("key").addEventListener("click", () => {
   api.key = null;
+  drafts.clear();
   refresh();
 });
 byId("skip").addEventListener("click", () => byId("view").focus());

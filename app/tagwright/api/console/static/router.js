@@ -25,7 +25,8 @@ export function startRouter(outlet, nav, routes, shared) {
       () => signal.aborted || fill(outlet, skeleton()),
       PATIENCE_MILLISECONDS,
     );
-    const context = { ...shared, signal, query: new URLSearchParams(search), refresh: show };
+    const refresh = () => signal.aborted || show();
+    const context = { ...shared, signal, query: new URLSearchParams(search), refresh };
     const content = await render(routes, address, context).catch((error) => broken(error, show));
     clearTimeout(slow);
     if (signal.aborted) return;

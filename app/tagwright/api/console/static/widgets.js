@@ -1,14 +1,13 @@
 // The pieces that every view is made of.
 
 import { fill, h } from "./dom.js";
-import { whole } from "./format.js";
 
-export function heading(title, subtitle, ...actions) {
+export function heading(title, subtitle, ...controls) {
   return h(
     "header",
     { class: "heading" },
     h("div", {}, h("h1", { tabindex: -1 }, title), subtitle && h("p", {}, subtitle)),
-    actions.length > 0 && h("div", { class: "actions" }, actions),
+    actions(controls),
   );
 }
 
@@ -30,6 +29,11 @@ export const failure = (error) => h("p", { class: "notice error", role: "alert" 
 export function warnings(messages) {
   const items = [...new Set(messages)].map((message) => h("li", {}, message));
   return items.length > 0 && h("ul", { class: "notice warning", "aria-label": "Warnings" }, items);
+}
+
+/** `kind` is good, warning, error or plain. */
+export function notice(kind, title, ...content) {
+  return h("div", { class: `notice ${kind}`, role: "status" }, h("b", {}, title), content);
 }
 
 export const working = (text) => h("p", { class: "working", role: "status" }, text);
@@ -60,38 +64,36 @@ export function select(attributes, choices, chosen) {
   return h("select", attributes, choices.map(option));
 }
 
+/** Each figure is [name, value, note]. */
+export function tiles(figures) {
+  const tile = ([name, value, note]) =>
+    h("div", {}, h("dt", {}, name), h("dd", {}, h("b", {}, value), h("small", {}, note)));
+  return h("dl", { class: "card tiles" }, figures.map(tile));
+}
+
+export function disclosure(title, ...content) {
+  return h("details", {}, h("summary", {}, title), h("div", { class: "stack" }, content));
+}
+
+export const actions = (...content) => h("div", { class: "actions" }, content);
+
+export const apart = (...content) => h("div", { class: "actions apart" }, content);
+
+export const stack = (...content) => h("div", { class: "stack" }, content);
+
+export const muted = (...content) => h("p", { class: "muted" }, content);
+
+/** Links to the pages before and after `offset`. `address` ends where the offset goes. */
+export function pager(address, offset, size, total) {
+  return actions(
+    offset > 0 && linkButton("Newer", address + Math.max(0, offset - size)),
+    offset + size < total && linkButton("Older", address + (offset + size)),
+  );
+}
+
 export function facts(pairs) {
   const entry = ([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value));
   return h("dl", { class: "facts" }, pairs.map(entry));
-}
-
-/**
- * Each column is {title, cell(row), kind}, where `kind` holds CSS classes: `number` aligns right,
- * `wide` takes the spare width and `minor` is hidden on a phone. Rows past `limit` wait for a click.
- */
-export function table(columns, rows, { limit = Infinity, rowClass } = {}) {
-  const head = columns.map(({ title, kind }) => h("th", { scope: "col", class: kind }, title));
-  const line = (row) =>
-    h(
-      "tr",
-      { class: rowClass?.(row) },
-      columns.map(({ cell, kind }) => h("td", { class: kind }, cell(row))),
-    );
-  const body = h("tbody", {}, rows.slice(0, limit).map(line));
-  let expanded = false;
-  const toggle = ({ target }) => {
-    expanded = !expanded;
-    fill(body, (expanded ? rows : rows.slice(0, limit)).map(line));
-    target.textContent = expanded ? "Show fewer" : showAll;
-  };
-  const showAll = `Show all ${whole(rows.length)}`;
-  return h(
-    "div",
-    { class: "table" },
-    h("table", {}, h("thead", {}, h("tr", {}, head)), body),
-    rows.length > limit &&
-      h("button", { type: "button", class: "quiet", onclick: toggle }, showAll),
-  );
 }
 
 /**

@@ -11,7 +11,9 @@ const SERIES = [
   ["micro_f1", "ink", "F1"],
 ];
 
-export function cutChart(points) {
+/** `own` is the point of the version's own cut, if it has just one. The slider starts there. */
+export function cutChart(curvePoints, own) {
+  const points = own ? withPoint(curvePoints, own) : curvePoints;
   const cursor = svg("g");
   const readout = h("div");
   const chosenCut = h("output");
@@ -24,10 +26,11 @@ export function cutChart(points) {
     },
     SERIES.map(([key, kind]) =>
       curve(
-        points.map((point) => [point.threshold, point[key]]),
+        curvePoints.map((point) => [point.threshold, point[key]]),
         kind,
       ),
     ),
+    own && ownMark(own.threshold),
     cursor,
   );
 
@@ -49,8 +52,24 @@ export function cutChart(points) {
     const cut = (clientX - box.left) / box.width;
     show(indexOfBest(points, (point) => -Math.abs(point.threshold - cut)));
   });
-  show(indexOfBest(points, (point) => point.micro_f1 ?? 0));
+  show(own ? points.indexOf(own) : indexOfBest(points, (point) => point.micro_f1 ?? 0));
   return [readout, chart, h("div", { class: "slider" }, "Cut", slider, chosenCut)];
+}
+
+// A report from an earlier release has no precision or recall of its own: the nearest point's do.
+function withPoint(points, own) {
+  const nearest = points[indexOfBest(points, (p) => -Math.abs(p.threshold - own.threshold))];
+  own.precision ??= nearest.precision;
+  own.recall ??= nearest.recall;
+  const others = points.filter((point) => point !== nearest);
+  return [...others, own].sort((a, b) => a.threshold - b.threshold);
+}
+
+function ownMark(cut) {
+  return [
+    svg("line", { class: "link", x1: x(cut), x2: x(cut), y2: "100%" }),
+    svg("text", { x: x(cut), y: "100%", dx: 5, dy: -6 }, "In use"),
+  ];
 }
 
 function indexOfBest(points, merit) {

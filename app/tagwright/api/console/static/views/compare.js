@@ -2,15 +2,16 @@
 
 import { path } from "../api.js";
 import { dumbbell, legend, scale } from "../charts/bars.js";
+import { byName, table } from "../controls/table.js";
 import { h } from "../dom.js";
 import { METRICS, fixed, signed } from "../format.js";
-import { card, empty, linkButton, select, table, warnings } from "../widgets.js";
+import { card, empty, linkButton, select, warnings } from "../widgets.js";
 import { settings } from "./details.js";
 import { promoteButton } from "./versions.js";
 
 const OTHER_DATA =
   "These versions were trained and scored on different data, so a difference may come from " +
-  "the rows rather than the model. For a fair comparison, run `tagwright evaluate` with each on one file.";
+  "the rows rather than the model. For a fair comparison, evaluate both on one file.";
 
 export async function comparePanel(context) {
   const { api, signal, query, model, info } = context;
@@ -22,9 +23,11 @@ export async function comparePanel(context) {
   const against =
     query.get("with") ?? others.find((v) => v === model.aliases.production) ?? others[0];
   const other = await api.get(path`models/${model.name}/versions/${against}`, { signal });
-  const choose = ({ target }) => {
-    location.hash = path`#/models/${model.name}/compare?version=${info.version}&with=${target.value}`;
-  };
+  const pair = (tab, version) =>
+    path`#/models/${model.name}/${tab}?version=${info.version}&with=${version}`;
+  // The default pair follows production, so a promotion would otherwise change it.
+  if (!signal.aborted) history.replaceState(null, "", pair("compare", other.version));
+  const choose = ({ target }) => (location.hash = pair("compare", target.value));
   const choices = others.map((version) => [version, `Version ${version}`]);
   const outlet = h("div");
   return [
@@ -40,6 +43,7 @@ export async function comparePanel(context) {
       h(
         "div",
         { class: "actions" },
+        linkButton("Evaluate both on a file", pair("evaluate", other.version), "small"),
         [info, other].map((v) => promoteButton(context, v.version, outlet)),
       ),
     ),
@@ -78,7 +82,7 @@ function labelsCard(info, other) {
       ["first", `Version ${info.version}`],
       ["second ring", `Version ${other.version}`],
     ]),
-    table(columns, rows, { limit: 12 }),
+    table(columns, rows, byName("label", 12)),
   );
 }
 

@@ -1,13 +1,16 @@
 // How a version was made, and what it takes.
 
+import { byName, table } from "../controls/table.js";
 import { h } from "../dom.js";
 import { ALGORITHMS, bytes, count, duration, when, whole } from "../format.js";
-import { card, facts, table, warnings } from "../widgets.js";
+import { card, facts, warnings } from "../widgets.js";
 
 export function detailsPanel({ info }) {
   const origin = [
     ["Created", when(info.created_at)],
     ["Training rows", whole(info.n_rows)],
+    ["Corrections among them", whole(info.data?.n_feedback ?? 0)],
+    ["Rows kept for retraining", info.data?.kept ? "Yes" : "No"],
     ["Training time", duration(info.training_seconds)],
     ["Size", bytes(info.size_bytes)],
     ["Data fingerprint", h("code", {}, info.data_fingerprint.slice(0, 16))],
@@ -21,7 +24,7 @@ export function detailsPanel({ info }) {
     { title: "Type", kind: "number muted", cell: (column) => column.type },
   ];
   const inputs = info.columns
-    ? card("Input", null, table(columns, info.columns, { limit: 10 }))
+    ? card("Input", null, table(columns, info.columns, byName("column", 10)))
     : card("Input", `${count(info.n_features, "number")} a row, known by position.`);
   return [
     warnings(info.warnings),
@@ -35,9 +38,10 @@ export function detailsPanel({ info }) {
 }
 
 /** A version's settings as text by name, with nested ones under dotted names. */
-export function settings({ algorithm, scaling, optimize, seed, params, budgets }) {
-  const all = { algorithm: ALGORITHMS[algorithm], scaling, optimize, seed, ...params, budgets };
-  return new Map(flatten(all, ""));
+export function settings(info) {
+  const { encoder, scaling, optimize, seed, params, budgets } = info;
+  const algorithm = ALGORITHMS[info.algorithm];
+  return new Map(flatten({ algorithm, encoder, scaling, optimize, seed, ...params, budgets }, ""));
 }
 
 function flatten(values, prefix) {

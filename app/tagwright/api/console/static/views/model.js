@@ -1,25 +1,37 @@
 // One model: its heading, the choice of version, and the tabs.
 
-import { path } from "../api.js";
+import { ApiError, path } from "../api.js";
 import { h } from "../dom.js";
 import { ALGORITHMS, count } from "../format.js";
-import { heading, linkButton, select, warnings } from "../widgets.js";
+import { actions, failure, heading, linkButton, select, warnings } from "../widgets.js";
 import { comparePanel } from "./compare.js";
 import { detailsPanel } from "./details.js";
+import { evaluatePanel } from "./evaluate.js";
+import { precisionPanel } from "./precision.js";
 import { reportPanel } from "./report.js";
-import { tryPanel } from "./try.js";
-import { versionsPanel } from "./versions.js";
+import { retrainPanel } from "./retrain.js";
+import { reviewPanel } from "./review/review.js";
+import { trafficPanel } from "./traffic.js";
+import { tryPanel } from "./try/try.js";
+import { versionChoices, versionsPanel } from "./versions.js";
 
+// The first five are the daily work, and the rest are for judging a version.
 const TABS = {
   try: ["Try", tryPanel],
+  review: ["Review", reviewPanel],
+  retrain: ["Retrain", retrainPanel],
+  precision: ["Precision", precisionPanel],
+  traffic: ["Traffic", trafficPanel],
   report: ["Report", reportPanel],
-  versions: ["Versions", versionsPanel],
+  evaluate: ["Evaluate", evaluatePanel],
   compare: ["Compare", comparePanel],
+  versions: ["Versions", versionsPanel],
   details: ["Details", detailsPanel],
 };
 
 export async function modelView(context, name, tab = "try") {
   const { api, signal, query } = context;
+  if (!Object.hasOwn(TABS, tab)) throw new ApiError("A model has no such tab.", 404);
   const model = await api.get(path`models/${name}`, { signal });
   model.versions.sort((a, b) => b.version - a.version);
   const version = query.get("version") ?? model.aliases.production ?? model.latest;
@@ -33,10 +45,7 @@ export async function modelView(context, name, tab = "try") {
   const choose = ({ target }) => {
     location.hash = path`#/models/${name}/${tab}?version=${target.value}`;
   };
-  const choices = model.versions.map((summary) => [
-    summary.version,
-    [`Version ${summary.version}`, ...summary.aliases].join(" · "),
-  ]);
+  const choices = versionChoices(model);
   const [, panel] = TABS[tab];
   return [
     heading(
@@ -47,8 +56,18 @@ export async function modelView(context, name, tab = "try") {
     ),
     h("nav", { class: "tabs", "aria-label": "Model" }, Object.entries(TABS).map(tabLink)),
     warnings(Object.entries(model.load_errors).map(([v, why]) => `Version ${v}: ${why}`)),
-    await panel({ ...context, model, info }),
+    await showPanel(panel, { ...context, model, info }),
   ];
+}
+
+// A tab that the service refuses, as it does for want of a key, leaves the others within reach.
+async function showPanel(panel, context) {
+  try {
+    return await panel(context);
+  } catch (error) {
+    if (!(error instanceof ApiError)) throw error;
+    return [failure(error), actions(h("button", { onclick: context.refresh }, "Try again"))];
+  }
 }
 
 function summary(info) {

@@ -1,19 +1,13 @@
 // Every model, and where its aliases point.
 
 import { path } from "../api.js";
+import { table } from "../controls/table.js";
 import { h } from "../dom.js";
 import { count, when, whole } from "../format.js";
-import { aliasBadge, badge, empty, heading, linkButton, table } from "../widgets.js";
-
-const PAGE = 100;
+import { aliasBadge, badge, empty, heading, linkButton } from "../widgets.js";
 
 export async function modelsView({ api, signal }) {
-  const models = [];
-  for (let total = Infinity; models.length < total;) {
-    const page = await api.get(`models?limit=${PAGE}&offset=${models.length}`, { signal });
-    models.push(...page.models);
-    total = page.models.length ? page.total : 0;
-  }
+  const models = await api.all("models", { signal });
   const train = linkButton("Train a model", "#/train", "primary");
   if (!models.length) {
     const text =

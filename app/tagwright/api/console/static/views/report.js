@@ -3,9 +3,10 @@
 import { bar, dumbbell, legend, scale } from "../charts/bars.js";
 import { calibrationChart } from "../charts/calibration.js";
 import { cutChart } from "../charts/cut.js";
-import { fill, h } from "../dom.js";
+import { byName, table } from "../controls/table.js";
+import { h } from "../dom.js";
 import { METRICS, count, fixed, whole } from "../format.js";
-import { badge, card, empty, select, table, warnings } from "../widgets.js";
+import { apart, badge, card, empty, select, tiles, warnings } from "../widgets.js";
 
 const HEADLINES = ["micro_f1", "macro_f1", "average_precision", "calibration_error"];
 const METHODS = {
@@ -13,41 +14,43 @@ const METHODS = {
   holdout: "held out of training",
   evaluation: "of the evaluation data",
 };
+const SPLITS = { time: " (the latest ones)", group: " (in whole groups)" };
+const NATURAL = new Intl.Collator(undefined, { numeric: true });
+const commonest = (a, b) => b.support - a.support;
 const ORDERS = {
-  support: ["Commonest first", (a, b) => b.support - a.support],
-  weakest: ["Weakest first", (a, b) => (a.f1 ?? 0) - (b.f1 ?? 0)],
-  name: ["By name", (a, b) => a.name.localeCompare(b.name, undefined, { numeric: true })],
+  support: ["Commonest first", commonest],
+  // Of equally weak labels, the one with more rows costs more.
+  weakest: ["Weakest first", (a, b) => (a.f1 ?? 0) - (b.f1 ?? 0) || commonest(a, b)],
+  name: ["By name", (a, b) => NATURAL.compare(a.name, b.name)],
 };
 
 export function reportPanel({ info }) {
-  if (info.report) return reportSections(info.report, info.warnings);
+  if (info.report) return reportSections(info.report, info.warnings, info.cuts);
   const text = "There were too few rows to hold any out. Train on more to see how well it does.";
   return [warnings(info.warnings), empty("This version has no report", text)];
 }
 
-export function reportSections(report, otherWarnings) {
-  const unseen = Object.entries(report.unseen_labels).map(([name, n]) => `${name} (${whole(n)})`);
+/** `cuts` are the version's own, by label, where they are known. */
+export function reportSections(report, otherWarnings, cuts = null) {
+  const distinctCuts = [...new Set(Object.values(cuts ?? {}))].sort((a, b) => a - b);
   return [
     headlines(report),
+    report.new_rows && newRowsCard(report),
     report.cut_curve.length > 0 &&
       h(
         "div",
         { class: "columns" },
-        card(
-          "The effect of the cut",
-          "A higher cut gives fewer, surer labels.",
-          cutChart(report.cut_curve),
-        ),
+        cutCard(report, distinctCuts),
         card(
           "Calibration",
           "On the diagonal, a probability means what it says.",
           calibrationChart(report.calibration),
         ),
       ),
-    labelsCard(report),
+    labelsCard(report, distinctCuts.length > 1 && cuts),
     report.members.length > 0 && membersCard(report.members),
     metricsCard(report),
-    unseen.length > 0 && card("Labels that the model has never seen", unseen.join(", ")),
+    unseenCard(Object.entries(report.unseen_labels)),
     warnings(otherWarnings.filter((text) => !report.warnings.includes(text))),
   ];
 }
@@ -56,13 +59,38 @@ export function headlines(report) {
   const tile = (key) => {
     const baseline = report.baseline.metrics[key];
     const note = key === "calibration_error" ? "Lower is better" : `Baseline ${fixed(baseline)}`;
-    const figure = h("dd", {}, h("b", {}, fixed(report.metrics[key])), h("small", {}, note));
-    return h("div", {}, h("dt", {}, METRICS[key].name), figure);
+    return [METRICS[key].name, fixed(report.metrics[key]), note];
   };
-  return [warnings(report.warnings), h("dl", { class: "card tiles" }, HEADLINES.map(tile))];
+  return [warnings(report.warnings), tiles(HEADLINES.map(tile))];
 }
 
-function labelsCard(report) {
+function newRowsCard({ n_trained_on, new_rows }) {
+  const { micro_f1, macro_f1 } = new_rows.metrics;
+  return card(
+    "On new rows alone",
+    `The version was trained on ${whole(n_trained_on)} of these rows, which flatters it. On the ` +
+      `other ${whole(new_rows.n_rows)}, micro-F1 is ${fixed(micro_f1)} and macro-F1 ` +
+      `${fixed(macro_f1)}.`,
+  );
+}
+
+/** `cuts` are distinct, and rise. */
+function cutCard(report, cuts) {
+  let about = "A higher cut gives fewer, surer labels.";
+  let own = null;
+  if (cuts.length === 1) {
+    about = `This version's cut is ${fixed(cuts[0], 2)}. A higher one gives fewer, surer labels.`;
+    const { precision, recall, metrics } = report;
+    own = { threshold: cuts[0], precision, recall, micro_f1: metrics.micro_f1 };
+  } else if (cuts.length > 1) {
+    about =
+      `This version has a cut for each label, from ${fixed(cuts[0], 2)} to ` +
+      `${fixed(cuts.at(-1), 2)}. Here is what one cut for all would do.`;
+  }
+  return card("The effect of the cut", about, cutChart(report.cut_curve, own));
+}
+
+function labelsCard(report, cuts) {
   const labels = Object.entries(report.labels).map(([name, figures]) => ({ name, ...figures }));
   const columns = [
     { title: "Label", kind: "label", cell: (label) => h("bdi", {}, label.name) },
@@ -70,27 +98,35 @@ function labelsCard(report) {
     { title: "Precision", kind: "number minor", cell: (label) => fixed(label.precision, 2) },
     { title: "Recall", kind: "number minor", cell: (label) => fixed(label.recall, 2) },
     { title: "F1", kind: "number", cell: (label) => fixed(label.f1, 2) },
+    cuts && { title: "Cut", kind: "number minor", cell: (label) => fixed(cuts[label.name], 2) },
     { title: "Rows", kind: "number muted", cell: (label) => whole(label.support) },
   ];
-  const outlet = h("div");
-  const show = (order) =>
-    fill(outlet, table(columns, labels.toSorted(ORDERS[order][1]), { limit: 12 }));
+  const sorted = (order) => labels.toSorted(ORDERS[order][1]);
+  const list = table(columns, sorted("support"), byName("label", 12));
+  const onchange = ({ target }) => list.showRows(sorted(target.value));
   const orders = Object.entries(ORDERS).map(([key, [title]]) => [key, title]);
-  show("support");
   return card(
     "Precision and recall by label",
     "Precision: how often a label is right when given. Recall: how often it is given when right.",
-    h(
-      "div",
-      { class: "actions apart" },
+    apart(
       legend([
         ["first", "Precision"],
         ["second ring", "Recall"],
       ]),
-      select({ "aria-label": "Order", onchange: ({ target }) => show(target.value) }, orders),
+      select({ "aria-label": "Order", onchange }, orders),
     ),
-    outlet,
+    list,
   );
+}
+
+function unseenCard(entries) {
+  const labels = entries.map(([name, support]) => ({ name, support })).sort(commonest);
+  const columns = [
+    { title: "Label", kind: "wide", cell: (label) => h("bdi", {}, label.name) },
+    { title: "Rows", kind: "number", cell: (label) => whole(label.support) },
+  ];
+  const title = "Labels that the model has never seen";
+  return labels.length > 0 && card(title, null, table(columns, labels, byName("label", 8)));
 }
 
 function membersCard(members) {
@@ -113,7 +149,8 @@ function metricsCard(report) {
     { title: "Model", kind: "number", cell: (key) => fixed(report.metrics[key]) },
     { title: "Baseline", kind: "number muted", cell: (key) => fixed(report.baseline.metrics[key]) },
   ];
-  const source = `From ${count(report.n_rows, "row")}, ${METHODS[report.method]}.`;
+  const rows = count(report.n_rows, "row") + (SPLITS[report.split] ?? "");
+  const source = `From ${rows}, ${METHODS[report.method]}.`;
   const baseline = "The baseline gives every row the commonest labels.";
   return card("All metrics", `${source} ${baseline}`, table(columns, Object.keys(METRICS)));
 }

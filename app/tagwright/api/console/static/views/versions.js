@@ -1,17 +1,22 @@
 // A model's versions, and the moves of its `production` alias.
 
 import { path } from "../api.js";
+import { table } from "../controls/table.js";
 import { confirm, toast } from "../dialogs.js";
 import { h } from "../dom.js";
 import { ALGORITHMS, fixed, when, whole } from "../format.js";
-import { aliasBadge, attempt, card, table } from "../widgets.js";
+import { actions, aliasBadge, attempt, card } from "../widgets.js";
 
 export function versionsPanel(context) {
   const { api, model } = context;
   const outlet = h("div");
   const rollBack = attempt(outlet, async () => {
-    const text = "Production returns to the version that it had before this one.";
-    if (!(await confirm(`Roll back ${model.name}?`, text, "Roll back"))) return;
+    // Asked afresh, since someone else may have moved production while this page was open.
+    const now = await api.get(path`models/${model.name}`);
+    const [from, to] = [now.aliases.production, now.rollback_to];
+    if (to == null) throw new Error("Production has no earlier version to return to.");
+    const text = `Callers of ${model.name} get version ${to} at once, in place of version ${from}.`;
+    if (!(await confirm(`Roll back to version ${to}?`, text, "Roll back"))) return;
     announce(context, await api.post(path`models/${model.name}/rollback`));
   });
   const link = ({ version }) => {
@@ -36,8 +41,19 @@ export function versionsPanel(context) {
     "A version never changes. Callers get the one in production unless they name another.",
     outlet,
     table(columns, model.versions, { limit: 25 }),
-    h("div", { class: "actions" }, h("button", { id: "rollback", onclick: rollBack }, "Roll back")),
+    model.rollback_to != null &&
+      actions(
+        h("button", { id: "rollback", onclick: rollBack }, `Roll back to v${model.rollback_to}`),
+      ),
   );
+}
+
+/** A model's versions, for a `select`. */
+export function versionChoices({ versions }) {
+  return versions.map(({ version, aliases }) => [
+    version,
+    [`Version ${version}`, ...aliases].join(" · "),
+  ]);
 }
 
 /** Nothing for the version that is in production already. */

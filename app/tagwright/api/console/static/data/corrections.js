@@ -1,0 +1,148 @@
+// What the person has said about how a file is to be read. It outlasts each reading of the file.
+
+import { fill, h } from "../dom.js";
+import { disclosure, field, select } from "../widgets.js";
+
+const LISTS = {
+  label: "label_columns",
+  text: "text_columns",
+  categorical: "categorical_columns",
+  ignored: "ignore_columns",
+};
+const NUMBERS = { numeric: "Number", boolean: "Yes or no" };
+const HEADER = [
+  ["", "Detect"],
+  ["true", "Column names"],
+  ["false", "Data"],
+];
+
+export class Corrections {
+  /** The column that each of `id_column`, `time_column` and `group_column` names. */
+  roles = new Map();
+  sheet = "";
+  labelFile = null;
+  #uses = new Map();
+  #detected = new Map();
+  #typedLabels = h("input", { name: "label_columns", autocomplete: "off" });
+  #labelFileNote = h("div");
+  #changed;
+
+  /** `changed()` is called after a change that fires no event of its own. */
+  constructor(changed) {
+    this.#changed = changed;
+    const text = (name) => h("input", { name, autocomplete: "off", placeholder: "detect" });
+    const onchange = ({ target }) => {
+      if (target.files.length) this.useLabelFile(target.files[0]);
+      target.value = "";
+    };
+    this.options = disclosure(
+      "Reading options",
+      h(
+        "div",
+        { class: "fields" },
+        field("Label columns", this.#typedLabels, "Names with commas, first:N or last:N"),
+        field("Tag separator", text("label_separator")),
+        field("First row", select({ name: "header" }, HEADER)),
+        field("Cell delimiter", text("delimiter")),
+        field("Decimal mark", text("decimal")),
+        field("Encoding", text("encoding")),
+        field("Mulan label file", h("input", { type: "file", accept: ".xml", onchange })),
+      ),
+    );
+    this.controls = [this.#labelFileNote, this.options];
+    this.#typedLabels.addEventListener("change", () => this.#forgetLabels());
+  }
+
+  /** Mulan's XML, which names the label columns, or null for none. */
+  useLabelFile(file) {
+    // Held as text, so that it no longer matters what becomes of the file.
+    this.labelFile = file && { name: file.name, content: file.arrayBuffer() };
+    if (file) this.#forgetLabels();
+    const remove = () => {
+      this.useLabelFile(null);
+      this.#changed();
+    };
+    const button = h("button", { type: "button", class: "small", onclick: remove }, "Remove it");
+    const note = file && h("span", {}, "The label columns come from ", h("b", {}, file.name), ".");
+    fill(this.#labelFileNote, file && h("div", { class: "actions" }, note, button));
+  }
+
+  useOf({ name, role, type }) {
+    if (this.#uses.has(name)) return this.#uses.get(name);
+    if (role !== "feature") return role;
+    return type in LISTS ? type : "detected";
+  }
+
+  /** The uses that the service can be made to apply to a column, as [use, text]. */
+  choicesFor(column) {
+    const type = this.#detected.get(column.name);
+    const asDetected = type ? NUMBERS[type] : "Input";
+    const choices = [
+      ["label", "Labels"],
+      asDetected && ["detected", asDetected],
+      ["categorical", "Category"],
+      ["text", "Text"],
+      ["ignored", "Leave out"],
+    ];
+    return choices.filter(Boolean);
+  }
+
+  choose(columns, name, use) {
+    const labels = columns.filter((column) => this.useOf(column) === "label");
+    if (use === "label" || labels.some((column) => column.name === name)) {
+      this.chooseLabels(labels.map((column) => column.name));
+    }
+    this.#uses.set(name, use);
+  }
+
+  /** These replace whatever named the label columns before. */
+  chooseLabels(names) {
+    this.#typedLabels.value = "";
+    this.useLabelFile(null);
+    this.#forgetLabels();
+    for (const name of names) this.#uses.set(name, "label");
+  }
+
+  /** Learn from a reading, so that the choices shown are the ones that applied. */
+  settle(columns) {
+    for (const { name, role, type } of columns) {
+      if (this.#uses.get(name) === "detected") this.#uses.delete(name);
+      const wasForced = ["text", "categorical"].includes(this.#uses.get(name));
+      if (role !== "label" && !wasForced) this.#detected.set(name, type);
+    }
+  }
+
+  /** Drop what was said of other columns than these. Returns whether there was any. */
+  keepOnly(names) {
+    const [kept, before] = [new Set(names), this.#uses.size + this.roles.size];
+    for (const name of this.#uses.keys()) if (!kept.has(name)) this.#uses.delete(name);
+    for (const [option, name] of this.roles) if (!kept.has(name)) this.roles.delete(option);
+    return this.#uses.size + this.roles.size < before;
+  }
+
+  /** The body of an upload. */
+  async form(file) {
+    const form = new FormData();
+    for (const { name, value } of this.options.querySelectorAll("[name]")) form.set(name, value);
+    for (const [option, name] of this.roles) form.set(option, name);
+    form.set("sheet", this.sheet);
+    const withRole = new Set(this.roles.values());
+    const chosen = [...this.#uses].filter(([name]) => !withRole.has(name));
+    for (const [use, option] of Object.entries(LISTS)) {
+      const names = chosen.filter(([, own]) => own === use).map(([name]) => name);
+      if (names.length) form.set(option, JSON.stringify(names));
+    }
+    if (this.labelFile && form.get("label_columns")) {
+      throw new Error(
+        `Both “Label columns” and ${this.labelFile.name} name the labels. Clear one of them.`,
+      );
+    }
+    if (this.labelFile) form.set("label_file", new Blob([await this.labelFile.content]));
+    form.set("file", file);
+    return form;
+  }
+
+  #forgetLabels() {
+    for (const [name, use] of this.#uses) if (use === "label") this.#uses.delete(name);
+  }
+}

@@ -1,0 +1,222 @@
+"""Training and uploads, in Chromium."""
+
+import io
+import os
+
+import openpyxl
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.console import MARKUP, drop, follow, press, region, train_on_texts
+from tests.support.server import eventually
+from tests.support.tickets import tickets, write_csv
+
+pytestmark = pytest.mark.system
+
+ARFF = (
+    "@relation r\n@attribute x numeric\n@attribute a {0,1}\n@attribute b {0,1}\n@data\n"
+    + "".join(f"{n / 7},{n % 2},{n // 2 % 2}\n" for n in range(20))
+)
+XML = '<labels><label name="a"/><label name="b"/></labels>'
+
+
+@pytest.fixture
+def train(page, server):
+    page.goto(f"{server.url}/#/train")
+
+
+@pytest.fixture
+def csv(tmp_path):
+    return write_csv(tmp_path / "tickets.csv", tickets()).read_text()
+
+
+def uploads(server, filename):
+    listed = server.http.get("/datasets").json()["datasets"]
+    return [upload for upload in listed if upload["filename"] == filename]
+
+
+def test_from_a_dropped_file_to_a_report(page, server, train, tmp_path):
+    rows = [
+        row | {"topics": row["tags"], "tags": ["old", "new"][n % 2], "day": n}
+        for n, row in enumerate(tickets(rename={"billing": MARKUP}))
+    ]
+    drop(page, {"Help Désk.csv": write_csv(tmp_path / "a.csv", rows).read_text()})
+    expect(page.get_by_text("90 rows, 4 input columns, 2 labels")).to_be_visible()
+
+    page.get_by_label("Read topics as").select_option("Labels")
+    page.get_by_label("Read tags as").select_option("Leave out")
+    page.get_by_label("Time column").select_option("day")
+    press(page, "Start training")
+    expect(page.get_by_role("alert")).to_contain_text("Read again")
+    press(page, "Read again")
+    expect(page.get_by_text("90 rows, 3 input columns, 3 labels")).to_be_visible()
+    expect(page.get_by_label("Model name")).to_have_value("help-desk")
+    press(page, "Start training")
+    expect(page.get_by_role("heading", name="Version 1 is ready")).to_be_visible()
+    assert len(uploads(server, "Help Désk.csv")) == 1
+
+    follow(page, "Read the report")
+    report = server.http.get("/models/help-desk/versions/1").json()["report"]
+    assert report["split"] == "time"
+    expect(page.locator(".tiles")).to_contain_text(f"{report['metrics']['micro_f1']:.3f}")
+    expect(region(page, "Precision and recall by label")).to_contain_text(MARKUP)
+    bins = sum(one["count"] > 0 for one in report["calibration"])
+    expect(region(page, "Calibration").locator("circle")).to_have_count(bins)
+
+
+def test_a_file_that_changed_on_disk_is_named_as_the_cause(page, train, tmp_path):
+    path = write_csv(tmp_path / "changing.csv", tickets())
+    page.get_by_label("Data file").set_input_files(path)
+    expect(page.get_by_text("90 rows")).to_be_visible()
+    write_csv(path, tickets(40))
+    os.utime(path, (1, 1))
+    press(page, "Read again")
+    expect(page.get_by_role("alert")).to_contain_text("changing.csv has changed")
+    page.get_by_label("Data file").set_input_files(path)
+    expect(page.get_by_text("40 rows")).to_be_visible()
+
+
+def test_an_arff_comes_with_its_xml_and_no_other_choice_of_labels_wins_silently(page, train):
+    drop(page, {"set.xml": XML, "set.arff": ARFF})
+    expect(page.get_by_text("20 rows, 1 input column, 2 labels")).to_be_visible()
+    page.get_by_text("Reading options").click()
+    page.get_by_label("Label columns").fill("last:1")
+    press(page, "Read again")
+    expect(page.get_by_role("alert")).to_contain_text("set.xml")
+    press(page, "Remove it")
+    press(page, "Read again")
+    expect(page.get_by_text("20 rows, 2 input columns, 1 label")).to_be_visible()
+
+
+def test_choices_outlast_other_options_and_only_those_that_apply_are_offered(page, train, csv):
+    drop(page, {"choices.csv": csv})
+    page.get_by_label("Read plan as").select_option("Leave out")
+    page.get_by_label("Read seats as").select_option("Category")
+    page.get_by_text("Reading options").click()
+    page.get_by_label("First row").select_option("Column names")
+    page.get_by_label("Cell delimiter").fill(",")
+    press(page, "Read again")
+    expect(page.get_by_text("90 rows, 2 input columns")).to_be_visible()
+    expect(page.get_by_label("Read seats as")).to_have_value("categorical")
+    expect(page.get_by_label("Read seats as")).to_contain_text("Number")
+    offered = page.get_by_label("Read id as").locator("option")
+    expect(offered).to_have_text(["Labels", "Category", "Text", "Leave out"])
+
+
+def test_the_name_is_asked_for_kept_and_known_to_be_taken(page, train, csv):
+    name, promotion = page.get_by_label("Model name"), page.get_by_label("Put it in production")
+    drop(page, {"заявки 2.csv": csv})
+    expect(name).to_be_visible()
+    expect(name).to_have_value("")
+    expect(promotion).to_have_value("if_better")
+    name.fill("demo")
+    expect(region(page, "Training")).to_contain_text("version 1 in production only if")
+    promotion.select_option("Always")
+    expect(region(page, "Training")).to_contain_text("even if it is worse")
+    promotion.select_option("never")
+    drop(page, {"other.csv": csv.rsplit("\n", 2)[0]})
+    expect(page.get_by_text("89 rows")).to_be_visible()
+    expect(name).to_have_value("demo")
+    expect(promotion).to_have_value("never")
+
+
+def test_sheets_and_label_columns_are_offered(page, train):
+    book = openpyxl.Workbook()
+    book.active.title = "March"
+    for row in [("text", "plan", "tags"), *((r["text"], r["plan"], "a,b") for r in tickets(30))]:
+        book.active.append(row)
+    other = book.create_sheet(MARKUP)
+    for row in [("x", "y", "z"), *((n / 7, n / 3, f"k{n % 3}") for n in range(24))]:
+        other.append(row)
+    book.save(content := io.BytesIO())
+    file = {"name": "book.xlsx", "mimeType": "application/zip", "buffer": content.getvalue()}
+    page.get_by_label("Data file").set_input_files(file)
+    expect(page.get_by_text("read as xlsx from the sheet March")).to_be_visible()
+    page.get_by_label("Read plan as").select_option("Leave out")
+
+    page.get_by_label("Sheet").select_option(MARKUP)
+    expect(page.get_by_text("Which columns hold the labels?")).to_be_visible()
+    expect(page.locator("main")).not_to_contain_text("label_columns")
+    page.get_by_role("checkbox", name="z").check()
+    press(page, "Use these as labels")
+    expect(page.get_by_text("24 rows, 2 input columns, 3 labels")).to_be_visible()
+
+
+def test_leaving_deletes_the_upload_and_back_restores_the_form(page, server, train, csv):
+    drop(page, {"left.csv": csv})
+    page.get_by_label("Note").fill("mine")
+    follow(page, "Jobs")
+    eventually(lambda: not uploads(server, "left.csv"), 30)
+    with page.expect_response("**/datasets"):
+        page.go_back()
+    expect(page.get_by_label("Note")).to_have_value("mine")
+    expect(page.get_by_text("Reading the file")).to_be_hidden()
+    assert len(uploads(server, "left.csv")) == 1
+    page.reload()
+    eventually(lambda: not uploads(server, "left.csv"), 30)
+
+
+def test_a_request_on_its_way_keeps_its_upload_and_a_retry_makes_one_job(page, server, train, csv):
+    held = []
+    page.route("**/train", lambda route: held.append(route), times=1)
+    drop(page, {"once.csv": csv})
+    press(page, "Start training")
+    follow(page, "Models")
+    expect(page.get_by_role("heading", name="Models")).to_be_visible()
+    # The service gets the request late, and its answer is lost.
+    assert held[0].fetch().status == 202
+    held[0].abort()
+    page.go_back()
+    expect(page.get_by_role("alert")).to_contain_text("does not answer")
+    press(page, "Start training")
+    expect(page.get_by_role("heading", name="Version 1 is ready")).to_be_visible()
+    assert server.http.get("/jobs?model=once").json()["total"] == 1
+    page.go_back()
+    expect(page.get_by_label("Model name")).to_have_value("once")
+
+
+def test_a_stop_that_comes_too_late_says_so(page, server):
+    job = train_on_texts(server, "late-stop")
+    running = job | {"status": "running"}
+    page.route(f"**/jobs/{job['id']}", lambda route: route.fulfill(json=running))
+    page.goto(f"{server.url}/#/jobs/{job['id']}")
+    press(page, "Stop")
+    page.unroute_all(behavior="wait")
+    expect(page.get_by_text("Version 1 is ready")).to_be_visible()
+    press(page, "Stop the job")
+    expect(page.get_by_role("status").first).to_contain_text("nothing was stopped")
+    expect(page.get_by_role("status").first).to_contain_text("Version 1 is in production")
+
+
+def test_an_upload_is_listed_reused_and_deleted(page, server, csv):
+    name = "<b>kept.csv"
+    server.http.post("/datasets", files={"file": (name, csv)}).raise_for_status()
+    page.goto(f"{server.url}/#/uploads")
+    follow(page, f"Train on {name}")
+    page.get_by_label("Model name").fill("reused")
+    press(page, "Start training")
+    expect(page.get_by_text("Version 1 is ready")).to_be_visible()
+    [upload] = uploads(server, name)
+    assert server.http.get("/jobs?model=reused").json()["jobs"][0]["dataset"] == upload["id"]
+    follow(page, "Uploads")
+    press(page, f"Delete {name}")
+    press(page, "Delete")
+    expect(page.get_by_text(f"{name} was deleted")).to_be_visible()
+    assert not uploads(server, name)
+
+
+def test_the_encoder_is_offered_only_if_the_service_has_one(page, server, csv):
+    listed = {"encoders": [], "available": True}
+    page.route("**/encoders", lambda route: route.fulfill(json=listed))
+    page.goto(f"{server.url}/#/train")
+    drop(page, {"encoded.csv": csv})
+    expect(page.get_by_label("Algorithm")).to_be_visible()
+    expect(page.get_by_label("Text encoder")).to_have_count(0)
+
+    # A name that the service lacks, so that nothing is downloaded.
+    listed["encoders"].append({"name": "absent"})
+    page.reload()
+    drop(page, {"encoded.csv": csv})
+    page.get_by_label("Text encoder").select_option("absent")
+    press(page, "Start training")
+    expect(page.get_by_role("alert")).to_contain_text("'absent'")

@@ -1,0 +1,49 @@
+"""What the console's browser tests share."""
+
+import pytest
+
+from tests.support.tickets import tickets
+
+MARKUP = "<img src=x onerror=alert(1)>"
+MARKUP_TEXT = "<script>alert(2)</script>"
+PATIENCE_SECONDS = 60
+
+_DROP = """(files) => {
+  const dataTransfer = new DataTransfer();
+  for (const [name, text] of Object.entries(files)) dataTransfer.items.add(new File([text], name));
+  document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+}"""
+
+
+def train_on_texts(server, model, rows=None, **options):
+    """A model of one text column, on `tickets()` unless `rows` are given."""
+    rows = rows or tickets()
+    texts, labels, ids = ([row[key] for row in rows] for key in ("text", "tags", "id"))
+    return server.train(model=model, texts=texts, labels=labels, ids=ids, **options)
+
+
+def drop(page, files):
+    """`files` are texts by name."""
+    page.locator(".drop").wait_for(state="attached")
+    page.evaluate(_DROP, files)
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def follow(page, name):
+    page.get_by_role("link", name=name, exact=True).click()
+
+
+def region(page, name):
+    return page.get_by_role("region", name=name, exact=True)
+
+
+def tab_to(page, target):
+    target.wait_for()
+    for _ in range(60):
+        page.keyboard.press("Tab")
+        if target.evaluate("element => element === document.activeElement"):
+            return
+    pytest.fail("The keyboard cannot reach it.")
