@@ -1,8 +1,10 @@
 import gzip
 import io
 import json
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import numpy as np
+import psutil
 import pytest
 
 from tests.support.replies import predict, refusal
@@ -185,3 +187,28 @@ def test_an_evaluation_job_carries_its_reports_warnings(server):
 )
 def test_bad_parameters_are_refused(server, path, status, cause):
     assert cause in refusal(server.http.get(path), status)
+
+
+def test_large_data_is_stored_and_queued_but_never_enters_the_server(server):
+    X, file = np.zeros((4000, 4000), np.uint8), io.BytesIO()  # 128 MB once it is read
+    np.savez_compressed(file, X=X, Y=np.arange(8000).reshape(-1, 2) % 3 == 0)
+    process, sizes = psutil.Process(server.process.pid), []
+
+    def watched(send):
+        before = process.memory_info().rss
+        with ThreadPoolExecutor(1) as pool:
+            sending = pool.submit(send)
+            while not wait([sending], timeout=0.005).done:
+                sizes.append(process.memory_info().rss - before)
+        return sending.result()
+
+    stored = watched(lambda: upload(server, "/datasets", file.getvalue(), "z.npz")).json()
+    assert (stored["n_rows"], stored["filename"]) == (4000, "z.npz")
+    by_id = {"model": "large", "dataset": stored["id"]}
+    refused = watched(lambda: server.http.post("/train", json=by_id | {"feature_names": ["a"]}))
+    assert "4,000 different names" in refusal(refused, 422)
+    queued = watched(lambda: upload(server, "/train", file.getvalue(), "z.npz", model="large"))
+    assert server.http.post(f"{queued.headers['Location']}/cancel").json()["model"] == "large"
+    for dataset in (stored["id"], queued.json()["dataset"]):
+        server.http.delete(f"/datasets/{dataset}").raise_for_status()
+    assert max(sizes) < 4 * X.nbytes

@@ -1,20 +1,24 @@
 """Queues the job that a parsed request asks for. Every call blocks."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
 from tagwright.api.parsing.labelled_data import name_features
+from tagwright.api.parsing.processes import Parked
 from tagwright.datasets import Dataset
 from tagwright.errors import InvalidInputError
 from tagwright.jobs.kinds.evaluate import submit_evaluation
 from tagwright.jobs.kinds.retrain import submit_retraining
 from tagwright.jobs.kinds.train import submit_training
 from tagwright.jobs.submit import Data
+from tagwright.schemas.datasets import DatasetInfo
 from tagwright.schemas.jobs import Job
 from tagwright.schemas.requests import EvaluateOptions, RetrainOptions, TrainOptions
 from tagwright.settings import Settings
 from tagwright.store import Store
 
+_Done = TypeVar("_Done")
 _Options = TypeVar("_Options", covariant=True)
 
 
@@ -25,6 +29,21 @@ class Received(Generic[_Options]):
     data: Data
     filename: str | None = None
     idempotency_key: str | None = None
+
+
+def with_own_store(
+    use: Callable[[Store, Settings, Received], _Done], settings: Settings, received: Received
+) -> _Done:
+    """For a parser process, which shares no store with the server."""
+    if isinstance(received.data, Parked):
+        received = replace(received, data=received.data.load())
+    with Store.open(settings) as store:
+        return use(store, settings, received)
+
+
+def keep_upload(store: Store, _: Settings, received: Received[None]) -> DatasetInfo:
+    assert isinstance(received.data, Dataset)
+    return store.datasets.add(received.data, filename=received.filename)
 
 
 def queue_training(store: Store, settings: Settings, received: Received[TrainOptions]) -> Job:

@@ -1,5 +1,6 @@
 """The options of a prediction, and what comes back for each row."""
 
+from collections.abc import Sized
 from typing import Annotated, Literal, Self
 
 from pydantic import (
@@ -23,7 +24,7 @@ _Probability = Annotated[float, Field(ge=0, le=1)]
 _Count = Annotated[int, Field(ge=0, le=10**9)]
 
 
-def check_ids(ids: list | None, n_rows: int) -> None:
+def check_ids(ids: Sized | None, n_rows: int) -> None:
     if ids is not None and len(ids) != n_rows:
         raise InvalidInputError(
             f"Give one id a row: `ids` has {len(ids):,}, and the rows are {n_rows:,}."

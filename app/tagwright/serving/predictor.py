@@ -50,7 +50,8 @@ class Predictor:
         self.settings = settings
         self.count = count
         self.short_lane = ThreadPoolExecutor(max(2, cpu_count()), "tagwright-predict")
-        self.long_lane = ThreadPoolExecutor(max(2, cpu_count()), "tagwright-batch")
+        # One core is left to the event loop, which also has to win the interpreter from these.
+        self.long_lane = ThreadPoolExecutor(max(1, cpu_count() - 1), "tagwright-batch")
 
     def close(self) -> None:
         for lane in (self.short_lane, self.long_lane):

@@ -11,18 +11,33 @@ import pickle
 import signal
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import IO, Any, TypeVar
 
 from loky import BrokenProcessPool, ProcessPoolExecutor
 
+from tagwright.datasets import Dataset
 from tagwright.errors import InvalidInputError, TagwrightError, TooLargeError
 
 _T = TypeVar("_T")
 
+LARGE_DATASET_BYTES = 16 * 2**20
+
 _PROCESSES = 2
 _IDLE_SECONDS = 30  # a process stays this long after its task, since it takes a second to start
 _NO_MEMORY = "There is too little memory to read this data. Send fewer rows or columns."
+
+
+@dataclass(frozen=True)
+class Parked:
+    """Stands, in a task's result, for a dataset that is too large to come into the server."""
+
+    path: Path
+
+    def load(self) -> Dataset:
+        return _load(self.path)
 
 
 class ParserProcesses:
@@ -39,22 +54,25 @@ class ParserProcesses:
         """Run a picklable `task`, whose result passes through a file in the folder `scratch`."""
         # A process killed halfway through a long message would leave its pool waiting for ever.
         result = scratch / "parsed"
+        result.unlink(missing_ok=True)
+        work = partial(_perform, task, result, self._timeout)
         place = await self._free.get()
         try:
             try:
-                running = self._pools[place].submit(_perform, task, result, self._timeout)
+                await asyncio.wrap_future(self._pools[place].submit(work))
             except BrokenProcessPool:
                 self._pools[place] = _new_pool()
-                running = self._pools[place].submit(_perform, task, result, self._timeout)
-            await asyncio.wrap_future(running)
+                if result.exists():
+                    raise
+                # The task never began: the process had died while it was idle.
+                await asyncio.wrap_future(self._pools[place].submit(work))
         except BrokenProcessPool as error:
             raise self._cause_of_death(str(error)) from None
         except MemoryError:
             raise TooLargeError(_NO_MEMORY) from None
         finally:
             self._free.put_nowait(place)
-        with result.open("rb") as file:
-            return await asyncio.to_thread(pickle.load, file)
+        return await asyncio.to_thread(_load, result)
 
     def close(self) -> None:
         for pool in self._pools:
@@ -90,6 +108,27 @@ def _perform(task: Callable[[], object], result: Path, timeout: int) -> None:
     signal.alarm(timeout)  # with no handler, this ends even a loop in compiled code
     try:
         with result.open("wb") as file:
-            pickle.dump(task(), file, pickle.HIGHEST_PROTOCOL)
+            _ResultPickler(file, result.parent).dump(task())
     finally:
         signal.alarm(0)
+
+
+class _ResultPickler(pickle.Pickler):
+    def __init__(self, file: IO[bytes], folder: Path) -> None:
+        super().__init__(file, pickle.HIGHEST_PROTOCOL)
+        self._folder = folder
+
+    def reducer_override(self, value: object) -> Any:
+        if not isinstance(value, Dataset):
+            return NotImplemented
+        path = self._folder / f"dataset-{id(value)}"
+        with path.open("wb") as file:
+            pickle.dump(value, file, pickle.HIGHEST_PROTOCOL)
+        if path.stat().st_size > LARGE_DATASET_BYTES:
+            return Parked, (path,)
+        return _load, (path,)
+
+
+def _load(path: Path) -> Any:
+    with path.open("rb") as file:
+        return pickle.load(file)

@@ -1,5 +1,6 @@
 """Corrections, and what points to the need for them: suspect labels and drifting traffic."""
 
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
@@ -45,10 +46,12 @@ async def send_feedback(request: Request, shared: Shared, name: NamePath) -> Fee
     loaded = await shared.registry.get(name)
     request.scope["model"] = name
     target = Target(name, loaded.version, loaded.tagger.columns, loaded.tagger.info.labels)
-    received = await receive(
-        request, FeedbackForm, lambda path: parse(shared, read_feedback, path, target.columns)
+    return await receive(
+        request,
+        FeedbackForm,
+        lambda path: parse(shared, read_feedback, path, target.columns),
+        partial(store_feedback, target=target),
     )
-    return await shared.call(store_feedback, shared.store, shared.settings, received, target)
 
 
 @router.get("/{name}/feedback", dependencies=[ADMIN_KEY])

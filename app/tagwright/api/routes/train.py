@@ -51,14 +51,13 @@ async def train(
 ) -> Job:
     """Queue a job that trains a new version from rows, uploads or a file."""
     await _check_room(shared, idempotency_key)
-    received = await receive(
+    job = await receive(
         request,
         TrainForm,
         lambda path: parse(shared, read_training, path, TrainRequest),
+        queue_training,
         idempotency_key,
     )
-    job = await shared.call(queue_training, shared.store, shared.settings, received)
-    del received  # the wait may be long
     return await _accepted(request, response, job, query.wait)
 
 
@@ -76,14 +75,13 @@ async def retrain(
     idempotency_key: _IdempotencyKey = None,
 ) -> Job:
     """Queue a job that trains with `production`'s settings, on its rows and all the feedback."""
-    received = await receive(
+    job = await receive(
         request,
         RetrainForm,
         lambda path: parse(shared, read_training, path, RetrainRequest),
+        partial(queue_retraining, model=name),
         idempotency_key,
     )
-    job = await shared.call(queue_retraining, shared.store, shared.settings, received, name)
-    del received
     return await _accepted(request, response, job, query.wait)
 
 
@@ -97,9 +95,8 @@ async def evaluate(
 ) -> Job:
     """Queue a job whose `result` is a version's report on labelled rows, or on the feedback."""
     await _check_room(shared, idempotency_key)
-    received = await receive(request, EvaluateForm, partial(_read_test, shared), idempotency_key)
-    job = await shared.call(queue_evaluation, shared.store, shared.settings, received)
-    del received
+    read = partial(_read_test, shared)
+    job = await receive(request, EvaluateForm, read, queue_evaluation, idempotency_key)
     return await _accepted(request, response, job, query.wait)
 
 
