@@ -4,12 +4,12 @@ import sys
 
 import numpy as np
 import pytest
-from tagwright.schemas.feedback import FeedbackRequest
 
 from tagwright import Client, load
 from tagwright.client import keywords
 from tagwright.errors import InvalidInputError, JobFailedError, ResponseError
 from tagwright.schemas.datasets import ReadOptions
+from tagwright.schemas.feedback import FeedbackRequest
 from tagwright.schemas.requests import EvaluateRequest, PredictRequest, RetrainRequest, TrainRequest
 from tests.support.server import running_server, songs
 from tests.support.tickets import tickets, write_csv

@@ -36,7 +36,7 @@ def upload(
 
 
 def delete(service: Service, dataset_id: _DatasetId, yes: Yes = False) -> None:
-    """Delete an upload. A version that was trained on it can then not be retrained."""
+    """Delete an upload. Versions that were trained on it keep their own rows."""
     ask_first(f"Delete the upload {dataset_id}?", yes=yes)
     service.client.delete_dataset(dataset_id)
     service.tell({"dataset": dataset_id, "deleted": True}, f"Deleted the upload {dataset_id}.")
