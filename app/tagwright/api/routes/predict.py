@@ -21,8 +21,8 @@ from tagwright.api.http.long_lists import LongList, decode_request
 from tagwright.api.http.problems import UnsupportedBodyError
 from tagwright.api.http.replies import check_caller, json_reply
 from tagwright.api.openapi import takes
-from tagwright.datasets import Columns, Rows, read_rows, record_ids
 from tagwright.api.routes import file_rows
+from tagwright.datasets import Columns, Rows, read_rows, record_ids
 from tagwright.schemas.prediction import PredictOptions, PredictResponse, check_ids
 from tagwright.schemas.requests import ROW_FIELDS, PredictRequest
 from tagwright.serving.cache import Loaded
