@@ -73,7 +73,8 @@ def _of_training_rows(store: Store, request: FeedbackRequest, target: Target) ->
     # The caller knows the labels by the names that the version gave them.
     label_map = store.models.version(target.model, lineage.version).label_map
     named = relabel(trained, label_map=label_map).take(np.array(positions, int))
-    fields = request.inline_fields() | as_request(named.rows, named.columns) | {"ids": ids}
+    fields = request.inline_fields()
+    fields.update(as_request(named.rows, named.columns), ids=ids)
     changes = as_corrections(read_labelled(named.columns, **fields), target.columns)
     sent_before = store.feedback.with_ids(target.model, ids)
     return [

@@ -123,7 +123,8 @@ class Backfill:
         """Only the service knows its limits. The client narrows a refusal down to one row."""
         predictions: list[Prediction] = []
         too_large: list[BadRow] = []
-        request = self._options | {"model": self._info.model, "version": self._info.version}
+        request: dict[str, Any] = {"model": self._info.model, "version": self._info.version}
+        request |= self._options
         while (done := len(predictions) + len(too_large)) < len(batch):
             request |= {name: values[done:] for name, values in by_row.items()}
             try:

@@ -65,7 +65,8 @@ def evaluate(
     requirements = [_parse(text) for text in split_names(require) or []]
     if not wait and (requirements or against):
         raise BadParameter("--require and --against need the result. Leave out --no-wait.")
-    request = given(choices, reading) | {"model": model, "version": version}
+    request = given(choices, reading)
+    request |= {"model": model, "version": version}
     request |= {"dataset": dataset, "feedback": feedback or None, "against": against}
     with sending(file) if file else nullcontext() as path:
         job = service.client.evaluate(path, wait=False, **request)

@@ -141,9 +141,10 @@ def split_pair(pair: str, flag: str, form: str) -> tuple[str, str]:
 
 def with_groups(command: Command) -> Command:
     """`command` as Typer must see it: with each group's fields in the place of the group."""
-    groups, parameters = {}, []
+    groups: dict[str, type] = {}
+    parameters: list[inspect.Parameter] = []
     for name, parameter in inspect.signature(command).parameters.items():
-        if is_dataclass(parameter.annotation):
+        if isinstance(parameter.annotation, type) and is_dataclass(parameter.annotation):
             groups[name] = parameter.annotation
             parameters += inspect.signature(groups[name]).parameters.values()
         else:

@@ -22,7 +22,11 @@ from tagwright.schemas.encoders import EncoderDetails
 MAX_TOKENS = 1024
 _MAX_CHARACTERS = 16 * MAX_TOKENS
 
-_POOLS = {"mean": partial(np.mean, axis=0), "max": partial(np.max, axis=0), "cls": lambda x: x[0]}
+_POOLS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "mean": partial(np.mean, axis=0),
+    "max": partial(np.max, axis=0),
+    "cls": lambda x: x[0],
+}
 
 
 class Network:
@@ -101,8 +105,10 @@ class Network:
         return _unit(_POOLS[self.details.pooling](states[0]))
 
     def _ids(self, text: str, *, special: bool = False) -> list[int]:
-        options = {"add_special_tokens": special, "padding": None, "truncation": None}
-        return self._tokenizer.encode(text, **options).ids
+        tokens = self._tokenizer.encode(
+            text, add_special_tokens=special, padding=None, truncation=None
+        )
+        return tokens.ids
 
 
 def text_key(text: str | None) -> bytes:

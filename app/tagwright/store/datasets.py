@@ -107,7 +107,7 @@ class Datasets:
     def delete(self, dataset_id: str) -> None:
         with self._database.write() as connection:
             file_id = read_upload(connection, dataset_id).file_id
-            for job in connection.execute(select(jobs.c["id", "inputs"]).where(UNFINISHED)).all():
+            for job in connection.execute(select(jobs.c.id, jobs.c.inputs).where(UNFINISHED)).all():
                 if any(each["upload"] == dataset_id for each in job.inputs):
                     raise ConflictError(
                         f"Job {job.id} needs dataset {dataset_id}. Wait for it or cancel it first."

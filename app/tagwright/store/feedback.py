@@ -94,7 +94,9 @@ class FeedbackTable:
         found = {}
         with self._database.read() as connection:
             for these in _having(name, list(filter(_is_storable, ids))):
-                for row in connection.execute(select(feedback.c["id", "content"]).where(these)):
+                for row in connection.execute(
+                    select(feedback.c.id, feedback.c.content).where(these)
+                ):
                     found[row.id] = msgspec.json.decode(row.content, type=Correction)
         return found
 

@@ -187,7 +187,7 @@ def _is_taken(connection: Connection, model: str) -> bool:
 def _repeated(
     connection: Connection, model: str, idempotency: Idempotency | None, routine: Routine | None
 ) -> Job | None:
-    row = idempotency and with_key(connection, idempotency)
+    row = with_key(connection, idempotency) if idempotency else None
     # A new key is a wish for a new job, unless the caller says otherwise.
     if row is None and routine and (idempotency is None or routine.skip_unchanged):
         row = doing_the_same(connection, model, routine)

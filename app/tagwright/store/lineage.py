@@ -33,5 +33,6 @@ def read_lineage(connection: Connection, name: str, ref: int | str) -> Lineage:
     version = read_entry(connection, name).resolve(name, ref)
     wanted = versions.c["bundle_id", "settings", "data", "rows_file_id", "feedback_file_id"]
     row = connection.execute(select(*wanted).filter_by(model=name, version=version)).one()
-    data = row.data and VersionData(**row.data)
-    return Lineage(version, **row._asdict() | {"data": data})
+    fields = row._asdict()
+    fields["data"] = row.data and VersionData(**row.data)
+    return Lineage(version, **fields)

@@ -172,7 +172,7 @@ class Models:
 def _remove_versions(connection: Connection, name: str, *which: ColumnElement[bool]) -> list[str]:
     """Their traffic goes with them, and the feedback with the last. Returns their files' keys."""
     these = (versions.c.model == name, *which)
-    files = select(versions.c["bundle_id", "rows_file_id", "feedback_file_id"]).where(*these)
+    files = select(*versions.c["bundle_id", "rows_file_id", "feedback_file_id"]).where(*these)
     unwanted = []
     for bundle_id, *file_ids in connection.execute(files).all():
         unwanted += [bundle_key(bundle_id), *map(dataset_key, filter(None, file_ids))]

@@ -22,7 +22,7 @@ class Explainer:
         self._notes = fitted.history.notes if fitted.history else {}
         self._prototypes = fitted.ensemble.views[0].prototypes
         # By column, to find the prototypes of one label quickly.
-        self._holders = self._prototypes and self._prototypes.labels.csr.tocsc()
+        self._holders = self._prototypes.labels.csr.tocsc() if self._prototypes else None
         self._topic_features: dict[int, list[str]] = {}
 
     def explain(

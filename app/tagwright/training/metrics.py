@@ -79,7 +79,7 @@ def mean(values: np.ndarray) -> float | None:
     return float(known.mean()) if len(known) else None
 
 
-def ratio(part: float, whole: float) -> float | None:
+def ratio(part: float | np.integer, whole: float | np.integer) -> float | None:
     return float(part / whole) if whole else None
 
 

@@ -19,7 +19,7 @@ def precompile() -> None:
     stack(features=X, scaling="none").warm()
     stack(features=1.0 * (X > 0.95)).warm()
     stack(texts=[f"text {row}" for row in Y]).warm()
-    with_unknowns = np.where(X[:, 3:6] < 0.1, None, Y).tolist()
+    with_unknowns = np.ma.array(Y, mask=X[:, 3:6] < 0.1).tolist()
     stack(features=X, labels=with_unknowns).warm()
     for estimator in (BiLAS(), TMLC()):
         estimator.fit(X, Y).predict(X)

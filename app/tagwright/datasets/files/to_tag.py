@@ -1,6 +1,6 @@
 """A file's rows in batches, ready to send to a model."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from os import PathLike
@@ -64,7 +64,7 @@ def stream_records(
     set_aside: bool = False,
     filename: str | None = None,
     max_unpacked_bytes: int = DEFAULT_MAX_BYTES,
-) -> Iterator[RowsToTag]:
+) -> Generator[RowsToTag, None, None]:
     """The rows of a file in a model's `columns`. Any others, such as tags, are left out.
 
     CSV, TSV, JSON Lines, Parquet and plain text are read in bounded memory; the other formats
