@@ -55,9 +55,9 @@ def infer_type(name: str, column: Column) -> ColumnType:
     known = without_gaps(values).drop_null()
     if not len(known):
         return "empty" if without_gaps(column).null_count == len(column) else "numeric"
-    # A long cell is no number, and many of them would be slow to try.
-    short = known.filter(pc.less(pc.binary_length(known), 50)).to_pylist()
-    share = sum(bool(number_readings(cell)) for cell in short) / len(known)
+    # Arrow rules out the words, which would be slow to try one by one.
+    wordless = known.filter(pc.match_substring_regex(known, "^[^a-df-zA-DF-Z]{1,400}$")).to_pylist()
+    share = sum(bool(number_readings(cell)) for cell in wordless) / len(known)
     mostly_zero = share == 1 and _share(known, r"^0(\.0*)?$") > 0.5
     if not mostly_zero and _is_named_id(
         name, known, _share(known, r"\s|^-?\d*[.,]\d*[1-9]0*$") < 0.1

@@ -59,8 +59,10 @@ EXPORTS = (
 
 
 def find_export(names: Sequence[str]) -> Export | None:
+    header = "\n".join(names)
+
     def has(pattern: str) -> bool:
-        return any(re.fullmatch(pattern, name) for name in names)
+        return bool(re.search(f"^(?:{pattern})$", header, re.MULTILINE))
 
     return next((export for export in EXPORTS if all(map(has, export.marks))), None)
 

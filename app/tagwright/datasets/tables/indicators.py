@@ -3,16 +3,16 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
-import pyarrow.compute as pc
 from scipy.sparse import csc_array
 
 from tagwright.datasets.files.source import Source
 from tagwright.datasets.judged import Judged
 from tagwright.datasets.labels import Labels, check_label_count, from_matrix, is_unknown
 from tagwright.datasets.tables.table import Table, distinct
-from tagwright.datasets.values import NUMBER, as_text, as_truth
+from tagwright.datasets.values import NUMBER, as_truth
 
 _MARKS = frozenset("x✓✔☑")
 _LETTERS = {"y": 1, "t": 1, "n": 0, "f": 0}
@@ -39,10 +39,13 @@ def are_indicators(values: Sequence[str]) -> bool:
 def read_indicators(table: Table, positions: list[int], source: Source) -> Labels:
     check_label_count(len(positions), source.max_labels)
     unknown = source.unknown_labels
-    # A blank is "no" only where nobody wrote a no; beside 0 and 1 it is an unknown.
-    columns = (pc.unique(table.columns[i]).drop_null().to_pylist() for i in positions)
-    spellings = {as_text(value) for values in columns for value in values}
-    says_no = any(indicator(s) in (0, -1) and not is_unknown(s, unknown) for s in spellings)
+
+    @cache
+    def spellings() -> set[str]:
+        """Of all the columns. Few files need them, and they take a second pass."""
+        values = {value for i in positions for value in distinct(table.columns[i])[0]}
+        return {value for value in values if value and not is_unknown(value, unknown)}
+
     rows_on, rows_unknown, warnings = [], [], []
     for position in positions:
         values, rows = distinct(table.columns[position])
@@ -50,17 +53,20 @@ def read_indicators(table: Table, positions: list[int], source: Source) -> Label
             _UNKNOWN if is_unknown(value, unknown) else indicator(value) for value in values
         ]
         ticked = any(values) and all(value.lower() in _MARKS for value in values if value)
-        if "" in values and not is_unknown("", unknown) and (ticked or not says_no):
+        has_blank = "" in values and not is_unknown("", unknown)
+        # A blank is "no" only where nobody wrote a no; beside 0 and 1 it is an unknown.
+        if has_blank and (ticked or {0, -1}.isdisjoint(map(indicator, spellings()))):
             meanings[values.index("")] = 0
             if any(values) and not ticked:
                 warnings = ["Blank cells in the label columns were read as 'no'."]
         # Beside a 0, in this column or another, a -1 means "unknown" by convention.
-        no = 0 if 0 in meanings or "0" in spellings else -1
+        no = -1 if -1 in meanings and 0 not in meanings and "0" not in spellings() else 0
         if wrong := [at for at, meaning in enumerate(meanings) if meaning not in (no, 1, _UNKNOWN)]:
             row = int(np.isin(rows, wrong).argmax())
-            raise table.refuse(row, position, _advice(values[rows[row]], spellings))
+            raise table.refuse(row, position, _advice(values[rows[row]], spellings()))
         rows_on.append(np.flatnonzero((np.array(meanings) == 1)[rows]))
-        rows_unknown.append(np.flatnonzero((np.array(meanings) == _UNKNOWN)[rows]))
+        if unknown:
+            rows_unknown.append(np.flatnonzero((np.array(meanings) == _UNKNOWN)[rows]))
     judged = Judged.all_but(_matrix(rows_unknown, len(table))) if unknown else None
     names = [table.names[i] for i in positions]
     labels = from_matrix(_matrix(rows_on, len(table)), names, source.max_labels, judged)

@@ -91,8 +91,9 @@ class LazyColumns(Sequence[Column]):
 
 
 def dense_column(matrix: np.ndarray | csr_array, position: int) -> np.ndarray:
-    column = matrix[:, position : position + 1]
-    return (column if isinstance(column, np.ndarray) else column.toarray()).ravel()
+    if isinstance(matrix, np.ndarray):
+        return np.ascontiguousarray(matrix[:, position])
+    return matrix[:, position : position + 1].toarray().ravel()
 
 
 def check_column_count(n_columns: int) -> None:
