@@ -33,6 +33,17 @@ def test_train_shows_the_reading_and_the_report_with_labels_as_text(run, tmp_pat
     assert "already succeeded" in run("jobs", "cancel", job["id"], status=1).stderr
 
 
+def test_labels_are_described_by_flag_or_file_and_encoders_are_listed(run, tmp_path):
+    write_csv(tmp_path / "tickets.csv", tickets())
+    (tmp_path / "labels.json").write_text('{"login": "signing in"}')
+    described = ["--label-descriptions", "labels.json", "--label-descriptions", "new=a, b=c"]
+    run("train", "tickets.csv", "-m", "cli-described", *described)
+    info = json.loads(run("models", "show", "cli-described", "--version", 1, "--json").stdout)
+    assert info["label_descriptions"] == {"login": "signing in", "new": "a, b=c"}
+    assert "multilingual" in run("encoders").stdout
+    assert "no encoder 'x'" in run("train", "tickets.csv", "--encoder", "x", status=1).stderr
+
+
 def test_models_are_exported_imported_promoted_rolled_back_and_deleted(run):
     run("models", "export", "demo")
     assert "version 1, now in production" in run("models", "import", "cli-m", "demo-1.zip").stdout

@@ -21,7 +21,16 @@ from tagwright.api.gateway import Gateway
 from tagwright.api.http.problems import error_reply, routing_reply
 from tagwright.api.inference import routes as inference
 from tagwright.api.openapi import publish_openapi
-from tagwright.api.routes import datasets, feedback, jobs, models, operations, predict, train
+from tagwright.api.routes import (
+    datasets,
+    encoders,
+    feedback,
+    jobs,
+    models,
+    operations,
+    predict,
+    train,
+)
 from tagwright.errors import InvalidInputError
 from tagwright.schemas.base import describe_errors
 from tagwright.serving.siblings import Siblings
@@ -59,6 +68,7 @@ def create_app(settings: Settings, siblings: Siblings | None, draining: threadin
     for module in (
         predict,
         train,
+        encoders,
         jobs,
         models,
         feedback,

@@ -31,7 +31,7 @@ _UNREACHABLE = 3
 _IMPROVE = "Improve a model"
 _COMMANDS: dict[str, tuple[Command, ...]] = {
     "Use a running service": (train.train, predict.predict, explain.explain, evaluate.evaluate),
-    _IMPROVE: (monitoring.traffic, monitoring.suspects, train.retrain),
+    _IMPROVE: (monitoring.traffic, monitoring.suspects, train.retrain, train.encoders),
 }
 _GROUPS = (
     ("models", "List, promote, roll back, export, import and delete models.", models.COMMANDS),

@@ -26,6 +26,7 @@ from tagwright.cli.options import (
 
 if TYPE_CHECKING:
     from tagwright.schemas.jobs import Job
+from tagwright.cli.terminal import print_table
 
 _Files = Annotated[
     list[Path] | None,
@@ -52,6 +53,9 @@ class Training:
     scaling: Annotated[str | None, Option(help="auto, minmax, standard, tfidf, unit or none.")] = (
         None
     )
+    encoder: Annotated[
+        str | None, Option(help="A pretrained text model, such as english. '' is none.")
+    ] = None
     optimize: Annotated[
         str | None, Option(help="What cuts are tuned for: micro_f1, macro_f1, example_f1, hamming.")
     ] = None
@@ -69,6 +73,10 @@ class Training:
     min_label_count: Annotated[int | None, _labels("Drop labels with fewer rows.")] = None
     ignore_labels: Annotated[list[str] | None, _labels("Labels to drop.", "A,B")] = None
     label_map: Annotated[list[str] | None, _labels("Rename or merge.", "OLD=NEW,OLD=NEW")] = None
+    label_descriptions: Annotated[
+        list[str] | None,
+        _labels("What a label means, or a JSON file of such. May be repeated.", "LABEL=PHRASE"),
+    ] = None
     absent_labels: Annotated[
         Literal["negative", "unknown"] | None,
         _labels("What a label is on the rows of a file that never uses it."),
@@ -86,6 +94,10 @@ class Training:
             keywords["ignore_labels"] = split_names(self.ignore_labels)
         if (pairs := split_names(self.label_map)) is not None:
             keywords["label_map"] = dict(split_pair(p, "--label-map", "OLD=NEW") for p in pairs)
+        if self.encoder == "":
+            keywords["encoder"] = None
+        if self.label_descriptions is not None:
+            keywords["label_descriptions"] = _parse_descriptions(self.label_descriptions)
         return keywords
 
 
@@ -159,6 +171,30 @@ def _submit(
     if job.dataset and not job.finished and not service.as_json:
         show_reading(service.client.dataset(job.dataset))
     return job
+
+
+def encoders(service: Service) -> None:
+    """List the pretrained text models that --encoder takes."""
+    listed = service.client.encoders()
+    rows = [(e.name, e.hub_id or "a folder", "yes" if e.stored else "no") for e in listed]
+    service.show({"encoders": listed}, lambda _: print_table(("name", "source", "stored"), rows))
+
+
+def _parse_descriptions(values: list[str]) -> dict[str, str]:
+    described = {}
+    for value in values:
+        if "=" in value and not value.startswith("{"):
+            label, phrase = split_pair(value, "--label-descriptions", "LABEL=PHRASE")
+            described[label] = phrase
+            continue
+        try:
+            described |= json.loads(value if value.startswith("{") else Path(value).read_bytes())
+        except (ValueError, TypeError):
+            raise BadParameter(
+                f"{value[:80]} is not a JSON object from labels to phrases.",
+                param_hint="--label-descriptions",
+            ) from None
+    return described
 
 
 def _parse_param(pair: str) -> tuple[str, object]:

@@ -70,6 +70,8 @@ class TrainingKeywords(LabelledKeywords, total=False):
     keep_data: bool
     audit: bool
     snippets: bool
+    encoder: str | None
+    label_descriptions: dict[str, str]
 
 
 class TrainKeywords(TrainingKeywords, total=False):

@@ -16,6 +16,7 @@ from tagwright.client.transport import Reply, Transport, parse, route
 from tagwright.errors import InvalidInputError, JobFailedError
 from tagwright.schemas.base import PRODUCTION
 from tagwright.schemas.datasets import DatasetInfo, DatasetList
+from tagwright.schemas.encoders import Encoder, EncoderList
 from tagwright.schemas.feedback import FeedbackList
 from tagwright.schemas.jobs import Job, JobError, JobList, JobStatus
 from tagwright.schemas.models import ModelDetail, ModelList, ModelSummary, VersionInfo
@@ -150,6 +151,10 @@ class Management:
     def upload(self, file: File, **options: Unpack[ReadKeywords]) -> DatasetInfo:
         """Store a file of labelled rows, and say how it was read."""
         return parse(self._post_file("/datasets", file, options), DatasetInfo)
+
+    def encoders(self) -> list[Encoder]:
+        """The pretrained text models that `train` may name."""
+        return self._get("/encoders", EncoderList).encoders
 
     def datasets(self, *, limit: int = _PAGE, offset: int = 0) -> list[DatasetInfo]:
         return self._get("/datasets", DatasetList, limit=limit, offset=offset).datasets

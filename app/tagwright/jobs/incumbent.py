@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING
 
 from tagwright.datasets import Dataset, join, load_dataset
 from tagwright.errors import BundleError, NotFoundError, TagwrightError
+from tagwright.jobs.encoding import StoredTagger
+from tagwright.jobs.resources import job_cores
+from tagwright.jobs.tasks import Run
 from tagwright.schemas.comparison import Comparison
 from tagwright.schemas.info import ModelInfo
 from tagwright.schemas.report import Report
@@ -37,24 +40,26 @@ class Incumbent:
         self._lineage = lineage
         self._report = store.models.version(model, lineage.version).report
         self._paths: dict[str, Path] = {}
+        self._stored: StoredTagger | None = None
         with suppress(NotFoundError, BundleError):
-            self._paths["bundle"] = files.enter_context(store.bundles.file(lineage.bundle_id))
+            self._stored = StoredTagger(store, model, lineage.version, files)
             for file_id in lineage.file_ids:
                 self._paths[file_id] = files.enter_context(store.datasets.file(file_id))
 
-    def judge(self, candidate: "Tagger", dataset: Dataset, n_jobs: int) -> Gate:
-        from tagwright.tagger import load
+    def judge(self, candidate: "Tagger", dataset: Dataset, run: Run) -> Gate:
         from tagwright.training import judge
 
-        try:
-            tagger = load(self._paths["bundle"])
+        tagger = None
+        with suppress(KeyError, FileNotFoundError, TagwrightError):
             rows = training_rows(self._lineage, lambda each: load_dataset(self._paths[each]))
-        except (KeyError, FileNotFoundError, TagwrightError):
+            tagger = self._stored.load(run) if self._stored else None
+        if tagger is None:
             reason = (
                 f"Not promoted: version {self.version} or its rows cannot be loaded, so the two "
                 "cannot be compared. Promote this one yourself."
             )
             return Gate(not_compared(candidate.info, self.version, reason), passed=False)
+        n_jobs = job_cores(run.settings)
         return Gate(*judge(candidate, dataset, tagger, rows, against=self.version, n_jobs=n_jobs))
 
     def warning(self, candidate: ModelInfo, comparison: Comparison) -> str | None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from tagwright.errors import EncoderError
-from tagwright.schemas.encoders import EncoderDetails, Pooling
+from tagwright.schemas.encoders import LONGEST_WINDOW, EncoderDetails, Pooling
 
 CONFIG, TOKENIZER, SAFETENSORS = "config.json", "tokenizer.json", "model.safetensors"
 GRAPHS = ("onnx/model.onnx", "model.onnx")
@@ -26,7 +26,7 @@ _POOLINGS: dict[str, Pooling] = {
     "max": "max",
     "max_tokens": "max",
 }
-_USUAL_WINDOW, _LONGEST_WINDOW = 512, 1024
+_USUAL_WINDOW = 512
 
 Provide = Callable[[list[str]], Path]
 """From the names of files to a folder with those of them that the model has."""
@@ -129,7 +129,7 @@ class ModelFiles:
             truncation = self.json(TOKENIZER).get("truncation") or {}
             stated = truncation.get("max_length", _USUAL_WINDOW)
         positions = self.json(CONFIG).get("max_position_embeddings", stated)
-        return min(stated, positions, _LONGEST_WINDOW)
+        return min(stated, positions, LONGEST_WINDOW)
 
 
 def _is_plain_bert(config: dict[str, Any]) -> bool:

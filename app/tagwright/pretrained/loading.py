@@ -16,6 +16,8 @@ from tagwright.settings import Settings
 if TYPE_CHECKING:
     from tagwright.pretrained.network import Network
 
+DOWNLOADING = "downloading the encoder"
+
 FindFiles = Callable[[str, EncoderDetails], ModelFiles]
 """From the name and the details of a version's encoder to its files."""
 

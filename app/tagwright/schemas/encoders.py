@@ -1,22 +1,35 @@
 """Pretrained text models: those that a server offers, and the one that a version uses."""
 
+import re
+from dataclasses import dataclass
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 Pooling = Literal["mean", "cls", "max"]
+LONGEST_WINDOW = 1024
 
 
-class EncoderDetails(BaseModel):
-    """All that decides a text's embedding."""
+@dataclass(frozen=True)
+class EncoderDetails:
+    """All that decides a text's embedding. Bundles store it, so a new field needs a default."""
 
-    model_config = ConfigDict(frozen=True)
-
-    checksum: str = Field(pattern=r"^[0-9a-f]{64}$", description="SHA-256 over the model's files.")
-    hub_id: str | None = Field(description="Null for a folder.")
+    checksum: str
+    """SHA-256 over the model's files."""
+    hub_id: str | None
+    """None for a folder."""
     pooling: Pooling
-    prefix: str = Field(max_length=1000, description="Put before every text.")
-    window: int = Field(ge=8, le=1024, description="The tokens that are read at once.")
+    prefix: str
+    """Put before every text."""
+    window: int
+    """The tokens that are read at once."""
+
+    def __post_init__(self) -> None:
+        # It comes from a bundle too, and the checksum becomes a file's name.
+        if not re.fullmatch("[0-9a-f]{64}", self.checksum):
+            raise ValueError("an encoder's checksum is no SHA-256")
+        if not 0 < self.window <= LONGEST_WINDOW or len(self.prefix) > LONGEST_WINDOW:
+            raise ValueError("an encoder's window or prefix is out of range")
 
 
 class Encoder(BaseModel):

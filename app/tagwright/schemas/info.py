@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from tagwright.schemas.encoders import EncoderDetails
 from tagwright.schemas.params import Algorithm
 from tagwright.schemas.report import Report
 from tagwright.schemas.spec import Objective
@@ -33,6 +34,9 @@ class ModelInfo(BaseModel):
     columns: list[InputColumn] | None = Field(description="Null if the features have no names.")
     ignore_labels: list[str] = []
     label_map: dict[str, str] = {}
+    label_descriptions: dict[str, str] = {}
+    encoder: str | None = Field(None, description="The pretrained text model, if it has one.")
+    encoder_details: EncoderDetails | None = None
     ignored_columns: list[str]
     report: Report | None = Field(description="Null if there were too few rows to hold any out.")
     warnings: list[str]

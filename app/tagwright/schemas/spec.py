@@ -24,6 +24,13 @@ class TrainSpec(Request):
     label_map: dict[str, str] = Field(
         default_factory=dict, description="New names. Labels that get one name are merged."
     )
+    label_descriptions: dict[str, Annotated[str, Field(max_length=2000)]] = Field(
+        default_factory=dict,
+        description="A phrase by label, which text models use as evidence. A label may be new.",
+    )
+    encoder: Annotated[str, Field(min_length=1, max_length=64)] | None = Field(
+        None, description="A pretrained text model, by its name in `GET /encoders`."
+    )
     audit: bool = Field(False, description="Hold every row out once, so that all can be suspects.")
     snippets: bool = Field(True, description="Keep the start of training texts, to show them.")
 

@@ -4,6 +4,7 @@ import shutil
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 from sqlalchemy import select
@@ -14,6 +15,7 @@ from tagwright.schemas.base import PRODUCTION
 from tagwright.schemas.models import VersionInfo
 from tagwright.store.catalog import check_model_name, read_entries
 from tagwright.store.database import Database
+from tagwright.store.encoders import Encoders
 from tagwright.store.files import Files, MissingFileError, stream_file
 from tagwright.store.keys import bundle_key, new_id
 from tagwright.store.models import read_version
@@ -24,9 +26,12 @@ from tagwright.store.tables import versions
 
 
 class Bundles:
-    def __init__(self, database: Database, files: Files, *, max_unpacked_bytes: int) -> None:
+    def __init__(
+        self, database: Database, files: Files, encoders: Encoders, *, max_unpacked_bytes: int
+    ) -> None:
         self._database = database
         self._files = files
+        self._encoders = encoders
         self._max_unpacked_bytes = max_unpacked_bytes
 
     @contextmanager
@@ -39,7 +44,7 @@ class Bundles:
 
     def load(self, bundle_id: str) -> "tagwright.Tagger":
         with self.file(bundle_id) as path:
-            return tagwright.load(path, max_bytes=None)
+            return tagwright.load(path, find_encoder=self._encoders.read)
 
     def stream(self, bundle_id: str) -> tuple[int, Iterator[bytes]]:
         """The bundle's size and its content."""
@@ -62,7 +67,11 @@ class Bundles:
     def import_file(self, name: str, path: Path, *, promote: bool = False) -> VersionInfo:
         """Check a bundle from outside and add it. A model's first version is always promoted."""
         check_model_name(name)
-        info = tagwright.load(path, max_bytes=self._max_unpacked_bytes).info
+        admit = cache(self._encoders.admit)
+        info = tagwright.load(path, max_bytes=self._max_unpacked_bytes, find_encoder=admit).info
+        if info.encoder and info.encoder_details:
+            # Loading does not ask for an encoder that is in memory, but the table must have it.
+            admit(info.encoder, info.encoder_details)
         bundle_id, size = new_id(), path.stat().st_size
         with scratch_folder(self._files.scratch_root) as folder:
             self._files.put(bundle_key(bundle_id), shutil.copyfile(path, folder / "bundle.zip"))

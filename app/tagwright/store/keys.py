@@ -5,6 +5,7 @@ from uuid import uuid4
 
 BUNDLES = "bundles"
 DATASETS = "datasets"
+EMBEDDINGS = "embeddings"
 MARKER = "tagwright-store.json"
 DIGEST_DIGITS = 12
 
@@ -36,6 +37,10 @@ def dataset_key(dataset_id: str) -> str:
     return f"{DATASETS}/{dataset_id}.zip"
 
 
+def embeddings_key(bundle_id: str) -> str:
+    return f"{EMBEDDINGS}/{bundle_id}.npz"
+
+
 def is_own_key(key: str) -> bool:
-    """Whether the store could have written this file. No other file is ever removed."""
+    """Whether this could be a file that a record names. No other is ever set aside."""
     return re.fullmatch(rf"({BUNDLES}|{DATASETS})/{_ID}\.zip", key) is not None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import PurePosixPath
 
 from sqlalchemy import Connection, select
 
@@ -45,3 +46,5 @@ def discard(database: Database, files: Files, candidates: Iterable[str]) -> None
                 unwanted -= recorded_keys(connection)
             for key in unwanted:
                 files.delete(key)
+                if key.startswith(keys.BUNDLES):
+                    files.delete(keys.embeddings_key(PurePosixPath(key).stem))

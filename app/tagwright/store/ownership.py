@@ -17,6 +17,7 @@ from tagwright.store.scratch import disk_faults_reported, scratch_folder
 # What a checkout or a new volume brings along, and what a store that has lost its marker holds.
 _EXPECTED = re.compile(
     r"\..*|README\.md|lost\+found|tagwright\.db.*|bundles|datasets|scratch|set-aside"
+    r"|encoders|embeddings"
 )
 
 

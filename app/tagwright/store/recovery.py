@@ -26,7 +26,7 @@ def list_recoverable(store: Store) -> Iterator[Recoverable]:
     for file in store.aside.unknown_files():
         with store.files.fetch(file.present_key) as path:
             try:
-                content = _describe(file, path)
+                content = _describe(store, file, path)
             except TagwrightError as error:
                 content = f"unreadable: {error.detail}"
         yield Recoverable(_id(file), file.written, content)
@@ -50,10 +50,10 @@ def recover(store: Store, file_id: str, model: str | None) -> str:
     return outcome
 
 
-def _describe(file: UnknownFile, path: Path) -> str:
+def _describe(store: Store, file: UnknownFile, path: Path) -> str:
     if not _is_bundle(file):
         return f"dataset of {load_dataset(path).summary.n_rows:,} rows"
-    info = tagwright.load(path, max_bytes=None).info
+    info = tagwright.load(path, find_encoder=store.encoders.read).info
     labels = ", ".join(info.labels[:_LABELS_SHOWN])
     if len(info.labels) > _LABELS_SHOWN:
         labels += ", …"

@@ -8,6 +8,7 @@ from urllib.parse import unquote, urlsplit
 from sqlalchemy import URL
 
 from tagwright.errors import SettingsError, StorageFullError, UnavailableError
+from tagwright.pretrained.table import Table
 from tagwright.settings import Settings
 from tagwright.store import keys
 from tagwright.store.aside import Aside
@@ -15,6 +16,8 @@ from tagwright.store.bucket import Bucket
 from tagwright.store.bundles import Bundles
 from tagwright.store.database import Database
 from tagwright.store.datasets import Datasets
+from tagwright.store.embeddings import Embeddings
+from tagwright.store.encoders import Encoders
 from tagwright.store.feedback import FeedbackTable
 from tagwright.store.files import Files, Folder, MissingFileError
 from tagwright.store.jobs import Jobs
@@ -32,7 +35,11 @@ class Store:
         self.database = database
         self.files = files
         self.models = Models(database, files)
-        self.bundles = Bundles(database, files, max_unpacked_bytes=settings.max_unpacked_bytes)
+        self.encoders = Encoders(files, Table(settings.encoders))
+        self.embeddings = Embeddings(database, files)
+        self.bundles = Bundles(
+            database, files, self.encoders, max_unpacked_bytes=settings.max_unpacked_bytes
+        )
         self.datasets = Datasets(database, files)
         self.jobs = Jobs(database, files, max_queued=settings.max_queued_jobs)
         self.feedback = FeedbackTable(
@@ -95,7 +102,7 @@ class Store:
         files = self.aside.collect(
             grace_seconds=self._grace_seconds, keep_seconds=self._keep_seconds
         )
-        return folders + files
+        return folders + files + self.embeddings.collect(self._grace_seconds)
 
 
 def _migrate(database: Database) -> None:

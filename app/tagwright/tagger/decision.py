@@ -52,8 +52,14 @@ class Decider:
     """A model's labels and cuts, and what a caller's options make of them."""
 
     def __init__(
-        self, labels: list[str], cuts: dict[str, float] | None, curve: PrecisionCurve | None
+        self,
+        labels: list[str],
+        cuts: dict[str, float] | None,
+        curve: PrecisionCurve | None,
+        guessed: np.ndarray | None = None,
     ) -> None:
+        """`guessed` lists the labels that a description alone can give."""
+        self._guessed = guessed
         self._labels, self._curve = labels, curve
         self._cuts = None
         if cuts is not None:
@@ -112,6 +118,9 @@ class Decider:
             applied = decided.chosen & (decided.ranked >= decided.cuts)
         if decided.novel is not None:
             applied[decided.novel] = False
+        if self._guessed is not None:
+            # No held-out row vouches for a guess.
+            applied[:, self._guessed] = False
         decided.chosen, decided.review = applied, decided.chosen & ~applied
 
     def cuts(self, threshold: float | dict[str, float] | None) -> np.ndarray:

@@ -43,7 +43,7 @@ def measure_effects(
     assert scoring.untempered is not None
     row = rows if len(rows) == 1 else rows.take(np.array([position]))
     slopes = fitted.ensemble.members[0].slopes(scoring.scaled, position, labels)
-    pieces = _likeliest_pieces(fitted, row, *scoring.scaled.stored(position), slopes)
+    pieces = _likeliest_pieces(fitted, row, *scoring.scaled.stored(position), slopes, labels)
     if not pieces:
         return Effects([], np.empty((len(labels), 0)))
     without = fitted.score(_leave_out(fitted, row, pieces)).untempered
@@ -54,7 +54,12 @@ def measure_effects(
 
 
 def _likeliest_pieces(
-    fitted: Fitted, row: Rows, features: np.ndarray, values: np.ndarray, slopes: np.ndarray
+    fitted: Fitted,
+    row: Rows,
+    features: np.ndarray,
+    values: np.ndarray,
+    slopes: np.ndarray,
+    labels: list[int],
 ) -> list[Piece]:
     ensemble, scaler = fitted.ensemble, fitted.ensemble.views[0].scaler
     # Shape (labels, the row's features), like `slopes`: each feature's part in a label's signal.
@@ -67,6 +72,10 @@ def _likeliest_pieces(
         own = (start <= features) & (features < start + encoder.width)
         cell = row.strings[encoder.column][0]
         names, sums = encoder.pieces(cell, features[own] - start, parts[:, own])
+        if fitted.descriptions and encoder.has_words:
+            # The slopes know nothing of a word's match with a label's name or description.
+            matches = fitted.descriptions.matcher.by_words(names)[:, labels].T
+            sums = sums + matches * (2 * np.abs(sums).max(initial=0) or 1)
         others += [Piece(name, encoder.column, encoder.has_words) for name in names]
         estimates.append(sums)
         start += encoder.width

@@ -12,8 +12,10 @@ from tagwright.algorithms.member import ScaledRows, Signals, block_rows
 from tagwright.algorithms.members import StoredMember
 from tagwright.algorithms.stored import Part, Sparse, check_indices, require
 from tagwright.datasets.dataset import Columns, Rows
+from tagwright.schemas.encoders import EncoderDetails
 from tagwright.tagger.encoders import Encoded, Encoder, StoredEncoder
 from tagwright.tagger.encoders.numbers import Scaler
+from tagwright.tagger.encoders.pretrained import EmbeddedText
 
 
 def join_features(
@@ -87,6 +89,13 @@ class Ensemble(Part, frozen=True):
     @cached_property
     def members(self) -> list[StoredMember]:
         return [member for view in self.views for member in view.members]
+
+    @property
+    def pretrained(self) -> EncoderDetails | None:
+        """The model that embeds the texts, if one does."""
+        models = {each.model for each in self.encoders if isinstance(each, EmbeddedText)}
+        require(len(models) <= 1, "the texts have different pretrained encoders")
+        return next(iter(models), None)
 
     @cached_property
     def row_work(self) -> int:

@@ -3,9 +3,12 @@
 import numpy as np
 from scipy.sparse import csr_array
 
+from tagwright.algorithms.matrices import Matrix
 from tagwright.algorithms.stored import Part, check_array, require
 from tagwright.datasets.dataset import Columns, Rows
 from tagwright.tagger.calibration import Calibrator
+from tagwright.tagger.descriptions import N_SIGNALS, Descriptions, whole_texts
+from tagwright.tagger.encoders.pretrained import embeddings_in
 from tagwright.tagger.ensemble import Ensemble
 from tagwright.tagger.familiarity import Familiarity, contrasts
 from tagwright.tagger.history import History
@@ -26,6 +29,8 @@ class Fitted(Part, frozen=True):
     familiarity: Familiarity | None = None
     precision: PrecisionCurve | None = None
     history: History | None = None
+    descriptions: Descriptions | None = None
+    """None if the labels' names and descriptions are no evidence."""
 
     def __post_init__(self) -> None:
         check_array("the label counts", self.label_counts, np.int32, None)
@@ -36,6 +41,8 @@ class Fitted(Part, frozen=True):
         require(self.ensemble.row_work <= _MOST_ROW_WORK, "one row would take too long")
         if self.calibrator:
             n_signals = sum(member.n_signals for member in self.ensemble.members)
+            if self.descriptions and self.descriptions.stacked:
+                n_signals += N_SIGNALS
             shape = (len(self.calibrator.weights), len(self.calibrator.priors))
             fits = shape == (n_signals, len(self.label_counts))
             require(fits, "the calibration does not fit the members")
@@ -43,6 +50,9 @@ class Fitted(Part, frozen=True):
             measures = self.calibrator and self.ensemble.views[0].prototypes
             fits = len(self.familiarity.rates) == len(self.label_counts)
             require(measures and fits, "the familiarity does not fit the rest")
+        if self.descriptions:
+            fits = len(self.descriptions.matcher.usual) == len(self.label_counts)
+            require(fits and self.columns.text, "the descriptions do not fit the rest")
         if self.history:
             self.history.check_labels(len(self.label_counts))
 
@@ -58,13 +68,25 @@ class Fitted(Part, frozen=True):
             return Scoring(Scores(gamma, threshold, None), scaled=scaled[0])
         if len(signals) > 1:
             values = np.concatenate([each.values for each in signals], axis=2)
+        if self.descriptions:
+            matches = self._matches(self.descriptions, rows, encoded[0].features)
+            if self.descriptions.stacked:
+                values = np.concatenate([values, matches], axis=2)
         probabilities = untempered = self.calibrator.probabilities(np.ascontiguousarray(values))
         familiarity = ceilings = None
         if self.familiarity:
             contrast = contrasts(scaled[0].distances, encoded[0].known)
             familiarity, ceilings, probabilities = self.familiarity.temper(contrast, untempered)
+        if self.descriptions:
+            # A text on a new label's subject is unfamiliar by nature, so no ceiling holds a guess.
+            probabilities = self.descriptions.with_guesses(probabilities, matches)
+            untempered = self.descriptions.with_guesses(untempered, matches)
         scores = Scores(gamma, threshold, probabilities)
         return Scoring(scores, familiarity, ceilings, untempered, scaled[0])
+
+    def _matches(self, descriptions: Descriptions, rows: Rows, X: Matrix) -> np.ndarray:
+        embeddings = embeddings_in(X, self.ensemble.views[0].scaler.width, self.ensemble.encoders)
+        return descriptions.matcher.signals(whole_texts(self.columns, rows), embeddings)
 
     def probe(self) -> Rows:
         """Made-up rows near the training data, which exercise every part of the model."""

@@ -16,6 +16,7 @@ from tagwright.algorithms.stored import require
 from tagwright.datasets import read_rows
 from tagwright.datasets.dataset import Columns, Rows
 from tagwright.errors import BundleError, InvalidInputError
+from tagwright.pretrained.loading import FindFiles, find_locally, resume
 from tagwright.schemas.base import describe_errors, plain
 from tagwright.schemas.info import ModelInfo
 from tagwright.schemas.prediction import ChoiceOptions, Predictions, PredictOptions, check_ids
@@ -30,12 +31,20 @@ from tagwright.tagger.scores import Scores, Scoring, join_blocks
 
 _SECONDS_A_UNIT_OF_WORK = 3e-10
 _SECONDS_A_STRING_COLUMN = 3e-4
+# For a sentence. A long text takes twenty times that, so this alone keeps it off an event loop.
+_SECONDS_AN_EMBEDDING = 1e-2
 
 
 class Tagger:
     """What `train` returns and `load` reads. It never changes, so threads can share it."""
 
-    def __init__(self, info: ModelInfo, fitted: Fitted, nbytes: int = 0) -> None:
+    def __init__(
+        self,
+        info: ModelInfo,
+        fitted: Fitted,
+        nbytes: int = 0,
+        find_encoder: FindFiles = find_locally,
+    ) -> None:
         labels = info.labels
         require(
             0 < len(set(labels)) == len(labels) == len(fitted.label_counts), "its labels differ"
@@ -45,7 +54,15 @@ class Tagger:
         self.info, self.fitted, self.columns = info, fitted, fitted.columns
         self.nbytes = nbytes
         """Roughly the memory that a loaded bundle takes."""
-        self.decider = Decider(labels, info.cuts, fitted.precision)
+        guessed = fitted.descriptions.guessed if fitted.descriptions else None
+        self.decider = Decider(labels, info.cuts, fitted.precision, guessed)
+        details = fitted.ensemble.pretrained
+        agree = details == info.encoder_details and (details is None) == (info.encoder is None)
+        require(agree, "its encoder is not the one that it names")
+        self.network = None
+        """The pretrained encoder, which stays loaded for as long as a tagger holds it."""
+        if info.encoder is not None and details is not None:
+            self.network = resume(info.encoder, details, find_encoder)
 
     def predict(
         self,
@@ -150,6 +167,7 @@ class Tagger:
         return (
             _SECONDS_A_UNIT_OF_WORK * self.fitted.ensemble.row_work
             + _SECONDS_A_STRING_COLUMN * (len(self.columns.categorical) + len(self.columns.text))
+            + (_SECONDS_AN_EMBEDDING * len(self.columns.text) if self.network else 0)
         )
 
     def warm(self) -> None:
@@ -206,15 +224,25 @@ def read_columns(path: Path) -> Columns:
     return read_bundle(path, _Inputs, None)[1].columns
 
 
-def load(path: str | os.PathLike[str], *, max_bytes: int | None = None) -> Tagger:
-    """Read a bundle, from `Tagger.save` or a server's export. `max_bytes` bounds its content."""
+def load(
+    path: str | os.PathLike[str],
+    *,
+    max_bytes: int | None = None,
+    find_encoder: FindFiles = find_locally,
+) -> Tagger:
+    """Read a bundle, from `Tagger.save` or a server's export. `max_bytes` bounds its content.
+
+    A pretrained encoder that it names is looked for in the table that the environment gives.
+    """
     text, fitted, size = read_bundle(Path(path), Fitted, max_bytes)
     try:
         # Lookup tables and centred prototypes, made on first use, about double the arrays.
-        tagger = Tagger(ModelInfo.model_validate_json(text), fitted, 2 * size)
+        tagger = Tagger(ModelInfo.model_validate_json(text), fitted, 2 * size, find_encoder)
         with np.errstate(all="ignore"):
             scores = tagger.score(fitted.probe())
         require(np.isfinite(_flat(scores)).all(), "its scores are not finite")
+    except InvalidInputError:
+        raise  # About its encoder, and no fault of the bundle's.
     except ValidationError as error:
         raise BundleError(
             f"The bundle's info is wrong: {describe_errors(error.errors())}"

@@ -14,8 +14,8 @@ from tagwright.training.plan import effort_of
 from tagwright.training.report import list_names
 from tagwright.training.targets import Targets
 from tagwright.training.validation import Findings
+from tagwright.training.wording import FEWEST_TO_LEARN
 
-_FEWEST_TO_LEARN = 5
 _FEW_COPIES = 0.05
 _TOO_FEW = (
     f"There are too few rows to hold any out: that takes {FEWEST_TO_CALIBRATE}, and a label that "
@@ -58,13 +58,16 @@ def describe(
         columns=_columns(fitted),
         ignore_labels=spec.ignore_labels,
         label_map=spec.label_map,
+        label_descriptions=spec.label_descriptions,
+        encoder=spec.encoder,
+        encoder_details=fitted.ensemble.pretrained,
         ignored_columns=list(dataset.columns.ignored),
         report=report,
         warnings=[
             *dataset.summary.warnings,
             *_untried(spec, trial),
             *leak_warnings(dataset),
-            *_label_warnings(dataset, trial.targets, report is not None),
+            *_label_warnings(dataset, trial.targets, fitted),
             *trial.split.warnings,
             *(report.warnings if report else [_TOO_FEW]),
         ],
@@ -102,13 +105,18 @@ def _untried(spec: TrainSpec, trial: Trial) -> list[str]:
     ]
 
 
-def _label_warnings(dataset: Dataset, targets: Targets, has_report: bool) -> list[str]:
+def _label_warnings(dataset: Dataset, targets: Targets, fitted: Fitted) -> list[str]:
     counts = targets.counts
-    rare = targets.varies & (counts < _FEWEST_TO_LEARN) & has_report
+    rare = targets.varies & (counts < FEWEST_TO_LEARN) & (fitted.calibrator is not None)
+    guessed = np.zeros(len(counts), bool)
+    if fitted.descriptions:
+        guessed[fitted.descriptions.guessed] = True
     findings = {
-        "No row has these labels, so nothing is learnt of them": counts == 0,
+        "No row has these labels, so nothing is learnt of them": (counts == 0) & ~guessed,
+        "No row has these labels, so they are given by their names and descriptions alone, and "
+        "the report does not cover that": (counts == 0) & guessed,
         "Every row has these labels, so nothing is learnt of them": (counts > 0) & ~targets.varies,
-        f"These labels are too rare to learn, with fewer than {_FEWEST_TO_LEARN} rows each. Add "
+        f"These labels are too rare to learn, with fewer than {FEWEST_TO_LEARN} rows each. Add "
         "rows, merge them with label_map or drop them with min_label_count": rare,
         "These labels were judged on few rows and hardly ever refused, so they count as absent "
         "wherever they are unknown": Targets.of(dataset).one_sided(),

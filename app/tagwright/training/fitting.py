@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Self, cast
+from typing import TYPE_CHECKING, Self, cast
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -12,15 +12,19 @@ from tagwright.algorithms.distances import anchors_of
 from tagwright.algorithms.matrices import Matrix, as_csr
 from tagwright.algorithms.member import Learner, Member, Setting, TrainingSet
 from tagwright.algorithms.members import StoredMember
-from tagwright.algorithms.parallel import Work
+from tagwright.algorithms.parallel import SERIAL, Work
 from tagwright.algorithms.sampling import sample_rows
 from tagwright.algorithms.stored import Sparse
 from tagwright.datasets.dataset import Dataset
 from tagwright.tagger.encoders import MATERIALS, Encoded, Encoder, Material, StoredEncoder
 from tagwright.tagger.encoders.numbers import Scaler
+from tagwright.tagger.encoders.pretrained import Embeddings
 from tagwright.tagger.ensemble import Ensemble, Prototypes, View, join_features
 from tagwright.training.plan import ViewPlan
 from tagwright.training.targets import Targets
+
+if TYPE_CHECKING:
+    from tagwright.pretrained.network import Network
 
 _ANCHORS_FOR_FAMILIARITY = 2000
 
@@ -38,9 +42,19 @@ class Ingredients:
     plans: list[ViewPlan]
 
     @classmethod
-    def of(cls, dataset: Dataset, plans: list[ViewPlan]) -> Self:
+    def of(
+        cls,
+        dataset: Dataset,
+        plans: list[ViewPlan],
+        network: "Network | None" = None,
+        work: Work = SERIAL,
+    ) -> Self:
         columns, rows = dataset.columns, dataset.rows
-        materials = [each for kind in MATERIALS for each in kind.gather(columns, rows)]
+        materials: list[Material] = [
+            each for kind in MATERIALS for each in kind.gather(columns, rows)
+        ]
+        if network is not None:
+            materials = Embeddings.join_to(materials, rows, network, work)
         targets = Targets.of(dataset)
         return cls(rows.numbers, materials, targets.assuming_absent(targets.one_sided()), plans)
 

@@ -21,6 +21,8 @@ _MIB = 2**20
 # The interpreter with its libraries and compiled kernels.
 _BASE_BYTES = 300 * _MIB
 _BYTES_A_CHARACTER = 150
+# Of 384 dimensions, with the copies that a fold makes.
+_BYTES_AN_EMBEDDING = 30_000
 
 
 def check_trainable(dataset: Dataset, spec: TrainSpec, *, memory_limit: int | None = None) -> None:
@@ -32,6 +34,12 @@ def check_trainable(dataset: Dataset, spec: TrainSpec, *, memory_limit: int | No
         raise InvalidInputError("No row has a label, so there is nothing to learn.")
     if not dataset.columns.n_features:
         raise InvalidInputError("There is no feature column to learn from.")
+    for option in ("encoder", "label_descriptions"):
+        if getattr(spec, option) and not dataset.columns.text:
+            raise InvalidInputError(
+                f"`{option}` is for texts, and no column was read as text. Name one in "
+                f"`text_columns`, or leave out `{option}`."
+            )
     numbers, views = dataset.rows.numbers, plan_views(dataset, spec)
     if spec.scaling == "tfidf" and has_negatives(numbers):
         raise InvalidInputError(
@@ -69,5 +77,7 @@ def _memory_needs(dataset: Dataset, spec: TrainSpec, members: list[str]) -> dict
         for advice, size in MEMBERS[name].memory_needs(own_params(spec), extent).items():
             needs[advice] = max(needs[advice], size)
     needs["Train on fewer rows"] += 6.0 * stored + _BYTES_A_CHARACTER * characters
+    if spec.encoder is not None:
+        needs["Train with no encoder"] = n_rows * len(dataset.columns.text) * _BYTES_AN_EMBEDDING
     needs["Train on fewer labels"] += 4.0 * n_rows * n_labels + 100 * min(n_rows * n_labels, 5e6)
     return needs

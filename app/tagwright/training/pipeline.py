@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import numpy as np
@@ -14,6 +14,7 @@ from tagwright.algorithms.members import MEMBERS
 from tagwright.algorithms.parallel import Work, one_blas_thread
 from tagwright.datasets import read_inline
 from tagwright.datasets.dataset import Dataset
+from tagwright.pretrained.loading import DOWNLOADING, start_locally
 from tagwright.schemas.base import plain
 from tagwright.schemas.spec import TrainSpec
 from tagwright.tagger.encoders.numbers import SPARSE_BELOW
@@ -29,6 +30,10 @@ from tagwright.training.plan import effort_of, own_params, plan_views, relabelle
 from tagwright.training.recollection import recollect
 from tagwright.training.splits import split_rows
 from tagwright.training.validation import Findings, validate
+from tagwright.training.wording import Wording
+
+if TYPE_CHECKING:
+    from tagwright.pretrained.network import Network
 
 OnProgress = Callable[[str, float], None]
 
@@ -78,14 +83,22 @@ def fit_tagger(
     *,
     n_jobs: int | None = -1,
     progress: OnProgress | None = None,
+    network: "Network | None" = None,
 ) -> Tagger:
+    """`network` is the encoder that `spec` names. Left out, it comes from the local table."""
     started, work = time.monotonic(), Work(n_jobs, progress, "preparing")
     work.report(0)
     check_trainable(dataset, spec)
     dataset = relabelled(dataset, spec)
     keys = row_keys(dataset.rows)
-    ingredients = Ingredients.of(dataset, plan_views(dataset, spec))
+    if spec.encoder is not None and network is None:
+        network = start_locally(spec.encoder, work.part(0, 0.1, DOWNLOADING).report)
+    embedding = work.part(0.1, 0.5, "embedding")
+    ingredients = Ingredients.of(dataset, plan_views(dataset, spec), network, embedding)
+    if network is not None:
+        work = work.part(0.5, 1)
     prepared = ingredients.prepare(np.arange(len(keys)))
+    wording = Wording.of(dataset, spec, prepared, network)
     trial = Trial(
         ingredients, split_rows(dataset, keys, spec), _learners(prepared, spec), spec.seed
     )
@@ -93,7 +106,7 @@ def fit_tagger(
     share = 0.8 if n_fits > 1 else 0.55
     if trial.can_calibrate:
         width = prepared.views[0].encoded.features.shape[1]
-        found = validate(trial, spec, dataset.label_names, width, work.part(0.02, share))
+        found = validate(trial, spec, dataset.label_names, width, wording, work.part(0.02, share))
     else:
         first, learner = next(iter(trial.learners.items()))
         found = Findings({first: learner.settings[0]})
@@ -108,6 +121,7 @@ def fit_tagger(
         found.familiarity,
         found.precision,
         recollect(dataset, keys, found.answered, ensemble, spec.snippets),
+        found.descriptions,
     )
     seconds = time.monotonic() - started
     return Tagger(describe(dataset, keys, spec, trial, fitted, found, seconds), fitted)

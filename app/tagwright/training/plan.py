@@ -7,8 +7,9 @@ from scipy.sparse import csr_array
 
 from tagwright.algorithms.matrices import Matrix, density, take_columns, used_columns
 from tagwright.algorithms.members import MEMBERS
-from tagwright.datasets import relabel
+from tagwright.datasets import label_key, relabel
 from tagwright.datasets.dataset import Dataset
+from tagwright.datasets.labels import check_label_names
 from tagwright.schemas.params import AutoParams
 from tagwright.schemas.spec import TrainSpec
 from tagwright.tagger.encoders.numbers import (
@@ -18,6 +19,7 @@ from tagwright.tagger.encoders.numbers import (
     is_sparse,
     row_lengths,
 )
+from tagwright.training.targets import renamer
 
 _FEWEST_COUNT_COLUMNS = 20
 # A few one-hot columns have length 1 too.
@@ -37,7 +39,28 @@ def effort_of(spec: TrainSpec) -> str:
 
 
 def relabelled(dataset: Dataset, spec: TrainSpec) -> Dataset:
-    return relabel(dataset, spec.min_label_count, spec.ignore_labels, spec.label_map)
+    """With the labels that `spec` asks for, those that it only describes among them."""
+    changed = relabel(dataset, spec.min_label_count, spec.ignore_labels, spec.label_map)
+    if not spec.label_descriptions:
+        return changed
+    # A label that was dropped for being rare stays dropped.
+    taken = set(map(label_key, map(renamer(spec.label_map), dataset.label_names)))
+    described = {label_key(name): name for name in described_labels(spec)}
+    new = [name for key, name in described.items() if key not in taken]
+    check_label_names(new)
+    names = changed.label_names
+    return changed.with_labels(changed.as_labels().moved(np.arange(len(names)), names + new))
+
+
+def described_labels(spec: TrainSpec) -> dict[str, str]:
+    """`label_descriptions` under the labels' final names. Merged labels join theirs."""
+    renamed, ignored = renamer(spec.label_map), set(map(label_key, spec.ignore_labels))
+    described: dict[str, str] = {}
+    for old, phrase in spec.label_descriptions.items():
+        name = renamed(old).strip()
+        if not {label_key(old), label_key(name)} & ignored:
+            described[name] = f"{described.get(name, '')} {phrase}".strip()
+    return described
 
 
 def own_params(spec: TrainSpec) -> dict[str, object]:

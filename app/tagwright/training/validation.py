@@ -11,6 +11,7 @@ from tagwright.schemas.report import Report
 from tagwright.schemas.spec import TrainSpec
 from tagwright.tagger.calibration import Calibrator
 from tagwright.tagger.decision import Decider
+from tagwright.tagger.descriptions import Descriptions
 from tagwright.tagger.familiarity import Familiarity
 from tagwright.tagger.precision import PrecisionCurve
 from tagwright.tagger.scores import Scores, Scoring
@@ -20,6 +21,7 @@ from tagwright.training.metrics import Answers
 from tagwright.training.recollection import Answered
 from tagwright.training.report import add_shares, build_report, precision_levels
 from tagwright.training.tuning import Choices, merit, tune
+from tagwright.training.wording import DESCRIPTIONS, Wording
 
 
 @dataclass(frozen=True)
@@ -36,10 +38,16 @@ class Findings:
     """What the first member made of the held-out rows."""
     answered: list[Answered] = field(default_factory=list)
     report: Report | None = None
+    descriptions: Descriptions | None = None
 
 
 def validate(
-    trial: Trial, spec: TrainSpec, labels: list[str], n_features: int, work: Work
+    trial: Trial,
+    spec: TrainSpec,
+    labels: list[str],
+    n_features: int,
+    wording: Wording | None,
+    work: Work,
 ) -> Findings:
     """`n_features` is the width of the first view, where familiarity is measured."""
     auditing = work.part(0.3, 1, "auditing")
@@ -49,9 +57,12 @@ def validate(
     if any(learner.searches for learner in trial.learners.values()):
         work = work.part(0.4, 1)
     held = trial.run(menu, work.part(0, 0.9, "validating"))
+    if wording is not None and wording.is_telling:
+        held.signals[DESCRIPTIONS] = [wording.signals(held.rows)]
     tuned = tune(held, trial.targets, spec.optimize, spec.seed, work.part(0.9, 1, "calibrating"))
     choices, rates = tuned.choices, trial.targets.rates
-    settings = {name: menu[name][choices.settings[name]] for name in choices.kept}
+    settings = {name: menu[name][choices.settings[name]] for name in choices.kept if name in menu}
+    stacked = wording if DESCRIPTIONS in choices.kept else None
     cuts = dict(zip(labels, choices.cuts.tolist(), strict=True))
 
     familiarity = Familiarity.of(held.contrasts, n_features, rates)
@@ -67,16 +78,25 @@ def validate(
     report.precision_levels = precision_levels(Decider(labels, cuts, curve), scoring, answers)
     report.split = trial.split.kind
     if spec.algorithm == "auto":
-        report.members = tuned.members
+        report.members = [member for member in tuned.members if member.name in menu]
 
     first = choices.kept[0]
     best = choices.settings[first]
     signals, ballots = held.signals[first][best], held.ballots[first][best]
     scored = Scored(signals, held.truth, chosen, held.targets.known(), held.rows, ballots)
     answered = [Answered.of(held.rows, probabilities, chosen, held.truth, held.usable)]
-    answered += _audit(trial, settings, choices, familiarity, auditing)
+    answered += _audit(trial, settings, choices, familiarity, stacked, auditing)
+    descriptions = None if wording is None else wording.descriptions(stacked is not None)
     return Findings(
-        settings, choices.calibrator, cuts, familiarity, curve, scored, answered, report
+        settings,
+        choices.calibrator,
+        cuts,
+        familiarity,
+        curve,
+        scored,
+        answered,
+        report,
+        descriptions,
     )
 
 
@@ -104,6 +124,7 @@ def _audit(
     settings: dict[str, Setting],
     choices: Choices,
     familiarity: Familiarity,
+    stacked: Wording | None,
     work: Work,
 ) -> list[Answered]:
     """Held-out answers for the rows that no trial left out, a fold at a time."""
@@ -111,7 +132,10 @@ def _audit(
     answered = []
     for done, fold in enumerate(folds):
         held = trial.run(menu, work.part(done / len(folds), (done + 1) / len(folds)), [fold])
-        signals = np.concatenate([held.signals[name][0] for name in menu], 2, dtype=np.float64)
+        parts = [held.signals[name][0] for name in menu]
+        if stacked is not None:
+            parts.append(stacked.signals(held.rows))
+        signals = np.concatenate(parts, 2, dtype=np.float64)
         *_, probabilities = familiarity.temper(
             held.contrasts, choices.calibrator.probabilities(signals)
         )

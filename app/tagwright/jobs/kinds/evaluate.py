@@ -6,6 +6,7 @@ import numpy as np
 
 from tagwright.datasets import Columns, Dataset, align, join, load_dataset
 from tagwright.errors import ConflictError
+from tagwright.jobs.encoding import StoredTagger
 from tagwright.jobs.resources import job_cores
 from tagwright.jobs.submit import Data, submit
 from tagwright.jobs.tasks import Run
@@ -87,18 +88,15 @@ class Evaluate:
         spec = lease.spec or {}
         self.options = ChoiceOptions.parse(spec.get("options", {}))
         self.against = spec.get("against")
-        self.bundles = []
-        for version in filter(None, (lease.version, self.against)):
-            _, bundle_id = store.models.bundle_id(lease.model, version)
-            self.bundles.append(files.enter_context(store.bundles.file(bundle_id)))
+        versions = filter(None, (lease.version, self.against))
+        self.taggers = [StoredTagger(store, lease.model, version, files) for version in versions]
         self.parts = [files.enter_context(store.datasets.file(each)) for each in lease.file_ids]
 
     def perform(self, run: Run) -> tuple[Report, Comparison | None]:
-        from tagwright.tagger import load
         from tagwright.training import compare, evaluate
 
         dataset = join(list(map(load_dataset, self.parts)), "negative")
-        tagger, *others = map(load, self.bundles)
+        tagger, *others = (stored.load(run) for stored in self.taggers)
         cores, options = job_cores(run.settings), self.options
         report = evaluate(tagger, dataset, options, n_jobs=cores, progress=run.progress)
         if self.against is None:

@@ -51,7 +51,7 @@ def submit_retraining(
             if feedback.n_rows:
                 corrections = as_dataset(feedback, dataset.columns, info.labels)
                 dataset = join([dataset], plan.absent_labels, [corrections])
-        check_in_advance(dataset, plan.spec(), settings)
+        check_in_advance(store, dataset, plan.spec(), settings)
         return replace(new_training(KIND, model, plan, dataset), spec=changes, in_turn=True)
 
     if keep_as and not _plan(store.models.version(model, PRODUCTION), changes).keep_data:
@@ -76,6 +76,7 @@ class Retrain(Train):
             retrained_from=info.version,
         )
         self.warnings = _warnings(info)
+        self.earlier_bundle = lineage.bundle_id
         if lease.promote:
             self.incumbent = Incumbent(store, lease.model, lineage, files)
 

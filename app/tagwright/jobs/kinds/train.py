@@ -7,8 +7,9 @@ from pathlib import Path
 from tagwright.datasets import Dataset, join, load_dataset, save_dataset
 from tagwright.datasets.labels import check_label_count
 from tagwright.errors import NotFoundError
+from tagwright.jobs.encoding import Encoding
 from tagwright.jobs.incumbent import Incumbent, not_compared
-from tagwright.jobs.resources import job_cores, job_memory
+from tagwright.jobs.resources import job_memory
 from tagwright.jobs.submit import Data, submit
 from tagwright.jobs.tasks import Run
 from tagwright.schemas.base import PRODUCTION
@@ -43,7 +44,7 @@ def submit_training(
 
     def check(parts: list[Dataset]) -> NewJob:
         dataset = join(parts, absent_labels)
-        check_in_advance(dataset, spec, settings)
+        check_in_advance(store, dataset, spec, settings)
         return new_training("train", model, plan, dataset)
 
     return submit(
@@ -51,9 +52,11 @@ def submit_training(
     )
 
 
-def check_in_advance(dataset: Dataset, spec: TrainSpec, settings: Settings) -> None:
+def check_in_advance(store: Store, dataset: Dataset, spec: TrainSpec, settings: Settings) -> None:
     from tagwright.training import check_trainable
 
+    if spec.encoder is not None:
+        store.encoders.table.find(spec.encoder)
     check_label_count(len(dataset.label_names), settings.max_labels)
     # With workers elsewhere, this machine's memory says nothing. Each checks for itself.
     known = settings.embedded_worker or settings.job_memory_bytes
@@ -73,7 +76,11 @@ class Train:
         self.folder = files.enter_context(store.scratch())
         self.file_ids = lease.file_ids
         self.incumbent: Incumbent | None = None
+        self.earlier_bundle: str | None = None
         self.prepare(store, lease, files)
+        self.encoding: Encoding | None = None
+        if self.plan.encoder is not None:
+            self.encoding = Encoding(store, self.plan.encoder, self.earlier_bundle, files)
         self.parts = [files.enter_context(store.datasets.file(each)) for each in self.file_ids]
 
     def prepare(self, store: Store, lease: Lease, files: ExitStack) -> None:
@@ -95,17 +102,22 @@ class Train:
 
         dataset, spec, bundle = self.read(), self.plan.spec(), self.folder / "bundle.zip"
         check_trainable(dataset, spec, memory_limit=job_memory(run.settings))
+        network = self.encoding.start(run) if self.encoding else None
         with run.cluster_or_cores() as n_jobs:
-            tagger = fit_tagger(dataset, spec, n_jobs=n_jobs, progress=run.progress)
+            tagger = fit_tagger(
+                dataset, spec, n_jobs=n_jobs, progress=run.progress, network=network
+            )
         run.progress("saving", 1)
         tagger.save(bundle)
+        if self.encoding and network and self.plan.keep_data:
+            self.encoding.keep_embeddings(network, dataset)
         trained = Trained(tagger.info, bundle.stat().st_size, self.plan.settings(), self.data)
         if self.incumbent is None:
             reason = f"Promoted. There was no `{PRODUCTION}` to compare it with."
             gate = Gate(not_compared(tagger.info, None, reason), passed=True)
         else:
             run.progress("comparing", 1)
-            gate = self.incumbent.judge(tagger, dataset, job_cores(run.settings))
+            gate = self.incumbent.judge(tagger, dataset, run)
             trained.warning_if_promoted = self.incumbent.warning(tagger.info, gate.comparison)
         if self.plan.promote == IF_BETTER:
             trained.gate, trained.warning_if_promoted = gate, None
@@ -113,6 +125,8 @@ class Train:
 
     def publish(self, store: Store, lease: Lease, result: Trained) -> bool:
         bundle = self.folder / "bundle.zip"
+        if self.encoding and (details := result.info.encoder_details):
+            self.encoding.publish(store, details.checksum, lease.id)
         if bundle.exists():  # Otherwise an earlier try has stored it.
             store.leases.write_bundle(lease, bundle)
             bundle.unlink(missing_ok=True)

@@ -1,12 +1,11 @@
 """The small interface of every encoder, and of what it is fitted from."""
 
 from collections.abc import Sequence
-from typing import ClassVar, NamedTuple, Protocol, Self
+from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
 from tagwright.algorithms.matrices import Matrix
-from tagwright.datasets.dataset import Columns, Rows
 
 
 class Encoded(NamedTuple):
@@ -65,10 +64,6 @@ class Encoder(Protocol):
 
 class Material(Protocol):
     """All that can be worked out from a column before the rows are cut into folds."""
-
-    @classmethod
-    def gather(cls, columns: Columns, rows: Rows) -> list[Self]:
-        """One for each column of this kind."""
 
     def fit(self, positions: np.ndarray) -> tuple[Encoder, Encoded]:
         """An encoder that has learnt from these rows alone, and all the rows encoded by it."""

@@ -43,7 +43,7 @@ def _fold(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
 
 
-def _tokens(text: str | None) -> list[str]:
+def words_of(text: str | None) -> list[str]:
     return _token_pattern().findall(_fold(text or ""))
 
 
@@ -129,7 +129,7 @@ class TextEncoder(Part, frozen=True, tag="text"):
     def encode(self, texts: Sequence[str | None]) -> Encoded:
         runs_of = cache(self._runs_of)
         terms, counts = [], []
-        for tokens in map(_tokens, texts):
+        for tokens in map(words_of, texts):
             found = np.concatenate([self.words.find(_with_pairs(tokens)), *map(runs_of, tokens)])
             own_terms, own_counts = np.unique(found, return_counts=True)
             terms.append(own_terms)
@@ -213,7 +213,7 @@ class TermCounts:
 
     @classmethod
     def of(cls, column: str, texts: Sequence[str | None]) -> Self:
-        tokens = [_tokens(text) for text in texts]
+        tokens = [words_of(text) for text in texts]
         words, word_counts = _count(map(_with_pairs, tokens))
         distinct, occurrences = _count(tokens)
         runs, runs_of_words = _count(map(_runs, distinct))

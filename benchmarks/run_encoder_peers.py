@@ -1,0 +1,54 @@
+"""Runs one peer of `benchmarks.encoders` in its own environment.
+
+Its arguments are a task and a JSON file, which holds the question and is replaced by the answer.
+"""
+
+import json
+import sys
+import time
+from pathlib import Path
+
+
+def vectors(model: str, texts: list[str]) -> dict:
+    from sentence_transformers import SentenceTransformer
+
+    encoder = SentenceTransformer(model, device="cpu")
+    found = encoder.encode(texts, normalize_embeddings=True)
+    return {"vectors": found.tolist(), "window": encoder.max_seq_length}
+
+
+def fastembed(model: str, texts: list[str], threads: int) -> dict:
+    """Its best time over a few sizes of batch."""
+    from fastembed import TextEmbedding
+    from fastembed.common.model_description import ModelSource, PoolingType
+
+    TextEmbedding.add_custom_model(model, PoolingType.MEAN, True, ModelSource(hf=model), dim=384)
+    encoder, seconds = TextEmbedding(model, cache_dir="cache", threads=threads), []
+    # The export's tokenizer pads every text to 128 tokens, which would be unfair to it.
+    encoder.model.tokenizer.enable_padding()
+    for size in (1, 8, 256):
+        started = time.perf_counter()
+        list(encoder.embed(texts, batch_size=size))
+        seconds.append(time.perf_counter() - started)
+    return {"seconds": min(seconds)}
+
+
+def setfit(
+    model: str, texts: list[str], labels: list[list[int]], test: list[str], iterations: int
+) -> dict:
+    from datasets import Dataset
+    from setfit import SetFitModel, Trainer, TrainingArguments
+
+    classifier = SetFitModel.from_pretrained(model, multi_target_strategy="one-vs-rest")
+    arguments = TrainingArguments(num_iterations=iterations, save_strategy="no", report_to="none")
+    rows = Dataset.from_dict({"text": texts, "label": labels})
+    started = time.perf_counter()
+    Trainer(model=classifier, args=arguments, train_dataset=rows).train()
+    seconds = time.perf_counter() - started
+    return {"seconds": seconds, "probabilities": classifier.predict_proba(test).tolist()}
+
+
+if __name__ == "__main__":
+    task, exchange = sys.argv[1], Path(sys.argv[2])
+    run = {"vectors": vectors, "fastembed": fastembed, "setfit": setfit}[task]
+    exchange.write_text(json.dumps(run(**json.loads(exchange.read_text()))))

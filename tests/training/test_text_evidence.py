@@ -1,0 +1,135 @@
+"""Embeddings, and the labels' names and descriptions, with no server."""
+
+import gc
+
+import numpy as np
+import pytest
+
+import tagwright
+from tagwright.errors import BundleError, InvalidInputError
+from tagwright.pretrained.network import Network
+from tests.support.tickets import tickets
+from tests.support.tiny_bert import write_model
+
+TEXTS, LABELS = [row["text"] for row in tickets()], [row["tags"] for row in tickets()]
+PROBES = ["the parcel never arrived", "password reset fails", "a topic of its own", "", "L 1"]
+
+
+@pytest.fixture(autouse=True)
+def table(tmp_path, monkeypatch):
+    monkeypatch.setenv("TAGWRIGHT_ENCODERS", f"tiny={write_model(tmp_path / 'tiny', seed=4)}")
+
+
+def train(texts=TEXTS, labels=LABELS, **spec):
+    return tagwright.train(texts=texts, labels=labels, n_jobs=1, **spec)
+
+
+def answers(tagger, texts, **options):
+    return tagger.predict(texts=texts, **options).predictions
+
+
+def probabilities(tagger, texts):
+    labels = tagger.info.labels
+    return np.array([[row.probabilities[u] for u in labels] for row in answers(tagger, texts)])
+
+
+@pytest.mark.parametrize("algorithm", ["bilas", "tmlc", "auto"])
+def test_every_algorithm_takes_embeddings_and_answers_a_row_by_itself(algorithm, tmp_path):
+    params = {"effort": "low"} if algorithm == "auto" else {}
+    tagger = train(encoder="tiny", algorithm=algorithm, params=params)
+    assert [row.labels for row in answers(tagger, PROBES[:2])] == [["shipping"], ["login"]]
+    tagger.save(tmp_path / "bundle.zip")
+    loaded = tagwright.load(tmp_path / "bundle.zip")
+    assert loaded.network is tagger.network
+    alone = np.vstack([probabilities(loaded, [text]) for text in PROBES])
+    np.testing.assert_allclose(alone, probabilities(tagger, PROBES), atol=1e-9)
+    (explained,) = answers(loaded, ["Hello, wrong invoice"], explain=True)
+    assert explained.explanation["billing"].words[0].text in ("wrong", "invoice")
+
+
+def test_each_text_is_embedded_once_for_all_folds_beside_other_columns(monkeypatch):
+    seen, embed = [], Network._embed_one
+    monkeypatch.setattr(Network, "_embed_one", lambda *call: seen.append(call[1]) or embed(*call))
+    records = [{key: row[key] for key in ("text", "plan", "seats")} for row in tickets()]
+    tagger = tagwright.train(records=records, labels=LABELS, encoder="tiny", audit=True)
+    assert sorted(text for text in seen if text in TEXTS) == sorted(set(TEXTS))
+    assert set(tagger.predict(records=records[:1]).predictions[0].labels) == set(LABELS[0])
+
+
+def test_a_bundle_is_refused_where_its_encoders_name_stands_for_other_files(tmp_path, monkeypatch):
+    folder = write_model(tmp_path / "own", seed=5)
+    monkeypatch.setenv("TAGWRIGHT_ENCODERS", f"tiny={folder}")
+    train(encoder="tiny").save(tmp_path / "bundle.zip")
+    assert tagwright.load(tmp_path / "bundle.zip").info.encoder == "tiny"
+    (folder / "modules.json").write_text("[]")
+    gc.collect()
+    with pytest.raises(BundleError, match="needs the encoder 'tiny'"):
+        tagwright.load(tmp_path / "bundle.zip")
+
+
+@pytest.mark.parametrize("spec", [{"encoder": "tiny"}, {"label_descriptions": {"a": "first"}}])
+def test_both_need_a_text(spec):
+    with pytest.raises(InvalidInputError, match="no column was read as text"):
+        tagwright.train(features=[[0.0], [1.0]], labels=[["a"], ["b"]], **spec)
+
+
+@pytest.mark.parametrize("encoder", [None, "tiny"])
+def test_a_label_with_no_row_is_given_by_its_description(encoder, tmp_path):
+    described = {"privacy": "asks to erase personal data"}
+    train(encoder=encoder, label_descriptions=described).save(tmp_path / "bundle.zip")
+    tagger = tagwright.load(tmp_path / "bundle.zip")
+    texts = ["Please erase my personal data", "delivery is late, and what of my privacy?"]
+    assert all("privacy" in row.labels for row in answers(tagger, texts))
+    assert not any("privacy" in row.labels for row in answers(tagger, TEXTS))
+    assert any("descriptions alone" in warning for warning in tagger.info.warnings)
+    (checked,) = answers(tagger, texts[1:], precision=0.5, min_familiarity=0)
+    assert "privacy" in checked.review
+
+
+def test_a_label_with_two_rows_is_given_by_its_name():
+    texts = [*TEXTS, "Is the warranty still valid?", "I lost the warranty card"]
+    question = ["Hello, wrong invoice for my extended warranty since 3 days ago"]
+    for name, expected in (("warranty", True), ("L4", False)):
+        tagger = train(texts, [*LABELS, [name], [name]])
+        assert (name in answers(tagger, question)[0].labels) == expected
+
+
+def test_a_guess_is_explained_by_the_words_that_match():
+    tagger = train(label_descriptions={"privacy": "erase personal data"})
+    text = " ".join([*TEXTS[:3], "so erase it", *TEXTS[3:6]])
+    (row,) = answers(tagger, [text], explain=True, explain_labels=["privacy"])
+    assert row.explanation["privacy"].words[0].text == "erase"
+
+
+def test_names_that_tell_join_the_calibration_and_help():
+    chance = np.random.default_rng(0)
+    names = ["".join(chance.choice(list("abcdefghijklmnop"), 7)) for _ in range(40)]
+    labels = [list(chance.choice(names, 3, replace=False)) for _ in range(80)]
+    texts = [f"some words about {' and '.join(row)}" for row in labels]
+    numbered = [[f"L{names.index(name)}" for name in row] for row in labels]
+    named, plain = train(texts, labels, audit=True), train(texts, numbered)
+    assert named.fitted.descriptions.stacked
+    assert named.info.report.metrics.micro_f1 > plain.info.report.metrics.micro_f1
+
+
+@pytest.mark.parametrize("encoder", [None, "tiny"])
+@pytest.mark.parametrize("start", ["", "L", "topic_"])
+def test_names_that_say_nothing_leave_the_model_without_them(start, encoder):
+    names = [f"{start}{number}" for number in range(5)]
+    renamed = dict(zip(("billing", "login", "shipping"), names, strict=False))
+    labels = [[renamed[label] for label in row] for row in LABELS]
+    labels[0].append(names[3])
+    assert train(labels=labels, label_names=names, encoder=encoder).fitted.descriptions is None
+
+
+def test_descriptions_follow_the_changes_to_labels():
+    tagger = train(
+        labels=[[*LABELS[0], "rare"], *LABELS[1:]],
+        min_label_count=2,
+        ignore_labels=["login"],
+        label_map={"shipping": "post"},
+        label_descriptions=dict.fromkeys(["rare", "login", "shipping", "BILLING", "new"], "words"),
+    )
+    assert tagger.info.labels == ["billing", "post", "new"]
+    with pytest.raises(InvalidInputError, match="empty name"):
+        train(label_descriptions={" ": "words"})
