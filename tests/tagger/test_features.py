@@ -129,3 +129,11 @@ def test_a_fold_encodes_its_held_out_rows_as_a_fit_that_never_saw_them(n_fitted)
         np.testing.assert_allclose(encoded.features.toarray(), blind.features.toarray())
         np.testing.assert_allclose(encoded.known, blind.known)
         assert encoded.known[n_fitted:].min() < 1
+
+
+@pytest.mark.parametrize("n_words", [4095, 4096, 8192, 9000])
+def test_a_long_text_is_encoded_as_it_is_in_training(n_words):
+    words = np.random.default_rng(0).choice(["refund", "my", "parcel", "is", "late"], n_words)
+    texts = [" ".join(words), "my parcel"]
+    encoder, encoded = fit_text(texts)
+    np.testing.assert_allclose(encoder.encode(texts).features.toarray(), encoded.features.toarray())

@@ -126,3 +126,10 @@ def test_calibration_matches_its_formula():
     odds = signals @ weights[:, 0] + gaps @ weights[:, 1] + priors * (signals @ weights[:, 2])
     probabilities = Calibrator(weights, priors, slopes, offsets).probabilities(signals)
     np.testing.assert_allclose(probabilities, expit(slopes * odds + offsets))
+
+
+def test_a_records_id_is_echoed_unless_ids_are_given():
+    records, tags = mixed_records(30)
+    tagger, asked = train(records=records, labels=tags), [records[0] | {"id": "T-1"}, records[1]]
+    assert [row.id for row in tagger.predict(records=asked).predictions] == ["T-1", None]
+    assert [row.id for row in tagger.predict(records=asked, ids=[7, 8]).predictions] == [7, 8]

@@ -115,7 +115,8 @@ def train(
 
     if not files and not datasets:
         raise BadParameter("Give a file to train on, or an upload's id as --dataset.")
-    request = training.keywords() | {"model": model}
+    request = training.keywords()
+    request["model"] = model
     # Checked here, so that a slip is reported before a long upload rather than after it.
     TrainOptions.parse(request)
     queue = partial(service.client.train, wait=False, **request)

@@ -23,8 +23,8 @@ MAX_TOKENS = 1024
 _MAX_CHARACTERS = 16 * MAX_TOKENS
 
 _POOLS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-    "mean": partial(np.mean, axis=0),
-    "max": partial(np.max, axis=0),
+    "mean": lambda x: x.mean(axis=0),
+    "max": lambda x: x.max(axis=0),
     "cls": lambda x: x[0],
 }
 

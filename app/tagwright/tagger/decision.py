@@ -8,6 +8,7 @@ import numpy as np
 from tagwright.datasets import label_key
 from tagwright.errors import InvalidInputError
 from tagwright.schemas.base import suggest
+from tagwright.schemas.info import ModelInfo
 from tagwright.schemas.prediction import MIN_FAMILIARITY, ChoiceOptions, Decision
 from tagwright.tagger.familiarity import UNSURE
 from tagwright.tagger.precision import PrecisionCurve
@@ -66,25 +67,7 @@ class Decider:
             self._cuts = np.array([cuts[label] for label in labels])
 
     def rule(self, options: ChoiceOptions) -> Decision:
-        """The rule that the options ask for. Any that this version cannot serve is refused."""
-        if self._cuts is None:
-            if options.decision == "probability" or options.threshold is not None:
-                raise _uncalibrated("`decision` and `threshold`")
-            if option := _newer_option(options):
-                raise _uncalibrated(f"`{option}`")
-            return "gamma"
-        if self._curve is None and (option := _newer_option(options)):
-            raise InvalidInputError(
-                f"This version was trained by an earlier release, which kept nothing for "
-                f"`{option}`. Leave that out, or train it again.",
-                code="train_again",
-            )
-        return options.decision or "probability"
-
-    def check(self, options: ChoiceOptions) -> None:
-        """Refuse now what `decide` would refuse."""
-        if self.rule(options) == "probability":
-            self.cuts(options.threshold)
+        return _rule(options, calibrated=self._cuts is not None, assured=self._curve is not None)
 
     def decide(self, scoring: Scoring, options: ChoiceOptions) -> Decided:
         rule = self.rule(options)
@@ -148,6 +131,30 @@ class Decider:
     def positions(self) -> dict[str, int]:
         """Each label's column, by its `label_key`."""
         return {label_key(label): position for position, label in enumerate(self._labels)}
+
+
+def check_options(info: ModelInfo, options: ChoiceOptions) -> None:
+    """Refuse what the version would refuse, without loading it."""
+    assured = info.report is not None and info.report.precision_levels is not None
+    if _rule(options, calibrated=info.cuts is not None, assured=assured) == "probability":
+        Decider(info.labels, info.cuts, None).cuts(options.threshold)
+
+
+def _rule(options: ChoiceOptions, *, calibrated: bool, assured: bool) -> Decision:
+    """The rule that the options ask for. Any that the version cannot serve is refused."""
+    if not calibrated:
+        if options.decision == "probability" or options.threshold is not None:
+            raise _uncalibrated("`decision` and `threshold`")
+        if option := _newer_option(options):
+            raise _uncalibrated(f"`{option}`")
+        return "gamma"
+    if not assured and (option := _newer_option(options)):
+        raise InvalidInputError(
+            "This version was trained by an earlier release, which kept nothing for "
+            f"`{option}`. Leave that out, or train it again.",
+            code="train_again",
+        )
+    return options.decision or "probability"
 
 
 def _newer_option(options: ChoiceOptions) -> str | None:

@@ -22,7 +22,7 @@ _SHORTEST_STEM, _LONGEST_STEM = 3, 6
 
 def stems(text: str) -> set[str]:
     """Each word and its beginnings, so that "refund" meets most of "refunded" in any language."""
-    found = set()
+    found: set[str] = set()
     for word in set(words_of(text.replace("_", " "))):
         if word[0].isalpha():
             longest = min(len(word), _LONGEST_STEM)

@@ -68,7 +68,7 @@ class View(Part, frozen=True):
             member.check_inputs(width, n_anchors)
 
     def scaled(self, encoded: Encoded) -> ScaledRows:
-        return ScaledRows(encoded.features, self.prototypes and self.prototypes.anchors)
+        return ScaledRows(encoded.features, self.prototypes.anchors if self.prototypes else None)
 
 
 class Ensemble(Part, frozen=True):
@@ -111,7 +111,7 @@ class Ensemble(Part, frozen=True):
     def training_rows(self) -> np.ndarray:
         """The positions of those that an explanation can name."""
         view = self.views[0]
-        anchors = view.prototypes.rows if view.prototypes else []
+        anchors = view.prototypes.rows if view.prototypes else np.empty(0)
         return np.union1d(anchors, view.members[0].training_rows).astype(np.int64)
 
     def encode(self, rows: Rows) -> list[Encoded]:

@@ -55,6 +55,8 @@ class Fitted(Part, frozen=True):
             require(fits and self.columns.text, "the descriptions do not fit the rest")
         if self.history:
             self.history.check_labels(len(self.label_counts))
+            named = self.ensemble.training_rows
+            require((named < len(self.history.keys)).all(), "a training row is out of range")
 
     def score(self, rows: Rows) -> Scoring:
         """For one block of rows."""

@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 
 from tagwright.algorithms.parallel import SERIAL, Work, blocks
 from tagwright.algorithms.stored import require
-from tagwright.datasets import read_rows
+from tagwright.datasets import read_rows, record_ids
 from tagwright.datasets.dataset import Columns, Rows
 from tagwright.errors import BundleError, InvalidInputError
 from tagwright.pretrained.loading import FindFiles, find_locally, resume
@@ -79,7 +79,13 @@ class Tagger:
             self.columns, features=features, sparse=sparse, records=records, texts=texts
         )
         answer = self.answer(rows, PredictOptions.parse(plain(options)), explain=explain)
-        return Predictions.model_validate(answer)
+        reply = Predictions.model_validate(answer)
+        if options.get("ids") is None:
+            for prediction, row_id in zip(
+                reply.predictions, record_ids(records) or (), strict=False
+            ):
+                prediction.id = row_id
+        return reply
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a bundle. It replaces `path` only once it has been read back and has agreed."""

@@ -128,7 +128,8 @@ def fit_tagger(
 
 
 def _learners(prepared: Prepared, spec: TrainSpec) -> dict[str, Learner]:
-    targets, learners = prepared.targets, {}
+    targets = prepared.targets
+    learners: dict[str, Learner] = {}
     for view in prepared.views:
         is_sparse = density(view.encoded.features) < SPARSE_BELOW
         outline = Outline(len(targets), targets.counts, view.variance, effort_of(spec), is_sparse)

@@ -2,8 +2,6 @@
 
 from contextlib import ExitStack
 
-import numpy as np
-
 from tagwright.datasets import Columns, Dataset, align, join, load_dataset
 from tagwright.errors import ConflictError
 from tagwright.jobs.encoding import StoredTagger
@@ -12,7 +10,6 @@ from tagwright.jobs.submit import Data, submit
 from tagwright.jobs.tasks import Run
 from tagwright.schemas.base import PRODUCTION
 from tagwright.schemas.comparison import Comparison
-from tagwright.schemas.info import ModelInfo
 from tagwright.schemas.jobs import Job
 from tagwright.schemas.prediction import ChoiceOptions
 from tagwright.schemas.report import Report
@@ -42,6 +39,8 @@ def submit_evaluation(
     keep_as: str | None = None,
 ) -> Job:
     """With no `data`, the rows are the model's feedback as it is now."""
+    from tagwright.tagger.decision import check_options
+
     choice = options.model_dump(mode="json", exclude_defaults=True) if options else {}
     references = [version] if against is None else [version, against]
 
@@ -51,24 +50,16 @@ def submit_evaluation(
         for number in numbers:
             align(dataset, version_columns(store, model, number))
             if options and choice:
-                _check_options(store.models.version(model, number), options)
-        spec = {"options": choice, "against": None if against is None else numbers[1]}
+                check_options(store.models.version(model, number), options)
+        spec: dict[str, object] = {
+            "options": choice,
+            "against": None if against is None else numbers[1],
+        }
         return NewJob("evaluate", model, spec, version=numbers[0])
 
     request = ["evaluate", model, *map(str, references), *sorted(choice.items())]
     rows = (lambda: _feedback(store, model, version)) if data is None else data
     return submit(store, model, request, rows, check, idempotency_key, keep_as)
-
-
-def _check_options(info: ModelInfo, options: ChoiceOptions) -> None:
-    from tagwright.tagger.decision import Decider
-    from tagwright.tagger.precision import PrecisionCurve
-
-    # The real curve is in the bundle. Only whether there is one matters here.
-    curve = None
-    if info.report and info.report.precision_levels is not None:
-        curve = PrecisionCurve(np.zeros(0), np.zeros(0))
-    Decider(info.labels, info.cuts, curve).check(options)
 
 
 def _feedback(store: Store, model: str, version: int | str) -> Dataset:

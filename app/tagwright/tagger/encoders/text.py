@@ -7,10 +7,10 @@ occurrence, which is several times faster than a general vectoriser.
 import re
 import string
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
-from itertools import pairwise, repeat
+from functools import cache, cached_property, lru_cache
+from itertools import islice, pairwise, repeat
 from typing import ClassVar, Self
 
 import numpy as np
@@ -24,6 +24,7 @@ from tagwright.tagger.encoders.tf_idf import NOTHING_KNOWN, CsrArrays, inverse_f
 
 _MOST_TERMS = 100_000
 _LONGEST_WORD = 60
+_WORDS_AT_ONCE = 4096
 # Below this many rows a term that occurs once is still worth keeping.
 _FEW_ROWS = 200
 # Scripts that put no space between words: Thai, Lao, Myanmar, Khmer, kana and Han.
@@ -127,13 +128,8 @@ class TextEncoder(Part, frozen=True, tag="text"):
         return weights.unit_length
 
     def encode(self, texts: Sequence[str | None]) -> Encoded:
-        runs_of = cache(self._runs_of)
-        terms, counts = [], []
-        for tokens in map(words_of, texts):
-            found = np.concatenate([self.words.find(_with_pairs(tokens)), *map(runs_of, tokens)])
-            own_terms, own_counts = np.unique(found, return_counts=True)
-            terms.append(own_terms)
-            counts.append(own_counts)
+        runs_of = lru_cache(_WORDS_AT_ONCE)(self._runs_of)
+        terms, counts = zip(*(self._count_terms(text, runs_of) for text in texts), strict=True)
         starts = np.cumsum([0, *map(len, terms)], dtype=np.int32)
         return self.weigh((starts, np.concatenate(terms), np.concatenate(counts, dtype=np.float64)))
 
@@ -186,6 +182,27 @@ class TextEncoder(Part, frozen=True, tag="text"):
 
     def weigh(self, counts: CsrArrays) -> Encoded:
         return tf_idf(counts, *self._weights, length=0.5**0.5)
+
+    def _count_terms(
+        self, text: str | None, runs_of: Callable[[str], np.ndarray]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A text's features, ascending, and how often it has each.
+
+        A word has some twenty-five terms, so a long text is counted a stretch at a time.
+        """
+        matches = _token_pattern().finditer(_fold(text or ""))
+        last: list[str] = []
+        totals = None
+        while True:
+            words = [match[0] for match in islice(matches, _WORDS_AT_ONCE)]
+            pairs = [f"{a} {b}" for a, b in pairwise(last + words)]
+            found = np.concatenate([self.words.find(words + pairs), *map(runs_of, words)])
+            if totals is None and len(words) < _WORDS_AT_ONCE:
+                return np.unique(found, return_counts=True)
+            totals = np.bincount(found, minlength=self.width) + (0 if totals is None else totals)
+            if len(words) < _WORDS_AT_ONCE:
+                return np.flatnonzero(totals).astype(np.int32), totals[totals > 0]
+            last = words[-1:]
 
     def _runs_of(self, word: str) -> np.ndarray:
         return self.runs.find(_runs(word)) + (len(self.words.terms) + 1)
