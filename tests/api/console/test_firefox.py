@@ -1,9 +1,10 @@
 """Each page's main job in Firefox, through Selenium: Playwright drives only its own builds."""
 
 import shutil
+from contextlib import suppress
 
 import pytest
-from selenium.common.exceptions import StaleElementReferenceException
+from selenium.common.exceptions import StaleElementReferenceException, TimeoutException
 from selenium.webdriver import ActionChains, Firefox, FirefoxOptions, FirefoxService, Keys
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
@@ -38,7 +39,9 @@ class Person:
         return self._wait.until(lambda driver: driver.find_element(By.XPATH, xpath), xpath)
 
     def sees(self, text):
-        self._wait.until(lambda _: text in self.find("//body").text, text)
+        with suppress(TimeoutException):
+            self._wait.until(lambda _: text in self.find("//body").text)
+        assert text in self.find("//body").text
         assert not self.driver.find_elements(By.CSS_SELECTOR, "main img, main script")
 
     def presses(self, name, tag="button"):

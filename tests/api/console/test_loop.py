@@ -24,7 +24,7 @@ def test_rows_are_corrected_by_keyboard_and_sent_as_feedback(page, server):
     train_on_texts(server, "reviewed")
     familiar, strange = tickets()[0], f"{MARKUP_TEXT} {FOREIGN}"
     page.goto(f"{server.url}/#/models/reviewed/review")
-    page.get_by_label("Rows", exact=True).fill(f"{familiar['text']}\n{strange}\n")
+    page.get_by_role("textbox", name="Rows").fill(f"{familiar['text']}\n{strange}\n")
     page.keyboard.press("Control+Enter")
     expect(region(page, "Needs a look")).to_contain_text(f"Unfamiliar{strange}")
     expect(region(page, "Would be applied")).to_contain_text(familiar["text"])

@@ -133,7 +133,7 @@ def test_35000_labels_are_searched_and_never_all_drawn(page, server, model):
         ).to_have_count(1)
 
     follow(page, "Review")
-    page.get_by_label("Rows", exact=True).fill("text,plan,seats\nlate parcel,pro,1")
+    page.get_by_role("textbox", name="Rows").fill("text,plan,seats\nlate parcel,pro,1")
     press(page, "Tag them")
     page.get_by_label("Add a label").fill("topic 3")
     expect(page.get_by_role("listbox").get_by_role("option")).to_have_count(6)
