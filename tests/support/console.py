@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.tickets import tickets
 
-MARKUP = "<img src=x onerror=alert(1)>"
+MARKUP = "see <img src=x onerror=alert(1)>"
 MARKUP_TEXT = "<script>alert(2)</script>"
 PATIENCE_SECONDS = 120  # a parser process starts slowly on a busy machine, as it gives way
 

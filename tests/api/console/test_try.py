@@ -23,6 +23,14 @@ def explained(server, label, **body):
     return reply.json()["predictions"][0]["explanation"][label]
 
 
+def assert_marks(why, explanation):
+    assert explanation["words"]
+    for side, sign in [("for", 1), ("against", -1)]:
+        words = [word["text"] for word in explanation["words"] if sign * word["weight"] > 0]
+        marked = why.locator(f"mark.{side}").all_inner_texts()
+        assert set(map(str.lower, marked)) == set(map(str.lower, words))
+
+
 def test_a_label_is_explained_by_words_rows_and_its_cut(page, server, model):
     page.goto(f"{server.url}/#/models/{model}")
     predict(page, RECORD | {"seats": "12x"})
@@ -35,10 +43,8 @@ def test_a_label_is_explained_by_words_rows_and_its_cut(page, server, model):
     expect(why.get_by_role("heading").first).to_have_text(f"Why “{MARKUP}”?")
     expect(why).to_contain_text(f"passes the cut of {expected['cut']:.0%}")
     expect(why.locator("blockquote")).to_have_text(RECORD["text"])
-    marked = why.locator("mark.for").all_inner_texts()
-    assert {"INVOICE", "invoice"} <= set(marked)
-    helping = {word["text"].lower() for word in expected["words"] if word["weight"] > 0}
-    assert set(map(str.lower, marked)) == helping
+    assert {"INVOICE", "invoice"} <= set(why.locator("mark").all_inner_texts())
+    assert_marks(why, expected)
     expect(why).to_contain_text(expected["rows"][0]["id"])
     expect(why).to_contain_text(expected["rows"][0]["snippet"])
 
@@ -50,14 +56,14 @@ def test_a_label_is_explained_by_words_rows_and_its_cut(page, server, model):
     press(page, "Why not login?")
     expect(why).to_contain_text("Why not “login”?")
     expect(why).to_contain_text("is under the cut")
-    against = [word for word in explained(server, "login", **body)["words"] if word["weight"] < 0]
-    expect(why.locator("mark.against", has_text=against[0]["text"]).first).to_be_visible()
+    assert_marks(why, explained(server, "login", **body))
 
 
 def test_labels_are_marked_once_their_row_has_changed_and_a_strange_row_says_so(page, server):
     page.goto(f"{server.url}/#/models/demo-tickets")
     predict(page, {"text": "I forgot my password. Please help."})
     expect(region(page, "Labels").locator(".chips")).to_have_text("login")
+    expect(page.locator("mark.for", has_text="password")).to_be_visible()
     expect(page.get_by_text("unfamiliar")).to_have_count(0)
     page.get_by_label("text", exact=True).fill("Zwiebeln würfeln, goldbraun dünsten")
     expect(page.get_by_text("The row has changed")).to_be_visible()
@@ -68,7 +74,7 @@ def test_labels_are_marked_once_their_row_has_changed_and_a_strange_row_says_so(
 
 def test_a_wide_row_is_taken_however_it_is_pasted(page, server):
     page.goto(f"{server.url}/#/models/demo")
-    expect(page.get_by_label("Values")).not_to_be_empty()
+    expect(page.get_by_role("textbox", name="Values")).not_to_be_empty()
     press(page, "Predict")
     expect(region(page, "Why")).to_contain_text("What the values say")
 
@@ -81,7 +87,7 @@ def test_a_wide_row_is_taken_however_it_is_pasted(page, server):
     sent = {pasted: {"features": [row]} for pasted in [*dense, under_header]}
     sent["127:5"] = {"sparse": [{"indices": [127], "values": [5]}]}
     for pasted, rows in sent.items():
-        page.get_by_label("Values").fill(pasted)
+        page.get_by_role("textbox", name="Values").fill(pasted)
         with page.expect_response("**/explain") as caught:
             page.keyboard.press("Control+Enter")
         assert caught.value.request.post_data_json == {"model": "demo", "version": 1, **rows}
@@ -118,7 +124,7 @@ def test_35000_labels_are_searched_and_never_all_drawn(page, server, model):
     page.route(f"**/models/{model}/versions/1", lambda route: route.fulfill(json=info))
     page.route(f"**/models/{model}/traffic?*", lambda route: route.fulfill(json=traffic))
 
-    page.goto(f"{server.url}/#/models/{model}")
+    page.goto(f"{server.url}/#/models/{model}/try")
     predict(page, RECORD)
     for tab in ("Try", "Report", "Compare", "Traffic"):
         follow(page, tab)

@@ -21,6 +21,8 @@ export class Upload {
   #edits = 0;
   #editsRead = 0;
   #turn = 0;
+  // Whether the last reading has no outcome on show, as when the person left before it came.
+  #isCutShort = false;
   #latestRead = null;
 
   /** `onRead(dataset)` is told of each reading. */
@@ -52,7 +54,7 @@ export class Upload {
 
   /** Undo `release`, when the person comes back. */
   resume() {
-    if (!this.#dataset) this.read();
+    if (!this.#dataset || this.#isCutShort) this.read();
   }
 
   /** Resolves to the job that `submit(id)` queues for the dataset. */
@@ -71,6 +73,7 @@ export class Upload {
 
   async #read() {
     const [turn, edits] = [++this.#turn, this.#edits];
+    this.#isCutShort = true;
     fill(this.#status, working("Reading the file…"));
     try {
       const dataset = await this.#send();
@@ -96,7 +99,8 @@ export class Upload {
   }
 
   #show(dataset) {
-    [this.#dataset, this.#taken] = [dataset, false];
+    this.#dataset = dataset;
+    this.#taken = this.#isCutShort = false;
     this.corrections.settle(dataset.columns);
     fill(this.#reading, reading(dataset, this.corrections));
     this.#showFields(dataset, roleFields(dataset, this.corrections));
@@ -107,6 +111,7 @@ export class Upload {
 
   #refuse(error) {
     const { code, layout } = error.problem ?? {};
+    this.#isCutShort = false;
     // What is on show no longer stands for the file, so it must not be trained on.
     this.#edits += 1;
     if (layout && code === "labels_not_found") {
