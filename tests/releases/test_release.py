@@ -70,6 +70,11 @@ def run_every_kind_of_job(server):
     """Leave in the list each kind of job that today's server has, however it ended."""
     server.train(model="new")
     server.finish(server.http.post("/evaluate", json={"model": "new", **songs(seed=1)}))
+    server.train(model="new", promote="if_better", **songs(60))
+    server.http.post("/models/new/feedback", json=songs(seed=2)).raise_for_status()
+    assert server.finish(server.http.post("/models/new/retrain"))["comparison"]
+    compared = {"model": "new", "feedback": True, "version": 2, "against": 1}
+    assert server.finish(server.http.post("/evaluate", json=compared))["comparison"]
     server.train(model="damaged")
     bundles = sorted((server.store / "bundles").iterdir(), key=lambda path: path.stat().st_mtime)
     # The job reads the bundle only after the training that is queued ahead of it.
