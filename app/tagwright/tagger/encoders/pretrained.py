@@ -24,8 +24,8 @@ from tagwright.tagger.encoders.text import TermCounts, TextEncoder
 if TYPE_CHECKING:
     from tagwright.pretrained.network import Network
 
-# The embedding's part of a row's squared length.
-_SHARE = 0.5
+# TF-IDF's part of a row's squared length, where it knows at least so much of the text.
+_TERMS_SHARE, _WELL_KNOWN = 0.5, 0.7
 # Each word that an explanation measures has the text embedded again, so a long text gets fewer.
 _TOKENS_TO_EXPLAIN, _FEWEST_WORDS = 4096, 4
 _MOST_WORDS_EMBEDDED = 32
@@ -60,11 +60,14 @@ class EmbeddedText(Part, frozen=True, tag="embedded"):
         return self.join(self.terms.encode(texts), self._network.embed(texts))
 
     def join(self, terms: Encoded, vectors: np.ndarray) -> Encoded:
-        embedded = as_csr(self._split(vectors) * _SHARE**0.5)
-        blocks = [terms.features * (1 - _SHARE) ** 0.5, embedded]
-        # The model has read all of a text, whatever the vocabulary lacks.
-        known = (1 - _SHARE) * terms.known + _SHARE
-        return Encoded(hstack(blocks, format="csr"), known)
+        # Of a text in other words or another language, the few known terms are mostly chance.
+        # Their share of the row goes to the embedding, which has read all of it.
+        shares = _TERMS_SHARE * (terms.known / _WELL_KNOWN).clip(max=1) ** 2
+        embedded = as_csr(self._split(vectors) * np.sqrt(1 - shares)[:, None])
+        weighed = as_csr(terms.features).copy()
+        weighed.data *= np.sqrt(shares).repeat(np.diff(weighed.indptr))
+        known = shares * terms.known + 1 - shares
+        return Encoded(hstack([weighed, embedded], format="csr"), known)
 
     def feature_name(self, position: int) -> str:
         if position < self.terms.width:
@@ -148,5 +151,6 @@ def embeddings_in(X: Matrix, start: int, encoders: Sequence[Encoder]) -> np.ndar
         start += encoder.width
         if isinstance(encoder, EmbeddedText):
             above, below = np.hsplit(as_dense(X[:, start - 2 * len(encoder.centre) : start]), 2)
-            found.append(above - below)
+            lengths = np.linalg.norm(above - below, axis=1, keepdims=True)
+            found.append((above - below) / np.maximum(lengths, 1e-12))
     return np.sum(found, axis=0) if found else np.zeros((X.shape[0], 0))
