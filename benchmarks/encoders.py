@@ -148,21 +148,23 @@ def rate(options: argparse.Namespace) -> None:
 
 
 def vectors(options: argparse.Namespace) -> None:
-    sentences = list(Banking().texts[:60])
+    sentences = list(Banking().texts[:20])
     texts = [*sentences, *OTHER_LANGUAGES, " ".join(sentences[:6])]
     entries = [*Table({}).entries.values(), Entry("an export", EXPORT)]
     entries.append(Entry("a prefix", "intfloat/e5-small-v2"))
-    rows = []
-    for entry in entries:
+    # That prefix is from its model card: its files do not say so.
+    prefixes = {entry.hub_id: "" for entry in entries[:2]} | {entries[3].hub_id: "query: "}
+    answers = _ask(options, "vectors", prefixes=prefixes, texts=texts)
+
+    def row(entry: Entry) -> list[object]:
         network = start(entry, fetch(entry))
-        original = ORIGINAL if entry.source == EXPORT else entry.hub_id
-        # From its model card: its files do not say so.
-        prefix = "query: " if entry.name == "a prefix" else ""
-        theirs = _ask(options, "vectors", model=original, texts=[prefix + text for text in texts])
+        theirs = answers[ORIGINAL if entry.source == EXPORT else entry.hub_id]
         gap = np.abs(network.embed(texts) - theirs["vectors"]).max()
         windows = f"{network.details.window} / {theirs['window']}"
-        rows.append([entry.name, entry.hub_id, f"{gap:.1e}", windows])
-    print_table(["Entry", "Model", "Largest difference", "Window, ours / theirs"], rows)
+        return [entry.name, entry.hub_id, f"{gap:.1e}", windows]
+
+    header = ["Entry", "Model", "Largest difference", "Window, ours / theirs"]
+    print_table(header, map(row, entries))
 
 
 def setfit(options: argparse.Namespace) -> None:

@@ -9,12 +9,15 @@ import time
 from pathlib import Path
 
 
-def vectors(model: str, texts: list[str]) -> dict:
+def vectors(prefixes: dict[str, str], texts: list[str]) -> dict:
     from sentence_transformers import SentenceTransformer
 
-    encoder = SentenceTransformer(model, device="cpu")
-    found = encoder.encode(texts, normalize_embeddings=True)
-    return {"vectors": found.tolist(), "window": encoder.max_seq_length}
+    answers = {}
+    for model, prefix in prefixes.items():
+        encoder = SentenceTransformer(model, device="cpu")
+        found = encoder.encode([prefix + text for text in texts], normalize_embeddings=True)
+        answers[model] = {"vectors": found.tolist(), "window": encoder.max_seq_length}
+    return answers
 
 
 def fastembed(model: str, texts: list[str], threads: int) -> dict:
