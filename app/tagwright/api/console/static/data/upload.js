@@ -91,11 +91,19 @@ export class Upload {
     try {
       return await this.#api.post("datasets", await this.corrections.form(this.#file.file));
     } catch (error) {
+      if (error.status === 0) await this.#blameFileIfServiceAnswers();
       // Another sheet or header has other columns. What was said of those that remain holds.
       const columns = error.problem?.layout?.columns;
       if (columns && this.corrections.keepOnly(columns)) return this.#send();
       throw error;
     }
+  }
+
+  // Firefox shows no sign that a file has grown, but breaks off the request that sends it.
+  async #blameFileIfServiceAnswers() {
+    await this.#api.get("health/live");
+    const cause = "has changed since you chose it, or the connection broke";
+    throw new Error(`${this.#file.name} ${cause}. Drop it in again.`);
   }
 
   #show(dataset) {
