@@ -91,7 +91,8 @@ export class Upload {
     try {
       return await this.#api.post("datasets", await this.corrections.form(this.#file.file));
     } catch (error) {
-      if (error.status === 0) await this.#blameFileIfServiceAnswers();
+      const wasCutOff = error.status === 0 || (error.status === 400 && !error.problem.code);
+      if (wasCutOff) await this.#blameFileIfServiceAnswers();
       // Another sheet or header has other columns. What was said of those that remain holds.
       const columns = error.problem?.layout?.columns;
       if (columns && this.corrections.keepOnly(columns)) return this.#send();
@@ -99,7 +100,7 @@ export class Upload {
     }
   }
 
-  // Firefox shows no sign that a file has grown, but breaks off the request that sends it.
+  // Firefox shows no sign that a file has grown, but sends it as a malformed request.
   async #blameFileIfServiceAnswers() {
     await this.#api.get("health/live");
     const cause = "has changed since you chose it, or the connection broke";
