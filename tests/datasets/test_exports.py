@@ -94,6 +94,16 @@ TABLES = {
     "objects": in_cells(lambda names: json.dumps([{"id": 7, "name": name} for name in names])),
     "python objects": in_cells(lambda names: repr([{"tag_name": n, "old": None} for n in names])),
     "truths": in_cells(lambda names: repr(dict.fromkeys(names, True) | {"never": False})),
+    "numpy truths": in_cells(
+        lambda names: repr(dict.fromkeys(names, np.True_) | {"never": np.False_})
+    ),
+    "a class around them": in_cells(lambda names: f"Counter({dict.fromkeys(names, 1)})"),
+    "instances": in_cells(lambda names: f"[{', '.join(f'Label(name={n!r})' for n in names)}]"),
+    "scored objects": in_cells(
+        lambda names: json.dumps(
+            [{"label": name, "score": float(name in names)} for name in [*names, "never"]]
+        )
+    ),
     "bytes": in_cells(lambda names: repr([name.encode() for name in names])),
     "keys": in_cells(lambda names: repr(dict.fromkeys(names).keys())),
     "encoded twice": in_cells(lambda names: json.dumps(json.dumps(names))),
@@ -133,6 +143,14 @@ TABLES = {
     "one row a tag": lambda data: (
         ["ticket_id", "text", "tag", "score"],
         [[i, t, n, len(n)] for i, (t, names) in enumerate(data) for n in names or [""]],
+    ),
+    "one row a tag, with the tag's own columns": lambda data: (
+        ["tag_id", "tag", "tag_description", "ticket_id", "text"],
+        [
+            [sum(n.encode()), n, f"all that is about {n}", i, t]
+            for i, (t, names) in enumerate(data)
+            for n in names or [""]
+        ],
     ),
     "one row a tag, with no id": lambda data: (
         ["text", "tag"],
@@ -184,6 +202,11 @@ FILES = {
         {"text": t, "accept": c, "answer": answer, "options": [{"id": "x"}], "_input_hash": len(t)}
         for answer, part in (("accept", data), ("reject", data[:2]), ("ignore", [("hm", ["old"])]))
         for t, c in part
+    ),
+    "argilla 1": lambda data: lines(
+        {"text": t, "annotation": c, "annotation_agent": "me", "multi_label": True}
+        | {"prediction": [{"label": "old", "score": 0.7}]}
+        for t, c in [*data, ("nobody read this", None)]
     ),
     "spacy": lambda data: lines(cats(data)),
     "spacy in parquet": lambda data: parquet_file(pd.DataFrame(cats(data))),
@@ -284,6 +307,9 @@ VECTORS = np.array([[0.5, -1.25, 3e-5], [-2, 0.75, 1]], np.float32)
         lambda v: repr(list(v)),
         lambda v: repr(tuple(v.tolist())),
         lambda v: str(v[None].tolist()),
+        lambda v: str(v[None]),
+        lambda v: f"DenseVector({v.tolist()})",
+        lambda v: "|".join(map(str, v)),
         lambda v: "{" + ",".join(map(str, v)) + "}",
         lambda v: " ".join(map(str, v)),
     ],
@@ -330,6 +356,38 @@ def test_a_path_leads_to_nested_tags(read):
         assert tags(read(content, label_path="reviews.topics.code")) == [["a", "b"], []]
     with pytest.raises(InvalidInputError, match="starts at no column"):
         read(json.dumps(records), label_path="revue.topics")
+
+
+def test_a_path_unites_lists_of_names_but_not_pairs_of_name_and_score(read):
+    responses = lines(
+        {"text": "it broke", "q.responses": given, "q.responses.status": ["submitted"]}
+        | {"q.suggestion": ["a"]}
+        for given in ([["a", "b"]], [["a"], ["c"]])
+    )
+    with pytest.raises(InvalidInputError, match="label_path to this column's name"):
+        read(responses)
+    united = [("it broke", ["a", "b"]), ("it broke", ["a", "c"])]
+    assert content_of(read(responses, label_path="q.responses")) == united
+    taxonomy = task(1, "it broke", {"result": [{"value": {"taxonomy": [["a", "b"], ["c"]]}}]})
+    dataset = read(json.dumps([taxonomy]), label_path="annotations.result.value.taxonomy")
+    assert tags(dataset) == [["a", "b", "c"]]
+    with pytest.raises(InvalidInputError, match="no tag"):
+        read(lines([{"x": 1, "tags": [["a", 0.9]]}]), label_path="tags")
+
+
+@pytest.mark.parametrize("scale", [1, 1000])
+def test_a_unix_time_that_orders_the_file_is_no_input(read, scale):
+    rows = [[(1_700_000_000 + 977 * i * i) * scale, f"it broke {i} times", "a"] for i in range(30)]
+    dataset = read(table(["created_utc", "text", "tags"], rows))
+    assert dataset.columns.names == ("text",)
+    assert warned(dataset, "'created_utc'")
+
+
+@pytest.mark.parametrize("null", ["NULL", "\\N", "#N/A"])
+def test_a_printed_null_among_tags_gets_advice_that_works(read, null):
+    content = table(["x", "tags"], [[0.5, "a"], [1.5, null]])
+    assert warned(read(content), f"unknown_labels={null}")
+    assert tags(read(content, unknown_labels=null)) == [["a"]]
 
 
 def follow_advice(read, content):

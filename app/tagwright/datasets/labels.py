@@ -184,7 +184,13 @@ def accident_warnings(counts: Mapping[str, int]) -> list[str]:
     if n_single >= 10 and n_single > 0.9 * len(counts):
         notes.append(f"Of {len(counts):,} tags, {n_single:,} are used only once.")
     check = "Check that they are whole; for a file, set label_separator or label_path if not."
-    return [f"{note} {check}" for note in notes]
+    notes = [f"{note} {check}" for note in notes]
+    return notes + [
+        f"{show(name)} was read as a tag. If it marks a row that nobody tagged, for a file set "
+        f"unknown_labels={name}"
+        for name in ("NULL", "\\N", "#N/A", "nan", "<NA>")
+        if name in counts
+    ]
 
 
 def check_label_count(n_labels: int, max_labels: int | None) -> None:

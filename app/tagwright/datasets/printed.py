@@ -10,13 +10,15 @@ from tagwright.datasets.values import MISSING_NUMBERS, NUMBER, number_readings
 
 _QUOTED = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
 _WRAPPERS = r"(?:np|numpy)\.\w+|array|tensor|Index|list|tuple|set|frozenset|dict_\w+|c|character"
-_OPENING = re.compile(rf"[\[{{(]|(?:{_WRAPPERS})\(")
+_OPENING = re.compile(rf"[\[{{(]|(?:{_WRAPPERS})\(|\w++\([\[{{]")
 _QUOTED_ITEMS = re.compile(rf"(?:(?:{_QUOTED})[\s,;|]*+)++")
 _BARE_LIST = re.compile(r"\[[^\[\]]*+\]|\{[^{}]*+\}|\([\d\s]*+,[\d\s,]*+\)")
-_NUMBERS = re.compile(rf"(?:(?:{NUMBER}|nan|\.\.\.)(?:[\s,;]++|\Z))++")
+_NUMBERS = re.compile(rf"(?:(?:{NUMBER}|nan|\.\.\.)(?:[\s,;|]++|\Z))++")
+_NUMBER_ITEM = re.compile(r"[^\s,;|]+")
 _ADJACENT = re.compile(rf"(?:{_QUOTED})(\s++(?=['\"]))?|['\"].*+", re.DOTALL)
 """A string, and any space before the next. An open quote takes the rest, or each would be tried."""
 _LONGEST_LITERAL = 2**20
+_CONSTANTS = {"nan": None, "np.True_": True, "np.False_": False}
 
 
 def parse_printed(cell: str) -> list[object] | dict[str, object] | None:
@@ -31,7 +33,7 @@ def parse_printed(cell: str) -> list[object] | dict[str, object] | None:
     is_bare = _BARE_LIST.fullmatch(cell)
     inner = cell[1:-1].strip()
     if is_bare and _NUMBERS.fullmatch(inner):
-        return list(re.findall(r"[^\s,;]+", inner))
+        return list(_NUMBER_ITEM.findall(inner))
     if not is_bare or re.search(r"""["'({]""", inner):
         for parse in (json.loads, _parse_python):
             with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
@@ -50,9 +52,12 @@ def parse_input(cell: str) -> list[float | None] | dict[str, object] | None:
     """A vector or an object. A list of words is none, since as an input it is text already."""
     if cell.startswith(("'", '"')) or (len(cell) < 30 and number_readings(cell)):
         return None
+    if cell.startswith("[[") and cell.count("[") == 2:
+        # A batch of one, as an encoder returns it.
+        cell = cell[1:-1]
     value = parse_printed(cell)
     if value is None and cell.count(".") > 1 and _NUMBERS.fullmatch(cell):
-        value = list(re.findall(r"[^\s,;]+", cell))
+        value = list(_NUMBER_ITEM.findall(cell))
     if not isinstance(value, list):
         return None if value and "choices" in value else value
     if len(value) == 1 and isinstance(value[0], list):
@@ -85,12 +90,23 @@ def _literal(node: ast.expr) -> object:
     if isinstance(node, ast.Dict):
         pairs = zip(node.keys, node.values, strict=True)
         return {str(key and _literal(key)): _literal(value) for key, value in pairs}
-    if isinstance(node, ast.Name) and node.id == "nan":
-        return None
-    if isinstance(node, ast.Call) and re.fullmatch(_WRAPPERS, name := ast.unparse(node.func)):
-        arguments = [_literal(argument) for argument in node.args]
-        if name == "c":
-            return arguments
-        return arguments[0] if arguments and name != "character" else []
+    if isinstance(node, ast.Name | ast.Attribute) and ast.unparse(node) in _CONSTANTS:
+        return _CONSTANTS[ast.unparse(node)]
+    if isinstance(node, ast.Call):
+        return _wrapped(node)
     value = ast.literal_eval(node)
     return value.decode() if isinstance(value, bytes) else value
+
+
+def _wrapped(call: ast.Call) -> object:
+    """What a class's `repr` shows: its content, or its fields as in `Label(name="bug")`."""
+    name, arguments = ast.unparse(call.func), [_literal(argument) for argument in call.args]
+    if name == "c":
+        return arguments
+    if call.keywords and not arguments:
+        return {field.arg: _literal(field.value) for field in call.keywords}
+    if re.fullmatch(_WRAPPERS, name):
+        return arguments[0] if arguments and name != "character" else []
+    if len(arguments) == 1 and isinstance(arguments[0], list | dict):
+        return arguments[0]
+    raise ValueError("not a printed value")

@@ -90,7 +90,9 @@ def is_running_number(name: str, column: Column) -> bool:
     n_rows, span, steps = len(values), np.ptp(values) + 1, np.diff(values)
     if span < n_rows or len(np.unique(values)) < n_rows:
         return False
-    close = span < 20 * n_rows or np.ptp(steps) == 0
+    # Unix times, and ids made from them, are far apart but close for their size.
+    like_a_clock = values.min() > max(1e9, span)
+    close = span < 20 * n_rows or np.ptp(steps) == 0 or like_a_clock
     in_order = n_rows >= 20 and close and abs(np.sign(steps).sum()) == len(steps)
     # Of n values drawn from a span of n²/20, two would be equal but for a chance of e⁻¹⁰.
     return bool(in_order or span <= max(n_rows, n_rows**2 / 20))

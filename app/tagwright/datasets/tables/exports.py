@@ -36,7 +36,7 @@ def _latest_annotation(annotations: object) -> object:
     return kept[-1] if kept else None
 
 
-_PRODIGY = r"_.*|answer|options|spans|tokens|score|priority|(config|meta)\..*"
+_PRODIGY = r"_.*|answer|options|flagged|spans|tokens|score|priority|(config|meta)\..*"
 EXPORTS = (
     Export(
         "Label Studio",
@@ -53,6 +53,17 @@ EXPORTS = (
     ),
     Export("Prodigy", ("accept", "answer"), _PRODIGY, "accept", done=("answer", "accept")),
     Export("Prodigy", ("_task_hash", "answer"), _PRODIGY, done=("answer", "accept")),
+    Export(
+        "Argilla",
+        (r".*\.responses", r".*\.responses\.status"),
+        r".*\.(responses\..*|suggestion(\..*)?)|status|_server_id|(inserted|updated)_at",
+    ),
+    Export(
+        "Argilla",
+        ("annotation", "annotation_agent", "multi_label"),
+        r"(?!text$|inputs\.).*",
+        "annotation",
+    ),
     Export("doccano", ("id", "text|data", "label", "Comments"), "Comments", separator="#"),
     Export("Jira", ("Issue key", "Summary"), r"(?!(Summary|Description|Labels(\.\d+)?)$).*"),
 )
@@ -107,13 +118,20 @@ def _objects(table: Table, position: int) -> list[object]:
 
 def _follow(value: object, keys: list[str]) -> object:
     """What the keys lead to, through every item of each list on the way."""
-    if not keys:
+    if not keys and not isinstance(value, list):
         return value
-    found = [value]
+    found = _items(value)
     for key in keys:
-        items = [item for each in found for item in (each if isinstance(each, list) else [each])]
-        found = [item[key] for item in items if isinstance(item, dict) and key in item]
-    return [item for each in found for item in (each if isinstance(each, list) else [each])]
+        values = [item[key] for item in found if isinstance(item, dict) and key in item]
+        found = [item for each in values for item in _items(each)]
+    # Lists of names are united. Other lists, such as pairs of name and score, are refused later.
+    if all(isinstance(name, str) for item in found for name in _items(item)):
+        return [name for item in found for name in _items(item)]
+    return found
+
+
+def _items(value: object) -> list[object]:
+    return value if isinstance(value, list) else [value]
 
 
 def export_of(table: Table) -> Export | None:

@@ -1,5 +1,6 @@
 """Tables that repeat an item for each of its tags, as a database join gives them."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -13,9 +14,11 @@ from tagwright.datasets.tables.column_types import is_id_name
 from tagwright.datasets.tables.indicators import are_indicators
 from tagwright.datasets.tables.named_columns import NamedColumns
 from tagwright.datasets.tables.table import Column, Table, distinct, is_list, mask
-from tagwright.datasets.values import listing, show
+from tagwright.datasets.values import TAG_NAMES, listing, show
 from tagwright.errors import InvalidInputError
 from tagwright.schemas.datasets import ColumnType
+
+_OF_TAG = re.compile(rf"(?:{'|'.join(TAG_NAMES)})(?:[\W_]|id$)", re.IGNORECASE)
 
 
 def merge_rows(
@@ -25,7 +28,9 @@ def merge_rows(
     n_tags = np.diff(labels.matrix.indptr)
     if not asked and (n_tags.max() > 1 or table.matrix):
         return table, named, labels
-    called_id = [i for i, name in enumerate(table.names) if is_id_name(name)]
+    # A join brings the tag's own columns along, such as `tag_id`. They tell no items apart.
+    of_tag = {i for i, name in enumerate(table.names) if _OF_TAG.match(name)}
+    called_id = [i for i, name in enumerate(table.names) if is_id_name(name) and i not in of_tag]
     candidates = [i for i in named.id or called_id if i not in named.labels]
     # A sheet with merged cells gives an item's id and inputs in its first row alone.
     above = np.arange(len(table))
@@ -37,7 +42,7 @@ def merge_rows(
         return _codes(table.columns[position])[above]
 
     ids = [i for i in candidates if len(np.unique(codes(i))) < len(table)]
-    texts = [i for i, kind in inputs.items() if kind == "text"]
+    texts = [i for i, kind in inputs.items() if kind == "text" and i not in of_tag]
     item_of_row = (labels.judged or Judged.everywhere(len(table), 1)).set_of_row
     for position in ids[:1] + texts if ids and texts else [*ids, *inputs]:
         pairs = item_of_row.astype(np.int64) * len(table) + codes(position)

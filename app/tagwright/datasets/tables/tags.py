@@ -136,6 +136,11 @@ def _parse(
         else:
             return cell
     for item in cell:
+        if isinstance(item, list) and all(isinstance(name, str) for name in item):
+            raise refuse(
+                "holds lists of tags, as several annotators or a taxonomy give. To take them all, "
+                "set label_path to this column's name."
+            )
         if isinstance(item, list) or (isinstance(item, dict) and name_of(item) is None):
             raise refuse(
                 f"holds {show(item)}, which is no tag. List names, or set label_path to the keys "
@@ -185,8 +190,11 @@ def listed_tags(cell: str) -> list[object] | dict[str, object] | None:
 
 
 def _is_switched_off(item: object) -> bool:
-    switches = ("value", "selected", "checked")
-    return item is None or (isinstance(item, dict) and any(item.get(k) is False for k in switches))
+    if not isinstance(item, dict):
+        return item is None
+    # A `value` of 0 may be the number of a choice, so there only false counts.
+    switches = ("selected", "checked", "score", "confidence", "probability")
+    return item.get("value") is False or any(item.get(key) == 0 for key in switches)
 
 
 def _indicator_vectors(tags: list[_Tags]) -> np.ndarray | None:
