@@ -130,6 +130,23 @@ def test_a_long_head_is_refused_on_a_connection_in_use(tight, request_):
     assert "MAX_HEADER_BYTES" in reply.json()["detail"]
 
 
+@pytest.mark.parametrize("connection", ["Upgrade, HTTP2-Settings", "close, Upgrade"])
+@pytest.mark.parametrize("chunked", [False, True])
+def test_an_offer_of_http2_is_declined_and_the_body_is_read(tight, connection, chunked):
+    offer = {"Connection": connection, "Upgrade": "h2c", "HTTP2-Settings": "AAEAAEAA"}
+    body = json.dumps({"model": "songs", "features": ROW}).encode().ljust(20_000)
+    expected = tight.http.post("/predict", content=body).json()["predictions"]
+    for _ in range(2):
+        reply = tight.http.post("/predict", content=[body] if chunked else body, headers=offer)
+        assert reply.json()["predictions"] == expected
+    assert tight.http.get("/models", headers=offer).is_success
+
+
+def test_a_tunnel_is_refused(tight):
+    with connect(tight, b"CONNECT / HTTP/1.1\r\nHost: localhost\r\n\r\n") as connection:
+        assert connection.recv(12) == b"HTTP/1.1 400"
+
+
 @pytest.mark.parametrize("leaves", [True, False], ids=["leaves", "never reads"])
 def test_work_stops_when_nobody_takes_the_reply(tight, leaves):
     def n_rows():

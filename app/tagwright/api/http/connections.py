@@ -1,12 +1,13 @@
 """Limits that only a connection can keep: on a request's head, and on a reply that is not read.
 
-uvicorn has neither. Its protocol class is not part of its documented interface, so this is the
-one module that builds on it.
+uvicorn has neither, and it loses the body of a request that offers another protocol. Its protocol
+class is not part of its documented interface, so this is the one module that builds on it.
 """
 
 import asyncio
 from http import HTTPStatus
 
+from httptools import HttpParserError, HttpParserUpgrade, HttpRequestParser
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from tagwright.api.http.problems import HeadTooLargeError, StalledRequestError, error_reply
@@ -41,7 +42,7 @@ class Connection(HttpToolsProtocol):
             room = limit - self._head_bytes
             piece, data = data[:room], data[room:]
             self._head_bytes += len(piece)
-            super().data_received(piece)
+            self._parse(piece)
             if self._head_bytes >= limit:
                 self._refuse(
                     HeadTooLargeError(
@@ -50,9 +51,37 @@ class Connection(HttpToolsProtocol):
                     )
                 )
 
+    def _parse(self, data: bytes) -> None:
+        self._unset_keepalive_if_required()
+        while data:
+            try:
+                self.parser.feed_data(data)
+                return
+            except HttpParserUpgrade as offer:
+                # Java's client offers HTTP/2 by default. The parser then stops short of the body.
+                data = self._head_without_offer() + data[offer.args[0] :]
+                self.parser = HttpRequestParser(self)  # the old one may take no further request
+                self.parser.set_dangerous_leniencies(lenient_data_after_close=True)  # as uvicorn
+            except HttpParserError:
+                self.send_400_response("Invalid HTTP request received.")
+                return
+
+    def _head_without_offer(self) -> bytes:
+        version = self.parser.get_http_version().encode()
+        lines = [b"%s %s HTTP/%s" % (self.parser.get_method(), self.url, version)]
+        lines += [b"%s: %s" % header for header in self.headers if header[0] != b"upgrade"]
+        return b"\r\n".join([*lines, b"", b""])
+
     def on_headers_complete(self) -> None:
-        super().on_headers_complete()
-        self._head_bytes, self._head_began = 0, None
+        if self.parser.get_method() == b"CONNECT":  # an upgrade, whatever its headers
+            raise HttpParserError
+        if not self.parser.should_upgrade():
+            super().on_headers_complete()
+            self._head_bytes, self._head_began = 0, None
+
+    def on_message_complete(self) -> None:
+        if not self.parser.should_upgrade():
+            super().on_message_complete()
 
     def on_body(self, body: bytes) -> None:
         super().on_body(body)
