@@ -48,10 +48,17 @@ def test_rows_are_corrected_by_keyboard_and_sent_as_feedback(page, server):
 
     # A second thought replaces the first.
     press(first, MARKUP)
+    expect(page.get_by_text("Sent 2 rows.")).to_have_count(0)
     press(page, "Send as feedback")
     expect(page.get_by_text("Sent 1 row.")).to_be_visible()
     [changed, _] = feedback(server, "reviewed")
     assert changed["labels"] == []
+
+    # So does one that comes after the rows were tagged again.
+    page.get_by_role("combobox", name="Precision").select_option("0.8")
+    press(first, "Confirm")
+    press(page, "Send as feedback")
+    expect(page.get_by_text("The model has 2 corrections")).to_be_visible()
 
     follow(page, "Go to Retrain")
     press(page, f"Delete correction {changed['id']}")
@@ -97,9 +104,7 @@ def test_the_gate_refuses_one_retraining_and_promotes_another(page, server, tmp_
 
     page.go_back()
     expect(region(page, "The last verdict")).to_contain_text("Not promoted")
-    drop(
-        page, {"more.csv": write_csv(tmp_path / "a.csv", rows, ["id", "text", "tags"]).read_text()}
-    )
+    drop(page, {"more.csv": write_csv(tmp_path / "a.csv", rows, ["text", "tags"]).read_text()})
     expect(page.get_by_text("150 rows")).to_be_visible()
     press(page, "Retrain")
     expect(page.get_by_text("It was put in production")).to_be_visible()
@@ -108,6 +113,13 @@ def test_the_gate_refuses_one_retraining_and_promotes_another(page, server, tmp_
     expect(region(page, "Verdict")).to_contain_text("Version 3 is better than version 1")
     expect(region(page, "Verdict")).to_contain_text(f"between {low:+.3f} and {high:+.3f}")
     expect(region(page, "Labels that gained")).to_contain_text(MARKUP)
+
+    # Its rows are now the version's own, and are not added again.
+    page.go_back()
+    press(page, "Retrain")
+    expect(page.get_by_role("heading", name="Version 4 is ready")).to_be_visible()
+    before, after = (server.http.get(f"/models/gated/versions/{n}").json() for n in (3, 4))
+    assert after["n_rows"] == before["n_rows"]
 
 
 def test_a_file_is_evaluated_on_one_version_or_two(page, server, tmp_path):
@@ -158,7 +170,11 @@ def test_traffic_is_shown_beside_what_was_expected(page, server):
         eventually(lambda: server.http.get("/models/watched/traffic").json()["n_rows"] == total)
         return server.http.get("/models/watched/traffic").json()
 
-    send([row["text"] for row in tickets(50, seed=1)], 50)
+    usual = [row["text"] for row in tickets(50, seed=1)]
+    send(usual[:49], 49)
+    page.reload()
+    expect(page.get_by_text("Too few rows to judge drift")).to_be_visible()
+    send(usual[49:], 50)
     page.reload()
     expect(page.get_by_text("No sign of drift")).to_be_visible()
     traffic = send([FOREIGN] * 150, 200)

@@ -82,13 +82,15 @@ export class Source {
     }
   }
 
-  /** The control that takes the choice back. */
+  /** Take the choice back. */
+  reset() {
+    this.#clear();
+    this.#resetOffer();
+    this.#zone.show(ZONE.title, ZONE.note, this.#compact);
+  }
+
   clearButton() {
-    const onclick = () => {
-      this.#clear();
-      this.#resetOffer();
-      this.#zone.show(ZONE.title, ZONE.note, this.#compact);
-    };
+    const onclick = () => this.reset();
     return h("button", { type: "button", class: "quiet", onclick }, "Use no file");
   }
 

@@ -58,7 +58,10 @@ function retrainCard(context, live, nFeedback, source) {
   const submit = (body) => context.api.submit(path`models/${live.model}/retrain`, body);
   const onsubmit = attempt(outlet, async () => {
     const queued = source.isChosen ? source.use((id) => submit({ datasets: [id] })) : submit({});
-    followJob(context, await queued);
+    const job = await queued;
+    // The new version keeps the file's rows, so the next retraining would add them a second time.
+    source.reset();
+    followJob(context, job);
   });
   const isKept = live.data?.kept;
   const extra = disclosure(

@@ -14,6 +14,8 @@ const PERIODS = [
   [720, "Last 30 days"],
 ];
 const MOST_COLUMNS = 30;
+// The service does not look for drift in fewer.
+const FEWEST_ROWS = 50;
 
 export async function trafficPanel({ api, signal, query, info }) {
   const hours = Number(query.get("hours")) || PERIODS[0][0];
@@ -45,7 +47,15 @@ export async function trafficPanel({ api, signal, query, info }) {
   ];
 }
 
-function verdict({ model, drift, reasons, n_rows }) {
+function verdict({ model, drift, reasons, n_rows, expected_empty_share }) {
+  if (expected_empty_share == null) {
+    const text = "This version has no record of what to expect. Train a new one to watch for it.";
+    return notice("plain", "Drift cannot be judged.", h("p", {}, text));
+  }
+  if (n_rows < FEWEST_ROWS) {
+    const text = `It takes at least ${FEWEST_ROWS}, and a few hundred to show a small change.`;
+    return notice("plain", "Too few rows to judge drift.", h("p", {}, text));
+  }
   if (!drift) {
     const text = `Nothing in ${count(n_rows, "row")} differs from the training data by more than chance. It takes a few hundred rows to show a change.`;
     return notice("good", "No sign of drift.", h("p", {}, text));

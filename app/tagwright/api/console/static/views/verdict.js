@@ -65,7 +65,7 @@ function changeList(title, changes, high) {
   const columns = [
     { title: "Label", kind: "label", cell: ({ name }) => h("bdi", {}, name) },
     { title: "Change in F1", kind: "wide", cell: picture },
-    { title: "By", kind: "number", cell: ({ change }) => signed(change, 2) },
+    { title: "By", kind: "number", cell: ({ change }) => signed(change) },
   ];
   return h(
     "section",

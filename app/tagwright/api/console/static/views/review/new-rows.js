@@ -104,9 +104,10 @@ async function tagged(context, batch) {
   if (info.report?.precision_levels) body.precision = Number(chosenPrecision(context).level);
   const reply = await api.post("predict", { ...body, [batch.field]: batch.rows }, { signal });
   const [doubtful, sure] = [[], []];
+  const madeIds = idsByContent(context, batch.rows);
   for (const [place, prediction] of reply.predictions.entries()) {
-    const doubt = doubtAbout(prediction);
-    (doubt ? doubtful : sure).push(item(info, batch, place, prediction, doubt));
+    const group = doubtAbout(prediction) ? doubtful : sure;
+    group.push(item(info, batch, place, prediction, madeIds[place]));
   }
   const groups = [
     {
@@ -132,13 +133,25 @@ async function tagged(context, batch) {
   return { queue: new Queue(api, info.model, groups, feedback), notes };
 }
 
+/** A row that is tagged again keeps its id, so that a second correction replaces the first. */
+function idsByContent({ drafts, info }, rows) {
+  const repeats = new Map();
+  return rows.map((row) => {
+    const content = JSON.stringify(row);
+    repeats.set(content, (repeats.get(content) ?? 0) + 1);
+    const name = ["review id", info.model, content, repeats.get(content)];
+    return drafts.of(name, () => `review-${randomId()}`);
+  });
+}
+
 function doubtAbout({ labels, review, novel }) {
   if (novel) return "Unfamiliar";
   if (review?.length) return "Not sure";
   return labels.length ? null : "No label";
 }
 
-function item(info, { field: rowField, rows, ids }, place, prediction, doubt) {
+function item(info, { field: rowField, rows, ids }, place, prediction, madeId) {
+  const doubt = doubtAbout(prediction);
   const scores = new Map(Object.entries(prediction.probabilities ?? prediction.gamma));
   const review = prediction.review ?? [];
   const proposed = new Set([...prediction.labels, ...review]);
@@ -157,7 +170,6 @@ function item(info, { field: rowField, rows, ids }, place, prediction, doubt) {
     content: rowSummary(info, rowField, rows[place]),
     choices: [...proposed, ...runnersUp.slice(0, RUNNERS_UP)].map(choice),
     labels: info.labels,
-    // With an id of its own, a row that is sent twice replaces itself.
-    subject: { row: rows[place], id: ownId || `review-${randomId()}` },
+    subject: { row: rows[place], id: ownId || madeId },
   });
 }

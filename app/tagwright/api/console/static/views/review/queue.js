@@ -51,7 +51,10 @@ export class Queue {
     this.element.addEventListener("focusin", ({ target }) => {
       if (target.matches(".item:focus-visible")) target.scrollIntoView({ block: "nearest" });
     });
-    this.element.addEventListener("check", () => this.#count());
+    this.element.addEventListener("check", () => {
+      fill(outlet); // What was said of the last sending would go on covering the rows.
+      this.#count();
+    });
     this.#count();
   }
 
