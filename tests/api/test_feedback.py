@@ -105,13 +105,24 @@ def test_uploads_are_joined_and_their_rows_stay_until_the_model_goes(server):
     assert files() <= before
 
 
+def test_a_file_with_no_ids_that_comes_again_does_not_double_its_rows(server):
+    grown = songs(90)
+    first = {name: values[:60] for name, values in grown.items()}
+    server.train(model="resent", **first)
+    assert retrain(server, "resent", promote=False, **first)[1]["n_rows"] == 60
+    assert retrain(server, "resent", promote=False, **grown)[1]["n_rows"] == 90
+    # A few rows that recur are new cases.
+    later = {name: values[55:] for name, values in grown.items()}
+    assert retrain(server, "resent", promote=False, **later)[1]["n_rows"] == 95
+
+
 def test_feedback_may_use_the_names_that_a_version_gave_its_labels(server):
     data = with_ids(80)
     server.train(model="merged", label_map={"sad": "quiet", "calm": "quiet"}, **data)
     row = next(row for row, labels in enumerate(data["labels"]) if len(labels) == 3)
     send(server, "merged", ids=[f"0-{row}"], rejected=[["quiet"]])
     assert server.http.get("/models/merged/feedback").json()["feedback"][0]["labels"] == ["happy"]
-    send(server, "merged", **ROW, labels=[["quiet"]])
+    assert send(server, "merged", **ROW, labels=[["quiet", "sad"]])["new_labels"] == []
     _, version = retrain(server, "merged")
     n_quiet = sum(labels not in ([], ["happy"]) for labels in data["labels"])
     assert sorted(version["labels"]) == ["happy", "quiet"]

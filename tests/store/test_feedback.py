@@ -59,7 +59,7 @@ def test_the_limits_hold_under_a_race_and_store_all_or_nothing(place, limit):
         assert send(9) == 2
 
 
-@pytest.mark.parametrize("bad", ["\0", "x" * 501])
+@pytest.mark.parametrize("bad", ["\0", "a\nb", "x" * 501])
 def test_an_id_that_cannot_be_stored_refuses_the_whole_request(store, bad):
     publish(store)
     with pytest.raises(InvalidInputError):

@@ -85,6 +85,13 @@ def test_a_split_that_cannot_be_made_is_named(fields, warning):
     assert any(warning in each for each in info.warnings)
 
 
+@pytest.mark.parametrize(("n_undated", "warned"), [(2, False), (20, True)])
+def test_many_rows_with_no_time_are_named(n_undated, warned):
+    info = fit(data(slice(60), times=[*range(60 - n_undated), *[None] * n_undated])).info
+    assert info.report.split == "time"
+    assert any("have no time" in each for each in info.warnings) == warned
+
+
 @pytest.mark.parametrize("n_groups", [2, 3])
 def test_very_few_groups_still_train(n_groups):
     report = fit(data(slice(60), groups=np.arange(60) % n_groups)).info.report

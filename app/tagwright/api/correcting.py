@@ -25,6 +25,7 @@ class Target:
     version: int
     columns: Columns
     labels: list[str]
+    """Also the names that it renames or ignores, which are not new to it."""
 
 
 def store_feedback(

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import accumulate, pairwise
 from typing import Literal
 
 import numpy as np
@@ -19,11 +20,14 @@ def join(
     datasets: Sequence[Dataset],
     absent_labels: Literal["negative", "unknown"] = "negative",
     feedback: Sequence[Dataset] = (),
+    *,
+    first_is_kept: bool = False,
 ) -> Dataset:
     """The rows of all, in the first one's columns. A row replaces earlier ones with its id.
 
     `absent_labels` is what a label is on the rows of a part that does not list it. Feedback comes
     last, oldest first, and also replaces earlier parts' rows that have its inputs and no id.
+    If the first part is a version's kept rows, a file that brings them again does not double them.
     """
     parts = [*datasets, *feedback]
     if len(parts) == 1:
@@ -55,6 +59,11 @@ def join(
         if part.times is not None:
             times[end - len(part.rows) : end] = part.times
     replaced = _replacements(joined.rows, ids, sizes, len(datasets))
+    n_uploaded = sum(sizes[: len(datasets)])
+    warnings = [warning for part in datasets for warning in part.summary.warnings]
+    warnings += _replacement_warning(joined.rows, replaced, n_uploaded)
+    if first_is_kept:
+        replaced |= _sent_again(joined, ids, sizes[: len(datasets)])
     for old, new in sorted(replaced.items()):
         # A correction seldom repeats these, and must stay on its row's side of a split.
         groups[new] = groups[new] or groups[old]
@@ -65,9 +74,6 @@ def join(
         times=None if np.isnan(times).all() else times,
         groups=groups if any(groups) else None,
     )
-    n_uploaded = sum(sizes[: len(datasets)])
-    warnings = [warning for part in datasets for warning in part.summary.warnings]
-    warnings += _replacement_warning(joined.rows, replaced, n_uploaded)
     joined = joined.warn(*dict.fromkeys(warnings))
     return _without_rows(joined, replaced) if replaced else joined
 
@@ -123,6 +129,30 @@ def _replacements(
             if part_of[later] > part_of[row]:
                 replaced[row] = later
     return replaced
+
+
+def _sent_again(joined: Dataset, ids: list[str | None], sizes: list[int]) -> dict[int, int]:
+    """For each row of the first part that has no id and comes again, its later copy.
+
+    Rows also recur by chance, and then each of them counts. So a part must be largely a repeat:
+    the same file, or one that has grown.
+    """
+    if len(sizes) == 1 or None not in ids[: sizes[0]]:
+        return {}
+    labels = joined.labels
+
+    def content(row: int) -> int:
+        given = labels.indices[labels.indptr[row] : labels.indptr[row + 1]]
+        return hash((_inputs(joined.rows, row), frozenset(given.tolist())))
+
+    kept = {row: content(row) for row in range(sizes[0]) if ids[row] is None}
+    copies: dict[int, int] = {}
+    for start, end in pairwise(accumulate(sizes)):
+        sent = {content(row): row for row in range(start, end)}
+        n_shared = len(sent.keys() & kept.values())
+        if 2 * n_shared > min(len(kept), end - start):
+            copies |= {row: sent[each] for row, each in kept.items() if each in sent}
+    return copies
 
 
 def _inputs(rows: Rows, row: int) -> Hashable:

@@ -200,10 +200,11 @@ def _is_storable(row_id: str) -> bool:
 
 
 def _checked(row_id: str) -> str:
-    if not _is_storable(row_id):
+    # No route's path matches a line break, so such a row could not be deleted.
+    if not _is_storable(row_id) or "\n" in row_id:
         raise InvalidInputError(
             f"The id {row_id[:80]!r} cannot be stored. Use up to {_MAX_ID_LENGTH} characters, "
-            "and no NUL."
+            "and no NUL or line break."
         )
     return row_id
 

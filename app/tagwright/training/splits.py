@@ -22,6 +22,7 @@ _MOST_HELD_ROWS, _MOST_HELD_CELLS = 10_000, 3_000_000
 _MOST_COPIES = 5
 _FEWEST_DISTINCT = 100
 _FEWEST_LATE_ROWS = 4
+_NOTABLE_UNDATED_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -119,9 +120,19 @@ def _by_time(split: Split, times: np.ndarray, share: float) -> Split:
         # Rows of one moment stay together, on whichever side leaves most of them to learn from.
         for late in (own >= start, own > start):
             if _FEWEST_LATE_ROWS <= late.sum() <= len(late) / 2:
-                return replace(split, kind="time", folds=[np.flatnonzero(late)])
+                warnings = (*split.warnings, *_undated_warning(len(own) - len(dated), len(own)))
+                return replace(split, kind="time", folds=[np.flatnonzero(late)], warnings=warnings)
     warning = "Too few rows are later than the others, so rows were not held out by time."
     return replace(split, warnings=(*split.warnings, warning))
+
+
+def _undated_warning(n_undated: int, n_rows: int) -> list[str]:
+    if n_undated < _NOTABLE_UNDATED_SHARE * n_rows:
+        return []
+    return [
+        f"{n_undated:,} of the {n_rows:,} rows have no time, so none of them was held out, and the "
+        "report says nothing of them. Give each file a time_column, also when retraining."
+    ]
 
 
 def _by_key(keys: np.ndarray, groups: np.ndarray, share: float, seed: int) -> np.ndarray:

@@ -45,7 +45,9 @@ async def send_feedback(request: Request, shared: Shared, name: NamePath) -> Fee
     """Keep corrections for the next retraining. The reply comes once they are durable."""
     loaded = await shared.registry.get(name)
     request.scope["model"] = name
-    target = Target(name, loaded.version, loaded.tagger.columns, loaded.tagger.info.labels)
+    info = loaded.tagger.info
+    labels = [*info.labels, *info.label_map, *info.ignore_labels]
+    target = Target(name, loaded.version, loaded.tagger.columns, labels)
     return await receive(
         request,
         FeedbackForm,

@@ -45,7 +45,7 @@ def submit_retraining(
         lineage, info = _production(store, model)
         plan = _plan(info, changes)
         kept = [store.datasets.load_file(each) for each in _kept(lineage, info, bool(parts))]
-        dataset = join([*kept, *parts], plan.absent_labels)
+        dataset = join([*kept, *parts], plan.absent_labels, first_is_kept=bool(kept))
         with store.scratch() as folder:
             feedback = store.feedback.snapshot(model, folder)
             if feedback.n_rows:
@@ -64,7 +64,7 @@ class Retrain(Train):
     def prepare(self, store: Store, lease: Lease, files: ExitStack) -> None:
         lineage, info = _production(store, lease.model)
         kept = _kept(lineage, info, bool(lease.file_ids))
-        self.file_ids = [*kept, *lease.file_ids]
+        self.file_ids, self.first_is_kept = [*kept, *lease.file_ids], bool(kept)
         self.plan = _plan(info, lease.spec or {})
         self.labels = info.labels
         self.feedback = store.feedback.snapshot(lease.model, self.folder)

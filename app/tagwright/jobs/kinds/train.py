@@ -77,6 +77,7 @@ class Train:
         self.file_ids = lease.file_ids
         self.incumbent: Incumbent | None = None
         self.earlier_bundle: str | None = None
+        self.first_is_kept = False
         self.prepare(store, lease, files)
         self.encoding: Encoding | None = None
         if self.plan.encoder is not None:
@@ -92,7 +93,8 @@ class Train:
                 self.incumbent = Incumbent(store, lease.model, lineage, files)
 
     def read(self) -> Dataset:
-        dataset = join(list(map(load_dataset, self.parts)), self.plan.absent_labels)
+        parts = list(map(load_dataset, self.parts))
+        dataset = join(parts, self.plan.absent_labels, first_is_kept=self.first_is_kept)
         if self.plan.keep_data and len(self.parts) > 1:
             save_dataset(dataset, self.folder / "rows.zip")
         return dataset
