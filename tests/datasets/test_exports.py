@@ -99,6 +99,10 @@ TABLES = {
     ),
     "a class around them": in_cells(lambda names: f"Counter({dict.fromkeys(names, 1)})"),
     "instances": in_cells(lambda names: f"[{', '.join(f'Label(name={n!r})' for n in names)}]"),
+    "sharepoint": in_cells(";#".join),
+    "valued objects": in_cells(
+        lambda names: json.dumps([{"name": name, "value": int(name in names)} for name in dict.fromkeys([*names, *NAMES])])
+    ),
     "scored objects": in_cells(
         lambda names: json.dumps(
             [{"label": name, "score": float(name in names)} for name in [*names, "never"]]
@@ -490,3 +494,11 @@ def test_the_option_that_won_is_named(read):
     )
     assert dataset.label_names == ["a"]
     assert warned(dataset, "label_columns was used")
+
+
+def test_a_low_score_is_refused_with_advice_that_works(read):
+    scored = [{"label": "a", "score": 0.9}, {"label": "b", "score": 0.2}]
+    content = lines({"text": f"ticket number {n}", "tags": scored} for n in range(5))
+    with pytest.raises(InvalidInputError, match=r"score of 0\.2.*label_path"):
+        read(content)
+    assert read(content, label_path="tags.label").label_names == ["a", "b"]

@@ -89,7 +89,7 @@ def has_extra() -> bool:
 def require_extra() -> None:
     if not has_extra():
         raise InvalidInputError(
-            "Pretrained encoders need the extra `encoders`, which is not installed here. Run "
-            "`pip install 'tagwright[encoders]'`.",
+            "Pretrained encoders need the extra `tagwright[encoders]`, which is not installed "
+            "here. In a checkout, run `pip install '.[encoders]'`.",
             code="missing_extra",
         )

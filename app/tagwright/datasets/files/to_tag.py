@@ -148,6 +148,8 @@ def _is_plain_text(source: Source, columns: Columns) -> bool:
         return False
     with source.open_text() as file:
         first = file.readline().lower()
+    if first.startswith("sep="):  # Excel's note of its delimiter
+        return False
     cells = {cell.strip('" \r\n') for mark in ",;\t|" for cell in first.split(mark)}
     return columns.text[0].lower() not in cells and not source.name.endswith((".csv", ".tsv"))
 

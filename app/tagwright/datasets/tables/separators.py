@@ -51,6 +51,9 @@ def _choose_separators(
     cells: list[str], warnings: list[str], refuse: Callable[[str, str], InvalidInputError]
 ) -> list[str]:
     """The first separator that occurs, and any other that the tags show to be one too."""
+    # SharePoint's. Hashtags would have the # at the start of a cell too.
+    if any(";#" in cell for cell in cells) and not any(cell.startswith("#") for cell in cells):
+        return [";#"]
     present = [mark for mark in _SEPARATORS if any(mark in cell for cell in cells)]
     chosen = present[:1]
     for mark in present[1:]:

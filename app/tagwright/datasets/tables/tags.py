@@ -21,6 +21,10 @@ from tagwright.errors import InvalidInputError
 
 _Tags = list[str] | str | None
 """A cell's tags, or its text that is yet to be split, or None if nobody labelled the row."""
+_Parsed = list[object] | dict[str, object] | str | None
+"""The same before a list's items have their names."""
+
+_SWITCHES = ("selected", "checked", "score", "confidence", "probability")
 
 _ENCLOSED = {
     re.compile(r"(?:<[^<>]++>[\s,;|]*+)++"): r"<([^<>]+)>",
@@ -50,7 +54,7 @@ def read_tags(table: Table, positions: list[int], source: Source) -> Labels:
         if table.format == "arff" and cell == "?" and not is_unknown("?", unknown):
             raise refuse(at, "is unknown. To leave such rows out, set unknown_labels=?")
         parsed.append(_parse(cell, source, partial(refuse, at)))
-    tags, gaps = _read_objects(parsed, unknown, refuse)
+    tags, gaps = _read_objects(_name_items(parsed, refuse), unknown, refuse)
     plain = {cell for cell in tags if isinstance(cell, str) and cell}
     if plain <= {"None", "nan", "null", "NULL"} and any(isinstance(t, list) for t in tags):
         # Among printed lists, this is how a missing one was printed.
@@ -105,14 +109,12 @@ def _blank_padding(cells: list[object], rows: np.ndarray) -> list[str]:
     padding = fillers.intersection(words) - set(words[rows[:-1][before_a_tag]]) - {""}
     for at in np.flatnonzero([word in padding for word in words]):
         cells[at] = ""
-    return [f"In the columns of tags, {listing(sorted(padding))} was read as blank."] * bool(
-        padding
-    )
+    if not padding:
+        return []
+    return [f"In the columns of tags, {listing(sorted(padding))} was read as blank."]
 
 
-def _parse(
-    cell: object, source: Source, refuse: Callable[[str], InvalidInputError]
-) -> _Tags | dict[str, object]:
+def _parse(cell: object, source: Source, refuse: Callable[[str], InvalidInputError]) -> _Parsed:
     if cell is None or cell != cell:
         return None
     if not isinstance(cell, list | dict):
@@ -146,7 +148,37 @@ def _parse(
                 f"holds {show(item)}, which is no tag. List names, or set label_path to the keys "
                 "that lead to them, joined with dots and starting with this column's name."
             )
-    return [as_tag(item) for item in cell if not _is_switched_off(item)]
+    return list(cell)
+
+
+def _name_items(
+    cells: list[_Parsed], refuse: Callable[[int, str], InvalidInputError]
+) -> list[_Tags | dict[str, object]]:
+    """Each list as the names of its items, without those that say of themselves "no"."""
+    lists = {at: cell for at, cell in enumerate(cells) if isinstance(cell, list)}
+    objects = [(at, item) for at, cell in lists.items() for item in cell if isinstance(item, dict)]
+    for at, item in objects:
+        for key in _SWITCHES:
+            if isinstance(score := item.get(key), float) and 0 < score < 0.5:
+                raise refuse(
+                    at,
+                    f"gives {show(as_tag(item))} a {key} of {score:g}, which may mean yes or no. "
+                    "Remove the tags that do not apply or, to take every one, set label_path to "
+                    "this column's name, a dot, and the key of the tag's name.",
+                )
+    # A `value` of 0 may be the number of a choice, but then no name would have a 1 as well.
+    off, on = ({as_tag(item) for _, item in objects if item.get("value") == n} for n in (0, 1))
+    switches = (*_SWITCHES, "value") if off & on else _SWITCHES
+
+    def applies(item: object) -> bool:
+        if not isinstance(item, dict):
+            return item is not None
+        return item.get("value") is not False and all(item.get(key) != 0 for key in switches)
+
+    return [
+        [as_tag(item) for item in cell if applies(item)] if isinstance(cell, list) else cell
+        for cell in cells
+    ]
 
 
 def _read_objects(
@@ -187,14 +219,6 @@ def listed_tags(cell: str) -> list[object] | dict[str, object] | None:
         if whole.fullmatch(cell) and '"' not in cell:
             return list(re.findall(each, cell))
     return parse_printed(cell)
-
-
-def _is_switched_off(item: object) -> bool:
-    if not isinstance(item, dict):
-        return item is None
-    # A `value` of 0 may be the number of a choice, so there only false counts.
-    switches = ("selected", "checked", "score", "confidence", "probability")
-    return item.get("value") is False or any(item.get(key) == 0 for key in switches)
 
 
 def _indicator_vectors(tags: list[_Tags]) -> np.ndarray | None:
