@@ -273,3 +273,9 @@ def test_feedback_keys_and_what_outlasts_a_kill(tmp_path, songs_bundle):
     with running_server(tmp_path, **settings) as server:
         assert server.http.get("/models/default/feedback").json()["total"] == 1
         assert server.http.get("/models/default/traffic").json()["n_rows"] == 1
+
+
+def test_a_second_merge_keeps_the_first(server):
+    server.train(model="merges", label_map={"calm": "quiet"}, **with_ids(40))
+    _, version = retrain(server, "merges", label_map={"quiet": "low", "sad": "low"})
+    assert sorted(version["labels"]) == ["happy", "low"]

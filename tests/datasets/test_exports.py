@@ -101,7 +101,12 @@ TABLES = {
     "instances": in_cells(lambda names: f"[{', '.join(f'Label(name={n!r})' for n in names)}]"),
     "sharepoint": in_cells(";#".join),
     "valued objects": in_cells(
-        lambda names: json.dumps([{"name": name, "value": int(name in names)} for name in dict.fromkeys([*names, *NAMES])])
+        lambda names: json.dumps(
+            [
+                {"name": name, "value": int(name in names)}
+                for name in dict.fromkeys([*names, *NAMES])
+            ]
+        )
     ),
     "scored objects": in_cells(
         lambda names: json.dumps(

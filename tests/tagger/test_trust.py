@@ -285,3 +285,9 @@ def test_without_snippets_no_training_text_is_in_the_bundle(tmp_path):
         with zipfile.ZipFile(tmp_path / "model.zip") as archive:
             manifest = archive.read("manifest.json").decode()
         assert any(text in manifest for text in TEXTS[:60]) == snippets
+
+
+def test_an_explanation_has_no_cut_where_none_is_good_enough(noisy):
+    options = {"precision": 0.9999, "explain": True, "explain_labels": ["a"]}
+    [row] = noisy[0].predict(features=noisy[1][:1], **options).predictions
+    assert row.explanation["a"].cut is None

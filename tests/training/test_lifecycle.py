@@ -119,6 +119,7 @@ def test_a_tag_that_starts_late_is_learnt_from_the_rows_that_know_it(algorithm):
     test = data(slice(600, None))
     assert evaluate(unknown, test).labels["d"].f1 > evaluate(absent, test).labels["d"].f1 + 0.1
     own = unknown.info.report.labels["d"]
+    assert own.n_given is None
     assert (own.support, own.precision > 0.6) == (Y[200:300, 3].sum(), True)
 
 

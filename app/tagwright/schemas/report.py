@@ -26,7 +26,9 @@ class LabelReport(BaseModel):
     recall: float | None
     f1: float | None
     auc: float | None
-    n_given: int | None = Field(None, description="Rows that the model gave the label.")
+    n_given: int | None = Field(
+        None, description="Rows that the model gave the label. Null if it is unknown on most."
+    )
 
 
 class Baseline(BaseModel):

@@ -34,14 +34,14 @@ class Expected:
     novel: float | None = None
     empty: float | None = None
     labels: np.ndarray | None = None
-    """Shape (labels,)."""
+    """Shape (labels,). NaN, which never drifts, for one that most held-out rows did not know."""
 
     @classmethod
     def of(cls, info: ModelInfo) -> Self:
         report = info.report
         if report is None or report.empty_share is None:
             return cls(info.labels)
-        given = np.array([report.labels[name].n_given for name in info.labels])
+        given = np.array([report.labels[name].n_given for name in info.labels], float)
         # Familiarity is a rank among held-out rows, so this share is novel by construction.
         novel = MIN_FAMILIARITY
         return cls(info.labels, report.n_rows, novel, report.empty_share, given / report.n_rows)

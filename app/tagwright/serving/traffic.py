@@ -1,5 +1,6 @@
 """A version's traffic as callers see it: shares, the drift verdict and a series by the hour."""
 
+import math
 from functools import lru_cache
 
 import numpy as np
@@ -86,7 +87,9 @@ class TrafficReports:
 
 
 def _label(label: int, counts: Counts, expected: Expected) -> LabelTraffic:
-    usual = None if expected.labels is None else expected.labels[label]
+    usual = None
+    if expected.labels is not None and not math.isnan(expected.labels[label]):
+        usual = expected.labels[label]
     return LabelTraffic(share=_share(counts.labels[label], counts), expected=usual)
 
 

@@ -24,7 +24,7 @@ class Decided:
     ranked: np.ndarray
     """The scores that the rule goes by."""
     cuts: np.ndarray | None
-    """Shape (labels,): what a probability had to reach. None under Γ's rule."""
+    """Shape (labels,): what a probability had to reach. None under Γ's rule, or if none will do."""
     chosen: np.ndarray
     """Shape (rows, labels), true for each label that a row gets."""
     usual: np.ndarray
@@ -95,7 +95,7 @@ class Decider:
     def _hold_back(self, decided: Decided, precision: float) -> None:
         assert self._curve is not None
         cut = decided.precision_cut = self._curve.cut_for(precision)
-        applied = np.zeros_like(decided.chosen)
+        applied, decided.cuts = np.zeros_like(decided.chosen), None
         if cut is not None:
             decided.cuts = np.maximum(self.cuts(None), cut)
             applied = decided.chosen & (decided.ranked >= decided.cuts)

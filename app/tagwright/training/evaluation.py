@@ -39,7 +39,7 @@ def evaluate(
     if fitted.familiarity:
         rates = fitted.familiarity.rates
     report = build_report("evaluation", info.labels, answers, rates, info.optimize)
-    add_shares(report, decided.chosen, decided.novel)
+    add_shares(report, targets, decided.chosen, decided.novel)
     if fitted.precision:
         report.precision_levels = precision_levels(tagger.decider, decided.scoring, answers)
     if options.precision is not None:

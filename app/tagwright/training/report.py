@@ -12,6 +12,7 @@ from tagwright.tagger.decision import Decider
 from tagwright.tagger.scores import Scoring
 from tagwright.training.metrics import Answers, calibration_bins, label_aucs, measure, ratio
 from tagwright.training.paired import GOALS, contest, lead
+from tagwright.training.targets import Targets
 
 _CURVE = np.arange(1, 50) / 50
 _PRECISIONS = (0.8, 0.9, 0.95, 0.99)
@@ -55,12 +56,18 @@ def build_report(
     return report
 
 
-def add_shares(report: Report, chosen: np.ndarray, novel: np.ndarray | None) -> None:
+def add_shares(
+    report: Report, targets: Targets, chosen: np.ndarray, novel: np.ndarray | None
+) -> None:
     """What the model gave, whether or not it was judged. Traffic is held against these."""
     report.empty_share = float(1 - chosen.any(axis=1).mean())
     report.novel_share = None if novel is None else float(novel.mean())
-    for label, n_given in zip(report.labels.values(), chosen.sum(axis=0).tolist(), strict=True):
-        label.n_given = n_given
+    # A tag that came late, or by feedback, has no past that traffic should resemble.
+    settled = 2 * targets.n_judged >= len(targets)
+    for label, n_given, counts in zip(
+        report.labels.values(), chosen.sum(axis=0), settled, strict=True
+    ):
+        label.n_given = int(n_given) if counts else None
 
 
 def precision_levels(

@@ -14,7 +14,7 @@ from tagwright.datasets.dataset import Dataset
 from tagwright.datasets.judged import Judged
 
 # Rows known to lack a label, from which a model can learn where it does not belong.
-_ENOUGH_LACKING = 25
+_ENOUGH_LACKING = (15, 25)
 
 
 @dataclass(frozen=True)
@@ -89,9 +89,9 @@ class Targets:
         People mostly add a new tag where it belongs and say nothing elsewhere. Learnt from those
         rows alone, it would go to every row.
         """
-        lacking = self.n_judged - self.counts
+        enough = np.clip(self.counts / 2, *_ENOUGH_LACKING)
         rarely_judged = 2 * self.n_judged < len(self)
-        return rarely_judged & (2 * lacking < np.minimum(self.counts, _ENOUGH_LACKING * 2))
+        return rarely_judged & (self.counts > 0) & (self.n_judged - self.counts < enough)
 
     def assuming_absent(self, labels: np.ndarray) -> Self:
         """With the marked labels counted as absent wherever they were unknown."""

@@ -72,7 +72,7 @@ def validate(
 
     answers = Answers.of(held.targets, chosen, probabilities, calibrated=True)
     report = build_report(trial.split.method, labels, answers, rates, spec.optimize)
-    add_shares(report, chosen, novel)
+    add_shares(report, held.targets, chosen, novel)
     # Γ plays no part in these levels.
     scoring = Scoring(Scores(probabilities, np.zeros(len(ranks)), probabilities), ranks)
     report.precision_levels = precision_levels(Decider(labels, cuts, curve), scoring, answers)

@@ -7,7 +7,7 @@ runs that overlap build on each other.
 from contextlib import ExitStack
 from dataclasses import replace
 
-from tagwright.datasets import Dataset, join, save_dataset
+from tagwright.datasets import Dataset, join, label_key, save_dataset
 from tagwright.errors import ConflictError
 from tagwright.jobs.incumbent import Incumbent
 from tagwright.jobs.kinds.train import Train, check_in_advance, new_training
@@ -106,7 +106,17 @@ def _plan(production: VersionInfo, changes: dict[str, object]) -> TrainPlan:
         settings = production.model_dump(include=recorded, exclude_none=True)
     if changes.get("algorithm", production.algorithm) != production.algorithm:
         settings = settings | {"params": {}}
-    return TrainPlan.parse(settings | {"promote": IF_BETTER, "absent_labels": "unknown"} | changes)
+    plan = TrainPlan.parse(settings | {"promote": IF_BETTER, "absent_labels": "unknown"} | changes)
+    if changes.get("label_map"):
+        # The kept rows have the names that they came with, so earlier merges must be made again.
+        further = {label_key(old): new for old, new in plan.label_map.items()}
+        earlier = {
+            old: further.get(label_key(new), new)
+            for old, new in production.label_map.items()
+            if label_key(old) not in further
+        }
+        plan.label_map = earlier | plan.label_map
+    return plan
 
 
 def _kept(lineage: Lineage, info: VersionInfo, has_other_rows: bool) -> list[str]:
