@@ -4,6 +4,7 @@ The parts are gate, feedback, new_tag and suspects. The last needs cleanlab.
 """
 
 import sys
+import warnings
 from collections.abc import Iterator
 
 import numpy as np
@@ -85,7 +86,7 @@ def feedback() -> None:
         ruling = judge(taggers[stage], stages[stage], taggers[old], stages[old], against=1)
         live.append(stage if ruling.promote else old)
     served = np.array([scores[stage] for stage in live])
-    figures = [served[0], max(-np.diff(served).min(), 0), served[-1], scores[-1]]
+    figures = [served[0], max(0, -np.diff(served).min()), served[-1], scores[-1]]
     print_table(
         ["Promoted", "First F1", "Largest fall", "Last F1", "One training on all"],
         [[f"{len(set(live)) - 1} of {len(live) - 1}", *(f"{each:.3f}" for each in figures)]],
@@ -152,6 +153,8 @@ def _cleanlab_rows(dataset: Dataset) -> np.ndarray:
 
 
 def _suspects_run(name: str, seed: int) -> list[int]:
+    # Both libraries warn of every rare label.
+    warnings.simplefilter("ignore", UserWarning)
     whole, generator = public_set(name), np.random.default_rng(seed)
     Y = _dense(whole)
     planted = generator.permutation(len(Y))[: len(Y) // 20]

@@ -80,9 +80,12 @@ def test_waiting_callers_take_no_places_and_have_a_limit_of_their_own(tight):
 
 def test_predictions_and_cancelling_pass_when_slow_bodies_hold_every_place(tight):
     with ExitStack() as stack:
+        # The server asks for a body once the request has its place. A poll could take that place.
+        asking = head("/predict", 10).replace(b"\r\n\r\n", b"\r\nExpect: 100-continue\r\n\r\n")
         for _ in range(IN_FLIGHT):
-            slow = stack.enter_context(connect(tight, head("/predict", 10)))
-        eventually(lambda: tight.http.get("/models").status_code == 429)
+            slow = stack.enter_context(connect(tight, asking))
+            assert slow.recv(100) == b"HTTP/1.1 100 Continue\r\n\r\n"
+        refusal(tight.http.get("/models"), 429, "busy")
         predict(tight, "songs")
         refusal(tight.http.post("/jobs/absent/cancel"), 404)
         with connect(tight, head("/predict", 10)) as one_more:

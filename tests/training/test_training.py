@@ -102,6 +102,7 @@ def test_params_reach_the_papers_exact_setting():
     assert (tagger.info.params["C"], tagger.info.budgets) == (1, {})
 
 
+@pytest.mark.system
 def test_the_same_seed_gives_the_same_model_in_fresh_processes():
     program = (
         "import sys, tagwright; from tests.support.problems import mixed_records\n"
