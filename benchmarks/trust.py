@@ -6,7 +6,7 @@ The parts are novelty, precision, words and cost. The first needs the extra `enc
 import re
 import sys
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 
 import msgspec
 import numpy as np
@@ -28,6 +28,15 @@ def banking() -> tuple[Dataset, Dataset]:
     """Sixteen of the published folds to train on, and four to test on."""
     whole, test = public_set("banking"), banking_folds() >= 16
     return whole.take(np.flatnonzero(~test)), whole.take(np.flatnonzero(test))
+
+
+@cache
+def models(name: str) -> tuple[list[Tagger], Dataset]:
+    """One for each algorithm, trained on 800 rows, and 400 other rows."""
+    whole = public_set(name)
+    order = np.random.default_rng(0).permutation(len(whole.rows))
+    train, test = whole.take(order[:800]), whole.take(order[-400:])
+    return Parallel(n_jobs=-1)(delayed(fit)(train, algorithm=a) for a in ALGORITHMS), test
 
 
 def embed(texts: list[str], model: str) -> np.ndarray:
@@ -113,12 +122,11 @@ def _without(text: str, words: list[str]) -> str:
 
 
 def words() -> None:
-    train, test = banking()
+    taggers, test = models("banking")
     generator = np.random.default_rng(0)
 
-    def row(name: str) -> list[object]:
-        tagger, wins = fit(train, algorithm=name), []
-        texts = test.rows.strings["text"]
+    def row(name: str, tagger: Tagger) -> list[object]:
+        texts, wins = test.rows.strings["text"], []
         answers = tagger.predict(texts=texts, explain=True).predictions
         for text, answer in zip(texts, answers, strict=True):
             for label, parts in answer.explanation.items():
@@ -133,17 +141,15 @@ def words() -> None:
                     wins.append(first.probabilities[label] < second.probabilities[label])
         return [name, len(wins), f"{np.mean(wins):.3f}"]
 
-    table = Parallel(n_jobs=-1)(delayed(row)(name) for name in ALGORITHMS)
+    table = map(row, ALGORITHMS, taggers)
     print_table(["Algorithm", "Labels explained", "The top words matter more"], table)
 
 
 def cost() -> None:
     def rows() -> Iterator[list[object]]:
-        yeast = public_set("yeast")
-        sets = {"banking": banking(), "yeast": map(yeast.take, np.split(np.arange(2417), [2000]))}
-        for name, (train, test) in sets.items():
-            singles = [test.rows.take(np.array([row])) for row in range(200)]
-            taggers = Parallel(n_jobs=-1)(delayed(fit)(train, algorithm=a) for a in ALGORITHMS)
+        for name in ("banking", "yeast"):
+            taggers, test = models(name)
+            singles = [test.rows.take(np.array([row])) for row in range(100)]
             for algorithm, tagger in zip(ALGORITHMS, taggers, strict=True):
                 blind = Tagger(
                     tagger.info, msgspec.structs.replace(tagger.fitted, familiarity=None)
