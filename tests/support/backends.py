@@ -186,7 +186,9 @@ class Seaweed:
     def __init__(self, folder):
         [self.port] = free_ports(1)
         command = ["weed", "server", "-s3", "-master.volumeSizeLimitMB=64", "-master.peers=none"]
-        command += ["-volume.minFreeSpace=10MiB", *weed_on_loopback(folder, self.port)]
+        # Each bucket takes seven volumes, and the default allows eight in all.
+        command += ["-volume.max=32", "-volume.minFreeSpace=10MiB"]
+        command += weed_on_loopback(folder, self.port)
         credentials = {"AWS_ACCESS_KEY_ID": self.KEY, "AWS_SECRET_ACCESS_KEY": self.SECRET}
         self.process = Process(command, folder / "log", env=credentials)
         self.process.wait_until(self._accepts)

@@ -133,3 +133,16 @@ def test_descriptions_follow_the_changes_to_labels():
     assert tagger.info.labels == ["billing", "post", "new"]
     with pytest.raises(InvalidInputError, match="empty name"):
         train(label_descriptions={" ": "words"})
+
+
+def test_a_rare_label_that_is_named_by_a_common_word_is_not_guessed():
+    topics, rare = ["refund", "login", "parcel"], ["invoice", "voucher", "courier", "password"]
+    texts = [f"{'how' if n % 15 == 0 else 'now'} about my {topics[n % 3]} {n}" for n in range(90)]
+    tags = [[topics[n % 3]] + ["how"] * (n == 0) for n in range(90)]
+    for n in range(1, 13):
+        texts[n] += f" {rare[n % 4]}"
+        tags[n].append(rare[n % 4])
+    tagger = train(texts=texts, labels=tags)
+    guessed = [tagger.info.labels[label] for label in tagger.fitted.descriptions.guessed]
+    assert sorted(guessed) == sorted(rare)
+    assert tagger.info.report.labels["invoice"].n_given is None

@@ -27,7 +27,7 @@ class LabelReport(BaseModel):
     f1: float | None
     auc: float | None
     n_given: int | None = Field(
-        None, description="Rows that the model gave the label. Null if it is unknown on most."
+        None, description="Rows that the model gave the label. Null if these rows cannot tell."
     )
 
 

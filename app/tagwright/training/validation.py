@@ -87,6 +87,9 @@ def validate(
     answered = [Answered.of(held.rows, probabilities, chosen, held.truth, held.usable)]
     answered += _audit(trial, settings, choices, familiarity, stacked, auditing)
     descriptions = None if wording is None else wording.descriptions(stacked is not None)
+    for label in descriptions.guessed if descriptions else ():
+        # The held-out answers have no guesses, so they do not foretell how often these are given.
+        report.labels[labels[label]].n_given = None
     return Findings(
         settings,
         choices.calibrator,

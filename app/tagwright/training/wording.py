@@ -45,6 +45,8 @@ _WHOLE_MATCH = 15
 # From a match to log-odds where no row can say better, without an encoder and with one; and how
 # far rows may move each weight.
 _GUESS = {False: np.array([8.0, 0.0, -4.0]), True: np.array([5.0, 0.8, -4.0])}
+# In log-odds: about the lowest cut that tuning gives.
+_USUAL_CUT = -1.0
 _GUESS_SPREAD = np.array([2.0, 0.3, 1.0])
 
 
@@ -90,7 +92,9 @@ class Wording:
         is_new = (described & (counts == 0))[guessed]
         fitted = _fit_guess(signals, targets, guessed[~is_new], usual)
         weights = np.where(is_new[:, None], usual, fitted)
-        return cls(matcher, texts, embeddings, is_telling, guessed.astype(np.int32), weights)
+        kept = is_new | ~_misleads(signals, targets, guessed, weights)
+        guessed, weights = guessed[kept].astype(np.int32), weights[kept]
+        return cls(matcher, texts, embeddings, is_telling, guessed, weights)
 
     def signals(self, rows: np.ndarray) -> np.ndarray:
         """Shape (rows, labels, signals)."""
@@ -156,6 +160,20 @@ def _standing(signals: np.ndarray, targets: Targets) -> np.ndarray:
     sums = np.einsum("rl,rls->ls", targets.labels.toarray(), signals)
     errors = signals.std(axis=0) * np.sqrt(targets.counts)[:, None]
     return np.divide(sums, errors, out=np.zeros_like(sums), where=errors > 1e-9)
+
+
+def _misleads(
+    signals: np.ndarray, targets: Targets, labels: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """For each of these labels, whether its guesses are mostly wrong on the training rows.
+
+    A rare label may be named by a common word, such as "how".
+    """
+    odds = (signals[:, labels] * weights[:, :-1]).sum(axis=2) + weights[:, -1]
+    given, truth, known = odds > _USUAL_CUT, targets.labels[:, labels].toarray(), targets.known()
+    if known is not None:
+        given &= known[:, labels]
+    return (given & ~truth).sum(axis=0) > (given & truth).sum(axis=0) + 1
 
 
 def _fit_guess(

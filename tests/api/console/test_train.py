@@ -125,7 +125,7 @@ def test_sheets_and_label_columns_are_offered(page, train):
     book.active.title = "March"
     for row in [("text", "plan", "tags"), *((r["text"], r["plan"], "a,b") for r in tickets(30))]:
         book.active.append(row)
-    other = book.create_sheet(MARKUP)
+    other = book.create_sheet("<img src=x onerror=alert(1)>")
     for row in [("x", "y", "z"), *((n / 7, n / 3, f"k{n % 3}") for n in range(24))]:
         other.append(row)
     book.save(content := io.BytesIO())
@@ -134,7 +134,7 @@ def test_sheets_and_label_columns_are_offered(page, train):
     expect(page.get_by_text("read as xlsx from the sheet March")).to_be_visible()
     page.get_by_label("Read plan as").select_option("Leave out")
 
-    page.get_by_label("Sheet").select_option(MARKUP)
+    page.get_by_label("Sheet").select_option(other.title)
     expect(page.get_by_text("Which columns hold the labels?")).to_be_visible()
     expect(page.locator("main")).not_to_contain_text("label_columns")
     page.get_by_role("checkbox", name="z").check()
