@@ -16,8 +16,8 @@ from benchmarks.harness import print_table
 from benchmarks.labelled import fit, public_set
 from tagwright.datasets import Dataset, read_file
 from tagwright.schemas.prediction import ChoiceOptions
-from tagwright.training.metrics import rank_rows
 from tagwright.training.precompile import precompile
+from tagwright.training.ranking import rank_rows
 
 WITH_TARGETS = ["tickets", "banking", "medical"]
 OTHERS = ["emotions", "enron"]

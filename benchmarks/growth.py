@@ -23,8 +23,9 @@ from tagwright.schemas.datasets import ReadOptions
 from tagwright.schemas.spec import TrainSpec
 from tagwright.tagger.encoders.text import TermCounts
 from tagwright.training import evaluate, fit_tagger
-from tagwright.training.metrics import mean, rank_rows
+from tagwright.training.metrics import mean
 from tagwright.training.precompile import precompile
+from tagwright.training.ranking import rank_rows
 
 
 def goemotions(part: str) -> Dataset:

@@ -79,7 +79,7 @@ class Settings(BaseSettings):
     max_header_bytes: ByteSize = Field(ByteSize(128 * 2**10), ge=1024)
     max_json_depth: int = Field(32, ge=4, le=200)
     max_prediction_cells: PositiveInt = 10_000_000
-    max_labels: PositiveInt = 5000
+    max_labels: PositiveInt = 100_000
     max_feedback_rows: PositiveInt = 1_000_000
     max_feedback_bytes: ByteSize = ByteSize(1024 * _MIB)
     max_queued_jobs: PositiveInt = 100

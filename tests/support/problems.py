@@ -55,3 +55,19 @@ def embeddings(n, d=192, q=6, seed=0):
     Y = np.eye(q, dtype=np.uint8)[generator.integers(q, size=n)]
     X = common + 1.2 * Y @ topics + generator.normal(size=(n, d))
     return X / np.linalg.norm(X, axis=1, keepdims=True), Y
+
+
+def catalogue(n_rows, n_labels, seed=0):
+    """Texts and their subjects. A subject has words of its own, of which one is its name."""
+    words = [
+        "".join(each)
+        for each in np.random.default_rng(7).choice([*"bdfgklmnaeiou"], (9 * n_labels, 8))
+    ]
+    generator = np.random.default_rng(seed)
+    subjects = (n_labels ** generator.random((n_rows, 2))).astype(int) - 1
+    subjects[:, 0] = generator.permutation(n_rows) % n_labels
+    texts = []
+    for own in subjects.tolist():
+        telling = [words[5 * u + k] for u in own for k in generator.permutation(5)[:3]]
+        texts.append(" ".join([*telling, *generator.choice(words[-40:], 4)]))
+    return texts, [sorted({words[5 * u] for u in own}) for own in subjects.tolist()]

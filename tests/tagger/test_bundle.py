@@ -13,9 +13,10 @@ from tests.support.problems import learnable, mixed_records, tags_of
 RECORDS, TAGS = mixed_records(60)
 
 
-@pytest.fixture(scope="module", params=["bilas", "tmlc", "auto"])
+@pytest.fixture(scope="module", params=["bilas", "tmlc", "auto", "shortlist"])
 def saved(request, tmp_path_factory):
-    tagger = train(records=RECORDS, labels=TAGS, algorithm=request.param)
+    spec = {"shortlist": 2} if request.param == "shortlist" else {"algorithm": request.param}
+    tagger = train(records=RECORDS, labels=TAGS, **spec)
     path = tmp_path_factory.mktemp("bundle") / "model.zip"
     tagger.save(path)
     return tagger, path

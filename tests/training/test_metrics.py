@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 from sklearn import metrics as plain
 
-from tagwright.training.metrics import calibration_error, measure, pooled_precision
+from tagwright.datasets.judged import Judged
+from tagwright.training.metrics import Answers, calibration_error, measure, pooled_precision
+from tagwright.training.targets import Targets
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -25,11 +28,33 @@ def test_metrics_match_scikit_learn_ties_included(seed):
         "macro_f1": plain.f1_score(truth, predicted, average="macro"),
         "example_f1": plain.f1_score(truth, predicted, average="samples"),
     }
-    assert measure(truth, predicted, scores).model_dump(exclude_none=True) == pytest.approx(
-        expected
-    )
+    found = measure(truth, predicted, scores).model_dump(exclude_none=True)
+    untied = scores - 1e-6 * truth
+    leading = np.take_along_axis(truth, np.argsort(-untied, axis=1), axis=1).cumsum(axis=1)
+    at_ranks = {
+        "precision_at": lambda k: leading[:, k - 1].mean() / k,
+        "recall_at": lambda k: (leading[:, k - 1] / truth.sum(axis=1)).mean(),
+        "ndcg_at": lambda k: plain.ndcg_score(truth, untied, k=k),
+    }
+    for name, at in at_ranks.items():
+        assert found.pop(name) == pytest.approx({str(k): at(k) for k in (1, 3, 5)})
+    assert found == pytest.approx(expected)
     pooled = plain.average_precision_score(truth, scores, average="micro")
     assert pooled_precision(truth, scores) == pytest.approx(pooled)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_shortlists_measure_as_full_maps_with_ties_at_the_bottom(seed):
+    generator = np.random.default_rng(seed)
+    unknown = generator.random((40, 9)) < 0.2 * (seed % 2)
+    truth = (generator.random((40, 9)) < 0.3) & ~unknown
+    targets = Targets(csr_array(truth), Judged.all_but(unknown))
+    labels = generator.permuted(np.tile(np.arange(9), (40, 1)), axis=1)[:, :4]
+    scores, spread = generator.integers(1, 10, labels.shape) / 10, np.zeros(truth.shape)
+    np.put_along_axis(spread, labels, scores, axis=1)
+    short = Answers.of(targets, scores > 0.5, scores, calibrated=True, labels=labels).metrics()
+    for name, expected in Answers.of(targets, spread > 0.5, spread, calibrated=True).metrics():
+        assert getattr(short, name) == pytest.approx(expected), name
 
 
 def test_what_the_rows_leave_undefined_is_none():

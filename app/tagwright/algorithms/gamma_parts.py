@@ -40,6 +40,8 @@ class GammaParts(NamedTuple):
     rows: Sequence[KeptRow] = ()
     anchor_pulls: np.ndarray | None = None
     """Shape (anchors,): how far being near each one moved the votes toward the label, or 0."""
+    shortlisted: bool | None = None
+    """None if the model scores every label."""
 
 
 def largest(values: np.ndarray, count: int = MOST_PARTS) -> np.ndarray:

@@ -1,5 +1,6 @@
-"""The linear member: one logistic regression a label."""
+"""The linear member: one logistic regression a label, or `sparse_linear` where rows are sparse."""
 
+from collections.abc import Sequence
 from typing import ClassVar
 
 import numpy as np
@@ -16,9 +17,11 @@ from tagwright.algorithms.member import (
     TrainingSet,
 )
 from tagwright.algorithms.parallel import Work, blocks
+from tagwright.algorithms.sparse_linear import fit_model
 from tagwright.algorithms.stored import Sparse, check_array, require
 
 _CS = (3.0, 0.6, 20.0)
+_SPARSE_C = 0.25
 _LARGEST = 1e15
 
 
@@ -51,8 +54,13 @@ class LinearLearner(Learner):
 
     def __init__(self, params: Setting, outline: Outline) -> None:
         self.settings = [{"C": C / outline.variance} for C in _CS]
+        self._is_sparse = outline.is_sparse
+        if outline.is_sparse:
+            self.settings = [{"C": _SPARSE_C}]
 
-    def fit(self, training: TrainingSet, settings: list[Setting], work: Work) -> list[LinearModel]:
+    def fit(self, training: TrainingSet, settings: list[Setting], work: Work) -> Sequence[Member]:
+        if self._is_sparse:
+            return [fit_model(training, setting["C"], work) for setting in settings]
         # LIBLINEAR takes int32 indices and moderate values only.
         X = Sparse.of(training.X).csr
         X.data = X.data.clip(-_LARGEST, _LARGEST)

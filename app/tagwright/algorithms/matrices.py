@@ -6,6 +6,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 Matrix: TypeAlias = np.ndarray | csr_array
+CsrArrays: TypeAlias = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""Row starts, indices and values, as kernels take them."""
+
+_LARGEST_NARROW = 1e12
 
 
 def as_csr(matrix: Matrix) -> csr_array:
@@ -43,8 +47,7 @@ def as_labels(labels: Matrix) -> csr_array:
     return labels
 
 
-def csr_arrays(matrix: csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Row starts, indices and values, as kernels take them."""
+def csr_arrays(matrix: csr_array) -> CsrArrays:
     return (
         np.ascontiguousarray(matrix.indptr, np.int32),
         np.ascontiguousarray(matrix.indices, np.int32),
@@ -76,3 +79,32 @@ def take_columns(matrix: Matrix, columns: np.ndarray) -> Matrix:
     starts = np.concatenate([[0], np.cumsum(kept)])[matrix.indptr]
     arrays = (matrix.data[kept], positions[kept].astype(np.int32), starts.astype(np.int32))
     return csr_array(arrays, (matrix.shape[0], len(columns)))
+
+
+def narrow_arrays(matrix: Matrix) -> CsrArrays:
+    """In float32, clipped so that sums of squares stay finite."""
+    starts, indices, values = csr_arrays(as_csr(matrix))
+    narrow = np.empty(len(values), np.float32)
+    np.clip(values, -_LARGEST_NARROW, _LARGEST_NARROW, out=narrow, casting="unsafe")
+    return starts, indices, narrow
+
+
+def narrow_csr(matrix: Matrix) -> csr_array:
+    return csr_array(narrow_arrays(matrix)[::-1], matrix.shape)
+
+
+def marked_at(marks: csr_array, columns: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
+    """Whether row `rows[i]` of `marks` stores the column `columns[i, j]`. By default, row i."""
+    own = np.arange(len(columns)) if rows is None else rows
+    stored_rows, stored_columns = marks.nonzero()
+    stored = np.sort(np.append(stored_rows * np.int64(marks.shape[1]) + stored_columns, 2**62))
+    wanted = own[:, None] * np.int64(marks.shape[1]) + columns
+    return stored[stored.searchsorted(wanted)] == wanted
+
+
+def listed_marks(marks: np.ndarray, columns: np.ndarray | None, width: int) -> csr_array:
+    """`marks` as a sparse matrix. If there are `columns`, they say where each one belongs."""
+    if columns is None:
+        return csr_array(marks)
+    rows, places = marks.nonzero()
+    return csr_array((marks[rows, places], (rows, columns[rows, places])), (len(marks), width))

@@ -50,6 +50,8 @@ class Signals(NamedTuple):
     """Shape (rows, labels): the paper's own score, for the two methods that have one."""
     threshold: np.ndarray | None = None
     """Shape (rows,): the Γ to beat."""
+    labels: np.ndarray | None = None
+    """From a member with a shortlist: the label of each of the other arrays' entries."""
 
 
 class Scored(NamedTuple):
@@ -81,6 +83,16 @@ class Member(Part, frozen=True):
         raise NotImplementedError
 
     @property
+    def shortlist(self) -> int | None:
+        """How many labels it scores for a row, if not all. Such a member stands alone."""
+        return None
+
+    @property
+    def gives_odds(self) -> bool:
+        """Whether its first signal is calibrated log-odds already."""
+        return False
+
+    @property
     def row_work(self) -> int:
         """Roughly the multiply-adds for one row."""
         raise NotImplementedError
@@ -100,6 +112,10 @@ class Member(Part, frozen=True):
         raise NotImplementedError
 
     def signals(self, rows: ScaledRows) -> Signals:
+        raise NotImplementedError
+
+    def odds_of(self, rows: ScaledRows, labels: list[int]) -> np.ndarray:
+        """Shape (rows, labels), for variants of the first row. Needs `gives_odds`."""
         raise NotImplementedError
 
     def explain_gamma(self, rows: ScaledRows, labels: list[list[int]]) -> list[list[GammaParts]]:

@@ -5,6 +5,8 @@ from tagwright.algorithms.bilas.model import PairModel
 from tagwright.algorithms.kernel_ridge import KernelLearner, KernelModel
 from tagwright.algorithms.linear import LinearLearner, LinearModel
 from tagwright.algorithms.member import Learner
+from tagwright.algorithms.shortlist.model import ShortlistModel
+from tagwright.algorithms.sparse_linear import SparseLinearModel
 from tagwright.algorithms.tmlc.learner import TmlcLearner
 from tagwright.algorithms.tmlc.model import TopicModel
 from tagwright.algorithms.trees import Forest, TreesLearner
@@ -18,4 +20,6 @@ MEMBERS: dict[str, type[Learner]] = {
     "tmlc": TmlcLearner,
 }
 # What a bundle can hold, told apart by each class's tag.
-StoredMember = PairModel | KernelModel | LinearModel | Forest | TopicModel
+StoredMember = (
+    PairModel | KernelModel | LinearModel | SparseLinearModel | Forest | TopicModel | ShortlistModel
+)

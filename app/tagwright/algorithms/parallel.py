@@ -75,6 +75,10 @@ class Work:
             self.n_jobs, self.callback, stage or self.stage, self._at(start), self._at(stop)
         )
 
+    def step(self, done: int, n_steps: int) -> "Work":
+        """The next of some equal steps."""
+        return self.part(done / n_steps, (done + 1) / n_steps)
+
     def report(self, fraction: float) -> None:
         if self.callback is not None:
             self.callback(self.stage, self._at(fraction))

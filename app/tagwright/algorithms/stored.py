@@ -5,13 +5,13 @@ its shapes and indices. Field names are part of the bundle format.
 """
 
 from functools import cached_property
-from typing import Self
+from typing import ClassVar, Self
 
 import msgspec
 import numpy as np
 from scipy.sparse import csr_array
 
-from tagwright.algorithms.matrices import Matrix, as_csr, csr_arrays
+from tagwright.algorithms.matrices import CsrArrays, Matrix, as_csr, csr_arrays
 
 # Squares and sums of anything smaller stay finite.
 LARGEST = 1e100
@@ -51,10 +51,12 @@ class Sparse(Part, frozen=True):
     values: np.ndarray
     width: int
 
+    value_type: ClassVar[type[np.generic]] = np.float64
+
     def __post_init__(self) -> None:
         require(0 <= self.width < 2**31, "a sparse matrix's width is out of range")
         check_indices("a sparse matrix's index", self.indices, self.width, None)
-        check_array("a sparse matrix's values", self.values, np.float64, len(self.indices))
+        check_array("a sparse matrix's values", self.values, self.value_type, len(self.indices))
         check_array("a sparse matrix's row starts", self.starts, np.int32, None)
         ends_fit = len(self.starts) and (self.starts[0], self.starts[-1]) == (0, len(self.indices))
         ascends = (self.starts[1:] >= self.starts[:-1]).all()
@@ -62,7 +64,12 @@ class Sparse(Part, frozen=True):
 
     @classmethod
     def of(cls, matrix: Matrix) -> Self:
-        return cls(*csr_arrays(as_csr(matrix)), int(matrix.shape[1]))
+        starts, indices, values = csr_arrays(as_csr(matrix))
+        return cls(starts, indices, values.astype(cls.value_type, copy=False), int(matrix.shape[1]))
+
+    @property
+    def arrays(self) -> CsrArrays:
+        return self.starts, self.indices, self.values
 
     @property
     def height(self) -> int:
@@ -82,3 +89,7 @@ class Sparse(Part, frozen=True):
             own = slice(self.starts[row], self.starts[row + 1])
             target[self.indices[own]] = self.values[own]
         return dense
+
+
+class NarrowSparse(Sparse, frozen=True):
+    value_type: ClassVar[type[np.generic]] = np.float32

@@ -1,6 +1,6 @@
 """One pass over a file to tag: each batch is read, answered and written before the next."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -97,7 +97,7 @@ class Backfill:
     def _batch_size(self) -> int:
         scores_a_row = self._options["max_scores"]
         if scores_a_row is None:
-            scores_a_row = len(self._info.labels)
+            scores_a_row = self._info.shortlist or len(self._info.labels)
         return max(1, min(_MOST_ROWS, _MOST_SCORES // (scores_a_row + 1)))
 
     def _predictions(self, batch: RowsToTag) -> tuple[list[Prediction], list[BadRow]]:
@@ -144,7 +144,14 @@ class Backfill:
         types: dict[str, type] = {"labels": list}
         if self._has_scores:
             kinds = ("gamma",) if info.cuts is None else ("probability", "gamma")
-            types |= {f"{kind}:{label}": float for kind in kinds for label in info.labels}
+            keys: Sequence[str | int] = info.labels
+            if info.shortlist:
+                # A column for each label would be almost empty, so there is one for each rank.
+                keys = range(
+                    1, min(self._options["max_scores"] or info.shortlist, info.shortlist) + 1
+                )
+                types |= {f"label:{rank}": str for rank in keys}
+            types |= {f"{kind}:{key}": float for kind in kinds for key in keys}
             types |= {"gamma_threshold": float, "familiarity": float}
         if "precision" in self._options:
             types["review"] = list
@@ -161,6 +168,14 @@ class Backfill:
         fields = prediction.model_dump(exclude={"id", "explanation"})
         row = {id_name: prediction.id, **fields, "version": self._info.version}
         if flat and self._has_scores:
-            for kind, scores in (("probability", "probabilities"), ("gamma", "gamma")):
-                row |= {f"{kind}:{label}": value for label, value in (row[scores] or {}).items()}
+            keys: Sequence[str | int] = list(prediction.gamma)
+            if self._info.shortlist:
+                keys = range(1, len(keys) + 1)
+                row |= {f"label:{rank}": label for rank, label in enumerate(prediction.gamma, 1)}
+            for kind, scores in (
+                ("probability", prediction.probabilities),
+                ("gamma", prediction.gamma),
+            ):
+                values = zip(keys, (scores or {}).values(), strict=False)
+                row |= {f"{kind}:{key}": value for key, value in values}
         return row

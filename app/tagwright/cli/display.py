@@ -1,7 +1,7 @@
 """Replies of the service, laid out for a person."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from tagwright.cli.terminal import count, note, print_table, say, some_of
@@ -10,8 +10,9 @@ if TYPE_CHECKING:
     from tagwright.schemas.comparison import Comparison
     from tagwright.schemas.datasets import DatasetInfo
     from tagwright.schemas.jobs import Job
+    from tagwright.schemas.label_lists import LabelList
     from tagwright.schemas.models import ModelDetail, ModelSummary, VersionInfo
-    from tagwright.schemas.report import Metrics, Report
+    from tagwright.schemas.report import LabelReport, Metrics, Report
 
 _LABELS_SHOWN = 20
 _SPLITS = {"time": "the latest, held out of training", "group": "held out by group"}
@@ -64,10 +65,7 @@ def show_report(report: "Report") -> None:
     )
     labels = sorted(report.labels.items(), key=lambda item: -item[1].support)
     say()
-    print_table(
-        ("label", "rows", "precision", "recall", "F1"),
-        ((name, s.support, s.precision, s.recall, s.f1) for name, s in labels[:_LABELS_SHOWN]),
-    )
+    _print_labels(labels[:_LABELS_SHOWN])
     if len(labels) > _LABELS_SHOWN:
         say(f"and {count(len(labels) - _LABELS_SHOWN, 'rarer label')}; --json has them all.")
     if report.automatic_share is not None:
@@ -91,6 +89,19 @@ def show_report(report: "Report") -> None:
             ("member", "average precision", "kept"),
             ((m.name, m.average_precision, "yes" if m.kept else "no") for m in report.members),
         )
+
+
+def show_labels(page: "LabelList") -> None:
+    _print_labels([(label.name, label) for label in page.labels])
+    if len(page.labels) < page.total:
+        say(f"{len(page.labels):,} of {count(page.total, 'label')}; --offset gives the next.")
+
+
+def _print_labels(labels: Sequence[tuple[str, "LabelReport"]]) -> None:
+    print_table(
+        ("label", "rows", "precision", "recall", "F1"),
+        ((name, s.support, s.precision, s.recall, s.f1) for name, s in labels),
+    )
 
 
 def _figures(metrics: "Metrics") -> Iterator[tuple[str, float | None]]:

@@ -88,6 +88,8 @@ def _show_label(label: str, why: "Explanation") -> None:
     figures = f"Γ {why.gamma:.2f}"
     if why.probability is not None and why.cut is not None:
         figures = f"probability {why.probability:.2f} against a cut of {why.cut:.2f}, {figures}"
+    if why.shortlisted is False:
+        figures = "not on this row's shortlist"
     say(f"  {label}: {figures}")
     words = ((f'"{word.text}"', word.weight) for word in why.words)
     features = ((feature.name, feature.weight) for feature in why.features)

@@ -1,11 +1,11 @@
 """`tagwright models`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, BadParameter, Option
 
-from tagwright.cli.display import placement, show_model, show_models, show_version
+from tagwright.cli.display import placement, show_labels, show_model, show_models, show_version
 from tagwright.cli.options import Service, Version, Yes, ask_first
 
 _Name = Annotated[str, Argument(metavar="MODEL")]
@@ -27,6 +27,26 @@ def show(
         service.show(service.client.model(name), show_model)
     else:
         service.show(service.client.version(name, version), show_version)
+
+
+def labels(
+    service: Service,
+    name: _Name,
+    version: Version = "production",
+    search: Annotated[str, Option(help="Part of a label's name.")] = "",
+    min_support: Annotated[int, Option(help="Only labels that this many rows have.")] = 0,
+    sort: Annotated[
+        Literal["name", "support", "precision", "recall", "f1", "auc"],
+        Option(help="The commonest come first; by a figure, the worst do."),
+    ] = "support",
+    limit: int = 100,
+    offset: int = 0,
+) -> None:
+    """List a version's labels with their figures, a page at a time."""
+    page = service.client.labels(
+        name, version, search=search, min_support=min_support, sort=sort, limit=limit, offset=offset
+    )
+    service.show(page, show_labels)
 
 
 def promote(
@@ -96,4 +116,4 @@ def delete(
     service.tell({"model": name, "version": version, "deleted": True}, f"Deleted {what}.")
 
 
-COMMANDS = (list_, show, promote, rollback, export, import_, delete)
+COMMANDS = (list_, show, labels, promote, rollback, export, import_, delete)

@@ -50,11 +50,15 @@ class Training:
         list[str] | None,
         Option(metavar="NAME=VALUE", help="A parameter of the algorithm. May be repeated."),
     ] = None
-    scaling: Annotated[str | None, Option(help="auto, minmax, standard, tfidf, unit or none.")] = (
-        None
-    )
+    scaling: Annotated[
+        str | None, Option(help="auto, minmax, standard, rank, tfidf, unit or none.")
+    ] = None
     encoder: Annotated[
         str | None, Option(help="A pretrained text model, such as english. '' is none.")
+    ] = None
+    shortlist: Annotated[
+        str | None,
+        Option(metavar="N|false", help="Score only N labels a row. It is 100 past 5,000 labels."),
     ] = None
     optimize: Annotated[
         str | None, Option(help="What cuts are tuned for: micro_f1, macro_f1, example_f1, hamming.")
@@ -94,6 +98,8 @@ class Training:
             keywords["ignore_labels"] = split_names(self.ignore_labels)
         if (pairs := split_names(self.label_map)) is not None:
             keywords["label_map"] = dict(split_pair(p, "--label-map", "OLD=NEW") for p in pairs)
+        if self.shortlist is not None:
+            keywords["shortlist"] = _parse_param(f"shortlist={self.shortlist.lower()}")[1]
         if self.encoder == "":
             keywords["encoder"] = None
         if self.label_descriptions is not None:

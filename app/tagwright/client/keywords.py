@@ -7,6 +7,7 @@ from os import PathLike
 from typing import Any, Literal, TypedDict
 
 from tagwright.schemas.datasets import Format
+from tagwright.schemas.label_lists import LabelOrder
 from tagwright.schemas.params import Algorithm
 from tagwright.schemas.prediction import Decision
 from tagwright.schemas.spec import Objective, Scaling
@@ -71,6 +72,7 @@ class TrainingKeywords(LabelledKeywords, total=False):
     audit: bool
     snippets: bool
     encoder: str | None
+    shortlist: int | Literal[False] | None
     label_descriptions: dict[str, str]
 
 
@@ -80,6 +82,15 @@ class TrainKeywords(TrainingKeywords, total=False):
 
 class RetrainKeywords(TrainingKeywords, total=False):
     skip_unchanged: bool
+
+
+class LabelKeywords(TypedDict, total=False):
+    search: str
+    min_support: int
+    sort: LabelOrder
+    descending: bool | None
+    limit: int
+    offset: int
 
 
 class ChoiceKeywords(TypedDict, total=False):

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 import httpx
 
-from tagwright.client.keywords import ReadKeywords
+from tagwright.client.keywords import LabelKeywords, ReadKeywords
 from tagwright.client.rows import to_json
 from tagwright.client.transport import Reply, Transport, parse, route
 from tagwright.errors import InvalidInputError, JobFailedError
@@ -19,6 +19,7 @@ from tagwright.schemas.datasets import DatasetInfo, DatasetList
 from tagwright.schemas.encoders import Encoder, EncoderList
 from tagwright.schemas.feedback import FeedbackList
 from tagwright.schemas.jobs import Job, JobError, JobList, JobStatus
+from tagwright.schemas.label_lists import LabelList
 from tagwright.schemas.models import ModelDetail, ModelList, ModelSummary, VersionInfo
 from tagwright.schemas.suspects import SuspectList
 from tagwright.schemas.traffic import Traffic
@@ -45,9 +46,25 @@ class Management:
     def model(self, name: str) -> ModelDetail:
         return self._get(route("models", name), ModelDetail)
 
-    def version(self, model: str, version: int | str = PRODUCTION) -> VersionInfo:
-        """A version's parameters, columns and report. `version` is a number or an alias."""
-        return self._get(route("models", model, "versions", version), VersionInfo)
+    def version(
+        self, model: str, version: int | str = PRODUCTION, *, labels: bool = True
+    ) -> VersionInfo:
+        """A version's parameters, columns and report. `version` is a number or an alias.
+
+        Here and in `job` and `jobs`, `labels=False` leaves out the lists of labels.
+        """
+        path = route("models", model, "versions", version)
+        return self._get(path, VersionInfo, labels=_unless_true(labels))
+
+    def labels(
+        self, model: str, version: int | str = PRODUCTION, **query: Unpack[LabelKeywords]
+    ) -> LabelList:
+        """A page of the labels in a version's report."""
+        return self._get(route("models", model, "versions", version, "labels"), LabelList, **query)
+
+    def job_labels(self, job_id: str, **query: Unpack[LabelKeywords]) -> LabelList:
+        """The same for a job's report, such as an evaluation's."""
+        return self._get(route("jobs", job_id, "labels"), LabelList, **query)
 
     def promote(self, model: str, version: int | str, *, alias: str = PRODUCTION) -> ModelDetail:
         """Point `alias` at `version`."""
@@ -106,13 +123,14 @@ class Management:
         status: JobStatus | None = None,
         limit: int = _PAGE,
         offset: int = 0,
+        labels: bool = True,
     ) -> list[Job]:
         """Newest first."""
-        page = self._get("/jobs", JobList, model=model, status=status, limit=limit, offset=offset)
-        return page.jobs
+        query = {"model": model, "status": status, "limit": limit, "offset": offset}
+        return self._get("/jobs", JobList, **query, labels=_unless_true(labels)).jobs
 
-    def job(self, job_id: str) -> Job:
-        return self._get(route("jobs", job_id), Job)
+    def job(self, job_id: str, *, labels: bool = True) -> Job:
+        return self._get(route("jobs", job_id), Job, labels=_unless_true(labels))
 
     def cancel(self, job_id: str) -> Job:
         path = route("jobs", job_id, "cancel")
@@ -217,6 +235,11 @@ class Management:
         form = {name: _form_value(value) for name, value in fields.items() if value is not None}
         with _opened(file) as source:
             return self._transport.send("POST", path, data=form, files={"file": source}, **request)
+
+
+def _unless_true(flag: bool) -> bool | None:
+    """The default is not sent, since an older server would refuse the parameter."""
+    return None if flag else False
 
 
 def _opened(file: File) -> AbstractContextManager[BinaryIO]:

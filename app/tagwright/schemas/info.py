@@ -28,6 +28,9 @@ class ModelInfo(BaseModel):
     seed: int
     description: str | None
     labels: list[str]
+    shortlist: int | None = Field(
+        None, description="The labels that a row's scores have, if not all."
+    )
     cuts: dict[str, float] | None = Field(description="Null for a model with no probabilities.")
     n_rows: int
     n_features: int = Field(description="Input columns, before encoding.")

@@ -40,6 +40,7 @@ class VersionData(BaseModel):
 class VersionInfo(ModelInfo):
     model: str
     version: int
+    n_labels: int | None = None
     aliases: list[str]
     size_bytes: int
     created_at: datetime

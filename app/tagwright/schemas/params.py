@@ -39,6 +39,9 @@ class BilasParams(Params):
     align: bool | Literal["auto"] = Field(
         "auto", description="Let a label beat the virtual one where the default rule gives it."
     )
+    linear: bool | Literal["auto"] = Field(
+        "auto", description="Let a linear margin join the probabilities. `auto`: on sparse data."
+    )
     selection: Literal["ranked", "random"] = "ranked"
     voting: Literal["weighted", "uniform"] = "weighted"
     max_candidates: Budget = Field("auto", description="Rows that may become prototypes.")

@@ -137,6 +137,9 @@ class Explanation(BaseModel):
     topics: list[TopicPart] = []
     rows: list[RowPart] = []
     remainder: float = Field(0, description="What the parts that are not listed add.")
+    shortlisted: bool | None = Field(
+        None, description="With a shortlist: whether the label is on it. If not, its scores are 0."
+    )
 
 
 class Prediction(BaseModel):

@@ -18,6 +18,9 @@ class Metrics(BaseModel):
     macro_f1: float | None
     example_f1: float | None
     calibration_error: float | None
+    precision_at: dict[str, float] | None = Field(None, description="Of a row's best 1, 3 and 5.")
+    recall_at: dict[str, float] | None = None
+    ndcg_at: dict[str, float] | None = None
 
 
 class LabelReport(BaseModel):

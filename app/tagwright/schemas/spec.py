@@ -2,14 +2,19 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from tagwright.errors import InvalidInputError
 from tagwright.schemas.base import Request
 from tagwright.schemas.params import PARAMS, Algorithm
 
-Scaling = Literal["auto", "minmax", "standard", "tfidf", "unit", "none"]
+Scaling = Literal["auto", "minmax", "standard", "rank", "tfidf", "unit", "none"]
 Objective = Literal["micro_f1", "macro_f1", "example_f1", "hamming"]
+
+TMLC_HAS_NO_SHORTLIST = "tmlc relates every label to every other, so it cannot use a shortlist."
+
+_LONGEST = 1000
+_WORDS = {"false": False, "null": None}
 
 
 class TrainSpec(Request):
@@ -31,8 +36,23 @@ class TrainSpec(Request):
     encoder: Annotated[str, Field(min_length=1, max_length=64)] | None = Field(
         None, description="A pretrained text model, by its name in `GET /encoders`."
     )
+    shortlist: int | Literal[False] | None = Field(
+        None,
+        description="Score only this many labels a row; false scores all. Left out, it is 100 "
+        "for more than 5,000 labels.",
+    )
     audit: bool = Field(False, description="Hold every row out once, so that all can be suspects.")
     snippets: bool = Field(True, description="Keep the start of training texts, to show them.")
+
+    @field_validator("shortlist", mode="before")
+    @classmethod
+    def _a_length_or_false(cls, value: object) -> object:
+        """A form's fields come as text."""
+        if isinstance(value, str):
+            value = int(value) if value.strip().isdecimal() else _WORDS.get(value.lower(), value)
+        if value is None or value is False or (type(value) is int and 1 <= value <= _LONGEST):
+            return value
+        raise ValueError(f"Give a length from 1 to {_LONGEST:,}, or false for none")
 
     @model_validator(mode="after")
     def _suit_the_algorithm(self) -> Self:
@@ -40,6 +60,10 @@ class TrainSpec(Request):
             PARAMS[self.algorithm].parse(self.params)
         except InvalidInputError as error:
             raise ValueError(f"params of {self.algorithm}: {error.detail}") from None
+        if self.algorithm == "tmlc" and self.shortlist:
+            raise ValueError(
+                f"{TMLC_HAS_NO_SHORTLIST} Leave out `shortlist`, or use bilas or auto."
+            )
         if self.algorithm == "tmlc" and self.scaling == "standard":
             raise ValueError(
                 "tmlc needs features of 0 or more, and `standard` scaling makes some negative. "

@@ -41,7 +41,7 @@ class TrafficCounter:
 
     def count(self, loaded: Loaded, decided: Decided) -> None:
         """Safe from any thread. It only takes a note: sums are far cheaper for many at once."""
-        note = (len(decided.usual), decided.usual.nonzero(), decided.familiarity)
+        note = (len(decided.usual), decided.marked(decided.usual), decided.familiarity)
         self._notes.append((loaded.model, loaded.version, note))
 
     def write(self) -> None:

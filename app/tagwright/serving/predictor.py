@@ -124,7 +124,7 @@ class Answering:
             yield part
 
     def check_size(self, loaded: Loaded, n_rows: int) -> None:
-        n_labels = len(loaded.tagger.info.labels)
+        n_labels = loaded.tagger.n_scores
         max_cells = self._predictor.settings.max_prediction_cells // self._cells_a_label
         if n_rows > 1 and n_rows * n_labels > max_cells:
             raise InvalidInputError(
@@ -159,7 +159,7 @@ class Answering:
         return rows, n_characters
 
     def _row_seconds(self, loaded: Loaded) -> float:
-        n_cells = len(loaded.tagger.info.labels) * self._cells_a_label
+        n_cells = loaded.tagger.n_scores * self._cells_a_label
         return loaded.tagger.row_cost + n_cells * _SECONDS_A_CELL
 
     def _blocks(self, loaded: Loaded) -> Iterator[Rows]:
@@ -171,7 +171,7 @@ class Answering:
             seconds = np.full(len(rows), self._row_seconds(loaded))
             for cells in rows.strings.values():
                 seconds += np.array(_lengths(cells)) * _SECONDS_A_CHARACTER
-            cell_share = len(loaded.tagger.info.labels) / _BLOCK_CELLS
+            cell_share = loaded.tagger.n_scores / _BLOCK_CELLS
             shares = np.maximum(seconds / _STEP_SECONDS, cell_share)  # (rows,), of one block
             starts = np.flatnonzero(np.diff(np.cumsum(shares) // 1)) + 1
             if not len(starts):

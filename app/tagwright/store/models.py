@@ -193,6 +193,7 @@ def read_version(connection: Connection, name: str, ref: int | str) -> VersionIn
         **row.info,
         model=name,
         version=version,
+        n_labels=len(row.info["labels"]),
         aliases=_naming(entry.aliases, version),
         size_bytes=row.size_bytes,
         created_at=row.created_at,

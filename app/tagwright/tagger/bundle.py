@@ -7,11 +7,13 @@ parses, and each part then checks its own shapes and indices.
 import hashlib
 import io
 import math
+import mmap
+import os
 import struct
 import zipfile
 import zlib
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 import msgspec
 import numpy as np
@@ -24,8 +26,15 @@ _MANIFEST = "manifest.json"
 _DEFAULT_MAX_BYTES = 16 * 2**30
 _MAX_MANIFEST_BYTES = 256 * 2**20
 _DTYPES = ("<f8", "<f4", "<i4")
+# A larger array is mapped, so that the processes which serve a version share one copy of it.
+_MAPPED_BYTES = 4 * 2**20
+_ALIGNMENT = 64
+_LOCAL_HEADER = struct.Struct("<26xHH")  # It ends in the lengths of the name and the extra field.
+_PADDING_FIELD = 0xD935  # The one that Android's zipalign uses.
+_LONGEST_ARRAY_HEADER = 2**16 + 10
 
 _Model = TypeVar("_Model")
+_Content = TypeVar("_Content", bound=bytes | memoryview)
 
 
 class _Head(msgspec.Struct):
@@ -45,13 +54,13 @@ class _Manifest(_Head):
 
 def write_bundle(path: Path, info: bytes, model: Any) -> None:
     checksums = {"info": _digest(info)}
-    with zipfile.ZipFile(path, "w") as archive:
+    with path.open("wb") as file, zipfile.ZipFile(file, "w") as archive:
 
         def store(array: np.ndarray) -> str:
             name, buffer = f"arrays/{len(checksums)}.npy", io.BytesIO()
             np.lib.format.write_array(buffer, array, version=(1, 0), allow_pickle=False)
             checksums[name] = _digest(buffer.getbuffer())
-            archive.writestr(zipfile.ZipInfo(name), buffer.getbuffer())
+            archive.writestr(_aligned_entry(name, file.tell()), buffer.getbuffer())
             return name
 
         described = msgspec.json.encode(model, enc_hook=store)
@@ -64,12 +73,20 @@ def write_bundle(path: Path, info: bytes, model: Any) -> None:
         )
 
 
+def _aligned_entry(name: str, position: int) -> zipfile.ZipInfo:
+    """An entry whose content will start at a multiple of `_ALIGNMENT`."""
+    entry = zipfile.ZipInfo(name)
+    padding = -(position + _LOCAL_HEADER.size + len(name) + 4) % _ALIGNMENT
+    entry.extra = struct.pack("<HH", _PADDING_FIELD, padding) + bytes(padding)
+    return entry
+
+
 def read_bundle(path: Path, kind: type[_Model], max_bytes: int | None) -> tuple[bytes, _Model, int]:
     """The JSON of the bundle's `info`, its model, and its size when unpacked."""
     with path.open("rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
-                return _read(archive, kind, max_bytes or _DEFAULT_MAX_BYTES)
+                return _read(archive, file, kind, max_bytes or _DEFAULT_MAX_BYTES)
         except BundleError:
             raise
         except msgspec.MsgspecError as error:
@@ -85,7 +102,7 @@ def read_bundle(path: Path, kind: type[_Model], max_bytes: int | None) -> tuple[
 
 
 def _read(
-    archive: zipfile.ZipFile, kind: type[_Model], max_bytes: int
+    archive: zipfile.ZipFile, file: IO[bytes], kind: type[_Model], max_bytes: int
 ) -> tuple[bytes, _Model, int]:
     size = sum(entry.file_size for entry in archive.infolist())
     if size > max_bytes:
@@ -101,13 +118,14 @@ def _read(
     # Each checksum is used once, so that one large array cannot be loaded many times over.
     unused = dict(manifest.checksums)
 
-    def verified(name: str, content: bytes) -> bytes:
+    def verified(name: str, content: _Content) -> _Content:
         if unused.pop(name, None) != _digest(content):
             raise BundleError(f"The bundle is damaged: the checksum of {name[:80]} is wrong.")
         return content
 
     def fetch(_: type, name: Any) -> np.ndarray:
-        return _parse_array(verified(str(name), _read_entry(archive, str(name), max_bytes)))
+        content = _mapped(archive, file, str(name)) or _read_entry(archive, str(name), max_bytes)
+        return _parse_array(verified(str(name), content))
 
     info, model = verified("info", bytes(manifest.info)), verified("model", bytes(manifest.model))
     if version == 1:
@@ -144,11 +162,29 @@ def _read_entry(archive: zipfile.ZipFile, name: str, max_bytes: int) -> bytes:
         return stream.read(entry.file_size)
 
 
-def _parse_array(content: bytes) -> np.ndarray:
-    stream = io.BytesIO(content)
+def _mapped(archive: zipfile.ZipFile, file: IO[bytes], name: str) -> memoryview | None:
+    """A large entry's content where it lies in the file, if it lies there as it is."""
+    entry = archive.NameToInfo.get(name)
+    # Windows could not replace or delete a file while it is mapped.
+    if entry is None or entry.file_size < _MAPPED_BYTES or os.name != "posix":
+        return None
+    if entry.compress_type != zipfile.ZIP_STORED:
+        return None
+    lengths = _LOCAL_HEADER.unpack(os.pread(file.fileno(), _LOCAL_HEADER.size, entry.header_offset))
+    start = entry.header_offset + _LOCAL_HEADER.size + sum(lengths)
+    lead = start % mmap.ALLOCATIONGRANULARITY
+    # Private and writable, since numba would compile every kernel again for read-only arrays.
+    pages = mmap.mmap(
+        file.fileno(), lead + entry.file_size, access=mmap.ACCESS_COPY, offset=start - lead
+    )
+    return memoryview(pages)[lead:]
+
+
+def _parse_array(content: bytes | memoryview) -> np.ndarray:
+    stream = io.BytesIO(content[:_LONGEST_ARRAY_HEADER])
     try:
         np.lib.format.read_magic(stream)
-        shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
+        shape, by_column, dtype = np.lib.format.read_array_header_1_0(stream)
     except Exception as error:  # NumPy parses the header as Python source, which fails in many ways
         raise BundleError("An array in the bundle has no valid header.") from error
     if (
@@ -156,8 +192,10 @@ def _parse_array(content: bytes) -> np.ndarray:
         or math.prod(shape) * dtype.itemsize != len(content) - stream.tell()
     ):
         raise BundleError("An array in the bundle is not of the type or size that it should be.")
-    stream.seek(0)
-    return np.lib.format.read_array(stream, allow_pickle=False)
+    array = np.frombuffer(content, dtype, offset=stream.tell())
+    return np.require(
+        array.reshape(shape, order="F" if by_column else "C"), requirements=["A", "W"]
+    )
 
 
 def _digest(content: bytes | memoryview) -> str:

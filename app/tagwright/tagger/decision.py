@@ -26,7 +26,7 @@ class Decided:
     cuts: np.ndarray | None
     """Shape (labels,): what a probability had to reach. None under Γ's rule, or if none will do."""
     chosen: np.ndarray
-    """Shape (rows, labels), true for each label that a row gets."""
+    """In the shape of the scores, true for each label that a row gets."""
     usual: np.ndarray
     """The same by the default rule, whatever the options."""
     novel: np.ndarray | None
@@ -42,6 +42,12 @@ class Decided:
     @property
     def familiarity(self) -> np.ndarray | None:
         return self.scoring.familiarity
+
+    def marked(self, marks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The row and the label of each true entry of `marks`, such as `chosen`."""
+        rows, places = marks.nonzero()
+        labels = self.scoring.scores.labels
+        return rows, places if labels is None else labels[rows, places]
 
     def automatic(self) -> np.ndarray:
         """Shape (rows,), true for those that need no person: not novel, and with no `review`."""
@@ -60,7 +66,9 @@ class Decider:
         guessed: np.ndarray | None = None,
     ) -> None:
         """`guessed` lists the labels that a description alone can give."""
-        self._guessed = guessed
+        self._vouched = np.ones(len(labels), bool)
+        if guessed is not None:
+            self._vouched[guessed] = False
         self._labels, self._curve = labels, curve
         self._cuts = None
         if cuts is not None:
@@ -71,17 +79,17 @@ class Decider:
 
     def decide(self, scoring: Scoring, options: ChoiceOptions) -> Decided:
         rule = self.rule(options)
-        gamma, gamma_threshold, probabilities = scoring.scores
+        scores = gamma, gamma_threshold, probabilities = scoring.scores
         if probabilities is None:
             ranked, cuts = gamma, None
             chosen = usual = gamma > gamma_threshold[:, None]
         else:
             ranked, cuts = probabilities, self.cuts(options.threshold)
-            chosen = usual = probabilities >= self.cuts(None)
+            chosen = usual = probabilities >= scores.by_entry(self.cuts(None))
             if rule == "gamma":
                 ranked, cuts, chosen = gamma, None, _by_gamma(scoring, usual)
             elif options.threshold is not None:
-                chosen = probabilities >= cuts
+                chosen = probabilities >= scores.by_entry(cuts)
         if options.min_labels or options.max_labels is not None:
             chosen = _resized(ranked, chosen, options)
         novel = None
@@ -98,12 +106,10 @@ class Decider:
         applied, decided.cuts = np.zeros_like(decided.chosen), None
         if cut is not None:
             decided.cuts = np.maximum(self.cuts(None), cut)
-            applied = decided.chosen & (decided.ranked >= decided.cuts)
+            applied = decided.chosen & (decided.ranked >= decided.scores.by_entry(decided.cuts))
         if decided.novel is not None:
             applied[decided.novel] = False
-        if self._guessed is not None:
-            # No held-out row vouches for a guess.
-            applied[:, self._guessed] = False
+        applied &= decided.scores.by_entry(self._vouched)
         decided.chosen, decided.review = applied, decided.chosen & ~applied
 
     def cuts(self, threshold: float | dict[str, float] | None) -> np.ndarray:

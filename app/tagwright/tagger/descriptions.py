@@ -13,7 +13,7 @@ from scipy.special import expit
 
 from tagwright.algorithms.stored import Part, Sparse, check_array, check_indices, require
 from tagwright.datasets.dataset import Columns, Rows
-from tagwright.tagger.encoders.text import words_of
+from tagwright.tagger.encoders.words import words_of
 
 # The words' match, and the embeddings'.
 N_SIGNALS = 2

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import vstack
-from scipy.special import logit
 
 from tagwright.algorithms.matrices import as_csr
 from tagwright.datasets.dataset import Rows
@@ -16,8 +15,6 @@ from tagwright.tagger.fitted import Fitted
 from tagwright.tagger.scores import Scoring
 
 _MEASURED_A_LABEL, _SPARE_MEASURED, _MOST_MEASURED = 3, 3, 48
-# Past this, rounding is all that is left of a probability's distance from 0 or 1.
-_SUREST = 1e-14
 
 
 class Piece(NamedTuple):
@@ -40,16 +37,12 @@ def measure_effects(
 ) -> Effects:
     """For the row at `position` in a block that has been scored."""
     assert scoring.scaled is not None
-    assert scoring.untempered is not None
     row = rows if len(rows) == 1 else rows.take(np.array([position]))
     slopes = fitted.ensemble.members[0].slopes(scoring.scaled, position, labels)
     pieces = _likeliest_pieces(fitted, row, *scoring.scaled.stored(position), slopes, labels)
     if not pieces:
         return Effects([], np.empty((len(labels), 0)))
-    without = fitted.score(_leave_out(fitted, row, pieces)).untempered
-    assert without is not None
-    probabilities = np.vstack([scoring.untempered[position], without])[:, labels]
-    odds = logit(probabilities.clip(_SUREST, 1 - _SUREST))
+    odds = fitted.odds_of(_leave_out(fitted, row, pieces), labels)
     return Effects(pieces, (odds[0] - odds[1:]).T)
 
 
@@ -107,11 +100,12 @@ def _take_turns(estimates: np.ndarray) -> list[int]:
 
 
 def _leave_out(fitted: Fitted, row: Rows, pieces: list[Piece]) -> Rows:
-    """The row once for each piece, without that piece."""
-    strings = {name: cells * len(pieces) for name, cells in row.strings.items()}
+    """The row as it is, and then once for each piece, without that piece."""
+    n_rows = len(pieces) + 1
+    strings = {name: cells * n_rows for name, cells in row.strings.items()}
     encoders = {encoder.column: encoder for encoder in fitted.ensemble.encoders}
     places, columns = [], []
-    for place, piece in enumerate(pieces):
+    for place, piece in enumerate(pieces, 1):
         if isinstance(piece.column, str):
             cells = strings[piece.column]
             cells[place] = encoders[piece.column].without(cells[place], piece.name)
@@ -120,9 +114,9 @@ def _leave_out(fitted: Fitted, row: Rows, pieces: list[Piece]) -> Rows:
             columns.append(piece.column)
     blank = fitted.ensemble.views[0].scaler.blank
     if isinstance(row.numbers, np.ndarray):
-        numbers = row.numbers.repeat(len(pieces), axis=0)
+        numbers = row.numbers.repeat(n_rows, axis=0)
         numbers[places, columns] = blank
         return Rows(numbers, strings)
-    editable = vstack([row.numbers] * len(pieces), format="lil")
+    editable = vstack([row.numbers] * n_rows, format="lil")
     editable[places, columns] = blank
     return Rows(as_csr(editable), strings)

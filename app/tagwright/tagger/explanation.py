@@ -37,7 +37,7 @@ class Explainer:
             explained = {}
             decisions = self._decisions(rows, decided, row, own)
             for label, decision, parts in zip(own, decisions, gamma_parts[row], strict=True):
-                gamma: LabelReply = {"gamma": float(decided.scores.gamma[row, label])}
+                gamma: LabelReply = {"gamma": _score(decided, decided.scores.gamma, row, label)}
                 explained[self._labels[label]] = decision | gamma | self._named(parts, label)
             explanations.append(explained)
         return explanations
@@ -53,7 +53,8 @@ class Explainer:
         decisions = []
         for place, label in enumerate(labels):
             cut = None if decided.cuts is None else float(decided.cuts[label])
-            decision: LabelReply = {"probability": float(probabilities[row, label]), "cut": cut}
+            probability = _score(decided, probabilities, row, label)
+            decision: LabelReply = {"probability": probability, "cut": cut}
             decisions.append(decision | _strongest_first(effects, place))
         return decisions
 
@@ -76,7 +77,10 @@ class Explainer:
         if parts.anchor_pulls is not None:
             kept = self._pullers(parts.anchor_pulls, label)
         rows = [self._row(each) for each in kept]
-        return {"votes": votes, "topics": topics, "rows": rows, "remainder": parts.remainder}
+        reply = LabelReply(votes=votes, topics=topics, rows=rows, remainder=parts.remainder)
+        if parts.shortlisted is not None:
+            reply["shortlisted"] = parts.shortlisted
+        return reply
 
     def _features(self, topic: Topic) -> list[str]:
         if topic.topic not in self._topic_features:
@@ -110,6 +114,11 @@ class Explainer:
 
     def _names(self, labels: list[int]) -> list[str]:
         return [self._labels[label] for label in labels]
+
+
+def _score(decided: Decided, scores: np.ndarray, row: int, label: int) -> float:
+    place = decided.scores.place(row, label)
+    return 0.0 if place is None else float(scores[row, place])
 
 
 def _strongest_first(effects: Effects, place: int) -> LabelReply:

@@ -6,7 +6,7 @@ empty middle of wide data, where a row of zeros or of means lies. It needs no un
 every kind of input. Its rank among the held-out rows' contrasts is a conformal p-value.
 """
 
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -25,6 +25,15 @@ _FAMILIAR = 0.07
 _FAINT, _FAINT_SHARE = 0.25, 0.01
 # With few features, even noise has a contrast: about this over the root of their number.
 _BY_CHANCE = 2.7
+_NAMED = 0.6
+
+
+class Listed(NamedTuple):
+    """The rows' shortlists, where the probabilities are of those alone."""
+
+    labels: np.ndarray
+    coverage: np.ndarray
+    """How much of each label's name or description its row has, from 0 to 1."""
 
 
 def contrasts(distances: np.ndarray, known: np.ndarray) -> np.ndarray:
@@ -58,10 +67,14 @@ class Familiarity(Part, frozen=True):
         return cls(np.sort(held_out[:, 1]), faint, rates)
 
     def temper(
-        self, contrast: np.ndarray, probabilities: np.ndarray
+        self, contrast: np.ndarray, probabilities: np.ndarray, listed: Listed | None = None
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each row's familiarity, its ceiling, and its probabilities under that ceiling."""
-        return _temper(contrast, probabilities, self.held_out, self.faint, self.rates)
+        floors = self.rates[None]
+        if listed is not None:
+            # A text on a rare label's subject is unfamiliar by nature, yet may well name it.
+            floors = np.where(listed.coverage >= _NAMED, UNSURE, self.rates[listed.labels])
+        return _temper(contrast, probabilities, self.held_out, self.faint, floors)
 
 
 @kernel
@@ -99,7 +112,7 @@ def _temper(
     probabilities: np.ndarray,
     held_out: np.ndarray,
     faint: float,
-    rates: np.ndarray,
+    floors: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     familiarity, ceilings = np.empty(len(contrast)), np.ones(len(contrast))
     tempered = probabilities.copy()
@@ -113,9 +126,9 @@ def _temper(
             ceilings[row] = UNSURE + (1 - UNSURE) * rise
         else:
             continue
-        for label, rate in enumerate(rates):
+        for label, floor in enumerate(floors[row % len(floors)]):
             # The ceiling slopes a little, so that the labels under it keep their order.
             probability = probabilities[row, label]
-            most = max(ceilings[row], rate) * (0.9 + 0.1 * probability)
+            most = max(ceilings[row], floor) * (0.9 + 0.1 * probability)
             tempered[row, label] = min(probability, most)
     return familiarity, ceilings, tempered

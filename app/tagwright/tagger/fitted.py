@@ -2,15 +2,17 @@
 
 import numpy as np
 from scipy.sparse import csr_array
+from scipy.special import expit, logit
 
 from tagwright.algorithms.matrices import Matrix
+from tagwright.algorithms.member import Signals
 from tagwright.algorithms.stored import Part, check_array, require
 from tagwright.datasets.dataset import Columns, Rows
 from tagwright.tagger.calibration import Calibrator
 from tagwright.tagger.descriptions import N_SIGNALS, Descriptions, whole_texts
 from tagwright.tagger.encoders.pretrained import embeddings_in
 from tagwright.tagger.ensemble import Ensemble
-from tagwright.tagger.familiarity import Familiarity, contrasts
+from tagwright.tagger.familiarity import Familiarity, Listed, contrasts
 from tagwright.tagger.history import History
 from tagwright.tagger.precision import PrecisionCurve
 from tagwright.tagger.scores import Scores, Scoring
@@ -18,6 +20,8 @@ from tagwright.tagger.scores import Scores, Scoring
 _MOST_ROW_WORK = 10**11
 _PROBE_ROWS = 8
 PROBE_WIDTH = 2**16
+# Past this, rounding is all that is left of a probability's distance from 0 or 1.
+_SUREST = 1e-14
 
 
 class Fitted(Part, frozen=True):
@@ -25,12 +29,15 @@ class Fitted(Part, frozen=True):
     label_counts: np.ndarray
     ensemble: Ensemble
     calibrator: Calibrator | None
-    """None if no row could be held out. So are the next two, then and in format 1."""
+    """None if no row could be held out, or if the member calibrates itself."""
     familiarity: Familiarity | None = None
+    """None if no row could be held out, and in format 1. So is `precision`."""
     precision: PrecisionCurve | None = None
     history: History | None = None
     descriptions: Descriptions | None = None
     """None if the labels' names and descriptions are no evidence."""
+    full_maps: bool = False
+    """Whether a shortlist's scores are spread out to all the labels."""
 
     def __post_init__(self) -> None:
         check_array("the label counts", self.label_counts, np.int32, None)
@@ -39,6 +46,11 @@ class Fitted(Part, frozen=True):
         require(names is None or len(names) == n_numeric, "the names do not fit the columns")
         self.ensemble.check_inputs(self.columns, len(self.label_counts))
         require(self.ensemble.row_work <= _MOST_ROW_WORK, "one row would take too long")
+        if any(member.shortlist for member in self.ensemble.members):
+            alone = len(self.ensemble.members) == 1 and not (self.calibrator or self.descriptions)
+            require(alone, "a shortlist is stacked with something else")
+        else:
+            require(not self.full_maps, "there is no shortlist to spread out")
         if self.calibrator:
             n_signals = sum(member.n_signals for member in self.ensemble.members)
             if self.descriptions and self.descriptions.stacked:
@@ -47,7 +59,7 @@ class Fitted(Part, frozen=True):
             fits = shape == (n_signals, len(self.label_counts))
             require(fits, "the calibration does not fit the members")
         if self.familiarity:
-            measures = self.calibrator and self.ensemble.views[0].prototypes
+            measures = self.has_probabilities and self.ensemble.views[0].prototypes
             fits = len(self.familiarity.rates) == len(self.label_counts)
             require(measures and fits, "the familiarity does not fit the rest")
         if self.descriptions:
@@ -58,37 +70,79 @@ class Fitted(Part, frozen=True):
             named = self.ensemble.training_rows
             require((named < len(self.history.keys)).all(), "a training row is out of range")
 
+    @property
+    def has_probabilities(self) -> bool:
+        return self.calibrator is not None or self.ensemble.members[0].gives_odds
+
+    @property
+    def shortlist(self) -> int | None:
+        """How many labels a row's scores have, if not all."""
+        return None if self.full_maps else self.ensemble.members[0].shortlist
+
+    @property
+    def guessed(self) -> np.ndarray | None:
+        """The labels that their wording alone can give. No held-out row vouches for them."""
+        if self.ensemble.members[0].shortlist:
+            return np.flatnonzero(self.label_counts == 0)
+        return self.descriptions.guessed if self.descriptions else None
+
     def score(self, rows: Rows) -> Scoring:
         """For one block of rows."""
         encoded = self.ensemble.encode(rows)
         scaled = self.ensemble.scaled(encoded)
         signals = self.ensemble.signals(scaled)
-        values, gamma, threshold = signals[0]
+        values, gamma, threshold, labels = signals[0]
         assert gamma is not None
         assert threshold is not None
-        if self.calibrator is None:
-            return Scoring(Scores(gamma, threshold, None), scaled=scaled[0])
-        if len(signals) > 1:
-            values = np.concatenate([each.values for each in signals], axis=2)
-        if self.descriptions:
-            matches = self._matches(self.descriptions, rows, encoded[0].features)
-            if self.descriptions.stacked:
-                values = np.concatenate([values, matches], axis=2)
-        probabilities = untempered = self.calibrator.probabilities(np.ascontiguousarray(values))
-        familiarity = ceilings = None
-        if self.familiarity:
-            contrast = contrasts(scaled[0].distances, encoded[0].known)
-            familiarity, ceilings, probabilities = self.familiarity.temper(contrast, untempered)
-        if self.descriptions:
+        probabilities = familiarity = ceilings = None
+        if self.has_probabilities:
+            matches = self._matches(rows, encoded[0].features)
+            probabilities = self._calibrated(signals, matches)
+            if self.familiarity:
+                contrast = contrasts(scaled[0].distances, encoded[0].known)
+                listed = None if labels is None else Listed(labels, values[..., 1])
+                familiarity, ceilings, probabilities = self.familiarity.temper(
+                    contrast, probabilities, listed
+                )
             # A text on a new label's subject is unfamiliar by nature, so no ceiling holds a guess.
-            probabilities = self.descriptions.with_guesses(probabilities, matches)
-            untempered = self.descriptions.with_guesses(untempered, matches)
-        scores = Scores(gamma, threshold, probabilities)
-        return Scoring(scores, familiarity, ceilings, untempered, scaled[0])
+            probabilities = self._with_guesses(probabilities, matches)
+        scores = Scores(gamma, threshold, probabilities, labels)
+        if self.full_maps:
+            scores = scores.spread(len(self.label_counts))
+        return Scoring(scores, familiarity, ceilings, scaled[0])
 
-    def _matches(self, descriptions: Descriptions, rows: Rows, X: Matrix) -> np.ndarray:
+    def odds_of(self, variants: Rows, labels: list[int]) -> np.ndarray:
+        """Shape (rows, labels): log-odds under no ceiling, for a row and then variants of it."""
+        encoded = self.ensemble.encode(variants)
+        scaled = self.ensemble.scaled(encoded)
+        if self.calibrator is None:
+            return self.ensemble.members[0].odds_of(scaled[0], labels)
+        matches = self._matches(variants, encoded[0].features)
+        probabilities = self._calibrated(self.ensemble.signals(scaled), matches)
+        return logit(
+            self._with_guesses(probabilities, matches)[:, labels].clip(_SUREST, 1 - _SUREST)
+        )
+
+    def _calibrated(self, signals: list[Signals], matches: np.ndarray | None) -> np.ndarray:
+        if self.calibrator is None:
+            return expit(signals[0].values[..., 0])
+        parts = [each.values for each in signals]
+        if matches is not None and self.descriptions and self.descriptions.stacked:
+            parts.append(matches)
+        return self.calibrator.probabilities(
+            parts[0] if len(parts) == 1 else np.concatenate(parts, 2)
+        )
+
+    def _with_guesses(self, probabilities: np.ndarray, matches: np.ndarray | None) -> np.ndarray:
+        if self.descriptions is None or matches is None:
+            return probabilities
+        return self.descriptions.with_guesses(probabilities, matches)
+
+    def _matches(self, rows: Rows, X: Matrix) -> np.ndarray | None:
+        if self.descriptions is None:
+            return None
         embeddings = embeddings_in(X, self.ensemble.views[0].scaler.width, self.ensemble.encoders)
-        return descriptions.matcher.signals(whole_texts(self.columns, rows), embeddings)
+        return self.descriptions.matcher.signals(whole_texts(self.columns, rows), embeddings)
 
     def probe(self) -> Rows:
         """Made-up rows near the training data, which exercise every part of the model."""

@@ -4,7 +4,7 @@ Building Pydantic models here would take longer than the scoring does.
 """
 
 from collections.abc import Mapping, Sequence
-from itertools import compress
+from operator import itemgetter
 from typing import NotRequired, TypedDict
 
 import numpy as np
@@ -24,6 +24,7 @@ class LabelReply(TypedDict, total=False):
     topics: list[dict[str, object]]
     rows: list[dict[str, object]]
     remainder: float
+    shortlisted: bool
 
 
 class RowReply(TypedDict):
@@ -47,52 +48,50 @@ class Reply(TypedDict):
 
 def row_replies(decided: Decided, names: list[str], max_scores: int | None) -> list[RowReply]:
     scores, n_rows = decided.scores, len(decided.chosen)
-    shown = None
+    gamma, probabilities, shown = scores.gamma, scores.probabilities, scores.labels
     if max_scores is not None:
-        shown = chosen_first(decided.ranked, decided.chosen)[:, :max_scores]
-    probabilities: Sequence[dict[str, float] | None] = [None] * n_rows
-    if scores.probabilities is not None:
-        probabilities = _by_name(scores.probabilities, names, shown)
+        best = (
+            np.arange(n_rows)[:, None],
+            chosen_first(decided.ranked, decided.chosen)[:, :max_scores],
+        )
+        gamma, shown = gamma[best], best[1] if shown is None else shown[best]
+        probabilities = None if probabilities is None else probabilities[best]
+    keys = [names] * n_rows
+    if shown is not None:
+        keys = [list(map(names.__getitem__, labels)) for labels in shown.tolist()]
+    probability_maps: Sequence[dict[str, float] | None] = [None] * n_rows
+    if probabilities is not None:
+        probability_maps = _maps(keys, probabilities)
     familiarity = novel = [None] * n_rows
     if decided.familiarity is not None and decided.novel is not None:
         familiarity, novel = decided.familiarity.tolist(), decided.novel.tolist()
-    labels = _best_first(decided.chosen, decided.ranked, names)
-    gamma, thresholds = _by_name(scores.gamma, names, shown), scores.gamma_threshold.tolist()
+    labels, gamma_maps = _best_first(decided, decided.chosen, names), _maps(keys, gamma)
     replies: list[RowReply] = [
         {
             "labels": labels[row],
-            "gamma": gamma[row],
-            "gamma_threshold": thresholds[row],
-            "probabilities": probabilities[row],
+            "gamma": gamma_maps[row],
+            "gamma_threshold": threshold,
+            "probabilities": probability_maps[row],
             "familiarity": familiarity[row],
             "novel": novel[row],
         }
-        for row in range(n_rows)
+        for row, threshold in enumerate(scores.gamma_threshold.tolist())
     ]
     if decided.review is not None:
-        reviews = _best_first(decided.review, decided.ranked, names)
-        for reply, review in zip(replies, reviews, strict=True):
+        for reply, review in zip(replies, _best_first(decided, decided.review, names), strict=True):
             reply["review"] = review
     return replies
 
 
-def _best_first(marked: np.ndarray, ranked: np.ndarray, names: list[str]) -> list[list[str]]:
+def _best_first(decided: Decided, marks: np.ndarray, names: list[str]) -> list[list[str]]:
     """The names that are marked in each row. They are few, so only they are sorted."""
-    lists = []
-    for marks, values in zip(marked.tolist(), ranked.tolist(), strict=True):
-        positions = sorted(compress(range(len(names)), marks), key=values.__getitem__, reverse=True)
-        lists.append([names[label] for label in positions])
+    rows, labels = decided.marked(marks)
+    found = zip(decided.ranked[marks].tolist(), rows.tolist(), labels.tolist(), strict=True)
+    lists: list[list[str]] = [[] for _ in range(len(marks))]
+    for _, row, label in sorted(found, key=itemgetter(0), reverse=True):
+        lists[row].append(names[label])
     return lists
 
 
-def _by_name(
-    values: np.ndarray, names: list[str], shown: np.ndarray | None
-) -> list[dict[str, float]]:
-    """`shown` has the positions of the labels to list for each row; None lists all."""
-    if shown is None:
-        return [dict(zip(names, row, strict=True)) for row in values.tolist()]
-    rows = np.take_along_axis(values, shown, axis=1).tolist()
-    return [
-        dict(zip(map(names.__getitem__, labels), row, strict=True))
-        for labels, row in zip(shown.tolist(), rows, strict=True)
-    ]
+def _maps(keys: list[list[str]], values: np.ndarray) -> list[dict[str, float]]:
+    return list(map(dict, map(zip, keys, values.tolist())))

@@ -49,13 +49,15 @@ class Tagger:
         require(
             0 < len(set(labels)) == len(labels) == len(fitted.label_counts), "its labels differ"
         )
-        cut_labels = set(labels) if fitted.calibrator else None
+        cut_labels = set(labels) if fitted.has_probabilities else None
         require((info.cuts and set(info.cuts)) == cut_labels, "its cuts do not fit its labels")
         self.info, self.fitted, self.columns = info, fitted, fitted.columns
         self.nbytes = nbytes
         """Roughly the memory that a loaded bundle takes."""
-        guessed = fitted.descriptions.guessed if fitted.descriptions else None
-        self.decider = Decider(labels, info.cuts, fitted.precision, guessed)
+        require(info.shortlist == fitted.shortlist, "its shortlist is not the one that it names")
+        self.n_scores = info.shortlist or len(labels)
+        """How many labels each row has scores for."""
+        self.decider = Decider(labels, info.cuts, fitted.precision, fitted.guessed)
         details = fitted.ensemble.pretrained
         agree = details == info.encoder_details and (details is None) == (info.encoder is None)
         require(agree, "its encoder is not the one that it names")
@@ -145,7 +147,7 @@ class Tagger:
         return self._score(rows, work).scores
 
     def choose(self, scores: Scores, options: PredictOptions) -> np.ndarray:
-        """Shape (rows, labels), true for each label that a row gets.
+        """In the shape of the scores, true for each label that a row gets.
 
         Scores do not say which rows are novel. `decide` takes that into account too.
         """
@@ -214,7 +216,7 @@ class Tagger:
 
 def _score_block(fitted: Fitted, rows: Rows) -> Scoring:
     """A block's distances would take far more room than its scores."""
-    return fitted.score(rows)._replace(untempered=None, scaled=None)
+    return fitted.score(rows)._replace(scaled=None)
 
 
 def _flat(scores: Scores) -> np.ndarray:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
+from tagwright.algorithms.matrices import listed_marks
 from tagwright.algorithms.parallel import Work, blocks
 from tagwright.datasets import align, label_key, relabel
 from tagwright.datasets.dataset import Dataset, Rows
@@ -174,7 +175,8 @@ def _answers(
     new, held = np.flatnonzero(places == _NEW), np.flatnonzero(places != _NEW)
     pieces = [csr_array((0, len(tagger.info.labels)), dtype=bool)]
     for block in blocks(len(new), _BLOCK_ROWS):
-        pieces.append(csr_array(tagger.decide(rows.take(new[block]), options, work).chosen))
+        decided = tagger.decide(rows.take(new[block]), options, work)
+        pieces.append(listed_marks(decided.chosen, decided.scores.labels, len(tagger.info.labels)))
     history = tagger.fitted.history
     if history and history.held:
         pieces.append(history.held.chosen.csr[places[held]])

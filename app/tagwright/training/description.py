@@ -1,5 +1,7 @@
 """What a version says about itself."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from tagwright.algorithms.member import Setting
@@ -7,11 +9,14 @@ from tagwright.datasets import fingerprint
 from tagwright.datasets.dataset import Dataset
 from tagwright.schemas.info import InputColumn, ModelInfo
 from tagwright.schemas.spec import TrainSpec
+from tagwright.tagger.ensemble import Ensemble
 from tagwright.tagger.fitted import Fitted
-from tagwright.training.holdout import FEWEST_TO_CALIBRATE, Trial
+from tagwright.training.fitting import Ingredients
+from tagwright.training.holdout import FEWEST_TO_CALIBRATE
 from tagwright.training.leaks import leak_warnings
 from tagwright.training.plan import effort_of
 from tagwright.training.report import list_names
+from tagwright.training.splits import Split
 from tagwright.training.targets import Targets
 from tagwright.training.validation import Findings
 from tagwright.training.wording import FEWEST_TO_LEARN
@@ -24,34 +29,45 @@ _TOO_FEW = (
 )
 
 
+class Outcome(NamedTuple):
+    """What training comes to, with or without a shortlist."""
+
+    ingredients: Ingredients
+    ensemble: Ensemble
+    found: Findings
+    budgets: dict[str, int]
+    warnings: list[str]
+
+
 def describe(
     dataset: Dataset,
     keys: np.ndarray,
     spec: TrainSpec,
-    trial: Trial,
+    split: Split,
+    outcome: Outcome,
     fitted: Fitted,
-    found: Findings,
     seconds: float,
 ) -> ModelInfo:
+    found, plans = outcome.found, outcome.ingredients.plans
     settings, report = found.settings, found.report
     if report is not None:
-        report.warnings += _copies_warning(keys, trial.split.folds)
+        report.warnings += _copies_warning(keys, split.folds)
     labels, is_auto = dataset.label_names, spec.algorithm == "auto"
-    plans = trial.ingredients.plans
     scaling = {name: plan.method for plan in plans for name in plan.members if name in settings}
     stack: Setting = {"effort": effort_of(spec), "members": list(settings), **settings}
-    budgets: dict[str, int] = {}
-    for name, setting in settings.items():
-        budgets |= trial.learners[name].budgets_applied(trial.targets.labels, setting)
+    params = stack if is_auto else settings[spec.algorithm]
+    if "linear" in params and not is_auto:
+        params = params | {"linear": "linear" in settings}
     return ModelInfo(
         algorithm=spec.algorithm,
-        params=stack if is_auto else settings[spec.algorithm],
+        params=params,
         scaling=dict(scaling) if is_auto else scaling[spec.algorithm],
-        budgets=budgets,
+        budgets=outcome.budgets,
         optimize=spec.optimize,
         seed=spec.seed,
         description=spec.description,
         labels=labels,
+        shortlist=fitted.shortlist,
         cuts=found.cuts,
         n_rows=len(dataset.rows),
         n_features=dataset.columns.n_features,
@@ -65,10 +81,10 @@ def describe(
         report=report,
         warnings=[
             *dataset.summary.warnings,
-            *_untried(spec, trial),
+            *outcome.warnings,
             *leak_warnings(dataset),
-            *_label_warnings(dataset, trial.targets, fitted),
-            *trial.split.warnings,
+            *_label_warnings(dataset, outcome.ingredients.targets, fitted),
+            *split.warnings,
             *(report.warnings if report else [_TOO_FEW]),
         ],
         data_fingerprint=fingerprint(dataset),
@@ -96,21 +112,13 @@ def _columns(fitted: Fitted) -> list[InputColumn] | None:
     return listed
 
 
-def _untried(spec: TrainSpec, trial: Trial) -> list[str]:
-    return [
-        f"The member {name} was not tried: it needs features of 0 or more, and some are negative "
-        "after scaling."
-        for name in spec.params.get("members") or ()
-        if name not in trial.learners
-    ]
-
-
 def _label_warnings(dataset: Dataset, targets: Targets, fitted: Fitted) -> list[str]:
     counts = targets.counts
+    # A shortlist has no calibrator, and learns even from a single row.
     rare = targets.varies & (counts < FEWEST_TO_LEARN) & (fitted.calibrator is not None)
     guessed = np.zeros(len(counts), bool)
-    if fitted.descriptions:
-        guessed[fitted.descriptions.guessed] = True
+    if fitted.guessed is not None and fitted.columns.text:
+        guessed[fitted.guessed] = True
     findings = {
         "No row has these labels, so nothing is learnt of them": (counts == 0) & ~guessed,
         "No row has these labels, so they are given by their names and descriptions alone, and "

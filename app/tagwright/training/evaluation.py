@@ -11,7 +11,7 @@ from tagwright.schemas.prediction import ChoiceOptions
 from tagwright.schemas.report import NewRows, Report
 from tagwright.tagger import Tagger
 from tagwright.tagger.row_keys import row_keys
-from tagwright.training.metrics import Answers, measure
+from tagwright.training.metrics import Answers
 from tagwright.training.paired import GOALS
 from tagwright.training.report import add_shares, build_report, list_names, precision_levels
 from tagwright.training.targets import Targets, label_routes, renamer
@@ -34,12 +34,14 @@ def evaluate(
     targets, rows = Targets.of(dataset).moved(routes), align(dataset, tagger.columns)
     decided = tagger.decide(rows, options, Work(n_jobs, progress, "predicting", 0, 0.9))
     calibrated = decided.rule == "probability"
-    answers = Answers.of(targets, decided.chosen, decided.ranked, calibrated=calibrated)
+    answers = Answers.of(
+        targets, decided.chosen, decided.ranked, calibrated=calibrated, labels=decided.scores.labels
+    )
     rates = fitted.label_counts / max(info.n_rows, 1)
     if fitted.familiarity:
         rates = fitted.familiarity.rates
     report = build_report("evaluation", info.labels, answers, rates, info.optimize)
-    add_shares(report, targets, decided.chosen, decided.novel)
+    add_shares(report, answers, decided.chosen, decided.novel)
     if fitted.precision:
         report.precision_levels = precision_levels(tagger.decider, decided.scoring, answers)
     if options.precision is not None:
@@ -84,7 +86,7 @@ def _note_training_rows(
         )
     elif trained.any():
         new = answers.take(np.flatnonzero(~trained))
-        report.new_rows = NewRows(n_rows=len(new.truth), metrics=measure(*new))
+        report.new_rows = NewRows(n_rows=len(new.truth), metrics=new.metrics())
         goal = GOALS[tagger.info.optimize]
         honest = getattr(report.new_rows.metrics, goal.metric) or 0
         report.warnings.append(

@@ -55,8 +55,7 @@ class Ingredients:
         ]
         if network is not None:
             materials = Embeddings.join_to(materials, rows, network, work)
-        targets = Targets.of(dataset)
-        return cls(rows.numbers, materials, targets.assuming_absent(targets.one_sided()), plans)
+        return cls(rows.numbers, materials, Targets.for_training(dataset), plans)
 
     def prepare(self, positions: np.ndarray) -> "Prepared":
         """Learn the encoding from the rows at `positions`, which ascend, and apply it to all."""
@@ -105,8 +104,11 @@ class Prepared:
 
     def fit(self, learners: dict[str, Learner], menu: Menu, seed: int, work: Work) -> Ensemble:
         """An ensemble with a member for each setting on the menu, in the plan's order."""
-        steps = iter(work.part(i / len(menu), (i + 1) / len(menu)) for i in range(len(menu)))
+        steps = iter(work.step(i, len(menu)) for i in range(len(menu)))
         views = [self._fit_view(view, learners, menu, seed, steps) for view in self.views_for(menu)]
+        return self.ensemble(views)
+
+    def ensemble(self, views: list[View]) -> Ensemble:
         return Ensemble(cast(list[StoredEncoder], self.encoders), views)
 
     def _fit_view(
@@ -134,8 +136,12 @@ class Prepared:
         if table is not None:
             prototypes = _prototypes(X, labels, table.candidates)
         elif view is self.views[0]:
-            prototypes = _prototypes(X, labels, sample_rows(labels, _ANCHORS_FOR_FAMILIARITY, seed))
+            prototypes = familiarity_anchors(X, labels, seed)
         return View(view.scaler, prototypes, cast(list[StoredMember], members))
+
+
+def familiarity_anchors(X: Matrix, labels: csr_array, seed: int) -> Prototypes:
+    return _prototypes(X, labels, sample_rows(labels, _ANCHORS_FOR_FAMILIARITY, seed))
 
 
 def _prototypes(X: Matrix, labels: csr_array, rows: np.ndarray) -> Prototypes:

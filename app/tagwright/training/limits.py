@@ -2,25 +2,31 @@
 
 from collections import defaultdict
 
+import numpy as np
 from scipy.sparse import csr_array
 
 from tagwright.algorithms.member import Extent
 from tagwright.algorithms.members import MEMBERS
+from tagwright.algorithms.shortlist.fit import WEIGHTS_A_LABEL
 from tagwright.datasets.dataset import Dataset
 from tagwright.errors import InvalidInputError
-from tagwright.schemas.spec import TrainSpec
+from tagwright.schemas.spec import TMLC_HAS_NO_SHORTLIST, TrainSpec
+from tagwright.tagger.encoders.numbers import is_sparse
 from tagwright.training.plan import (
+    MOST_FULL_MAPS,
     has_negatives,
     own_params,
     plan_views,
     relabelled,
+    shortlist_length,
     stays_negative,
 )
+from tagwright.training.splits import MOST_HELD_CELLS, MOST_HELD_ROWS
 
 _MIB = 2**20
 # The interpreter with its libraries and compiled kernels.
 _BASE_BYTES = 300 * _MIB
-_BYTES_A_CHARACTER = 150
+_BYTES_A_CHARACTER, _BYTES_A_HASHED_CHARACTER = 150, 40
 # Of 384 dimensions, with the copies that a fold makes.
 _BYTES_AN_EMBEDDING = 30_000
 
@@ -40,11 +46,18 @@ def check_trainable(dataset: Dataset, spec: TrainSpec, *, memory_limit: int | No
                 f"`{option}` is for texts, and no column was read as text. Name one in "
                 f"`text_columns`, or leave out `{option}`."
             )
+    if spec.algorithm == "tmlc" and n_labels > MOST_FULL_MAPS and spec.shortlist is not False:
+        raise InvalidInputError(
+            f"{TMLC_HAS_NO_SHORTLIST} With {n_labels:,} labels, use bilas or auto, or drop the "
+            "rare ones with min_label_count. `shortlist: false` trains it all the same."
+        )
     numbers, views = dataset.rows.numbers, plan_views(dataset, spec)
     if spec.scaling == "tfidf" and has_negatives(numbers):
         raise InvalidInputError(
             "Scaling `tfidf` is for counts, and some features are negative. Use `auto`."
         )
+    if spec.scaling == "rank" and is_sparse(numbers):
+        raise InvalidInputError("Scaling `rank` is for dense features. Use `auto`.")
     if views[0].non_negative and stays_negative(numbers, views[0].method):
         raise InvalidInputError(
             "tmlc needs features of 0 or more, and some are negative. Scaling `minmax` shifts "
@@ -70,6 +83,8 @@ def _memory_needs(dataset: Dataset, spec: TrainSpec, members: list[str]) -> dict
         len(cell or "") for name in dataset.columns.text for cell in dataset.rows.strings[name]
     )
     stored = 12 * numbers.nnz if isinstance(numbers, csr_array) else 8 * numbers.size
+    if length := shortlist_length(dataset, spec):
+        return _shortlist_needs(dataset, spec, length, stored, characters)
     extent = Extent(dataset.labels, min(numbers.shape[1], stored // 8) + min(characters, 200_000))
     # Members are fitted in turn, so only the largest of their needs for one thing counts.
     needs: defaultdict[str, float] = defaultdict(float)
@@ -79,5 +94,25 @@ def _memory_needs(dataset: Dataset, spec: TrainSpec, members: list[str]) -> dict
     needs["Train on fewer rows"] += 6.0 * stored + _BYTES_A_CHARACTER * characters
     if spec.encoder is not None:
         needs["Train with no encoder"] = n_rows * len(dataset.columns.text) * _BYTES_AN_EMBEDDING
-    needs["Train on fewer labels"] += 4.0 * n_rows * n_labels + 100 * min(n_rows * n_labels, 5e6)
+    advice = "Train on fewer labels" if spec.shortlist is not False else "Train with a shortlist"
+    needs[advice] += 4.0 * n_rows * n_labels + 100 * min(n_rows * n_labels, 5e6)
+    return needs
+
+
+def _shortlist_needs(
+    dataset: Dataset, spec: TrainSpec, length: int, stored: int, characters: int
+) -> dict[str, float]:
+    n_rows, n_labels = dataset.labels.shape
+    n_weights = WEIGHTS_A_LABEL * np.sqrt(dataset.labels.sum(axis=0, dtype=np.int64)).sum()
+    n_pairs = min(n_rows * length, MOST_HELD_CELLS, MOST_HELD_ROWS * length)
+    needs = {
+        "Train on fewer rows": 8.0 * stored
+        + _BYTES_A_HASHED_CHARACTER * characters
+        + 3000 * n_rows,
+        "Drop rare labels with min_label_count": 30 * n_weights + 4000.0 * n_labels,
+        "Ask for a shorter shortlist": 600.0 * n_pairs,
+    }
+    if spec.encoder is not None:
+        n_texts = (n_rows + n_labels) * len(dataset.columns.text)
+        needs["Train with no encoder"] = n_texts * _BYTES_AN_EMBEDDING
     return needs

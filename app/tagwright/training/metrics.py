@@ -1,31 +1,28 @@
-"""The two papers' metrics, and calibration error.
+"""The two papers' metrics, those of the best few labels, and calibration error.
 
-Arrays have shape (rows, labels). A score of −∞ marks a label that is unknown for its row. A metric
-that the rows leave undefined is None.
+Arrays have shape (rows, labels), or that of the rows' shortlists. A score of −∞ marks a label that
+is unknown for its row. Labels that are off a shortlist tie with each other, below all that are on
+it. A metric that the rows leave undefined is None.
 """
 
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from tagwright.algorithms.jit import kernel
+from tagwright.algorithms.matrices import listed_marks
 from tagwright.schemas.report import CalibrationBin, Metrics
+from tagwright.training.ranking import DEPTH, label_aucs, listed_aucs, rank_rows
 from tagwright.training.targets import Targets
 
 N_BINS = 10
-
-
-class RowRanking(NamedTuple):
-    """One value a row; NaN where a row has no label or, for the loss, lacks none."""
-
-    coverage: np.ndarray
-    ranking_loss: np.ndarray
-    average_precision: np.ndarray
+_RANKS = (1, 3, DEPTH)
 
 
 class Answers(NamedTuple):
     """Rows as they were judged and as a model answered. An unknown label counts in no figure."""
 
+    targets: Targets
     truth: np.ndarray
     predicted: np.ndarray
     """False where a label is unknown, as `truth` is."""
@@ -33,44 +30,98 @@ class Answers(NamedTuple):
     """−∞ where a label is unknown."""
     calibrated: bool
     """Whether the scores are probabilities."""
+    labels: np.ndarray | None
+    """The rows' shortlists, if the other arrays are of those alone."""
 
     @classmethod
     def of(
-        cls, targets: Targets, predicted: np.ndarray, scores: np.ndarray, *, calibrated: bool
+        cls,
+        targets: Targets,
+        predicted: np.ndarray,
+        scores: np.ndarray,
+        *,
+        calibrated: bool,
+        labels: np.ndarray | None = None,
     ) -> "Answers":
-        if (known := targets.known()) is not None:
+        if targets.judged is not None:
+            known = targets.known_at(labels)
             predicted, scores = predicted & known, np.where(known, scores, -np.inf)
-        return cls(targets.labels.toarray(), predicted, scores, calibrated)
+        return cls(targets, targets.true_at(labels), predicted, scores, calibrated, labels)
 
     @property
     def known(self) -> np.ndarray:
         return self.scores > -np.inf
 
     def take(self, rows: np.ndarray) -> "Answers":
-        return Answers(self.truth[rows], self.predicted[rows], self.scores[rows], self.calibrated)
+        arrays = (self.truth[rows], self.predicted[rows], self.scores[rows])
+        labels = None if self.labels is None else self.labels[rows]
+        return Answers(self.targets.take(rows), *arrays, self.calibrated, labels)
+
+    def sparse(self, marks: np.ndarray) -> csr_array:
+        """Shape (rows, labels), given marks in the shape of the scores."""
+        return listed_marks(marks, self.labels, len(self.targets.counts))
+
+    def count_by_label(self, marks: np.ndarray) -> np.ndarray:
+        return np.bincount(self.sparse(marks).indices, minlength=len(self.targets.counts))
+
+    def aucs(self) -> np.ndarray:
+        if self.labels is None:
+            return label_aucs(self.truth, self.scores)
+        targets = self.targets
+        return listed_aucs(self.truth, self.scores, self.labels, targets.counts, targets.n_judged)
+
+    def metrics(self) -> Metrics:
+        targets, hits = self.targets, self.truth & self.predicted
+        row_true, n_known = np.diff(targets.labels.indptr), targets.n_known
+        ranking = rank_rows(self.truth, self.scores, row_true, n_known)
+        at_ranks = _at_ranks(ranking.leading[row_true > 0], row_true[row_true > 0])
+        judged = n_known > 0
+        row_hits, row_given = (each.sum(axis=1)[judged] for each in (hits, self.predicted))
+        row_sizes = row_true[judged] + row_given
+        # A row with no labels that is given none is right; any other empty set scores 0.
+        right_when_empty = row_sizes == 0
+        label_sizes = targets.counts + self.count_by_label(self.predicted)
+        return Metrics(
+            hamming_loss=ratio(row_sizes.sum() - 2 * row_hits.sum(), n_known.sum()) or 0.0,
+            example_precision=mean(row_hits / np.maximum(row_given, 1) + right_when_empty),
+            example_f1=mean(2 * row_hits / np.maximum(row_sizes, 1) + right_when_empty),
+            micro_f1=ratio(2 * row_hits.sum(), row_sizes.sum()),
+            macro_f1=mean(_ratios(2 * self.count_by_label(hits), label_sizes)),
+            coverage=mean(ranking.coverage),
+            ranking_loss=mean(ranking.ranking_loss),
+            average_precision=mean(ranking.average_precision),
+            macro_auc=mean(self.aucs()),
+            calibration_error=calibration_error(self.truth, self.scores)
+            if self.calibrated
+            else None,
+            **at_ranks,
+        )
 
 
 def measure(
     truth: np.ndarray, predicted: np.ndarray, scores: np.ndarray, calibrated: bool = False
 ) -> Metrics:
-    truth, predicted, known = truth.astype(bool), predicted.astype(bool), scores > -np.inf
-    hits, ranking = truth & predicted, rank_rows(truth, scores)
-    judged = known.any(axis=1)
-    row_hits, row_true, row_given = (each.sum(axis=1)[judged] for each in (hits, truth, predicted))
-    # A row with no labels that is given none is right; any other empty set scores 0.
-    right_when_empty = row_true + row_given == 0
-    return Metrics(
-        hamming_loss=ratio((truth != predicted).sum(), known.sum()) or 0.0,
-        example_precision=mean(row_hits / np.maximum(row_given, 1) + right_when_empty),
-        example_f1=mean(2 * row_hits / np.maximum(row_true + row_given, 1) + right_when_empty),
-        micro_f1=ratio(2 * hits.sum(), truth.sum() + predicted.sum()),
-        macro_f1=mean(_ratios(2 * hits.sum(axis=0), truth.sum(axis=0) + predicted.sum(axis=0))),
-        coverage=mean(ranking.coverage),
-        ranking_loss=mean(ranking.ranking_loss),
-        average_precision=mean(ranking.average_precision),
-        macro_auc=mean(label_aucs(truth, scores)),
-        calibration_error=calibration_error(truth, scores) if calibrated else None,
-    )
+    """For rows that were judged on every label."""
+    targets = Targets(csr_array(truth, dtype=bool), None)
+    return Answers.of(targets, predicted.astype(bool), scores, calibrated=calibrated).metrics()
+
+
+def _at_ranks(leading: np.ndarray, n_true: np.ndarray) -> dict[str, dict[str, float]]:
+    """P@k, R@k and nDCG@k, over rows that have a label."""
+    if not len(leading):
+        return {}
+    discounts = 1 / np.log2(np.arange(DEPTH) + 2)
+    hits, gains = leading.cumsum(axis=1), (leading * discounts).cumsum(axis=1)
+    ideal = discounts.cumsum()[np.minimum(np.arange(DEPTH), n_true[:, None] - 1)]
+    by_rank = {
+        "precision_at": hits / (np.arange(DEPTH) + 1),
+        "recall_at": hits / n_true[:, None],
+        "ndcg_at": gains / ideal,
+    }
+    return {
+        name: {str(rank): float(values[:, rank - 1].mean()) for rank in _RANKS}
+        for name, values in by_rank.items()
+    }
 
 
 def mean(values: np.ndarray) -> float | None:
@@ -81,25 +132,6 @@ def mean(values: np.ndarray) -> float | None:
 
 def ratio(part: float | np.integer, whole: float | np.integer) -> float | None:
     return float(part / whole) if whole else None
-
-
-def rank_rows(truth: np.ndarray, scores: np.ndarray) -> RowRanking:
-    """As BiLAS's paper defines them: a tie counts against the true label."""
-    order = np.argsort(-scores, axis=1)
-    ranked = np.take_along_axis(scores, order, axis=1).astype(np.float64, order="C")
-    marks = np.take_along_axis(truth, order, axis=1).astype(bool, order="C")
-    return RowRanking(*_rank_sorted(ranked, marks).T)
-
-
-def label_aucs(truth: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """NaN for a label that has one class only. A tie counts half."""
-    aucs = np.full(truth.shape[1], np.nan)
-    for label, (marks, values) in enumerate(zip(truth.T, scores.T, strict=True)):
-        positives, negatives = values[marks], np.sort(values[~marks & (values > -np.inf)])
-        if len(positives) and len(negatives):
-            below = negatives.searchsorted(positives) + negatives.searchsorted(positives, "right")
-            aucs[label] = below.mean() / (2 * len(negatives))
-    return aucs
 
 
 def pooled_precision(truth: np.ndarray, scores: np.ndarray) -> float:
@@ -136,26 +168,3 @@ def calibration_error(truth: np.ndarray, probabilities: np.ndarray) -> float | N
 
 def _ratios(parts: np.ndarray, wholes: np.ndarray) -> np.ndarray:
     return np.divide(parts, wholes, out=np.full(len(parts), np.nan), where=wholes > 0)
-
-
-@kernel
-def _rank_sorted(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    out = np.full((len(scores), 3), np.nan)
-    for row in range(len(scores)):
-        q = scores.shape[1]
-        while q and scores[row, q - 1] == -np.inf:
-            q -= 1
-        found = tied = depth = reversed_pairs = 0
-        precision = 0.0
-        for place in range(q):
-            tied += truth[row, place]
-            if tied and (place + 1 == q or scores[row, place + 1] != scores[row, place]):
-                found, depth = found + tied, place
-                reversed_pairs += tied * (place + 1 - found)
-                precision += tied * found / (place + 1)
-                tied = 0
-        if found:
-            out[row, 0], out[row, 2] = depth / q, precision / found
-        if 0 < found < q:
-            out[row, 1] = reversed_pairs / (found * (q - found))
-    return out

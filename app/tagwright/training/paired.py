@@ -67,6 +67,12 @@ def contest(
     )
 
 
+def figure(goal: Goal, truth: csr_array, given: csr_array, n_judged: np.ndarray) -> float:
+    """One side's metric, from matrices as for `contest`, so that more is always better."""
+    weights = np.ones((1, truth.shape[0]))
+    return goal.sign * float(_terms(goal.metric, truth, given, n_judged).value(weights)[0])
+
+
 def lead(goal: Goal, result: Contest) -> tuple[float, float, float]:
     """The candidate's least, measured and greatest lead, so that more is always better."""
     if result.interval is None or result.difference is None:

@@ -22,13 +22,22 @@ from tagwright.tagger.ensemble import Ensemble
 from tagwright.tagger.fitted import Fitted
 from tagwright.tagger.row_keys import row_keys
 from tagwright.tagger.tagger import Tagger
-from tagwright.training.description import describe
+from tagwright.training.description import Outcome, describe
 from tagwright.training.fitting import Ingredients, Prepared
 from tagwright.training.holdout import Trial
 from tagwright.training.limits import check_trainable
-from tagwright.training.plan import effort_of, own_params, plan_views, relabelled
+from tagwright.training.plan import (
+    MOST_FULL_MAPS,
+    effort_of,
+    own_params,
+    plan_views,
+    relabelled,
+    shortlist_length,
+)
 from tagwright.training.recollection import recollect
-from tagwright.training.splits import split_rows
+from tagwright.training.rescaling import with_best_scaling
+from tagwright.training.shortlisting import Shortlisting
+from tagwright.training.splits import Split, split_rows
 from tagwright.training.validation import Findings, validate
 from tagwright.training.wording import Wording
 
@@ -93,17 +102,58 @@ def fit_tagger(
     keys = row_keys(dataset.rows)
     if spec.encoder is not None and network is None:
         network = start_locally(spec.encoder, work.part(0, 0.1, DOWNLOADING).report)
+    length, n_labels = shortlist_length(dataset, spec), len(dataset.label_names)
+    split = split_rows(dataset, keys, spec, length or n_labels)
+    if length is None:
+        outcome = _score_all_labels(dataset, spec, split, network, work)
+    else:
+        outcome = _score_shortlists(dataset, spec, split, length, network, work)
+    ensemble, found = outcome.ensemble, outcome.found
+    fitted = Fitted(
+        dataset.columns,
+        outcome.ingredients.targets.counts.astype(np.int32),
+        ensemble,
+        found.calibrator,
+        found.familiarity,
+        found.precision,
+        recollect(dataset, keys, found.answered, ensemble, spec.snippets),
+        found.descriptions,
+        full_maps=length is not None and not spec.shortlist and n_labels <= MOST_FULL_MAPS,
+    )
+    seconds = time.monotonic() - started
+    return Tagger(describe(dataset, keys, spec, split, outcome, fitted, seconds), fitted)
+
+
+def _score_shortlists(
+    dataset: Dataset,
+    spec: TrainSpec,
+    split: Split,
+    length: int,
+    network: "Network | None",
+    work: Work,
+) -> Outcome:
+    first, encoded = (0.1, 0.8) if network else (0.0, 0.1)
+    shortlisting = Shortlisting.of(dataset, spec, length, network, work.part(first, encoded))
+    ensemble, found = shortlisting.train(split, dataset.label_names, work.part(encoded, 1))
+    warnings = []
+    if unused := [name for name in spec.params if name != "C"]:
+        warnings.append(f"With a shortlist, these params do nothing: {', '.join(unused)}.")
+    return Outcome(shortlisting.ingredients, ensemble, found, {"shortlist": length}, warnings)
+
+
+def _score_all_labels(
+    dataset: Dataset, spec: TrainSpec, split: Split, network: "Network | None", work: Work
+) -> Outcome:
     embedding = work.part(0.1, 0.5, "embedding")
     ingredients = Ingredients.of(dataset, plan_views(dataset, spec), network, embedding)
     if network is not None:
         work = work.part(0.5, 1)
-    prepared = ingredients.prepare(np.arange(len(keys)))
+    if spec.scaling == "auto":
+        ingredients = with_best_scaling(ingredients, split, spec.seed, work.part(0, 0.02))
+    prepared = ingredients.prepare(np.arange(len(dataset.rows)))
     wording = Wording.of(dataset, spec, prepared, network)
-    trial = Trial(
-        ingredients, split_rows(dataset, keys, spec), _learners(prepared, spec), spec.seed
-    )
-    n_fits = len(trial.split.folds) + len(trial.split.audited)
-    share = 0.8 if n_fits > 1 else 0.55
+    trial = Trial(ingredients, split, _learners(prepared, spec), spec.seed)
+    share = 0.8 if len(split.folds) + len(split.audited) > 1 else 0.55
     if trial.can_calibrate:
         width = prepared.views[0].encoded.features.shape[1]
         found = validate(trial, spec, dataset.label_names, width, wording, work.part(0.02, share))
@@ -113,18 +163,16 @@ def fit_tagger(
     menu = {name: [setting] for name, setting in found.settings.items()}
     ensemble = prepared.fit(trial.learners, menu, spec.seed, work.part(share, 1, "fitting"))
     ensemble, found = _tune_gamma(ensemble, found, trial, prepared)
-    fitted = Fitted(
-        dataset.columns,
-        trial.targets.counts.astype(np.int32),
-        ensemble,
-        found.calibrator,
-        found.familiarity,
-        found.precision,
-        recollect(dataset, keys, found.answered, ensemble, spec.snippets),
-        found.descriptions,
-    )
-    seconds = time.monotonic() - started
-    return Tagger(describe(dataset, keys, spec, trial, fitted, found, seconds), fitted)
+    budgets: dict[str, int] = {}
+    for name, setting in found.settings.items():
+        budgets |= trial.learners[name].budgets_applied(trial.targets.labels, setting)
+    warnings = [
+        f"The member {name} was not tried: it needs features of 0 or more, and some are negative "
+        "after scaling."
+        for name in spec.params.get("members") or ()
+        if name not in trial.learners
+    ]
+    return Outcome(ingredients, ensemble, found, budgets, warnings)
 
 
 def _learners(prepared: Prepared, spec: TrainSpec) -> dict[str, Learner]:

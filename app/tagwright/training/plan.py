@@ -10,7 +10,7 @@ from tagwright.algorithms.members import MEMBERS
 from tagwright.datasets import label_key, relabel
 from tagwright.datasets.dataset import Dataset
 from tagwright.datasets.labels import check_label_names
-from tagwright.schemas.params import AutoParams
+from tagwright.schemas.params import AutoParams, BilasParams
 from tagwright.schemas.spec import TrainSpec
 from tagwright.tagger.encoders.numbers import (
     SPARSE_BELOW,
@@ -21,6 +21,9 @@ from tagwright.tagger.encoders.numbers import (
 )
 from tagwright.training.targets import renamer
 
+MOST_FULL_MAPS = 5000
+"""Up to this many labels, a reply has a score for each unless a shortlist is asked for."""
+_MANY_LABELS, _USUAL_SHORTLIST = 1000, 100
 _FEWEST_COUNT_COLUMNS = 20
 # A few one-hot columns have length 1 too.
 _FEWEST_UNIT_COLUMNS = 5
@@ -32,6 +35,19 @@ class ViewPlan:
     method: Method
     non_negative: bool
     members: tuple[str, ...]
+
+
+def shortlist_length(dataset: Dataset, spec: TrainSpec) -> int | None:
+    """How many labels to score for a row, or None for all of them."""
+    n_rows, n_labels = dataset.labels.shape
+    if spec.shortlist is False or spec.algorithm == "tmlc":
+        return None
+    usual = min(max(_USUAL_SHORTLIST, 5 * dataset.labels.nnz // n_rows), _MANY_LABELS)
+    # Whoever sets parameters of the full method gets the full method, while it is affordable.
+    wanted = n_labels > MOST_FULL_MAPS or (n_labels > _MANY_LABELS and not spec.params)
+    if spec.shortlist or wanted:
+        return min(spec.shortlist or usual, n_labels)
+    return None
 
 
 def effort_of(spec: TrainSpec) -> str:
@@ -70,7 +86,13 @@ def own_params(spec: TrainSpec) -> dict[str, object]:
 
 def plan_views(dataset: Dataset, spec: TrainSpec) -> list[ViewPlan]:
     """The member whose Γ is reported comes first."""
-    names = [spec.algorithm] if spec.algorithm != "auto" else _auto_members(dataset, spec)
+    names: list[str] = [spec.algorithm]
+    if shortlist_length(dataset, spec):
+        names = ["bilas"]
+    elif spec.algorithm == "auto":
+        names = _auto_members(dataset, spec)
+    elif spec.algorithm == "bilas" and _wants_linear(dataset, BilasParams(**spec.params)):
+        names.append("linear")
     views = []
     for non_negative in (False, True):
         members = tuple(name for name in names if MEMBERS[name].needs_non_negative == non_negative)
@@ -99,7 +121,18 @@ def has_negatives(numbers: Matrix) -> bool:
 
 def stays_negative(numbers: Matrix, method: Method) -> bool:
     """Whether some features would be below 0 after scaling."""
-    return has_negatives(numbers) and (method not in ("minmax", "unit") or is_sparse(numbers))
+    return has_negatives(numbers) and (
+        method not in ("minmax", "unit", "rank") or is_sparse(numbers)
+    )
+
+
+def _wants_linear(dataset: Dataset, params: BilasParams) -> bool:
+    """A distance weighs all words alike, so the few that mark a rare label drown in a long text."""
+    if params.linear != "auto":
+        return params.linear
+    numbers = dataset.rows.numbers
+    is_wide = numbers.shape[1] >= _FEWEST_COUNT_COLUMNS and density(numbers) < SPARSE_BELOW
+    return params.learner == "ridge" and (is_wide or bool(dataset.columns.text))
 
 
 def _auto_members(dataset: Dataset, spec: TrainSpec) -> list[str]:

@@ -17,8 +17,11 @@ def precompile() -> None:
     stack = partial(train, algorithm="auto", labels=Y, label_names=["a", "b", "c"], n_jobs=1)
     stack(features=X).warm()
     stack(features=X, scaling="none").warm()
+    stack(features=X, scaling="rank").warm()
     stack(features=1.0 * (X > 0.95)).warm()
     stack(texts=[f"text {row}" for row in Y]).warm()
+    stack(texts=[f"text {row}" for row in Y], shortlist=2).warm()
+    stack(features=X, shortlist=2).warm()
     with_unknowns = np.ma.array(Y, mask=X[:, 3:6] < 0.1).tolist()
     stack(features=X, labels=with_unknowns).warm()
     for estimator in (BiLAS(), TMLC()):

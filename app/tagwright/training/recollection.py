@@ -10,6 +10,7 @@ from tagwright.algorithms.stored import Sparse
 from tagwright.datasets.dataset import Dataset
 from tagwright.tagger.ensemble import Ensemble
 from tagwright.tagger.history import NO_NOTE, Doubt, HeldAnswers, History, Note
+from tagwright.training.metrics import Answers
 
 # A label is doubted when the held-out answer gives the opposite at least this probability.
 _LEAST_DOUBT = 0.75
@@ -26,22 +27,21 @@ class Answered(NamedTuple):
 
     @classmethod
     def of(
-        cls,
-        rows: np.ndarray,
-        probabilities: np.ndarray,
-        chosen: np.ndarray,
-        truth: np.ndarray,
-        usable: np.ndarray,
+        cls, rows: np.ndarray, answers: Answers, chosen: np.ndarray, usable: np.ndarray
     ) -> "Answered":
-        """The last four have shape (rows, labels). Only a `usable` pair can be doubted."""
+        """The last two have the shape of the scores. Only a `usable` pair can be doubted.
+
+        A label that is off its row's shortlist never is: most such are right, and only hard.
+        """
+        truth, probabilities = answers.truth, answers.scores.clip(0)
         wrongness = np.where(truth, 1 - probabilities, probabilities) * usable
-        places, labels = np.nonzero(wrongness >= _LEAST_DOUBT)
-        worst = np.argsort(-wrongness[places, labels], kind="stable")[:_MOST_DOUBTS]
-        doubts = [
-            Doubt(int(rows[i]), int(u), bool(truth[i, u]), float(probabilities[i, u]))
-            for i, u in zip(places[worst], labels[worst], strict=True)
-        ]
-        return cls(rows, csr_array(chosen), doubts)
+        own, places = np.nonzero(wrongness >= _LEAST_DOUBT)
+        worst = np.argsort(-wrongness[own, places], kind="stable")[:_MOST_DOUBTS]
+        entries = own[worst], places[worst]
+        labels = entries[1] if answers.labels is None else answers.labels[entries]
+        fields = (rows[entries[0]], labels, truth[entries], probabilities[entries])
+        doubts = list(map(Doubt, *(each.tolist() for each in fields)))
+        return cls(rows, answers.sparse(chosen), doubts)
 
 
 def recollect(

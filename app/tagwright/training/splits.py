@@ -16,7 +16,7 @@ from tagwright.tagger.row_keys import mix
 N_FOLDS = 5
 MOST_ROWS_FOR_FOLDS = 5000
 # One hold-out is a fifth of the rows, within these bounds on rows and on rows × labels.
-_MOST_HELD_ROWS, _MOST_HELD_CELLS = 10_000, 3_000_000
+MOST_HELD_ROWS, MOST_HELD_CELLS = 10_000, 3_000_000
 # A row that occurs more often, or among fewer kinds of row, will come again in use. Hiding all its
 # copies from a fit would teach the calibrator that the model knows nothing of it.
 _MOST_COPIES = 5
@@ -41,10 +41,10 @@ class Split:
         return "cross_validation" if len(self.folds) > 1 else "holdout"
 
 
-def split_rows(dataset: Dataset, keys: np.ndarray, spec: TrainSpec) -> Split:
-    """`keys` are the rows' `row_keys`."""
-    n_rows, n_labels = dataset.labels.shape
-    share = min(1 / N_FOLDS, _MOST_HELD_ROWS / n_rows, _MOST_HELD_CELLS / n_labels / n_rows)
+def split_rows(dataset: Dataset, keys: np.ndarray, spec: TrainSpec, n_scores: int) -> Split:
+    """`keys` are the rows' `row_keys`, and `n_scores` the labels that a row is scored on."""
+    n_rows = len(keys)
+    share = min(1 / N_FOLDS, MOST_HELD_ROWS / n_rows, MOST_HELD_CELLS / n_scores / n_rows)
     split = _grouped(dataset, keys)
     if dataset.times is not None:
         split = _by_time(split, dataset.times, share)

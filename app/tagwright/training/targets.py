@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
-from tagwright.algorithms.matrices import as_labels
+from tagwright.algorithms.matrices import as_labels, marked_at
 from tagwright.datasets import label_key
 from tagwright.datasets.dataset import Dataset
 from tagwright.datasets.judged import Judged
@@ -26,6 +26,11 @@ class Targets:
     @classmethod
     def of(cls, dataset: Dataset) -> Self:
         return cls(as_labels(dataset.labels), dataset.judged)
+
+    @classmethod
+    def for_training(cls, dataset: Dataset) -> Self:
+        targets = cls.of(dataset)
+        return targets.assuming_absent(targets.one_sided())
 
     def __len__(self) -> int:
         return self.labels.shape[0]
@@ -65,12 +70,24 @@ class Targets:
         """Shape (rows, labels), true where a label was judged; None if it was everywhere."""
         return None if self.judged is None else self.judged.toarray()
 
+    def known_at(self, labels: np.ndarray | None) -> np.ndarray:
+        """Whether each row was judged on each label of its shortlist. None lists all."""
+        if self.judged is None:
+            return np.ones(self.labels.shape if labels is None else labels.shape, bool)
+        if labels is None:
+            return self.judged.toarray()
+        return marked_at(self.judged.sets, labels, self.judged.set_of_row)
+
+    def true_at(self, labels: np.ndarray | None) -> np.ndarray:
+        """The same for whether each row has them."""
+        return self.labels.toarray() if labels is None else marked_at(self.labels, labels)
+
     def where_known(self, marks: csr_array) -> csr_array:
         """Those of the marks, shape (rows, labels), that lie where a label was judged."""
         rows, labels = as_labels(marks).nonzero()
         known = np.ones(len(rows), bool)
-        if self.judged is not None and len(rows):
-            known = self.judged.sets[self.judged.set_of_row[rows], labels]
+        if self.judged is not None:
+            known = marked_at(self.judged.sets, labels[:, None], self.judged.set_of_row[rows])[:, 0]
         return as_labels(csr_array((known, (rows, labels)), marks.shape))
 
     def moved(self, routes: csr_array) -> Self:

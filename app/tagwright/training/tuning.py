@@ -7,6 +7,7 @@ report those rows are split again, and each part is judged by choices made on th
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from tagwright.algorithms.parallel import Work
 from tagwright.schemas.report import MemberReport
@@ -14,12 +15,13 @@ from tagwright.schemas.spec import Objective
 from tagwright.tagger.calibration import Calibrator
 from tagwright.training.cuts import fit_cuts
 from tagwright.training.holdout import HeldOut
-from tagwright.training.metrics import mean, pooled_precision, rank_rows
+from tagwright.training.metrics import mean, pooled_precision
+from tagwright.training.ranking import rank_rows
 from tagwright.training.splits import grouped_folds
 from tagwright.training.stacking import fit_calibrator
 from tagwright.training.targets import Targets
 
-_N_PARTS = 3
+N_PARTS = 3
 
 
 @dataclass(frozen=True)
@@ -69,18 +71,24 @@ def merit(held: HeldOut, signals: np.ndarray, rows: np.ndarray | slice = slice(N
     return (mean(rank_rows(truth, scores).average_precision) or 0) + pooled_precision(truth, scores)
 
 
-def tune(held: HeldOut, targets: Targets, objective: Objective, seed: int, work: Work) -> Tuned:
-    parts = grouped_folds(held.targets.labels, held.groups, _N_PARTS, seed)
-    if len(np.unique(parts)) < _N_PARTS:
+def blind_parts(labels: csr_array, groups: np.ndarray, seed: int) -> np.ndarray:
+    """Each held-out row's part."""
+    parts = grouped_folds(labels, groups, N_PARTS, seed)
+    if len(np.unique(parts)) < N_PARTS:
         # Too few groups were held out to go round.
-        parts = np.arange(len(parts)) % _N_PARTS
-    masks = [parts == part for part in range(_N_PARTS)]
+        return np.arange(len(parts)) % N_PARTS
+    return parts
+
+
+def tune(held: HeldOut, targets: Targets, objective: Objective, seed: int, work: Work) -> Tuned:
+    parts = blind_parts(held.targets.labels, held.groups, seed)
+    masks = [parts == part for part in range(N_PARTS)]
     merits = {
         name: np.array([[merit(held, each, mask) for mask in masks] for each in signals])
         for name, signals in held.signals.items()
     }
     evidence = _Evidence(held, parts, merits, targets, objective, seed)
-    final, *blind = work.map(_choose, evidence, [-1, *range(_N_PARTS)])
+    final, *blind = work.map(_choose, evidence, [-1, *range(N_PARTS)])
 
     probabilities, cuts = np.empty((2, *held.truth.shape))
     for mask, choices in zip(masks, blind, strict=True):
@@ -102,7 +110,7 @@ def tune(held: HeldOut, targets: Targets, objective: Objective, seed: int, work:
 def _choose(evidence: _Evidence, left_out: int) -> Choices:
     """Make every choice on the held-out rows that are not in one part."""
     held, names = evidence.held, list(evidence.merits)
-    rows, others = evidence.parts != left_out, np.arange(_N_PARTS) != left_out
+    rows, others = evidence.parts != left_out, np.arange(N_PARTS) != left_out
     settings = {name: int(evidence.merits[name][:, others].sum(axis=1).argmax()) for name in names}
     unseen = held.targets.take(np.flatnonzero(~rows))
     calibrator, used = fit_calibrator(

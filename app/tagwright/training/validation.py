@@ -6,20 +6,16 @@ import numpy as np
 
 from tagwright.algorithms.member import Scored, Setting
 from tagwright.algorithms.parallel import Work
-from tagwright.schemas.prediction import MIN_FAMILIARITY
 from tagwright.schemas.report import Report
 from tagwright.schemas.spec import TrainSpec
 from tagwright.tagger.calibration import Calibrator
-from tagwright.tagger.decision import Decider
 from tagwright.tagger.descriptions import Descriptions
 from tagwright.tagger.familiarity import Familiarity
 from tagwright.tagger.precision import PrecisionCurve
-from tagwright.tagger.scores import Scores, Scoring
-from tagwright.training.assurance import fit_precision_curve
-from tagwright.training.holdout import HeldOut, Trial
+from tagwright.training.holdout import Trial
 from tagwright.training.metrics import Answers
 from tagwright.training.recollection import Answered
-from tagwright.training.report import add_shares, build_report, precision_levels
+from tagwright.training.report import BlindAnswers, held_report
 from tagwright.training.tuning import Choices, merit, tune
 from tagwright.training.wording import DESCRIPTIONS, Wording
 
@@ -67,16 +63,10 @@ def validate(
 
     familiarity = Familiarity.of(held.contrasts, n_features, rates)
     ranks, _, probabilities = familiarity.temper(held.contrasts, tuned.probabilities)
-    chosen, novel = probabilities >= tuned.cuts, ranks < MIN_FAMILIARITY
-    curve = _precision_curve(held, probabilities, choices.cuts, novel)
-
+    chosen = probabilities >= tuned.cuts
     answers = Answers.of(held.targets, chosen, probabilities, calibrated=True)
-    report = build_report(trial.split.method, labels, answers, rates, spec.optimize)
-    add_shares(report, held.targets, chosen, novel)
-    # Γ plays no part in these levels.
-    scoring = Scoring(Scores(probabilities, np.zeros(len(ranks)), probabilities), ranks)
-    report.precision_levels = precision_levels(Decider(labels, cuts, curve), scoring, answers)
-    report.split = trial.split.kind
+    verdict = BlindAnswers(answers, probabilities, chosen, ranks, held.groups)
+    report, curve = held_report(verdict, trial.split, spec, cuts, rates)
     if spec.algorithm == "auto":
         report.members = [member for member in tuned.members if member.name in menu]
 
@@ -84,7 +74,7 @@ def validate(
     best = choices.settings[first]
     signals, ballots = held.signals[first][best], held.ballots[first][best]
     scored = Scored(signals, held.truth, chosen, held.targets.known(), held.rows, ballots)
-    answered = [Answered.of(held.rows, probabilities, chosen, held.truth, held.usable)]
+    answered = [Answered.of(held.rows, answers, chosen, held.usable)]
     answered += _audit(trial, settings, choices, familiarity, stacked, auditing)
     descriptions = None if wording is None else wording.descriptions(stacked is not None)
     for label in descriptions.guessed if descriptions else ():
@@ -113,15 +103,6 @@ def _narrow(trial: Trial, name: str, work: Work) -> list[Setting]:
     return trial.learners[name].narrow(best_of)
 
 
-def _precision_curve(
-    held: HeldOut, probabilities: np.ndarray, cuts: np.ndarray, novel: np.ndarray
-) -> PrecisionCurve:
-    """Of the labels that `precision` could apply: the default rule's, on familiar rows."""
-    rows, labels = np.nonzero((probabilities >= cuts) & held.known & ~novel[:, None])
-    correct = held.truth[rows, labels]
-    return fit_precision_curve(probabilities[rows, labels], correct, held.groups[rows], cuts.min())
-
-
 def _audit(
     trial: Trial,
     settings: dict[str, Setting],
@@ -134,7 +115,7 @@ def _audit(
     menu, folds = {name: [setting] for name, setting in settings.items()}, trial.split.audited
     answered = []
     for done, fold in enumerate(folds):
-        held = trial.run(menu, work.part(done / len(folds), (done + 1) / len(folds)), [fold])
+        held = trial.run(menu, work.step(done, len(folds)), [fold])
         parts = [held.signals[name][0] for name in menu]
         if stacked is not None:
             parts.append(stacked.signals(held.rows))
@@ -143,5 +124,6 @@ def _audit(
             held.contrasts, choices.calibrator.probabilities(signals)
         )
         chosen = probabilities >= choices.cuts
-        answered.append(Answered.of(held.rows, probabilities, chosen, held.truth, held.usable))
+        answers = Answers.of(held.targets, chosen, probabilities, calibrated=True)
+        answered.append(Answered.of(held.rows, answers, chosen, held.usable))
     return answered

@@ -69,7 +69,7 @@ class Wording:
         """None where names and descriptions say nothing, so that the model is as without them."""
         if not dataset.columns.text:
             return None
-        names, phrases = _phrases(dataset.label_names, spec)
+        names, phrases = label_phrases(dataset.label_names, spec)
         texts, view = whole_texts(dataset.columns, dataset.rows), prepared.views[0]
         embeddings = embeddings_in(view.encoded.features, view.scaler.width, prepared.encoders)
         size = min(_MOST_ROWS, max(_MOST_CELLS // len(names), 200))
@@ -107,7 +107,7 @@ class Wording:
         return Descriptions(self.matcher, stacked, self.guessed, self.guess_weights)
 
 
-def _phrases(labels: list[str], spec: TrainSpec) -> tuple[list[str], list[str]]:
+def label_phrases(labels: list[str], spec: TrainSpec) -> tuple[list[str], list[str]]:
     """Each label's name as words, and its description or an empty string."""
     described = {label_key(name): phrase for name, phrase in described_labels(spec).items()}
     names = [re.sub(r"[_-]+|(?<=[a-z])(?=[A-Z0-9])", " ", name) for name in labels]

@@ -88,5 +88,5 @@ class BiLAS(MultiLabelClassifier[BilasParams]):
         gamma, threshold = np.empty((n, self.model_.n_labels)), np.empty(n)
         for rows in blocks(n, block_rows(self.model_.weights.height + self.model_.weights.width)):
             scaled = ScaledRows(X[rows], self.anchors_)
-            _, gamma[rows], threshold[rows] = self.model_.signals(scaled)
+            _, gamma[rows], threshold[rows], _ = self.model_.signals(scaled)
         return gamma, threshold

@@ -77,7 +77,7 @@ class TmlcLearner(Learner):
         for done, setting in enumerate(settings):
             key = tuple(value for name, value in setting.items() if name not in _GRID[1])
             if key not in fitted:
-                part = work.part(done / len(settings), (done + 1) / len(settings))
+                part = work.step(done, len(settings))
                 params = TmlcParams(**setting)
                 fitted[key] = fit_model(
                     training.X, training.Y, params, training.seed, part, training.known

@@ -41,7 +41,7 @@ _NAMES = "label_names"
 
 def describe_outputs(tagger: Tagger, n_rows: int = -1) -> dict[str, TensorMetadata]:
     """New outputs come last, since a caller may read the others by their position."""
-    n_labels = len(tagger.info.labels)
+    n_labels = tagger.n_scores
     names = ["labels", "gamma", "gamma_threshold", "probabilities", _NAMES]
     if tagger.info.cuts is None:
         names.remove("probabilities")
@@ -49,7 +49,8 @@ def describe_outputs(tagger: Tagger, n_rows: int = -1) -> dict[str, TensorMetada
         names += ["familiarity", "novel", "review"]
     described = {}
     for name in names:
-        datatype, shape = "BYTES", [n_labels]
+        # With a shortlist, each row has names of its own.
+        datatype, shape = "BYTES", [n_rows, n_labels] if tagger.info.shortlist else [n_labels]
         if output := _OUTPUTS.get(name):
             datatype, shape = output.datatype, [n_rows, n_labels] if output.by_label else [n_rows]
         described[name] = TensorMetadata(name=name, datatype=datatype, shape=shape)
@@ -67,14 +68,18 @@ class ReplyWriter:
         self._offered = describe_outputs(loaded.tagger, n_rows)
         self._binary = _wanted(request, list(self._offered))
         self._pieces: dict[str, list[bytes]] = {name: [] for name in self._binary}
-        if _NAMES in self._pieces:
-            self._write(_NAMES, np.array(loaded.tagger.info.labels, object))
+        self._labels = loaded.tagger.info.labels
+        if _NAMES in self._pieces and not loaded.tagger.info.shortlist:
+            self._write(_NAMES, np.array(self._labels, object))
 
     def add(self, _: Rows, decided: Decided) -> None:
         if decided.precision_cut is not None:
             self._head["parameters"] = {"precision_cut": decided.precision_cut}
         for name in self._pieces.keys() - {_NAMES}:
             self._write(name, np.asarray(_OUTPUTS[name].values(decided)))
+        if _NAMES in self._pieces and decided.scores.labels is not None:
+            names = [self._labels[label] for label in decided.scores.labels.ravel().tolist()]
+            self._write(_NAMES, np.array(names, object))
 
     def finish(self) -> tuple[list[bytes], list[bytes]]:
         """The pieces of the reply's JSON, and of the bytes that follow it."""

@@ -8,13 +8,14 @@ from typing import Annotated, TypeVar
 
 from fastapi import APIRouter, Query, Request
 
-from tagwright.api.context import context
+from tagwright.api.context import Shared, context
 from tagwright.api.http.access import ADMIN_KEY
 from tagwright.api.http.replies import check_caller
 from tagwright.api.routes.parameters import Paging, Waiting
 from tagwright.errors import BusyError
 from tagwright.schemas.base import ModelName
 from tagwright.schemas.jobs import Job, JobList, JobStatus
+from tagwright.schemas.label_lists import LabelList, LabelQuery, job_without_labels, page_of_labels
 
 router = APIRouter(tags=["Jobs"], dependencies=[ADMIN_KEY])
 
@@ -35,13 +36,25 @@ async def list_jobs(request: Request, query: Annotated[JobQuery, Query()]) -> Jo
     """Jobs, newest first. With `wait`, the reply is held until every job listed has ended."""
     jobs = context(request).store.jobs
     page = partial(jobs.page, query.limit, query.offset, model=query.model, status=query.status)
-    return await _report(request, page, query.wait)
+    found = await _report(request, page, query.wait)
+    found.jobs = [_as_asked(job, query) for job in found.jobs]
+    return found
 
 
 @router.get("/jobs/{id}")
 async def get_job(request: Request, id: str, query: Annotated[Waiting, Query()]) -> Job:
     """One job. Once it is reported as succeeded, predictions reflect it."""
-    return await _report(request, partial(context(request).store.jobs.get, id), query.wait)
+    job = await _report(request, partial(context(request).store.jobs.get, id), query.wait)
+    return _as_asked(job, query)
+
+
+@router.get("/jobs/{id}/labels")
+async def list_job_labels(
+    shared: Shared, id: str, query: Annotated[LabelQuery, Query()]
+) -> LabelList:
+    """A page of the labels in a job's report. With no report, the list is empty."""
+    report = (await shared.call(shared.store.jobs.get, id)).result
+    return await shared.call(page_of_labels, report.labels if report else {}, query)
 
 
 @router.post("/jobs/{id}/cancel")
@@ -50,12 +63,16 @@ async def cancel_job(request: Request, id: str) -> Job:
     return await _report(request, partial(context(request).store.jobs.cancel, id), 0)
 
 
-async def await_job(request: Request, job: Job, seconds: float) -> Job:
+async def await_job(request: Request, job: Job, query: Waiting) -> Job:
     """For a job that has just been queued, whose id must reach the caller even with no wait."""
-    shared = context(request)
+    shared, seconds = context(request), query.wait
     if shared.requests_waiting >= shared.settings.max_waiting_requests:
         seconds = 0
-    return await _report(request, partial(shared.store.jobs.get, job.id), seconds)
+    return _as_asked(await _report(request, partial(shared.store.jobs.get, job.id), seconds), query)
+
+
+def _as_asked(job: Job, query: Waiting) -> Job:
+    return job if query.labels else job_without_labels(job)
 
 
 async def _report(request: Request, read: Callable[[], _Found], seconds: float) -> _Found:

@@ -20,6 +20,13 @@ from tagwright.api.openapi import GIVES_ZIP, TAKES_BYTES, takes
 from tagwright.api.routes.parameters import AliasPath, NamePath, Paging, VersionPath
 from tagwright.errors import InvalidInputError, UnavailableError
 from tagwright.schemas import base
+from tagwright.schemas.label_lists import (
+    LabelList,
+    LabelQuery,
+    page_of_labels,
+    version_labels,
+    version_without_labels,
+)
 from tagwright.schemas.models import ModelDetail, ModelList, VersionInfo
 from tagwright.schemas.requests import AliasRequest
 
@@ -63,9 +70,24 @@ async def delete_model(
 
 
 @router.get("/{name}/versions/{version}", dependencies=[PREDICT_KEY])
-async def get_version(shared: Shared, name: NamePath, version: VersionPath) -> VersionInfo:
-    """How a version was trained, what it takes as input, and its report."""
-    return await shared.call(shared.store.models.version, name, version)
+async def get_version(
+    shared: Shared, name: NamePath, version: VersionPath, labels: bool = True
+) -> VersionInfo:
+    """How a version was trained, what it takes as input, and its report.
+
+    `labels=false` empties the lists that have an entry for each label.
+    """
+    info = await shared.call(shared.store.models.version, name, version)
+    return info if labels else version_without_labels(info)
+
+
+@router.get("/{name}/versions/{version}/labels", dependencies=[PREDICT_KEY])
+async def list_version_labels(
+    shared: Shared, name: NamePath, version: VersionPath, query: Annotated[LabelQuery, Query()]
+) -> LabelList:
+    """A page of the labels in a version's report."""
+    info = await shared.call(shared.store.models.version, name, version)
+    return await shared.call(page_of_labels, version_labels(info), query)
 
 
 @router.delete("/{name}/versions/{version}", status_code=204, dependencies=[ADMIN_KEY])

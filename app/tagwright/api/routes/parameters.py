@@ -18,6 +18,7 @@ class Paging(Request):
 
 
 class Waiting(Request):
+    labels: bool = Field(True, description="False leaves the labels out of a job's report.")
     wait: float = Field(
         0, ge=0, le=3600, description="Hold the reply until the job ends or these seconds pass."
     )

@@ -58,7 +58,7 @@ async def train(
         queue_training,
         idempotency_key,
     )
-    return await _accepted(request, response, job, query.wait)
+    return await _accepted(request, response, job, query)
 
 
 @router.post(
@@ -82,7 +82,7 @@ async def retrain(
         partial(queue_retraining, model=name),
         idempotency_key,
     )
-    return await _accepted(request, response, job, query.wait)
+    return await _accepted(request, response, job, query)
 
 
 @router.post("/evaluate", status_code=202, openapi_extra=takes(EvaluateRequest, form=EvaluateForm))
@@ -97,7 +97,7 @@ async def evaluate(
     await _check_room(shared, idempotency_key)
     read = partial(_read_test, shared)
     job = await receive(request, EvaluateForm, read, queue_evaluation, idempotency_key)
-    return await _accepted(request, response, job, query.wait)
+    return await _accepted(request, response, job, query)
 
 
 async def _check_room(shared: Context, idempotency_key: str | None) -> None:
@@ -114,7 +114,7 @@ async def _read_test(shared: Context, path: Path) -> tuple[EvaluateRequest, Data
     return target, await parse(shared, read_evaluation_rows, path, columns)
 
 
-async def _accepted(request: Request, response: Response, job: Job, wait: float) -> Job:
+async def _accepted(request: Request, response: Response, job: Job, query: Waiting) -> Job:
     request.scope["model"] = job.model
     response.headers["Location"] = f"/jobs/{job.id}"
-    return await await_job(request, job, wait)
+    return await await_job(request, job, query)

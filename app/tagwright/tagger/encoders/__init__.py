@@ -6,11 +6,12 @@ other encoders are shared by all views, and are stored as a tagged union.
 
 from tagwright.tagger.encoders.base import Encoded, Encoder, Material
 from tagwright.tagger.encoders.categories import Categories, CategoryCodes
+from tagwright.tagger.encoders.hashed import HashedText
 from tagwright.tagger.encoders.pretrained import EmbeddedText
 from tagwright.tagger.encoders.text import TermCounts, TextEncoder
 
 __all__ = ["MATERIALS", "Encoded", "Encoder", "Material", "StoredEncoder"]
 
 # Every kind of shared encoder, in the order of their features.
-StoredEncoder = Categories | TextEncoder | EmbeddedText
+StoredEncoder = Categories | TextEncoder | HashedText | EmbeddedText
 MATERIALS: tuple[type[CategoryCodes | TermCounts], ...] = (CategoryCodes, TermCounts)

@@ -18,9 +18,10 @@ from tagwright.algorithms.matrices import (
 )
 from tagwright.algorithms.stored import Part, check_array, check_indices, require
 from tagwright.tagger.encoders.base import Encoded, Weights
+from tagwright.tagger.encoders.ranks import Ranks
 from tagwright.tagger.encoders.tf_idf import NOTHING_KNOWN, inverse_frequencies, tf_idf
 
-Method = Literal["minmax", "standard", "tfidf", "unit", "none"]
+Method = Literal["minmax", "standard", "rank", "tfidf", "unit", "none"]
 
 SPARSE_BELOW = 0.25
 # Past this width, the columns that training never used are dropped, to save memory.
@@ -50,12 +51,15 @@ class Scaler(Part, frozen=True):
     unit_length: float
     """The length of a row of TF-IDF, whether it comes from these numbers or from a text."""
     non_negative: bool
+    ranks: Ranks | None = None
 
     def __post_init__(self) -> None:
         check_indices("a scaled column", self.columns, 2**31, None)
         require((np.diff(self.columns) > 0).all(), "the scaled columns are not in order")
         for array in (self.fill, self.shift, self.factor):
             check_array("the scaling", array, np.float64, len(self.columns))
+        fits = self.ranks is None or len(self.ranks.knots) == len(self.columns)
+        require(fits, "the ranks do not fit the columns")
 
     @classmethod
     def fit(cls, numbers: Matrix, method: Method, non_negative: bool, others: list[int]) -> Self:
@@ -64,18 +68,21 @@ class Scaler(Part, frozen=True):
         if len(columns) > _WIDE:
             columns = used_columns(numbers)
         sparse, numbers = is_sparse(numbers), take_columns(numbers, columns)
-        if method == "unit":
+        ranks = Ranks.fit(numbers) if method == "rank" else None
+        if ranks is not None:
+            sparse, numbers = False, ranks.apply(numbers)
+        elif method == "unit":
             numbers = unit_rows(numbers)
         mean, deviation, low, high, frequency = describe_columns(numbers)
         shift, factor, weight = np.zeros(len(columns)), np.ones(len(columns)), 1.0
         varies = high > low
         # Shifting a column that has no zeros leaves sparse data as sparse as it was.
         movable = (low > 0) | (high < 0) | (not sparse)
-        # A member that takes no negative feature needs unit rows shifted as well.
-        if method == "minmax" or (method == "unit" and non_negative and (low < 0).any()):
+        # A member that takes no negative feature needs unit rows and ranks shifted as well.
+        if method == "minmax" or (method in ("unit", "rank") and non_negative and (low < 0).any()):
             shift = low * movable
             factor = _reciprocal(np.maximum(high - shift, shift - low), varies)
-        elif method == "standard":
+        elif method in ("standard", "rank"):
             # Dividing by √columns gives distances the same scale however wide the table is.
             weight = max(varies.sum() + sum(others), 1) ** -0.5
             shift = mean * movable
@@ -86,7 +93,7 @@ class Scaler(Part, frozen=True):
         if method == "tfidf":
             factor = inverse_frequencies(frequency, numbers.shape[0]) * (frequency > 0)
         length = _TOPIC_LENGTH if non_negative else 1.0
-        return cls(method, columns, mean, shift, factor, float(weight), length, non_negative)
+        return cls(method, columns, mean, shift, factor, float(weight), length, non_negative, ranks)
 
     @property
     def width(self) -> int:
@@ -110,7 +117,9 @@ class Scaler(Part, frozen=True):
             filled = np.where(np.isnan(counts), self.fill[indices], counts).clip(0)
             spare, rarest = np.array([len(self.columns)]), float(self.factor.max())
             return tf_idf((starts, indices, filled), self.factor, spare, rarest, self.unit_length)
-        if self.method == "unit":
+        if self.ranks is not None:
+            numbers = self.ranks.apply(numbers)
+        elif self.method == "unit":
             numbers = unit_rows(numbers)
         if isinstance(numbers, np.ndarray) or self._fills_in:
             dense = np.require(as_dense(numbers), requirements="W")
@@ -155,7 +164,7 @@ class Scaler(Part, frozen=True):
     def _limits(self) -> tuple[float, bool]:
         """The least scaled value, and whether values are bounded and rounded."""
         floor = 0.0 if self.non_negative else -np.inf
-        return floor, self.method in ("minmax", "standard", "unit")
+        return floor, self.method in ("minmax", "standard", "rank", "unit")
 
 
 def row_lengths(numbers: Matrix) -> np.ndarray:

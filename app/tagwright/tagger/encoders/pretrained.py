@@ -19,6 +19,7 @@ from tagwright.datasets.dataset import Rows
 from tagwright.pretrained.loading import running
 from tagwright.schemas.encoders import EncoderDetails
 from tagwright.tagger.encoders.base import Encoded, Encoder, Material, Weights
+from tagwright.tagger.encoders.hashed import HashCounts, HashedText
 from tagwright.tagger.encoders.text import TermCounts, TextEncoder
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ _MOST_WORDS_EMBEDDED = 32
 class EmbeddedText(Part, frozen=True, tag="embedded"):
     """The model itself is no part of a bundle. The tagger holds it, and this finds it there."""
 
-    terms: TextEncoder
+    terms: TextEncoder | HashedText
     model: EncoderDetails
     centre: np.ndarray
     """The mean of the training texts' embeddings."""
@@ -116,7 +117,7 @@ class EmbeddedText(Part, frozen=True, tag="embedded"):
 class Embeddings:
     """A column's terms and embeddings, worked out once for all folds."""
 
-    counts: TermCounts
+    counts: TermCounts | HashCounts
     model: EncoderDetails
     vectors: np.ndarray
     """Shape (rows, dimensions)."""
@@ -127,9 +128,11 @@ class Embeddings:
     ) -> list[Material]:
         """`materials`, with the embeddings beside each text's terms."""
         joined = list(materials)
-        texts = {i: each for i, each in enumerate(materials) if isinstance(each, TermCounts)}
+        texts = {
+            i: each for i, each in enumerate(materials) if isinstance(each, TermCounts | HashCounts)
+        }
         for done, (place, counts) in enumerate(texts.items()):
-            step = work.part(done / len(texts), (done + 1) / len(texts))
+            step = work.step(done, len(texts))
             vectors = network.embed(rows.strings[counts.column], step.report)
             joined[place] = cls(counts, network.details, vectors)
         return joined

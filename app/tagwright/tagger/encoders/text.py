@@ -4,54 +4,33 @@ A word's runs are the same wherever it occurs, so they are worked out once a wor
 occurrence, which is several times faster than a general vectoriser.
 """
 
-import re
-import string
-import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property, lru_cache
+from functools import cached_property, lru_cache
 from itertools import islice, pairwise, repeat
 from typing import ClassVar, Self
 
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
-from tagwright.algorithms.matrices import as_csr, csr_arrays, take_columns
+from tagwright.algorithms.matrices import CsrArrays, as_csr, csr_arrays, take_columns
 from tagwright.algorithms.stored import Part, check_array
 from tagwright.datasets.dataset import Columns, Rows
 from tagwright.tagger.encoders.base import Encoded, Weights
-from tagwright.tagger.encoders.tf_idf import NOTHING_KNOWN, CsrArrays, inverse_frequencies, tf_idf
+from tagwright.tagger.encoders.tf_idf import NOTHING_KNOWN, inverse_frequencies, tf_idf
+from tagwright.tagger.encoders.words import (
+    distinct_words,
+    fold,
+    spellings,
+    token_pattern,
+    without_word,
+    words_of,
+)
 
 _MOST_TERMS = 100_000
-_LONGEST_WORD = 60
 _WORDS_AT_ONCE = 4096
 # Below this many rows a term that occurs once is still worth keeping.
 _FEW_ROWS = 200
-# Scripts that put no space between words: Thai, Lao, Myanmar, Khmer, kana and Han.
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30ff\u3400-\u9fff\U00020000-\U0003ffff"
-
-
-@cache
-def _token_pattern() -> re.Pattern[str]:
-    """A word, one character of an unspaced script, or one symbol."""
-    # Python's \w leaves out combining marks, which would cut Hindi or Arabic words apart.
-    marks = "".join(chr(c) for c in range(0x300, 0xFE30) if unicodedata.category(chr(c))[0] == "M")
-    letter = rf"[^\W{_UNSPACED}]"
-    return re.compile(rf"{letter}(?:{letter}|[{marks}]|'(?={letter})){{0,{_LONGEST_WORD}}}|\S")
-
-
-def _fold(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
-
-
-def words_of(text: str | None) -> list[str]:
-    return _token_pattern().findall(_fold(text or ""))
-
-
-def _spellings(text: str | None) -> list[tuple[str, int, int]]:
-    """Each word, folded, with its start and end in the text as it was given."""
-    matches = _token_pattern().finditer((text or "").replace("’", "'"))
-    return [(_fold(match[0]), *match.span()) for match in matches]
 
 
 def _runs(word: str) -> list[str]:
@@ -145,14 +124,9 @@ class TextEncoder(Part, frozen=True, tag="text"):
     def pieces(
         self, cell: str | None, features: np.ndarray, parts: np.ndarray
     ) -> tuple[list[str], np.ndarray]:
-        spellings = _spellings(cell)
-        terms: dict[str, list[str]] = {}
-        names = []
-        for word, start, end in spellings:
-            if word not in terms and word not in string.punctuation:
-                terms[word] = [word]
-                names.append((cell or "")[start:end])
-        for pair in pairwise(word for word, _, _ in spellings):
+        names = distinct_words(cell)
+        terms = {word: [word] for word in names}
+        for pair in pairwise(word for word, _, _ in spellings(cell)):
             for word in filter(terms.__contains__, pair):
                 terms[word].append(" ".join(pair))
         if not terms:
@@ -167,15 +141,10 @@ class TextEncoder(Part, frozen=True, tag="text"):
         # A run of characters that several words have is shared among them.
         shares = present / np.bincount(places, present)[places].clip(1)
         starts = np.cumsum([0, *map(len, found[:-1])])
-        return names, np.add.reduceat(parts[:, places] * shares, starts, axis=1)
+        return list(names.values()), np.add.reduceat(parts[:, places] * shares, starts, axis=1)
 
     def without(self, cell: str | None, piece: str) -> str:
-        text, unwanted, kept, position = cell or "", _fold(piece), [], 0
-        for word, start, end in _spellings(text):
-            if word == unwanted:
-                kept.append(text[position:start])
-                position = end
-        return " ".join([*kept, text[position:]])
+        return without_word(cell, piece)
 
     def examples(self) -> Sequence[str | None]:
         return self.words.terms
@@ -190,7 +159,7 @@ class TextEncoder(Part, frozen=True, tag="text"):
 
         A word has some twenty-five terms, so a long text is counted a stretch at a time.
         """
-        matches = _token_pattern().finditer(_fold(text or ""))
+        matches = token_pattern().finditer(fold(text or ""))
         last: list[str] = []
         totals = None
         while True:

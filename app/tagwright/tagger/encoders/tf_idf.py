@@ -4,12 +4,11 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from tagwright.algorithms.jit import kernel
+from tagwright.algorithms.matrices import CsrArrays
 from tagwright.tagger.encoders.base import Encoded
 
 # The name of the feature that a row with no known term gets.
 NOTHING_KNOWN = "(nothing known)"
-
-CsrArrays = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 def inverse_frequencies(frequencies: np.ndarray, n_rows: int) -> np.ndarray:

@@ -6,6 +6,9 @@ export const METRICS = {
   micro_f1: { name: "Micro-F1", about: "Over every pair of a row and a label" },
   macro_f1: { name: "Macro-F1", about: "Each label counts alike, however rare" },
   average_precision: { name: "Average precision", about: "How high the true labels rank" },
+  "precision_at.1": { name: "P@1", about: "How often a row's best label is right" },
+  "recall_at.5": { name: "R@5", about: "Share of a row's labels that are among its best five" },
+  "ndcg_at.5": { name: "nDCG@5", about: "How right the best five are, the first counting most" },
   calibration_error: {
     name: "Calibration error",
     about: "How far probabilities are from frequencies",
@@ -18,6 +21,9 @@ export const METRICS = {
   ranking_loss: { name: "Ranking loss", about: "Label pairs out of order", lowerIsBetter: true },
   coverage: { name: "Coverage", about: "How deep the last true label ranks", lowerIsBetter: true },
 };
+
+/** The figure that a key of `METRICS` names. Older versions lack some. */
+export const metric = (metrics, key) => key.split(".").reduce((part, name) => part?.[name], metrics);
 
 export const fixed = (value, digits = 3) =>
   value == null ? "–" : value.toFixed(digits).replace("-", "−");

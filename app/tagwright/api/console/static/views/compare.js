@@ -4,7 +4,7 @@ import { path } from "../api.js";
 import { dumbbell, legend, scale } from "../charts/bars.js";
 import { byName, table } from "../controls/table.js";
 import { h } from "../dom.js";
-import { METRICS, fixed, signed } from "../format.js";
+import { METRICS, fixed, metric, signed } from "../format.js";
 import { card, empty, linkButton, select, warnings } from "../widgets.js";
 import { settings } from "./details.js";
 import { promoteButton } from "./versions.js";
@@ -57,8 +57,8 @@ export async function comparePanel(context) {
 function metricsCard(info, other) {
   const rows = Object.entries(METRICS).map(([key, metric]) => ({
     ...metric,
-    ours: info.report?.metrics[key],
-    theirs: other.report?.metrics[key],
+    ours: metric(info.report?.metrics, key),
+    theirs: metric(other.report?.metrics, key),
   }));
   const name = { title: "Metric", kind: "wide", cell: (row) => row.name };
   return card("Metrics", null, table([name, ...figureColumns(info, other)], rows));

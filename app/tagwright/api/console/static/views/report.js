@@ -5,7 +5,7 @@ import { calibrationChart } from "../charts/calibration.js";
 import { cutChart } from "../charts/cut.js";
 import { byName, table } from "../controls/table.js";
 import { h } from "../dom.js";
-import { METRICS, count, fixed, whole } from "../format.js";
+import { METRICS, count, fixed, metric, whole } from "../format.js";
 import { apart, badge, card, empty, select, tiles, warnings } from "../widgets.js";
 
 const HEADLINES = ["micro_f1", "macro_f1", "average_precision", "calibration_error"];
@@ -146,8 +146,12 @@ function metricsCard(report) {
   const columns = [
     { title: "Metric", kind: "label", cell: (key) => METRICS[key].name },
     { title: "Meaning", kind: "wide minor muted", cell: about },
-    { title: "Model", kind: "number", cell: (key) => fixed(report.metrics[key]) },
-    { title: "Baseline", kind: "number muted", cell: (key) => fixed(report.baseline.metrics[key]) },
+    { title: "Model", kind: "number", cell: (key) => fixed(metric(report.metrics, key)) },
+    {
+      title: "Baseline",
+      kind: "number muted",
+      cell: (key) => fixed(metric(report.baseline.metrics, key)),
+    },
   ];
   const rows = count(report.n_rows, "row") + (SPLITS[report.split] ?? "");
   const source = `From ${rows}, ${METHODS[report.method]}.`;

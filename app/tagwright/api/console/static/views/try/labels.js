@@ -22,7 +22,7 @@ export function labelsCard(info, prediction, ask) {
   const merit = ({ score }) => score ?? -Number.MAX_VALUE;
   rows.sort((a, b) => b.isGiven - a.isGiven || merit(b) - merit(a));
   const range = {
-    low: Math.min(0, rows.at(-1).score),
+    low: Math.min(0, rows.at(-1).score ?? 0),
     high: Math.max(rows[0].score, gamma_threshold),
   };
 

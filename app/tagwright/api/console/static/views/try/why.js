@@ -25,14 +25,18 @@ export function whyCard(label, explanation, prediction, cells) {
         piecesTable(pieces, words.length ? "Word" : "Column"),
       ),
     rows.length > 0 && part("Similar rows that it learnt from", rowList(rows)),
-    gammaDetails(explanation, prediction.gamma_threshold),
+    explanation.shortlisted !== false && gammaDetails(explanation, prediction.gamma_threshold),
   );
 }
 
 const part = (title, ...content) =>
   h("section", { class: "stack tight", "aria-label": title }, h("h3", {}, title), content);
 
-function decision({ probability, cut }, isGiven) {
+function decision({ probability, cut, shortlisted }, isGiven) {
+  if (shortlisted === false) {
+    const reason = "Few similar rows have it, and the row does not match its name.";
+    return h("p", {}, `It is not on this row's shortlist. ${reason}`);
+  }
   if (probability == null || cut == null)
     return muted("This version has no probabilities, so Γ decides.");
   // Rounded alike, a near miss would read as "38%, under the cut of 38%".

@@ -1,0 +1,103 @@
+"""The linear member on sparse rows: a support vector machine a label.
+
+A term is penalised less the more its share of a label's rows departs from its share of all rows,
+after Wang and Manning (2012). That lets a label with three rows rest on the one word they share.
+"""
+
+import numpy as np
+from scipy.sparse import csr_array, vstack
+
+from tagwright.algorithms.hinge import fit_hinge
+from tagwright.algorithms.jit import kernel
+from tagwright.algorithms.matrices import CsrArrays, as_csr, csr_arrays, narrow_csr
+from tagwright.algorithms.member import Member, ScaledRows, Signals, TrainingSet
+from tagwright.algorithms.parallel import Work, blocks
+from tagwright.algorithms.stored import NarrowSparse, check_array, require
+
+_STOPPING = (0.2, 30)
+_LEAST_FREEDOM = 0.2
+_MOST_WEIGHTS_A_LABEL, _MOST_WEIGHTS = 20_000, 5_000_000
+_TASK_ENTRIES = 30_000_000
+
+
+class SparseLinearModel(Member, frozen=True, tag="sparse_linear"):
+    weights: NarrowSparse
+    """Shape (features, labels)."""
+    intercepts: np.ndarray
+
+    def __post_init__(self) -> None:
+        check_array("the linear intercepts", self.intercepts, np.float64, self.weights.width)
+
+    @property
+    def n_labels(self) -> int:
+        return len(self.intercepts)
+
+    @property
+    def row_work(self) -> int:
+        return min(self.weights.height, 1000) * self.n_labels
+
+    def check_inputs(self, n_features: int, n_anchors: int) -> None:
+        require(self.weights.height == n_features, "the linear weights do not fit the features")
+
+    def signals(self, rows: ScaledRows) -> Signals:
+        return Signals(_margins(csr_arrays(as_csr(rows.X)), self.weights.arrays, self.intercepts))
+
+
+def fit_model(training: TrainingSet, C: float, work: Work) -> SparseLinearModel:
+    X = narrow_csr(training.X)
+    tasks = blocks(training.Y.shape[1], min(_TASK_ENTRIES // max(X.nnz, 1), 64))
+    shared = (X, np.bincount(X.indices, minlength=X.shape[1]), training.Y, training.known, C)
+    weights, intercepts = zip(*work.map(_fit_labels, shared, tasks), strict=True)
+    return SparseLinearModel(NarrowSparse.of(vstack(weights).T), np.concatenate(intercepts))
+
+
+def _fit_labels(
+    shared: tuple[csr_array, np.ndarray, np.ndarray, np.ndarray | None, float], labels: slice
+) -> tuple[csr_array, np.ndarray]:
+    """The weights, of shape (labels, features), and the intercepts."""
+    X, frequencies, Y, known, C = shared
+    budget = min(_MOST_WEIGHTS_A_LABEL, _MOST_WEIGHTS // Y.shape[1], X.shape[1])
+    fitted, intercepts = [], []
+    for label in range(labels.start, labels.stop):
+        judged = np.ones(len(Y), bool) if known is None else known[:, label]
+        having, lacking = np.flatnonzero(Y[:, label]), np.flatnonzero(judged & ~Y[:, label])
+        weights, intercept = np.zeros(X.shape[1], np.float32), 1.0 if len(having) else -1.0
+        if len(having) and len(lacking):
+            unjudged = (
+                np.bincount(X[~judged].indices, minlength=X.shape[1]) if known is not None else 0
+            )
+            freedom = _freedom(X[having], (frequencies - unjudged) / judged.sum())
+            # Halfway to weighing both sides equally.
+            costs = (C * (len(lacking) / len(having)) ** 0.5, C)
+            rows = np.concatenate([having, lacking]).astype(np.int32)
+            intercept, _ = fit_hinge(
+                csr_arrays(X), rows, len(having), costs, freedom, _STOPPING, weights
+            )
+            weights[np.argpartition(np.abs(weights), -budget)[:-budget]] = 0
+        fitted.append(as_csr(weights[None]))
+        intercepts.append(intercept)
+    return vstack(fitted, format="csr"), np.array(intercepts)
+
+
+def _freedom(having: csr_array, shares: np.ndarray) -> np.ndarray:
+    """Scaled so that the label's rows have length 1 in the mean, which keeps C's meaning."""
+    n_rows, width = having.shape
+    ratios = (np.bincount(having.indices, minlength=width) + 1) / (shares * n_rows + 1)
+    freedom = _LEAST_FREEDOM + np.log(ratios) ** 2
+    squared_length = freedom[having.indices] @ having.data**2 / n_rows
+    return (freedom / (squared_length if squared_length > 1e-20 else 1)).astype(np.float32)
+
+
+@kernel
+def _margins(X: CsrArrays, weights: CsrArrays, intercepts: np.ndarray) -> np.ndarray:
+    (starts, columns, values), (weight_starts, labels, weight_values) = X, weights
+    out = np.empty((len(starts) - 1, len(intercepts), 1))
+    for row in range(len(out)):
+        own = out[row].reshape(-1)
+        for label in range(len(own)):
+            own[label] = intercepts[label]
+        for j in range(starts[row], starts[row + 1]):
+            column = columns[j]
+            for k in range(np.uint32(weight_starts[column]), np.uint32(weight_starts[column + 1])):
+                own[np.uint32(labels[k])] += values[j] * weight_values[k]
+    return out

@@ -1,0 +1,53 @@
+"""A text's words, in any script."""
+
+import re
+import string
+import unicodedata
+from functools import cache
+
+_LONGEST_WORD = 60
+# Scripts that put no space between words: Thai, Lao, Myanmar, Khmer, kana and Han.
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30ff\u3400-\u9fff\U00020000-\U0003ffff"
+
+
+@cache
+def token_pattern(symbols: bool = True) -> re.Pattern[str]:
+    """A word, one character of an unspaced script, or, if wanted, one symbol."""
+    # Python's \w leaves out combining marks, which would cut Hindi or Arabic words apart.
+    marks = "".join(chr(c) for c in range(0x300, 0xFE30) if unicodedata.category(chr(c))[0] == "M")
+    letter, single = rf"[^\W{_UNSPACED}]", r"\S" if symbols else rf"[{_UNSPACED}]"
+    return re.compile(
+        rf"{letter}(?:{letter}|[{marks}]|'(?={letter})){{0,{_LONGEST_WORD}}}|{single}"
+    )
+
+
+def fold(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
+
+
+def words_of(text: str | None, symbols: bool = True) -> list[str]:
+    return token_pattern(symbols).findall(fold(text or ""))
+
+
+def spellings(text: str | None) -> list[tuple[str, int, int]]:
+    """Each word, folded, with its start and end in the text as it was given."""
+    matches = token_pattern().finditer((text or "").replace("’", "'"))
+    return [(fold(match[0]), *match.span()) for match in matches]
+
+
+def distinct_words(text: str | None) -> dict[str, str]:
+    """Each word once, folded, with its first spelling. Punctuation is left out."""
+    words: dict[str, str] = {}
+    for word, start, end in spellings(text):
+        if word not in words and word not in string.punctuation:
+            words[word] = (text or "")[start:end]
+    return words
+
+
+def without_word(cell: str | None, piece: str) -> str:
+    text, unwanted, kept, position = cell or "", fold(piece), [], 0
+    for word, start, end in spellings(text):
+        if word == unwanted:
+            kept.append(text[position:start])
+            position = end
+    return " ".join([*kept, text[position:]])
