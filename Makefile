@@ -30,7 +30,7 @@ $(BIN)/python:
 
 $(VENV)/.runtime: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) ".[encoders]"
-	@echo "Compiling the numerical kernels, once. This takes about half a minute."
+	@echo "Compiling the numerical kernels, once. This takes a minute or two."
 	$(BIN)/python -m tagwright.training.precompile
 	touch $@
 

@@ -1,4 +1,4 @@
-"""Tagwright's defaults and the usual tools, on the same five folds of nine sets."""
+"""Tagwright's defaults and the usual tools, on the same five folds."""
 
 import argparse
 from itertools import product
@@ -12,20 +12,30 @@ from benchmarks.harness import fill_gaps, load_matrices, print_table, train_matr
 from benchmarks.peers import peers, tuned_prediction
 from tagwright.datasets import read_rows
 from tagwright.schemas.prediction import PredictOptions
-from tagwright.training.metrics import calibration_error, measure
+from tagwright.training.metrics import measure
 
-SETS = [
-    "emotions", "yeast", "image", "water_quality", "cal500", "enron", "medical", "stackex_chess",
-    "yahoo_arts",
-]  # fmt: skip
+# Defaults may be chosen on the first group. The second is only ever reported.
+SETS = {
+    "tuning": [
+        "emotions", "yeast", "image", "water_quality", "cal500", "enron", "medical", "stackex_chess",
+        "yahoo_arts",
+    ],
+    "reported": ["hierarchical", "flags", "genbase", "virus_go", "corel5k:1500", "tmc2007_500:1500"],
+}  # fmt: skip
 OURS = ["bilas", "tmlc", "auto"]
+METRICS = {"average_precision": "Average precision", "micro_f1": "Micro-F1", "macro_f1": "Macro-F1"}
+N_FOLDS = 5
 
 
-def run(name: str, tool: str, boomer_python: Path | None) -> tuple[float, float, float]:
-    """Average precision and micro-F1 as means of the folds; calibration error over them all."""
+def run(name: str, tool: str, boomer_python: Path | None) -> list[list[float]]:
+    """Shape (folds, metrics). `name:N` is a sample of N of a set's rows."""
+    name, _, size = name.partition(":")
     with_gaps, Y = load_matrices(name)
-    figures, all_scores = [], np.empty(Y.shape)
-    for train, test in KFold(5, shuffle=True, random_state=0).split(Y):
+    if size:
+        sample = np.random.default_rng(0).permutation(len(Y))[: int(size)]
+        with_gaps, Y = with_gaps[sample], Y[sample]
+    figures = []
+    for train, test in KFold(N_FOLDS, shuffle=True, random_state=0).split(Y):
         X = fill_gaps(with_gaps, train)
         if tool in OURS:
             tagger = train_matrices(X[train], Y[train], algorithm=tool, n_jobs=1)
@@ -35,36 +45,52 @@ def run(name: str, tool: str, boomer_python: Path | None) -> tuple[float, float,
             settings = peers(boomer_python)[tool]
             scores, predicted = tuned_prediction(settings, X[train], Y[train], X[test])
         metrics = measure(Y[test], predicted, scores)
-        figures.append([metrics.average_precision, metrics.micro_f1])
-        all_scores[test] = scores
-    error = calibration_error(Y.astype(bool), all_scores) if tool in OURS else np.nan
-    return (*np.mean(figures, axis=0), error)
+        figures.append([getattr(metrics, metric) for metric in METRICS])
+    return figures
 
 
 def show(title: str, sets: list[str], tools: list[str], figures: np.ndarray) -> None:
-    rows = [*zip(sets, figures, strict=True), ("**mean**", figures.mean(axis=0))]
-    print(title + "\n")
-    print_table(["Set", *tools], ([name, *(f"{x:.3f}" for x in row)] for name, row in rows))
+    """`figures` has shape (sets, tools, folds). A lead comes with its paired standard error."""
+    first_peer = sum(tool in OURS for tool in tools)
+    leads = {}
+    if "auto" in tools and first_peer < len(tools):
+        best = first_peer + figures[:, first_peer:].mean(axis=2).argmax(axis=1)
+        leads["auto − best peer"] = (
+            figures[:, tools.index("auto")] - figures[range(len(sets)), best]
+        )
+    if {"bilas", "logistic"} <= set(tools):
+        leads["bilas − logistic"] = (
+            figures[:, tools.index("bilas")] - figures[:, tools.index("logistic")]
+        )
+    columns = [[f"{x:.3f}" for x in (*means, means.mean())] for means in figures.mean(axis=2).T]
+    for gaps in leads.values():
+        means, errors = gaps.mean(axis=1), gaps.std(axis=1, ddof=1) / N_FOLDS**0.5
+        pairs = [
+            *zip(means, errors, strict=True),
+            (means.mean(), np.linalg.norm(errors) / len(sets)),
+        ]
+        columns.append([f"{mean:+.3f} ± {error:.3f}" for mean, error in pairs])
+    print_table([title, *tools, *leads], zip([*sets, "**mean**"], *columns, strict=True))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sets", nargs="+", help="tuning, reported, or the names of sets")
     parser.add_argument("--boomer", type=Path, help="a Python that has mlrl-boomer installed")
-    parser.add_argument("--sets", nargs="+", default=SETS)
-    parser.add_argument(
-        "--resume", type=Path, help="a folder for results so far, of this same code"
-    )
-    parser.add_argument("--peers", nargs="+", help="only these")
+    parser.add_argument("--resume", type=Path, help="a folder for results so far, of this code")
+    parser.add_argument("--ours", nargs="*", default=OURS, choices=OURS)
+    parser.add_argument("--peers", nargs="*", help="only these")
+    parser.add_argument("--jobs", type=int, default=-1)
     arguments = parser.parse_args()
-    sets, tools = arguments.sets, [*OURS, *(arguments.peers or peers(arguments.boomer))]
+    sets = [name for given in arguments.sets for name in SETS.get(given, [given])]
+    others = peers(arguments.boomer) if arguments.peers is None else arguments.peers
+    tools = [*arguments.ours, *others]
     cached = Memory(arguments.resume, verbose=0).cache(run, ignore=["boomer_python"])
-    jobs = (delayed(cached)(name, tool, arguments.boomer) for tool, name in product(tools, sets))
-    results = Parallel(n_jobs=-1, batch_size=1, verbose=20)(jobs)
-    figures = np.reshape(results, (len(tools), len(sets), 3)).swapaxes(0, 1)
-    for metric, title in enumerate(["Average precision", "Micro-F1"]):
-        best_peer = figures[:, len(OURS) :, metric].max(axis=1)
-        show(title, sets, [*tools, "best peer"], np.column_stack([figures[..., metric], best_peer]))
-    show("Calibration error", sets, OURS, figures[:, : len(OURS), 2])
+    jobs = (delayed(cached)(name, tool, arguments.boomer) for name, tool in product(sets, tools))
+    results = Parallel(n_jobs=arguments.jobs, batch_size=1, verbose=20)(jobs)
+    figures = np.reshape(results, (len(sets), len(tools), N_FOLDS, len(METRICS)))
+    for place, title in enumerate(METRICS.values()):
+        show(title, sets, tools, figures[..., place])
 
 
 if __name__ == "__main__":

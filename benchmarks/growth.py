@@ -107,12 +107,19 @@ def defaults() -> Iterator[list[str]]:
 
 def text() -> Iterator[list[str]]:
     train, test = goemotions("train"), goemotions("test")
-    for algorithm, optimize in (("bilas", "micro_f1"), ("auto", "micro_f1"), ("auto", "macro_f1")):
-        tagger = fit_tagger(train, TrainSpec(algorithm=algorithm, optimize=optimize))
+    for algorithm, optimize, encoder in (
+        ("bilas", "micro_f1", None),
+        ("auto", "micro_f1", None),
+        ("auto", "macro_f1", "english"),
+    ):
+        tagger = fit_tagger(
+            train, TrainSpec(algorithm=algorithm, optimize=optimize, encoder=encoder)
+        )
         metrics, seconds = evaluate(tagger, test).metrics, tagger.info.training_seconds
         yield [
             algorithm,
             optimize,
+            encoder or "",
             f"{metrics.micro_f1:.3f}",
             f"{metrics.macro_f1:.3f}",
             f"{seconds:.0f} s",
@@ -141,7 +148,7 @@ def budgets() -> Iterator[list[str]]:
 TABLES = {
     "growth": (growth, ["imdb, 12,000 → 120,000 rows", "Training", "Peak memory", "One row"]),
     "defaults": (defaults, ["Set", "Rows × labels", "Peak memory", "Ours", "LightGBM", "Ratio"]),
-    "text": (text, ["GoEmotions", "optimize", "Micro-F1", "Macro-F1", "Training"]),
+    "text": (text, ["GoEmotions", "optimize", "encoder", "Micro-F1", "Macro-F1", "Training"]),
     "budgets": (budgets, ["Budget on bibtex", "Average precision", "Change"]),
 }
 

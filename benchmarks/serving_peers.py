@@ -9,8 +9,9 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import httpx
+import msgspec
 import numpy as np
-from fastapi import FastAPI, Request
+from fastapi import FastAPI, Request, Response
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 
@@ -39,6 +40,20 @@ model = OneVsRestClassifier(LogisticRegression(max_iter=1000)).fit(data["X"], da
 joblib.dump(model, "model.joblib")
 """
 
+# MLServer hands a model its texts as a column, which the vectoriser does not take.
+_FIT_TEXT = """
+import joblib, numpy
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+data = numpy.load("data.npz")
+steps = FunctionTransformer(numpy.ravel), TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
+model = make_pipeline(*steps, OneVsRestClassifier(LogisticRegression(C=10)))
+joblib.dump(model.fit(data["X"], data["Y"]), "model.joblib")
+"""
+
 
 class _Body(BaseModel):
     model: str
@@ -46,7 +61,10 @@ class _Body(BaseModel):
 
 
 def floor_app() -> FastAPI:
-    """The same route written both usual ways. The faster one is the floor."""
+    """The same route written both usual ways. The faster one is the floor.
+
+    For batches, two more routes only parse a body and write a reply that was given to them.
+    """
     X, Y = load_matrices("yeast")
     weights = Y.T @ X
     app = FastAPI()
@@ -59,6 +77,22 @@ def floor_app() -> FastAPI:
     @app.post("/typed")
     async def typed(body: _Body) -> dict[str, list[float]]:
         return {"scores": (weights @ np.array(body.features[0])).tolist()}
+
+    replies: list[object] = []
+
+    @app.put("/reply")
+    async def set_reply(request: Request) -> None:
+        replies[:] = [await request.json()]
+
+    @app.post("/json")
+    async def with_json(request: Request) -> JSONResponse:
+        await request.json()
+        return JSONResponse(replies[0])
+
+    @app.post("/msgspec")
+    async def with_msgspec(request: Request) -> Response:
+        msgspec.json.decode(await request.body())
+        return Response(msgspec.json.encode(replies[0]), media_type="application/json")
 
     return app
 
@@ -76,7 +110,8 @@ def floor_server() -> Iterator[str]:
 def fit_mlserver_model(environment: Path, folder: Path, X: np.ndarray, Y: np.ndarray) -> None:
     """Fit with MLServer's own scikit-learn, since a pickle suits only the one that wrote it."""
     np.savez(folder / "data.npz", X=X, Y=Y)
-    subprocess.run([environment / "bin" / "python", "-c", _FIT_LOGISTIC], cwd=folder, check=True)
+    program = _FIT_TEXT if X.dtype.kind == "U" else _FIT_LOGISTIC
+    subprocess.run([environment / "bin" / "python", "-c", program], cwd=folder, check=True)
 
 
 @contextmanager
@@ -95,7 +130,10 @@ def mlserver(environment: Path, folder: Path, setup: str) -> Iterator[str]:
         yield f"{url}/infer"
 
 
-def mlserver_body(row: list[float]) -> dict:
+def mlserver_body(row: list[float] | str) -> dict:
+    if isinstance(row, str):
+        texts = {"name": "x", "shape": [1, 1], "datatype": "BYTES", "data": [row]}
+        return {"inputs": [texts | {"parameters": {"content_type": "str"}}]}
     return {"inputs": [{"name": "x", "shape": [1, len(row)], "datatype": "FP64", "data": row}]}
 
 

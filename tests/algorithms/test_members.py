@@ -112,3 +112,20 @@ def test_the_kernel_member_minimises_its_objective(max_candidates):
     K = np.exp(-model.decay * cdist(X, X[candidates], "sqeuclidean"))
     gradient = K.T @ (K @ model.weights + model.intercepts - Y) + K[candidates] @ model.weights
     assert np.abs(gradient).max() < 1e-6
+
+
+def test_the_sparse_linear_member_is_its_weights_times_the_row_and_skips_unknown_labels():
+    generator = np.random.default_rng(0)
+    X = csr_array(1.0 * (generator.random((120, 80)) < 0.1))
+    Y, known = X[:, :3].toarray() > 0, generator.random((120, 3)) < 0.7
+    learner = MEMBERS["linear"]({}, Outline(120, Y.sum(axis=0), 1.0, "low", is_sparse=True))
+
+    def fitted(labels):
+        training = TrainingSet(X, csr_array(labels), 0, known=known)
+        return learner.fit(training, learner.settings, SERIAL)[0]
+
+    model = fitted(Y)
+    margins = model.signals(ScaledRows(X)).values[..., 0]
+    np.testing.assert_allclose(margins, (X @ model.weights.csr).toarray() + model.intercepts)
+    assert np.array_equal(margins > 0, Y)
+    assert np.array_equal(fitted(Y ^ ~known).weights.values, model.weights.values)

@@ -10,6 +10,7 @@ from tagwright.algorithms.parallel import SERIAL
 from tagwright.algorithms.tmlc import correlation
 from tagwright.algorithms.tmlc.factorisation import Factorisation, initial_factors
 from tagwright.algorithms.tmlc.fit import fit_model
+from tagwright.algorithms.tmlc.sample_weights import Tiles
 from tagwright.datasets import read_file
 from tagwright.schemas.params import TmlcParams
 from tagwright.tagger.encoders.text import TermCounts
@@ -55,6 +56,16 @@ def test_skipping_idle_weights_changes_none_of_them(alpha, beta):
     mixed = model.mixed_topics(X[80:])
     expected = plain.sample_weights(model.samples.T, mixed.T, alpha, beta, params.sample_steps)
     np.testing.assert_allclose(model.sample_weights(mixed), expected.T, atol=1e-10)
+
+
+@pytest.mark.parametrize("scale", [1e-3, 1, 1e6])
+def test_a_large_model_keeps_its_scores_in_float32(scale):
+    X, Y = learnable(620)
+    model = fit_model(X[:600] * scale, Y[:600].astype(bool), TmlcParams(n_topics=21), 0, SERIAL)
+    assert Tiles.of(model.samples).topics.dtype == np.float32
+    mixed = model.mixed_topics(X[600:] * scale)
+    expected = plain.sample_weights(model.samples.T, mixed.T, 0.01, 0.1, 50).T @ Y[:600]
+    np.testing.assert_allclose(model.sample_weights(mixed) @ Y[:600], expected, atol=1e-5)
 
 
 @pytest.mark.parametrize(("coupling", "unknown"), [(0.001, 0), (0.1, 0), (2.0, 0), (0.5, 0.4)])

@@ -64,7 +64,7 @@ def begin_request(server, length, expected=b"100"):
 
 def test_every_route_needs_the_role_that_it_should(guarded):
     for_readers = {"predict", "list_models", "get_model", "get_version", "metrics"}
-    for_readers |= {"get_traffic", "list_encoders"}
+    for_readers |= {"get_traffic", "list_encoders", "list_version_labels"}
     for template, operations in guarded.http.get("/openapi.json").json()["paths"].items():
         path = template.format(name="songs", version=1, alias="staging", id="none")
         for method, operation in operations.items():

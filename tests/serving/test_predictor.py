@@ -65,3 +65,34 @@ def test_rows_that_are_too_many_to_keep_are_read_again(
     assert len(readings) == n_readings
     assert max(map(len, blocks)) <= 301
     assert np.array_equal(np.concatenate(blocks), numbers)
+
+
+def test_requests_that_arrive_together_share_a_pass_and_fail_alone(predictor, monkeypatch):
+    tagger, passes = tagwright.train(**songs()), []
+    loaded, numbers = Loaded("songs", 1, "", tagger), np.random.default_rng(0).random((7, 4))
+    parts = [Rows(part) for part in np.split(numbers, [1, 4, 5])]
+    options = [PredictOptions(min_labels=count) for count in range(4)]
+    alone = [tagger.decide(*each) for each in zip(parts, options, strict=True)]
+
+    def scoring(rows):
+        passes.append(len(rows))
+        if np.isinf(rows.numbers).any():
+            raise FloatingPointError
+        return tagger.fitted.score(rows)
+
+    async def ask(rows, own):
+        answering = Answering(predictor, 0, still_there)
+        await answering.accept(loaded, lambda: iter([rows]))
+        return [each async for each in answering.score(loaded, own, lambda _, decided: decided)]
+
+    async def together(parts):
+        return await asyncio.gather(*map(ask, parts, options), return_exceptions=True)
+
+    monkeypatch.setattr(tagger, "scoring", scoring)
+    for (shared,), own in zip(asyncio.run(together(parts)), alone, strict=True):
+        assert np.array_equal(shared.chosen, own.chosen)
+        np.testing.assert_allclose(shared.scores.probabilities, own.scores.probabilities, atol=1e-9)
+    assert passes == [7]
+    failed, (spared,) = asyncio.run(together([Rows(np.full((1, 4), np.inf)), parts[1]]))
+    assert isinstance(failed, FloatingPointError)
+    assert np.array_equal(spared.chosen, alone[1].chosen)

@@ -10,13 +10,17 @@ from tagwright.schemas.traffic import KEPT_HOURS
 from tagwright.serving.counting import TrafficCounter, current_hour
 from tagwright.serving.drift import Expected, find_drift
 from tagwright.store.traffic import Counts, Slot
+from tagwright.tagger.decision import Decided
+from tagwright.tagger.scores import Scores, Scoring
 from tests.support.stores import open_store, publish
 
 SONGS = SimpleNamespace(model="songs", version=1)
 
 
 def decided(usual, familiarity):
-    return SimpleNamespace(usual=np.array(usual, bool), familiarity=np.array(familiarity))
+    usual = np.array(usual, bool)
+    scoring = Scoring(Scores(1.0 * usual, np.zeros(len(usual)), None), np.array(familiarity))
+    return Decided(scoring, "gamma", scoring.scores.gamma, None, usual, usual, None)
 
 
 def total(store):

@@ -4,6 +4,7 @@ import re
 import zipfile
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import pytest
 from scipy.sparse import csr_array
@@ -221,8 +222,9 @@ def without(text, word):
 
 
 def untempered(tagger, text, label):
-    scoring = tagger.fitted.score(read_rows(tagger.columns, texts=[text]))
-    return logit(scoring.untempered[0, tagger.info.labels.index(label)])
+    with_no_ceiling = msgspec.structs.replace(tagger.fitted, familiarity=None)
+    scores = with_no_ceiling.score(read_rows(tagger.columns, texts=[text])).scores
+    return logit(scores.probabilities[0, tagger.info.labels.index(label)])
 
 
 def test_the_strongest_word_of_a_long_text_is_among_the_few_that_are_measured(on_texts):

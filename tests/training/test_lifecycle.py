@@ -103,7 +103,7 @@ def test_large_sets_hold_out_the_same_rows_as_they_grow_and_an_audit_holds_out_a
 
     def split(n, **spec):
         dataset = read_inline(features=features[:n], labels=labels[:n], label_names=NAMES)
-        return split_rows(dataset, row_keys(dataset.rows), TrainSpec(**spec))
+        return split_rows(dataset, row_keys(dataset.rows), TrainSpec(**spec), len(NAMES))
 
     (before,), grown = split(6000).folds, split(6600, audit=True)
     assert len(before) == 1200
@@ -161,7 +161,8 @@ def test_an_evaluation_counts_the_training_rows_in_any_order_and_part(incumbent)
     mixed = np.random.default_rng(0).permutation(np.r_[50:170, 600:700])
     report, honest = (evaluate(incumbent, data(rows)) for rows in (mixed, slice(600, 700)))
     assert (report.n_trained_on, honest.n_trained_on, honest.new_rows) == (120, 0, None)
-    assert report.new_rows.metrics.model_dump() == pytest.approx(honest.metrics.model_dump())
+    for name, figure in honest.metrics:
+        assert getattr(report.new_rows.metrics, name) == pytest.approx(figure)
     assert "120 of the 220 rows" in report.warnings[0]
     assert f"{honest.metrics.micro_f1:.3f}" in report.warnings[0]
 

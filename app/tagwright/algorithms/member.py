@@ -153,6 +153,7 @@ class Outline:
     """Of the scaled features, summed, to the nearest power of ten."""
     effort: str
     is_sparse: bool = False
+    is_stacked: bool = False
 
 
 @dataclass(frozen=True)
@@ -162,6 +163,7 @@ class Extent:
     labels: csr_array
     n_features: int
     """An estimate of the scaled columns that are not zero throughout."""
+    is_sparse: bool = False
 
 
 @dataclass
@@ -196,6 +198,8 @@ class Learner(ABC):
     """Whether `fit` needs a `DistanceTable`. The first such learner's budget sets its size."""
     most_cells: ClassVar[dict[str, float]] = {}
     """By effort, the rows × labels up to which `auto` tries this member. No entry is no limit."""
+    dearness: ClassVar[float] = 1
+    """How many times the usual gain it must bring to a stack, for what it adds to a prediction."""
 
     settings: list[Setting]
     """The first is for data too small to choose on."""

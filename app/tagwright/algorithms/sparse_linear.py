@@ -44,7 +44,8 @@ class SparseLinearModel(Member, frozen=True, tag="sparse_linear"):
 
 
 def fit_model(training: TrainingSet, C: float, work: Work) -> SparseLinearModel:
-    X = narrow_csr(training.X)
+    X = narrow_csr(training.X).copy()
+    X.eliminate_zeros()  # A stored zero would count as a use of its column.
     tasks = blocks(training.Y.shape[1], min(_TASK_ENTRIES // max(X.nnz, 1), 64))
     shared = (X, np.bincount(X.indices, minlength=X.shape[1]), training.Y, training.known, C)
     weights, intercepts = zip(*work.map(_fit_labels, shared, tasks), strict=True)

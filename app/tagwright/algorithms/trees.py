@@ -5,6 +5,7 @@ Wehenkel, 2014), so that its cost does not grow with their number.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -13,7 +14,7 @@ from sklearn.tree import ExtraTreeRegressor
 
 from tagwright.algorithms.jit import kernel
 from tagwright.algorithms.known import known_means
-from tagwright.algorithms.matrices import Matrix, as_csr, as_dense, density, take_columns
+from tagwright.algorithms.matrices import CsrArrays, Matrix, as_csr, as_dense, density, take_columns
 from tagwright.algorithms.member import (
     Learner,
     Member,
@@ -65,7 +66,7 @@ class Forest(Member, frozen=True, tag="trees"):
 
     @property
     def row_work(self) -> int:
-        return 1000 * len(self.roots)
+        return 400 * len(self.roots)
 
     def check_inputs(self, n_features: int, n_anchors: int) -> None:
         require((self.features < n_features).all(), "the trees do not fit the features")
@@ -73,10 +74,23 @@ class Forest(Member, frozen=True, tag="trees"):
     def signals(self, rows: ScaledRows) -> Signals:
         """The log-odds of the trees' mean frequency, smoothed by one tree's worth."""
         X = _narrow(as_dense(take_columns(rows.X, self.features)))
-        leaves = (self.leaves.starts, self.leaves.indices, self.leaves.values)
-        votes = _walk(X, self.roots, self.nodes, self.thresholds, leaves, self.n_labels)
+        if not len(self.features):
+            X = np.zeros((len(X), 1), np.float32)  # A walk reads a feature even at a leaf.
+        votes = _walk(X, self.roots, self._packed, self.leaves.arrays, self.n_labels)
         against = np.maximum(len(self.roots) - votes, 0)
         return Signals(np.log((votes + 0.5) / (against + 0.5))[..., None])
+
+    @cached_property
+    def _packed(self) -> np.ndarray:
+        """`nodes` with a fourth column, the threshold's bits, so that a step reads one cache line.
+
+        A threshold is rounded down to float32, which splits float32 values just as it did.
+        """
+        thresholds = _narrow(self.thresholds)
+        np.nextafter(
+            thresholds, np.float32(-np.inf), thresholds, where=thresholds > self.thresholds
+        )
+        return np.column_stack([self.nodes, thresholds.view(np.int32)])
 
 
 @dataclass(frozen=True)
@@ -234,22 +248,27 @@ def _known_shares(
 
 @kernel
 def _walk(
-    X: np.ndarray,
-    roots: np.ndarray,
-    nodes: np.ndarray,
-    thresholds: np.ndarray,
-    leaves: tuple[np.ndarray, np.ndarray, np.ndarray],
-    n_labels: int,
+    X: np.ndarray, roots: np.ndarray, nodes: np.ndarray, leaves: CsrArrays, n_labels: int
 ) -> np.ndarray:
+    """All trees take a step in turn. One tree's walk would wait for memory at every node."""
     starts, labels, frequencies = leaves
-    votes = np.zeros((len(X), n_labels))
-    for root in roots:
-        for row in range(len(X)):
-            node = root
-            while nodes[node, 0] != _LEAF:
-                goes_left = X[row, nodes[node, 0]] <= thresholds[node]
-                node = nodes[node, 2 - goes_left]
-            leaf = nodes[node, 1]
-            for j in range(starts[leaf], starts[leaf + 1]):
-                votes[row, labels[j]] += frequencies[j]
+    votes, thresholds = np.zeros((len(X), n_labels)), nodes.view(np.float32)
+    walking, reached = np.empty(len(roots), np.uint32), np.empty(len(roots) + 1, np.uint32)
+    for row in range(len(X)):
+        x, n_walking, n_reached = X[row], len(roots), 0
+        for tree, root in enumerate(roots):
+            walking[tree] = root
+        while n_walking:
+            n_before, n_walking = n_walking, 0
+            for i in range(n_before):
+                node = walking[i]
+                feature, left, right = nodes[node, 0], nodes[node, 1], nodes[node, 2]
+                goes_left = x[np.uint32(max(feature, 0))] <= thresholds[node, 3]
+                # No branch, since none could be predicted.
+                walking[n_walking], reached[n_reached] = right + goes_left * (left - right), left
+                n_walking += feature != _LEAF
+                n_reached += feature == _LEAF
+        for leaf in reached[:n_reached]:
+            for j in range(np.uint32(starts[leaf]), np.uint32(starts[leaf + 1])):
+                votes[row, np.uint32(labels[j])] += frequencies[j]
     return votes

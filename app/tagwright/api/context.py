@@ -8,7 +8,6 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Annotated, ParamSpec, TypeVar
 
-import numpy as np
 from fastapi import Depends, Request
 
 from tagwright.api.http.keys import Keyring
@@ -66,7 +65,7 @@ class Context:
 
     def _count(self, loaded: Loaded, decided: Decided) -> None:
         self._counter.count(loaded, decided)
-        n_labelled = int(np.count_nonzero(decided.chosen.any(axis=1)))
+        n_labelled = len(set(decided.chosen.nonzero()[0].tolist()))
         self.metrics.count_rows(loaded.model, len(decided.chosen), len(decided.chosen) - n_labelled)
 
 

@@ -1,7 +1,8 @@
 """The one scoring path of every route.
 
-Small requests run on the event loop. Larger ones run in threads, one short step at a time, so
-that they take turns, hold little memory, and stop when their caller leaves.
+Small requests run on the event loop, together where they can. Larger ones run in threads, one
+short step at a time, so that they take turns, hold little memory, and stop when their caller
+leaves.
 """
 
 import asyncio
@@ -17,8 +18,10 @@ from tagwright.datasets import Rows
 from tagwright.errors import InvalidInputError, TooLargeError
 from tagwright.schemas.prediction import ChoiceOptions
 from tagwright.serving.cache import Loaded
+from tagwright.serving.sharing import SharedPasses
 from tagwright.settings import Settings
 from tagwright.tagger.decision import Decided
+from tagwright.tagger.scores import Scoring
 
 _T = TypeVar("_T")
 
@@ -49,6 +52,7 @@ class Predictor:
     def __init__(self, settings: Settings, count: Callable[[Loaded, Decided], None]) -> None:
         self.settings = settings
         self.count = count
+        self.passes = SharedPasses()
         self.short_lane = ThreadPoolExecutor(max(2, cpu_count()), "tagwright-predict")
         # One core is left to the event loop, which also has to win the interpreter from these.
         self.long_lane = ThreadPoolExecutor(max(1, cpu_count() - 1), "tagwright-batch")
@@ -111,14 +115,19 @@ class Answering:
         """Decide a block of rows at a time, and yield what `write` makes of each block."""
         blocks = self._blocks(loaded)
 
-        def score_next() -> tuple[Decided, _T]:
-            block = next(blocks)
-            decided = loaded.tagger.decide(block, options)
+        tagger = loaded.tagger
+
+        def answer(block: Rows, scoring: Scoring | None = None) -> tuple[Decided, _T]:
+            decided = tagger.decider.decide(scoring or tagger.scoring(block), options)
             return decided, write(block, decided)
 
         n_left = self.n_rows
         while n_left:
-            decided, part = await self.step(score_next)
+            if self._seconds <= _LOOP_SECONDS:
+                block = next(blocks)
+                decided, part = answer(block, await self._predictor.passes.score(tagger, block))
+            else:
+                decided, part = await self.step(lambda: answer(next(blocks)))
             self._predictor.count(loaded, decided)
             n_left -= len(decided.chosen)
             yield part

@@ -5,6 +5,7 @@ label then adjusts its log-odds by a slope and an offset of its own.
 """
 
 import numpy as np
+from scipy.special import expit
 
 from tagwright.algorithms.jit import kernel
 from tagwright.algorithms.stored import Part, check_array
@@ -27,12 +28,15 @@ class Calibrator(Part, frozen=True):
             check_array("the calibration", array, np.float64, self.priors.size)
 
     def probabilities(self, signals: np.ndarray) -> np.ndarray:
+        return expit(self.log_odds(signals))
+
+    def log_odds(self, signals: np.ndarray) -> np.ndarray:
         """`signals` has shape (rows, labels, signals)."""
-        return _probabilities(signals, self.weights, self.priors, self.slopes, self.offsets)
+        return _log_odds(signals, self.weights, self.priors, self.slopes, self.offsets)
 
 
 @kernel
-def _probabilities(
+def _log_odds(
     signals: np.ndarray,
     weights: np.ndarray,
     priors: np.ndarray,
@@ -52,5 +56,5 @@ def _probabilities(
                 odds[u] += value * (weights[s, 0] + weights[s, 2] * priors[u])
                 odds[u] += (value - best) * weights[s, 1]
         for u in range(q):
-            odds[u] = 1 / (1 + np.exp(-slopes[u] * odds[u] - offsets[u]))
+            odds[u] = slopes[u] * odds[u] + offsets[u]
     return out

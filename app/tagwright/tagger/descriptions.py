@@ -4,16 +4,18 @@ This needs no row of the label, and none of the training vocabulary: the word th
 label away is often one that no training text has.
 """
 
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, lru_cache, partial
+from itertools import accumulate, chain
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.special import expit
 
+from tagwright.algorithms.jit import kernel
+from tagwright.algorithms.matrices import CsrArrays
 from tagwright.algorithms.stored import Part, Sparse, check_array, check_indices, require
 from tagwright.datasets.dataset import Columns, Rows
-from tagwright.tagger.encoders.words import words_of
+from tagwright.tagger.encoders.words import REMEMBERED_WORDS, words_of
 
 # The words' match, and the embeddings'.
 N_SIGNALS = 2
@@ -22,13 +24,22 @@ _SHORTEST_STEM, _LONGEST_STEM = 3, 6
 
 def stems(text: str) -> set[str]:
     """Each word and its beginnings, so that "refund" meets most of "refunded" in any language."""
-    found: set[str] = set()
-    for word in set(words_of(text.replace("_", " "))):
-        if word[0].isalpha():
-            longest = min(len(word), _LONGEST_STEM)
-            found.update(word[:length] for length in range(_SHORTEST_STEM, longest + 1))
-            found.add(f"{word} ")
-    return found
+    return set().union(*map(_stems_of_word, _words(text)))
+
+
+def _words(text: str) -> set[str]:
+    return set(words_of(text.replace("_", " ")))
+
+
+def _stems_of_word(word: str) -> list[str]:
+    if not word[0].isalpha():
+        return []
+    longest = min(len(word), _LONGEST_STEM)
+    return [f"{word} ", *(word[:length] for length in range(_SHORTEST_STEM, longest + 1))]
+
+
+def _known_stems(positions: dict[str, int], word: str) -> list[int]:
+    return [positions[stem] for stem in _stems_of_word(word) if stem in positions]
 
 
 def whole_texts(columns: Columns, rows: Rows) -> list[str]:
@@ -67,13 +78,33 @@ class Matcher(Part, frozen=True):
 
     def by_words(self, texts: Sequence[str]) -> np.ndarray:
         """Shape (texts, labels), from 0 to 1: how much of a name or a description a text has."""
-        found = find_stems(map(stems, texts), self._positions)
-        covered = (found @ self.shares.csr).toarray().reshape(len(texts), 2, len(self.usual))
-        return np.sqrt(covered.max(axis=1).clip(max=1))
+        found = [sorted(set().union(*map(self._known_stems, _words(text)))) for text in texts]
+        ends = np.array([0, *accumulate(map(len, found))])
+        return _coverage(
+            ends, np.fromiter(chain(*found), np.int32), self.shares.arrays, len(self.usual)
+        )
+
+    @cached_property
+    def _known_stems(self) -> Callable[[str], list[int]]:
+        return lru_cache(REMEMBERED_WORDS)(partial(_known_stems, self._positions))
 
     @cached_property
     def _positions(self) -> dict[str, int]:
         return {stem: position for position, stem in enumerate(self.stems)}
+
+
+@kernel
+def _coverage(ends: np.ndarray, stems: np.ndarray, shares: CsrArrays, n_labels: int) -> np.ndarray:
+    starts, phrases, values = shares
+    out, covered = np.empty((len(ends) - 1, n_labels)), np.empty(2 * n_labels)
+    for row in range(len(out)):
+        covered[:] = 0
+        for stem in stems[ends[row] : ends[row + 1]]:
+            for j in range(starts[stem], starts[stem + 1]):
+                covered[phrases[j]] += values[j]
+        for label in range(n_labels):
+            out[row, label] = np.sqrt(min(max(covered[label], covered[n_labels + label]), 1))
+    return out
 
 
 class Descriptions(Part, frozen=True):
@@ -90,10 +121,10 @@ class Descriptions(Part, frozen=True):
         shape = (len(self.guessed), N_SIGNALS + 1)
         check_array("the guesses' weights", self.guess_weights, np.float64, *shape)
 
-    def with_guesses(self, probabilities: np.ndarray, signals: np.ndarray) -> np.ndarray:
-        """`probabilities`, raised to what the matches alone say of the guessed labels."""
-        weights = self.guess_weights
-        odds = (signals[:, self.guessed] * weights[:, :-1]).sum(axis=2) + weights[:, -1]
-        raised = probabilities.copy()
-        raised[:, self.guessed] = np.maximum(probabilities[:, self.guessed], expit(odds))
-        return raised
+    def guesses(self, signals: np.ndarray) -> np.ndarray:
+        """Shape (rows, labels): the log-odds that the matches alone give. −∞ if not guessed."""
+        weights, odds = self.guess_weights, np.full(signals.shape[:2], -np.inf)
+        odds[:, self.guessed] = (signals[:, self.guessed] * weights[:, :-1]).sum(axis=2) + weights[
+            :, -1
+        ]
+        return odds

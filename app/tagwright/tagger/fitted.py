@@ -2,7 +2,7 @@
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from tagwright.algorithms.matrices import Matrix
 from tagwright.algorithms.member import Signals
@@ -20,8 +20,6 @@ from tagwright.tagger.scores import Scores, Scoring
 _MOST_ROW_WORK = 10**11
 _PROBE_ROWS = 8
 PROBE_WIDTH = 2**16
-# Past this, rounding is all that is left of a probability's distance from 0 or 1.
-_SUREST = 1e-14
 
 
 class Fitted(Part, frozen=True):
@@ -97,7 +95,7 @@ class Fitted(Part, frozen=True):
         probabilities = familiarity = ceilings = None
         if self.has_probabilities:
             matches = self._matches(rows, encoded[0].features)
-            probabilities = self._calibrated(signals, matches)
+            probabilities = expit(self._log_odds(signals, matches))
             if self.familiarity:
                 contrast = contrasts(scaled[0].distances, encoded[0].known)
                 listed = None if labels is None else Listed(labels, values[..., 1])
@@ -105,7 +103,8 @@ class Fitted(Part, frozen=True):
                     contrast, probabilities, listed
                 )
             # A text on a new label's subject is unfamiliar by nature, so no ceiling holds a guess.
-            probabilities = self._with_guesses(probabilities, matches)
+            if (guesses := self._guesses(matches)) is not None:
+                probabilities = np.maximum(probabilities, expit(guesses))
         scores = Scores(gamma, threshold, probabilities, labels)
         if self.full_maps:
             scores = scores.spread(len(self.label_counts))
@@ -118,25 +117,24 @@ class Fitted(Part, frozen=True):
         if self.calibrator is None:
             return self.ensemble.members[0].odds_of(scaled[0], labels)
         matches = self._matches(variants, encoded[0].features)
-        probabilities = self._calibrated(self.ensemble.signals(scaled), matches)
-        return logit(
-            self._with_guesses(probabilities, matches)[:, labels].clip(_SUREST, 1 - _SUREST)
+        odds, guesses = (
+            self._log_odds(self.ensemble.signals(scaled), matches),
+            self._guesses(matches),
         )
+        return (odds if guesses is None else np.maximum(odds, guesses))[:, labels]
 
-    def _calibrated(self, signals: list[Signals], matches: np.ndarray | None) -> np.ndarray:
+    def _log_odds(self, signals: list[Signals], matches: np.ndarray | None) -> np.ndarray:
         if self.calibrator is None:
-            return expit(signals[0].values[..., 0])
+            return signals[0].values[..., 0]
         parts = [each.values for each in signals]
         if matches is not None and self.descriptions and self.descriptions.stacked:
             parts.append(matches)
-        return self.calibrator.probabilities(
-            parts[0] if len(parts) == 1 else np.concatenate(parts, 2)
-        )
+        return self.calibrator.log_odds(parts[0] if len(parts) == 1 else np.concatenate(parts, 2))
 
-    def _with_guesses(self, probabilities: np.ndarray, matches: np.ndarray | None) -> np.ndarray:
-        if self.descriptions is None or matches is None:
-            return probabilities
-        return self.descriptions.with_guesses(probabilities, matches)
+    def _guesses(self, matches: np.ndarray | None) -> np.ndarray | None:
+        if self.descriptions is None or matches is None or not len(self.descriptions.guessed):
+            return None
+        return self.descriptions.guesses(matches)
 
     def _matches(self, rows: Rows, X: Matrix) -> np.ndarray | None:
         if self.descriptions is None:

@@ -64,6 +64,18 @@ class Scoring(NamedTuple):
     scaled: ScaledRows | None = None
     """The rows as the first view has them. Kept for a single block only."""
 
+    def take(self, rows: slice) -> "Scoring":
+        (gamma, threshold, probabilities), labels = self.scores, self.scores.labels
+        return Scoring(
+            Scores(gamma[rows], threshold[rows], _part(probabilities, rows), _part(labels, rows)),
+            _part(self.familiarity, rows),
+            _part(self.ceilings, rows),
+        )
+
+
+def _part(array: np.ndarray | None, rows: slice) -> np.ndarray | None:
+    return None if array is None else array[rows]
+
 
 def join_blocks(blocks: Sequence[Scoring]) -> Scoring:
     def joined(arrays: Sequence[np.ndarray | None]) -> np.ndarray | None:

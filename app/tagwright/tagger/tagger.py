@@ -115,7 +115,7 @@ class Tagger:
 
     def decide(self, rows: Rows, options: ChoiceOptions, work: Work = SERIAL) -> Decided:
         """The one way from rows to labels, for every route and for an evaluation."""
-        return self.decider.decide(self._score(rows, work), options)
+        return self.decider.decide(self.scoring(rows, work), options)
 
     def describe(
         self, rows: Rows, decided: Decided, options: PredictOptions, *, explain: bool = False
@@ -144,7 +144,7 @@ class Tagger:
         return reply
 
     def score(self, rows: Rows, work: Work = SERIAL) -> Scores:
-        return self._score(rows, work).scores
+        return self.scoring(rows, work).scores
 
     def choose(self, scores: Scores, options: PredictOptions) -> np.ndarray:
         """In the shape of the scores, true for each label that a row gets.
@@ -196,7 +196,7 @@ class Tagger:
             for part in blocks(len(rows), size)
         ]
 
-    def _score(self, rows: Rows, work: Work) -> Scoring:
+    def scoring(self, rows: Rows, work: Work = SERIAL) -> Scoring:
         parts = self.blocks(rows)
         if len(parts) == 1:
             return self.fitted.score(rows)

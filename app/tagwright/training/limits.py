@@ -85,7 +85,8 @@ def _memory_needs(dataset: Dataset, spec: TrainSpec, members: list[str]) -> dict
     stored = 12 * numbers.nnz if isinstance(numbers, csr_array) else 8 * numbers.size
     if length := shortlist_length(dataset, spec):
         return _shortlist_needs(dataset, spec, length, stored, characters)
-    extent = Extent(dataset.labels, min(numbers.shape[1], stored // 8) + min(characters, 200_000))
+    n_features = min(numbers.shape[1], stored // 8) + min(characters, 200_000)
+    extent = Extent(dataset.labels, n_features, bool(characters) or is_sparse(numbers))
     # Members are fitted in turn, so only the largest of their needs for one thing counts.
     needs: defaultdict[str, float] = defaultdict(float)
     for name in members:

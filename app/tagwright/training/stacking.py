@@ -35,6 +35,7 @@ def fit_calibrator(
     counts: np.ndarray,
     n_rows: np.ndarray | int,
     seed: int,
+    dearness: list[float] | None = None,
 ) -> tuple[Calibrator, list[int]]:
     """The calibrator, and which members it takes signals from; the first is always one.
 
@@ -63,7 +64,7 @@ def fit_calibrator(
     scale[scale < 1e-9] = np.inf
     design = np.column_stack([terms / scale, np.ones(len(terms))])
     floors = np.append(np.tile([0, 0, -np.inf], values.shape[2]), [-np.inf, -np.inf])
-    standard, used = _fit_and_prune(design, floors, owners, pairs)
+    standard, used = _fit_and_prune(design, floors, owners, pairs, dearness or [1] * len(signals))
     slopes, offsets = _adjust_labels(design[:, used] @ standard, pairs, len(priors))
     weights = standard[:-1] / scale[used[:-1]]
     shared = standard[-1] - weights @ centre[used[:-1]] + weights[-1] * (priors - lowest) / span
@@ -100,7 +101,7 @@ def _terms(values: np.ndarray, commonness: np.ndarray, pairs: _Pairs) -> np.ndar
 
 
 def _fit_and_prune(
-    design: np.ndarray, floors: np.ndarray, owners: np.ndarray, pairs: _Pairs
+    design: np.ndarray, floors: np.ndarray, owners: np.ndarray, pairs: _Pairs, dearness: list[float]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Drop the least useful member while it is not worth keeping. Returns weights and columns."""
     used, weights = np.arange(len(owners)), np.zeros(len(owners))
@@ -113,7 +114,7 @@ def _fit_and_prune(
             # Wald's estimate of how much the loss would rise without these terms.
             w = weights[free][own]
             rise = w @ np.linalg.solve(covariance[np.ix_(own, own)], w) / 2
-            surplus[member] = rise - max(_LEAST_GAIN * loss, TERMS_A_SIGNAL / 2)
+            surplus[member] = rise - max(_LEAST_GAIN * dearness[member] * loss, TERMS_A_SIGNAL / 2)
         if not surplus or min(surplus.values()) > 0:
             return weights, used
         staying = owners[used] != min(surplus, key=surplus.__getitem__)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
+from tagwright.algorithms.members import MEMBERS
 from tagwright.algorithms.parallel import Work
 from tagwright.schemas.report import MemberReport
 from tagwright.schemas.spec import Objective
@@ -120,6 +121,7 @@ def _choose(evidence: _Evidence, left_out: int) -> Choices:
         evidence.targets.counts - unseen.counts,
         evidence.targets.n_judged - unseen.n_judged,
         evidence.seed,
+        [MEMBERS[name].dearness if name in MEMBERS else 1 for name in names],
     )
     kept = [names[position] for position in used]
     # At a probability of 0, an unknown label counts for and against no cut.

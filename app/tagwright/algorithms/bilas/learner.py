@@ -46,7 +46,8 @@ class BilasLearner(Learner):
                 given = given.model_copy(update={"r": 1.0})
         else:
             Cs = [1.0]
-        self._params, setting = given, given.model_dump()
+        # Whether a linear margin joins it is decided by the plan, and shown by the version.
+        self._params, setting = given, given.model_dump(exclude={"linear"})
         if given.learner == "svm":
             setting = _without_auto(setting)
         self.settings = [setting | {"C": C} for C in Cs]

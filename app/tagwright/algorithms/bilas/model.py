@@ -9,10 +9,11 @@ import numpy as np
 from tagwright.algorithms.bilas.votes import pool, tally
 from tagwright.algorithms.gamma_parts import GammaParts, Vote
 from tagwright.algorithms.jit import kernel
+from tagwright.algorithms.lanes import WIDTH, aligned_zeros, load, store, zeros
 from tagwright.algorithms.member import Member, ScaledRows, Signals
 from tagwright.algorithms.stored import Sparse, check_array, check_indices, require
 
-_FEW_ROWS = 4
+_FEW_ROWS = 2
 _MOST_VOTES = 200
 
 
@@ -81,10 +82,8 @@ class PairModel(Member, frozen=True, tag="bilas"):
     def margins(self, distances: np.ndarray) -> np.ndarray:
         """Every fitted pair's g, shape (rows, pairs)."""
         w = self.weights
-        if len(distances) <= _FEW_ROWS:
-            margins = _margins(distances, w.starts, w.indices, w.values, self.intercepts)
-        else:
-            margins = np.add((w.csr @ distances.T).T, self.intercepts, order="C")
+        product = _margins if len(distances) <= _FEW_ROWS else _margins_in_lanes
+        margins = product(distances, w.starts, w.indices, w.values, self.intercepts)
         if self.undecided is not None:
             u, v = self._undecided_labels
             margins[:, self.undecided] = margins[:, u] - margins[:, v]
@@ -213,6 +212,38 @@ def _margins(
                 a += values[j] * x[np.uint32(indices[j])]
                 j += one
             out[row, pair] = intercepts[pair] + a + b + c + d
+    return out
+
+
+@kernel
+def _margins_in_lanes(
+    distances: np.ndarray,
+    starts: np.ndarray,
+    indices: np.ndarray,
+    values: np.ndarray,
+    intercepts: np.ndarray,
+) -> np.ndarray:
+    """Sixteen rows at a time, so that each weight is read once for all of them."""
+    n_rows, n_anchors = distances.shape
+    out, sums = np.empty((n_rows, len(intercepts))), np.zeros(WIDTH)
+    by_anchor = aligned_zeros(n_anchors * WIDTH, sums)
+    for first in range(0, n_rows, WIDTH):
+        n_lanes = min(WIDTH, n_rows - first)
+        for anchor in range(n_anchors):
+            for lane in range(n_lanes):
+                by_anchor[anchor * WIDTH + lane] = distances[first + lane, anchor]
+        for pair in range(len(intercepts)):
+            even = odd = zeros(sums)
+            j, stop = np.uint64(starts[pair]), np.uint64(starts[pair + 1])
+            while j + np.uint64(1) < stop:
+                even = even + load(by_anchor, indices[j]) * values[j]
+                odd = odd + load(by_anchor, indices[j + np.uint64(1)]) * values[j + np.uint64(1)]
+                j += np.uint64(2)
+            if j < stop:
+                even = even + load(by_anchor, indices[j]) * values[j]
+            store(sums, 0, even + odd)
+            for lane in range(n_lanes):
+                out[first + lane, pair] = sums[lane] + intercepts[pair]
     return out
 
 

@@ -203,7 +203,7 @@ def _find(
         proposed = np.concatenate((proposed, found[row, :count]))
         by_terms = np.concatenate((by_terms, similarities[row, :count]))
         for place, other in enumerate(proposed):
-            nearness = np.exp(-min(decay * _squared_gap(vector, vectors[other]), 60))
+            nearness = np.exp(-min(decay * float(_squared_gap(vector, vectors[other])), 60.0))
             totals[other] = by_terms[place] + share * nearness
         if first_own >= 0:
             totals[first_own + row] = 0

@@ -29,15 +29,20 @@ _GRID: tuple[dict[str, tuple[float, ...]], ...] = (
     {"topic_sparsity": _SMALL, "label_coupling": _SMALL},
     {"sign_consistency": _WIDE, "sample_sparsity": _WIDE},
 )
+_SPARSE_TOPICS = 150
 
 
 class TmlcLearner(Learner):
     needs_non_negative = True
     most_cells: ClassVar = {"low": 0, "normal": 1e6}
+    dearness = 10
 
     def __init__(self, params: Setting, outline: Outline) -> None:
         given = TmlcParams(**params)
-        self.settings = [given.model_dump() | {"n_topics": count_topics(given, outline.n_rows)}]
+        n_topics = _count_topics(
+            given, outline.n_rows, outline.is_sparse and not outline.is_stacked
+        )
+        self.settings = [given.model_dump() | {"n_topics": n_topics}]
         self.searches = given.search
         self._fixed = set(params)
 
@@ -64,10 +69,11 @@ class TmlcLearner(Learner):
     @classmethod
     def memory_needs(cls, params: Setting, extent: Extent) -> dict[str, float]:
         given, (n_rows, n_labels) = TmlcParams(**params), extent.labels.shape
+        n_topics = _count_topics(given, n_rows, extent.is_sparse)
         # The factors with their updates' scratch space, and the model's three forms of its samples.
         cells_a_topic = 4 * (n_rows + extent.n_features) + 3 * count_samples(given, n_rows)
         return {
-            "Set a lower params.n_topics": 8.0 * cells_a_topic * count_topics(given, n_rows),
+            "Set a lower params.n_topics": 8.0 * cells_a_topic * n_topics,
             "Train on fewer labels": 24.0 * n_labels**2,
         }
 
@@ -85,3 +91,11 @@ class TmlcLearner(Learner):
             models.append(msgspec.structs.replace(fitted[key], **{n: setting[n] for n in _GRID[1]}))
         work.report(1)
         return models
+
+
+def _count_topics(params: TmlcParams, n_rows: int, is_sparse: bool) -> int:
+    """The paper's 50 topics are too few to tell the words of a few dozen labels apart."""
+    usual = count_topics(params, n_rows)
+    if params.n_topics == "auto" and is_sparse:
+        return max(usual, min(n_rows // 4, _SPARSE_TOPICS))
+    return usual

@@ -8,11 +8,12 @@ from scipy.special import rel_entr
 
 from tagwright.algorithms.gamma_parts import GammaParts, KeptRow, Topic, largest
 from tagwright.algorithms.jit import kernel
-from tagwright.algorithms.matrices import Matrix, take_columns
+from tagwright.algorithms.lanes import WIDTH, load, store, zeros
+from tagwright.algorithms.matrices import CsrArrays, Matrix, take_columns
 from tagwright.algorithms.member import Member, ScaledRows, Signals
 from tagwright.algorithms.stored import Sparse, check_array, check_indices, require
 from tagwright.algorithms.tmlc.factorisation import updated
-from tagwright.algorithms.tmlc.sample_weights import weigh
+from tagwright.algorithms.tmlc.sample_weights import Tiles
 
 _MOST_STEPS = 10_000
 _DAMPING = 0.1
@@ -71,7 +72,7 @@ class TopicModel(Member, frozen=True, tag="tmlc"):
     @property
     def row_work(self) -> int:
         # Eq. 24 skips most training rows at most steps.
-        return self.sample_steps * self.samples.size // 3 + self.topic_steps * self.mixing.size
+        return self.sample_steps * self.samples.size // 10 + self.topic_steps * self.mixing.size
 
     @property
     def scratch_cells(self) -> int:
@@ -93,24 +94,14 @@ class TopicModel(Member, frozen=True, tag="tmlc"):
 
     def sample_weights(self, mixed: np.ndarray) -> np.ndarray:
         """Θ transposed, shape (rows, training rows)."""
-        pearson = _standardised(mixed) @ self._standard_samples.T  # Eq. 8
-        return weigh(
-            mixed,
-            self.samples,
-            self._inverse_lengths,
-            pearson,
-            self._step,
-            float(self.sign_consistency),
-            float(self.sample_sparsity),
-            self.sample_steps,
-        )
+        alpha, beta = float(self.sign_consistency), float(self.sample_sparsity)
+        return self._tiles.weigh(mixed, alpha, beta, self.sample_steps)
 
     def signals(self, rows: ScaledRows) -> Signals:
         """Yˢ = LΨΥˢ + YᵗΘ (Algorithm 1, line 19)."""
         mixed = self.mixed_topics(rows.X)
-        scores = (
-            mixed @ self.topic_labels.T + (self._label_samples.csr @ self.sample_weights(mixed).T).T
-        )
+        scores = mixed @ self.topic_labels.T
+        _add_labels(self.sample_weights(mixed), self._label_samples.arrays, scores)
         return Signals(scores[..., None], scores, np.full(len(scores), self.cut))
 
     def explain_gamma(self, rows: ScaledRows, labels: list[list[int]]) -> list[list[GammaParts]]:
@@ -194,18 +185,8 @@ class TopicModel(Member, frozen=True, tag="tmlc"):
         return self.topic_features.T @ self.topic_features
 
     @cached_property
-    def _inverse_lengths(self) -> np.ndarray:
-        return 1 / np.maximum(np.linalg.norm(self.samples, axis=1), 1e-150)
-
-    @cached_property
-    def _standard_samples(self) -> np.ndarray:
-        return _standardised(self.samples)
-
-    @cached_property
-    def _step(self) -> float:
-        """1 / L_f of Eq. 24."""
-        lipschitz = float(np.linalg.norm(self.samples.T @ self.samples))
-        return 1 / lipschitz if lipschitz > 0 else 0.0
+    def _tiles(self) -> Tiles:
+        return Tiles.of(self.samples)
 
 
 def _damped_inverse(matrix: np.ndarray) -> np.ndarray:
@@ -214,24 +195,37 @@ def _damped_inverse(matrix: np.ndarray) -> np.ndarray:
     return np.linalg.pinv(gram + _DAMPING * np.diag(gram.diagonal()), hermitian=True)
 
 
-def _standardised(rows: np.ndarray) -> np.ndarray:
-    """Centred rows of unit length. A row that is constant but for rounding becomes 0."""
-    centred = rows - rows.mean(axis=1, keepdims=True)
-    norms = np.linalg.norm(centred, axis=1, keepdims=True)
-    varies = norms > 1e-10 * np.abs(rows).max(axis=1, keepdims=True)
-    return np.divide(centred, norms, out=np.zeros_like(centred), where=varies)
+@kernel
+def _add_labels(weights: np.ndarray, label_samples: CsrArrays, scores: np.ndarray) -> None:
+    """YᵗΘ. SciPy's product would take longer to call than to work out."""
+    starts, samples, values = label_samples
+    for row in range(len(weights)):
+        for label in range(len(starts) - 1):
+            total = 0.0
+            for j in range(np.uint32(starts[label]), np.uint32(starts[label + 1])):
+                total += values[j] * weights[row, np.uint32(samples[j])]
+            scores[row, label] += total
 
 
 @kernel
 def _infer(evidence: np.ndarray, overlap: np.ndarray, steps: int) -> np.ndarray:
     n, r = evidence.shape
-    topics = np.ones((n, r))
-    for start in range(0, n, 64):  # blocks that stay in the cache through all the steps
-        block, gains = topics[start : start + 64], evidence[start : start + 64].ravel()
-        explained = np.empty_like(block)
-        values, losses = block.ravel(), explained.ravel()
+    n_blocks = -(-r // WIDTH)
+    topics, padded = np.ones((n, r)), np.zeros((r, n_blocks * WIDTH))
+    for i in range(r):
+        for j in range(r):
+            padded[i, j] = overlap[i, j]
+    explained = np.empty(n_blocks * WIDTH)
+    for row in range(n):
+        own, gains = topics[row], evidence[row]
         for _ in range(steps):
-            np.dot(block, overlap, explained)
-            for i in range(len(values)):
-                values[i] = updated(values[i], gains[i], losses[i])
+            for block in range(n_blocks):
+                even = odd = zeros(padded)
+                for i in range(0, r - 1, 2):
+                    even = even + load(padded, i * n_blocks + block) * own[i]
+                    odd = odd + load(padded, (i + 1) * n_blocks + block) * own[i + 1]
+                last = load(padded, (r - 1) * n_blocks + block) * (own[r - 1] * (r % 2))
+                store(explained, block, even + odd + last)
+            for i in range(r):
+                own[i] = updated(own[i], gains[i], explained[i])
     return topics

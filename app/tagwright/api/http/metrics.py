@@ -60,7 +60,9 @@ class Metrics:
     def count_rows(self, model: str, n_rows: int, n_unlabelled: int) -> None:
         model = self._bounded(model)
         self._rows(model).inc(n_rows)
-        self._unlabelled(model).inc(n_unlabelled)
+        unlabelled = self._unlabelled(model)  # which also starts its series at 0
+        if n_unlabelled:
+            unlabelled.inc(n_unlabelled)
 
     def render(self, jobs: JobCounts | None) -> bytes:
         """The exposition text. `jobs` is None while the database is away."""

@@ -166,9 +166,9 @@ def _name_items(
                     "Remove the tags that do not apply or, to take every one, set label_path to "
                     "this column's name, a dot, and the key of the tag's name.",
                 )
-    # A `value` of 0 may be the number of a choice, but then no name would have a 1 as well.
+    # A `value` of 0 may be the number of a choice, but then one name alone has it, and never a 1.
     off, on = ({as_tag(item) for _, item in objects if item.get("value") == n} for n in (0, 1))
-    switches = (*_SWITCHES, "value") if off & on else _SWITCHES
+    switches = (*_SWITCHES, "value") if off & on or len(off) > 1 else _SWITCHES
 
     def applies(item: object) -> bool:
         if not isinstance(item, dict):

@@ -111,6 +111,8 @@ class Scaler(Part, frozen=True):
 
     def encode(self, numbers: Matrix) -> Encoded:
         """Sparse rows stay sparse, unless the training rows were dense and were shifted."""
+        if not len(self.columns):
+            return Encoded(np.empty((numbers.shape[0], 0)), np.ones(numbers.shape[0]))
         numbers = take_columns(numbers, self.columns)
         if self._is_tf_idf:
             starts, indices, counts = csr_arrays(as_csr(numbers))
@@ -170,7 +172,7 @@ class Scaler(Part, frozen=True):
 def row_lengths(numbers: Matrix) -> np.ndarray:
     """Euclidean, over the values that are not missing."""
     if isinstance(numbers, np.ndarray):
-        return np.sqrt(np.nansum(numbers * numbers, axis=1))
+        return np.sqrt(np.fmax(numbers * numbers, 0).sum(axis=1))
     squares = np.nan_to_num(numbers.data) ** 2
     return np.sqrt(csr_array((squares, numbers.indices, numbers.indptr), numbers.shape).sum(axis=1))
 

@@ -6,19 +6,21 @@ occurrence, which is several times faster than a general vectoriser.
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from itertools import islice, pairwise, repeat
+from functools import cached_property, lru_cache, partial
+from itertools import accumulate, islice, pairwise, repeat
 from typing import ClassVar, Self
 
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
+from tagwright.algorithms.jit import kernel
 from tagwright.algorithms.matrices import CsrArrays, as_csr, csr_arrays, take_columns
 from tagwright.algorithms.stored import Part, check_array
 from tagwright.datasets.dataset import Columns, Rows
 from tagwright.tagger.encoders.base import Encoded, Weights
 from tagwright.tagger.encoders.tf_idf import NOTHING_KNOWN, inverse_frequencies, tf_idf
 from tagwright.tagger.encoders.words import (
+    REMEMBERED_WORDS,
     distinct_words,
     fold,
     spellings,
@@ -89,6 +91,23 @@ class Vocabulary(Part, frozen=True):
         return {term: position for position, term in enumerate(self.terms)}
 
 
+def _own_terms(words: Vocabulary, runs: Vocabulary, word: str) -> bytes:
+    return (
+        words.find([word]).tobytes() + (runs.find(_runs(word)) + (len(words.terms) + 1)).tobytes()
+    )
+
+
+@kernel
+def _run_lengths(ascending: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`np.unique` with counts, which for a sentence would take longer than finding its terms."""
+    values, counts, n = np.empty_like(ascending), np.zeros(len(ascending)), 0
+    for i, value in enumerate(ascending):
+        n += i == 0 or value != ascending[i - 1]
+        values[n - 1] = value
+        counts[n - 1] += 1
+    return values[:n], counts[:n]
+
+
 class TextEncoder(Part, frozen=True, tag="text"):
     """A text becomes a row of length 1, half of it words and half runs of characters."""
 
@@ -107,9 +126,8 @@ class TextEncoder(Part, frozen=True, tag="text"):
         return weights.unit_length
 
     def encode(self, texts: Sequence[str | None]) -> Encoded:
-        runs_of = lru_cache(_WORDS_AT_ONCE)(self._runs_of)
-        terms, counts = zip(*(self._count_terms(text, runs_of) for text in texts), strict=True)
-        starts = np.cumsum([0, *map(len, terms)], dtype=np.int32)
+        terms, counts = zip(*map(self._count_terms, texts), strict=True)
+        starts = np.array([0, *accumulate(map(len, terms))], np.int32)
         return self.weigh((starts, np.concatenate(terms), np.concatenate(counts, dtype=np.float64)))
 
     def feature_name(self, position: int) -> str:
@@ -125,15 +143,15 @@ class TextEncoder(Part, frozen=True, tag="text"):
         self, cell: str | None, features: np.ndarray, parts: np.ndarray
     ) -> tuple[list[str], np.ndarray]:
         names = distinct_words(cell)
-        terms = {word: [word] for word in names}
+        terms: dict[str, list[str]] = {word: [] for word in names}
         for pair in pairwise(word for word, _, _ in spellings(cell)):
             for word in filter(terms.__contains__, pair):
                 terms[word].append(" ".join(pair))
         if not terms:
             return [], np.empty((len(parts), 0))
         found = [
-            np.concatenate([self.words.find(own), self._runs_of(word)])
-            for word, own in terms.items()
+            np.append(self.words.find(pairs), np.frombuffer(self._own_terms(word), np.int32))
+            for word, pairs in terms.items()
         ]
         wanted = np.concatenate(found)
         places = np.searchsorted(features, wanted).clip(max=len(features) - 1)
@@ -152,29 +170,32 @@ class TextEncoder(Part, frozen=True, tag="text"):
     def weigh(self, counts: CsrArrays) -> Encoded:
         return tf_idf(counts, *self._weights, length=0.5**0.5)
 
-    def _count_terms(
-        self, text: str | None, runs_of: Callable[[str], np.ndarray]
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _count_terms(self, text: str | None) -> tuple[np.ndarray, np.ndarray]:
         """A text's features, ascending, and how often it has each.
 
         A word has some twenty-five terms, so a long text is counted a stretch at a time.
         """
+        if len(text or "") <= _WORDS_AT_ONCE:
+            found = self._terms_of([], words_of(text))
+            found.sort()
+            return _run_lengths(found)
         matches = token_pattern().finditer(fold(text or ""))
         last: list[str] = []
-        totals = None
-        while True:
-            words = [match[0] for match in islice(matches, _WORDS_AT_ONCE)]
-            pairs = [f"{a} {b}" for a, b in pairwise(last + words)]
-            found = np.concatenate([self.words.find(words + pairs), *map(runs_of, words)])
-            if totals is None and len(words) < _WORDS_AT_ONCE:
-                return np.unique(found, return_counts=True)
-            totals = np.bincount(found, minlength=self.width) + (0 if totals is None else totals)
-            if len(words) < _WORDS_AT_ONCE:
-                return np.flatnonzero(totals).astype(np.int32), totals[totals > 0]
+        totals = np.zeros(self.width)
+        while words := [match[0] for match in islice(matches, _WORDS_AT_ONCE)]:
+            totals += np.bincount(self._terms_of(last, words), minlength=self.width)
             last = words[-1:]
+        return np.flatnonzero(totals).astype(np.int32), totals[totals > 0]
 
-    def _runs_of(self, word: str) -> np.ndarray:
-        return self.runs.find(_runs(word)) + (len(self.words.terms) + 1)
+    def _terms_of(self, last: list[str], words: list[str]) -> np.ndarray:
+        """`last` has the word before these, if there is one."""
+        pairs = self.words.find(list(map(" ".join, pairwise(last + words))))
+        return np.frombuffer(bytearray().join([pairs.data, *map(self._own_terms, words)]), np.int32)
+
+    @cached_property
+    def _own_terms(self) -> Callable[[str], bytes]:
+        """From a word to its feature and those of its runs. Most words have been met before."""
+        return lru_cache(REMEMBERED_WORDS)(partial(_own_terms, self.words, self.runs))
 
     @cached_property
     def _weights(self) -> tuple[np.ndarray, np.ndarray, float]:

@@ -5,6 +5,8 @@ import string
 import unicodedata
 from functools import cache
 
+REMEMBERED_WORDS = 10_000
+"""How many words a model keeps the terms of, at some 300 bytes each."""
 _LONGEST_WORD = 60
 # Scripts that put no space between words: Thai, Lao, Myanmar, Khmer, kana and Han.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30ff\u3400-\u9fff\U00020000-\U0003ffff"
