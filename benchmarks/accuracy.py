@@ -17,10 +17,12 @@ from tagwright.training.metrics import measure
 # Defaults may be chosen on the first group. The second is only ever reported.
 SETS = {
     "tuning": [
-        "emotions", "yeast", "image", "water_quality", "cal500", "enron", "medical", "stackex_chess",
-        "yahoo_arts",
+        "emotions", "yeast", "image", "water_quality", "cal500", "enron", "medical",
+        "stackex_chess", "yahoo_arts",
     ],
-    "reported": ["hierarchical", "flags", "genbase", "virus_go", "corel5k:1500", "tmc2007_500:1500"],
+    "reported": [
+        "hierarchical", "flags", "genbase", "virus_go", "corel5k:1500", "tmc2007_500:1500",
+    ],
 }  # fmt: skip
 OURS = ["bilas", "tmlc", "auto"]
 METRICS = {"average_precision": "Average precision", "micro_f1": "Micro-F1", "macro_f1": "Macro-F1"}

@@ -65,6 +65,7 @@ def load_omikuji(folder: Path) -> Ranker:
     import omikuji
 
     model, encode = omikuji.Model.load(str(folder / "model")), load_terms(folder)
+    model.densify_weights(0.05, n_threads=1)  # what its guide advises for quick predictions
     model.init_prediction_thread_pool(1)
     return lambda text: [label for label, _ in model.predict(encode(text), top_k=TOP)]
 

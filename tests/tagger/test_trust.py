@@ -252,7 +252,8 @@ def test_any_label_is_explained_with_training_rows_that_a_person_can_find(on_tex
     assert len(shown) > 5
     for each in shown:
         assert (each.id, each.snippet.rstrip("…")) == (f"T-{each.row}", TEXTS[each.row][:160])
-    first = (each.explanation[alone.labels[0]].words[0].text for each in (alone, rows[2]))
+    best = max(labels, key=alone.probabilities.get)
+    first = (each.explanation[best].words[0].text for each in (alone, rows[2]))
     assert len(set(first)) == 1
 
 
