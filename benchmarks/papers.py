@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.model_selection import KFold
 from sklearn.preprocessing import MinMaxScaler
 
-from benchmarks.harness import load_matrices, print_table
+from benchmarks.harness import load_matrices, print_table, train_matrices
 from tagwright import TMLC, BiLAS
 from tagwright.algorithms.cuts import best_f1_cut
 from tagwright.training.metrics import measure
@@ -29,6 +29,7 @@ BILAS_PAPER = {  # Tables 3, 4, 10, 7 and 5
 }
 BILAS_SLACK = 0.012
 TMLC_PAPER = {"yeast": (0.651, 0.638, 0.473), "cal500": (0.475, 0.470, 0.240)}  # Tables 3, 4, 2
+SEARCHED = ("topic_sparsity", "label_coupling", "sign_consistency", "sample_sparsity")
 TMLC_SLACK = {"yeast": 0.0, "cal500": 0.01}
 
 
@@ -48,12 +49,15 @@ def bilas_figures(name: str) -> np.ndarray:
     return np.mean(figures, axis=0)
 
 
-def tmlc_figures(name: str, reinfer_topics: bool) -> np.ndarray:
+def tmlc_figures(name: str, reinfer_topics: bool, search: bool = False) -> np.ndarray:
     X, Y = load_matrices(name)
     model = TMLC(reinfer_topics=reinfer_topics, n_jobs=-1, random_state=0)
     figures = []
     for train, test in folds(X, 5):
         scaled = MinMaxScaler().fit(X[train]).transform(X).clip(0)
+        if search:
+            tuned = train_matrices(X[train], Y[train], algorithm="tmlc", params={"search": True})
+            model.set_params(**{key: tuned.info.params[key] for key in SEARCHED})
         held_out = np.empty(Y[train].shape)
         for inner, held in folds(train, 5):
             model.fit(scaled[train[inner]], Y[train[inner]])
@@ -85,6 +89,8 @@ def main() -> None:
         ours = tmlc_figures(name, reinfer_topics=True)
         rows.append([name, "default", *beside(paper, ours)])
         rows.append([name, "`reinfer_topics=False`", *beside(paper, tmlc_figures(name, False))])
+        if name == "cal500":
+            rows.append([name, "`search`", *beside(paper, tmlc_figures(name, True, search=True))])
         if (paper - ours)[:2].max() > TMLC_SLACK[name]:
             missed.append(f"TMLC on {name}")
     print("TMLC, five folds: paper / ours\n")
