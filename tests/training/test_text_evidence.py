@@ -146,3 +146,13 @@ def test_a_rare_label_that_is_named_by_a_common_word_is_not_guessed():
     guessed = [tagger.info.labels[label] for label in tagger.fitted.descriptions.guessed]
     assert sorted(guessed) == sorted(rare)
     assert tagger.info.report.labels["invoice"].n_given is None
+
+
+def test_a_shortlist_takes_embeddings_too(tmp_path):
+    train(encoder="tiny", shortlist=2).save(tmp_path / "bundle.zip")
+    tagger = tagwright.load(tmp_path / "bundle.zip")
+    assert len(tagger.fitted.ensemble.members[0].retriever.neighbours.cells.columns)
+    assert tagger.info.report.metrics.micro_f1 > 0.8
+    together = answers(tagger, TEXTS[:5], explain=True, min_labels=1)
+    assert all(why.words for each in together for why in each.explanation.values())
+    assert answers(tagger, TEXTS[3:4])[0].probabilities == pytest.approx(together[3].probabilities)

@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 
 from tagwright.algorithms.jit import dot, kernel
+from tagwright.algorithms.lanes import WIDTH, aligned_zeros, load, store, zeros
 from tagwright.algorithms.matrices import (
     Matrix,
     as_csr,
@@ -55,6 +56,8 @@ class DenseAnchors(Part, frozen=True, tag="dense"):
         X, rows = as_dense(X), self.rows[first:]
         if len(X) <= _DIRECT_ROWS or not len(rows):
             return _direct(X, rows)
+        if len(X) <= WIDTH:
+            return _direct_in_lanes(X, rows)
         centre, centred, norms = self._centred
         shifted = X - centre
         products = shifted @ centred[first:].T
@@ -136,6 +139,31 @@ def _direct(X: np.ndarray, anchors: np.ndarray) -> np.ndarray:
         for j in range(len(row)):
             row[j] = np.sqrt(row[j])
     return out
+
+
+@kernel
+def _direct_in_lanes(X: np.ndarray, anchors: np.ndarray) -> np.ndarray:
+    """For so few rows, BLAS would take longer to arrange the anchors than to multiply."""
+    (n_rows, width), last = X.shape, len(anchors) - 1
+    out = np.empty((n_rows, len(anchors)))
+    by_feature, squares = aligned_zeros(width * WIDTH, out), aligned_zeros(4 * WIDTH, out)
+    for i in range(n_rows):
+        for f in range(width):
+            by_feature[f * WIDTH + i] = X[i, f]
+    for j in range(0, len(anchors), 4):
+        a, b = anchors[j], anchors[min(j + 1, last)]
+        c, d = anchors[min(j + 2, last)], anchors[min(j + 3, last)]
+        s = t = u = v = zeros(out)
+        for f in range(width):
+            x = load(by_feature, f)
+            s, t = s + (x - a[f]) * (x - a[f]), t + (x - b[f]) * (x - b[f])
+            u, v = u + (x - c[f]) * (x - c[f]), v + (x - d[f]) * (x - d[f])
+        for k, sums in enumerate((s, t, u, v)):
+            store(squares, k, sums)
+        for i in range(n_rows):
+            for k in range(min(4, len(anchors) - j)):
+                out[i, j + k] = squares[k * WIDTH + i]
+    return np.sqrt(out, out)
 
 
 @kernel

@@ -74,8 +74,11 @@ async def _as_sent(request: Request, limit: Limit, max_bytes: int) -> AsyncItera
     while more:
         began = time.monotonic()
         try:
-            async with asyncio.timeout(patience):
+            if "body_has_come" in request.scope:  # so no timer need be paid for
                 message = await request.receive()
+            else:
+                async with asyncio.timeout(patience):
+                    message = await request.receive()
         except TimeoutError:
             raise StalledRequestError(
                 f"The body fell {settings.body_timeout_seconds:g} seconds behind a pace of "

@@ -6,6 +6,7 @@ class is not part of its documented interface, so this is the one module that bu
 
 import asyncio
 from http import HTTPStatus
+from typing import cast
 
 from httptools import HttpParserError, HttpParserUpgrade, HttpRequestParser
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
@@ -15,6 +16,30 @@ from tagwright.errors import TagwrightError
 from tagwright.settings import Settings
 
 _CHECKS_A_TIMEOUT = 4
+
+
+class _OneWrite:
+    """A transport that holds a reply's head back until its body comes.
+
+    uvicorn writes them apart, and a second packet costs a small prediction a tenth of its time.
+    """
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._write, self.close, self.is_closing = (
+            transport.write,
+            transport.close,
+            transport.is_closing,
+        )
+        self._head: bytes | None = None
+
+    def write(self, data: bytes) -> None:
+        if self._head is None and data.startswith(b"HTTP/1.1 200"):
+            self._head = data
+        elif self._head:
+            self._write(self._head + data)
+            self._head = b""
+        else:
+            self._write(data)
 
 
 class Connection(HttpToolsProtocol):
@@ -78,10 +103,13 @@ class Connection(HttpToolsProtocol):
         if not self.parser.should_upgrade():
             super().on_headers_complete()
             self._head_bytes, self._head_began = 0, None
+            if self.url == b"/predict" and self.scope["method"] == "POST":
+                self.cycle.transport = cast(asyncio.Transport, _OneWrite(self.transport))
 
     def on_message_complete(self) -> None:
         if not self.parser.should_upgrade():
             super().on_message_complete()
+            cast(dict, self.scope)["body_has_come"] = True
 
     def on_body(self, body: bytes) -> None:
         super().on_body(body)
