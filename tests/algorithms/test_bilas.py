@@ -102,9 +102,11 @@ def test_distances_survive_offsets_and_duplicates_are_at_zero(offset, zeros):
     X = generator.random((30, 50)) * (generator.random((30, 50)) >= zeros)
     X[:, 0] += offset
     X[1] = X[0]
-    for rows in (X, X[:1], X[:7], csr_array(X)):
+    for rows in (X, X[:1], X[:7], np.vstack([X, X]), csr_array(X)):
         distances = anchors_of(X).distances(rows)
-        np.testing.assert_allclose(distances, cdist(X, X)[: rows.shape[0]], rtol=1e-9, atol=0)
+        np.testing.assert_allclose(
+            distances, cdist(csr_array(rows).toarray(), X), rtol=1e-9, atol=0
+        )
 
 
 def test_random_selection_follows_the_seed_and_keeps_to_the_sides():

@@ -9,6 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 from tagwright.algorithms.distance_table import DistanceTable
 from tagwright.algorithms.distances import anchors_of
+from tagwright.algorithms.matrices import FEW_ROWS
 from tagwright.algorithms.member import Outline, ScaledRows, TrainingSet
 from tagwright.algorithms.members import MEMBERS, StoredMember
 from tagwright.algorithms.parallel import SERIAL, Work
@@ -129,3 +130,13 @@ def test_the_sparse_linear_member_is_its_weights_times_the_row_and_skips_unknown
     np.testing.assert_allclose(margins, (X @ model.weights.csr).toarray() + model.intercepts)
     assert np.array_equal(margins > 0, Y)
     assert np.array_equal(fitted(Y ^ ~known).weights.values, model.weights.values)
+
+
+@every_member
+@pytest.mark.parametrize("form", [np.asarray, csr_array])
+def test_among_a_few_rows_each_gets_its_own_signals_to_the_last_bit(name, form):
+    X, Y = learnable(250 + FEW_ROWS, d=37, q=7)
+    signals = fit(name, form(X[:250]), Y[:250])[1]
+    alone = np.concatenate([signals(form(row[None])) for row in X[250:]])
+    for size in (2, 5, 17, FEW_ROWS):
+        assert np.array_equal(signals(form(X[250 : 250 + size])), alone[:size])

@@ -111,6 +111,7 @@ def test_the_stack_learns_what_no_line_can_and_follows_its_formula():
     signals = generator.normal(3, 2, size=(6000, 3)).astype("f")
     truth = (signals[:, 0] > 3) ^ (signals[:, 1] > 3)
     stack = Stack.linear(np.array([0, 0, 0.5]), -1.0).refined(signals[:5000], truth[:5000], 0)
+    signals = signals.clip(*stack.bounds)
     units = np.maximum(signals @ stack.hidden + stack.biases, 0)
     odds = stack.odds(signals)
     np.testing.assert_allclose(

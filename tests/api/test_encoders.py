@@ -74,6 +74,7 @@ def test_versions_name_their_encoder_and_the_store_keeps_it_once(offline, home):
     assert len(list((offline.store / "embeddings").iterdir())) == 2
 
 
+@pytest.mark.system  # The hub's client tries for half a minute before it gives up.
 def test_what_cannot_be_had_is_a_clear_error_before_training(offline, home):
     for name in ("nothing", str(home / "tiny")[-60:], "Xenova/all-MiniLM-L6-v2"):
         reply = offline.http.post("/train", json={"encoder": name, **ROWS})

@@ -70,3 +70,5 @@ def test_feedback_teaches_a_new_label(client):
     client.retrain("many-again", promote=True)
     (answer,) = client.predict(model="many-again", texts=["boats with a keel"]).predictions
     assert (answer.labels, len(answer.gamma)) == (["yachts"], 10)
+    job = client.retrain("many-again", algorithm="tmlc", params={"n_topics": 4, "fit_steps": 2})
+    assert client.version("many-again", job.version).shortlist is None

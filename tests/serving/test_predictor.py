@@ -91,7 +91,7 @@ def test_requests_that_arrive_together_share_a_pass_and_fail_alone(predictor, mo
     monkeypatch.setattr(tagger, "scoring", scoring)
     for (shared,), own in zip(asyncio.run(together(parts)), alone, strict=True):
         assert np.array_equal(shared.chosen, own.chosen)
-        np.testing.assert_allclose(shared.scores.probabilities, own.scores.probabilities, atol=1e-9)
+        assert np.array_equal(shared.scores.probabilities, own.scores.probabilities)
     assert passes == [7]
     failed, (spared,) = asyncio.run(together([Rows(np.full((1, 4), np.inf)), parts[1]]))
     assert isinstance(failed, FloatingPointError)

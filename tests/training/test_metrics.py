@@ -49,12 +49,27 @@ def test_shortlists_measure_as_full_maps_with_ties_at_the_bottom(seed):
     unknown = generator.random((40, 9)) < 0.2 * (seed % 2)
     truth = (generator.random((40, 9)) < 0.3) & ~unknown
     targets = Targets(csr_array(truth), Judged.all_but(unknown))
-    labels = generator.permuted(np.tile(np.arange(9), (40, 1)), axis=1)[:, :4]
+    labels = generator.permuted(np.tile(np.arange(9), (40, 1)), axis=1)[:, :6]
     scores, spread = generator.integers(1, 10, labels.shape) / 10, np.zeros(truth.shape)
     np.put_along_axis(spread, labels, scores, axis=1)
     short = Answers.of(targets, scores > 0.5, scores, calibrated=True, labels=labels).metrics()
     for name, expected in Answers.of(targets, spread > 0.5, spread, calibrated=True).metrics():
-        assert getattr(short, name) == pytest.approx(expected), name
+        # Where few labels are known, the best five of a full map reach past the shortlist.
+        if not (name.endswith("_at") and unknown.any()):
+            assert getattr(short, name) == pytest.approx(expected), name
+
+
+def test_neither_a_label_off_the_list_nor_a_lone_yes_is_a_hit():
+    truth, labels = np.array([[0, 0, 1], [0, 0, 1]], bool), np.zeros((2, 1), int)
+
+    def metrics(unknown):
+        targets = Targets(csr_array(truth), Judged.all_but(unknown))
+        return Answers.of(
+            targets, labels > 0, labels + 0.1, calibrated=True, labels=labels
+        ).metrics()
+
+    assert metrics(np.zeros_like(truth)).recall_at == {"1": 0, "3": 0, "5": 0}
+    assert (metrics(~truth).precision_at, metrics(~truth).average_precision) == (None, None)
 
 
 def test_what_the_rows_leave_undefined_is_none():

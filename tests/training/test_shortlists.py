@@ -125,6 +125,19 @@ def test_degenerate_data_trains(quirk):
     assert all(np.isfinite([*each.gamma.values()]).all() for each in answers.predictions)
 
 
+@pytest.mark.parametrize("n_kept", [3, 2])
+def test_a_copy_or_a_near_copy_of_a_training_row_gets_its_labels(n_kept):
+    """No held-out row of these has a neighbour as near as a copy is."""
+    columns = [[row % 50, 50 + row % 7, 100 + row] for row in range(300)]
+    tags = [[f"a{row % 50}", f"b{row % 7}"] for row in range(300)]
+
+    def rows(n):
+        return [{"indices": own[:n], "values": [1, 2, 1][:n]} for own in columns]
+
+    fitted = train(sparse=rows(3), labels=tags, shortlist=10)
+    assert [sorted(each.labels) for each in fitted.predict(sparse=rows(n_kept)).predictions] == tags
+
+
 def test_an_unknown_label_is_not_learnt_as_absent():
     X, Y = embeddings(600, 48, 8)
     hidden = np.ma.array(Y, mask=(np.arange(600) < 450)[:, None] & (np.arange(8) == 0))
@@ -145,10 +158,12 @@ def test_a_planted_mistake_is_a_suspect_and_shuffled_labels_compare_as_worse(tag
     assert compare(shuffled, tagger, NEW, against=1).verdict == "worse"
 
 
+@pytest.mark.system
 def test_a_long_list_of_labels_keeps_its_full_maps_and_says_how():
     texts, tags = catalogue(2400, 1200)
     fitted = train(texts=texts, labels=tags)
     assert (fitted.info.shortlist, fitted.info.budgets) == (None, {"shortlist": 100})
+    assert "shortlist of 100" in fitted.info.warnings[0]
     (answer,) = fitted.predict(texts=texts[:1], explain=True).predictions
     assert list(answer.gamma) == list(answer.probabilities) == fitted.info.labels
     assert sorted(answer.labels) == sorted(answer.explanation) == tags[0]
@@ -187,7 +202,7 @@ def test_what_cannot_work_is_refused_in_advance():
         check_trainable(dataset, TrainSpec(), memory_limit=400 * 2**20)
     check_trainable(dataset, TrainSpec(), memory_limit=2**30)
     for wrong in (True, 0, -1, 2.5, "many", 1001):
-        with pytest.raises(InvalidInputError, match="Give a length from 1 to 1,000"):
+        with pytest.raises(InvalidInputError, match="Give a whole number from 1 to 1,000"):
             TrainSpec.parse({"shortlist": wrong})
 
 

@@ -11,8 +11,9 @@ from typing import Self
 import numpy as np
 
 from tagwright.algorithms.jit import dot, kernel
-from tagwright.algorithms.lanes import WIDTH, aligned_zeros, load, store, zeros
+from tagwright.algorithms.lanes import WIDTH, in_tiles, load_wide, store, zeros
 from tagwright.algorithms.matrices import (
+    FEW_ROWS,
     Matrix,
     as_csr,
     as_dense,
@@ -25,7 +26,7 @@ from tagwright.algorithms.stored import Part, Sparse, check_array, require
 
 _CANCELLATION = 1e-5
 _SPARSE_BELOW = 0.1
-_DIRECT_ROWS = 3
+_TOGETHER = 4
 
 
 class DenseAnchors(Part, frozen=True, tag="dense"):
@@ -54,10 +55,10 @@ class DenseAnchors(Part, frozen=True, tag="dense"):
     def distances(self, X: Matrix, first: int = 0) -> np.ndarray:
         """Shape (rows of X, anchors from `first` on)."""
         X, rows = as_dense(X), self.rows[first:]
-        if len(X) <= _DIRECT_ROWS or not len(rows):
-            return _direct(X, rows)
-        if len(X) <= WIDTH:
-            return _direct_in_lanes(X, rows)
+        if not len(rows):
+            return np.empty((len(X), 0))
+        if len(X) <= FEW_ROWS:
+            return _direct(X, self._tiles, len(self.rows))[:, first:]
         centre, centred, norms = self._centred
         shifted = X - centre
         products = shifted @ centred[first:].T
@@ -68,6 +69,10 @@ class DenseAnchors(Part, frozen=True, tag="dense"):
         """`weights @ anchors[:, columns]`."""
         centre, centred, _ = self._centred
         return (weights @ centred + weights.sum(axis=1, keepdims=True) * centre)[:, columns]
+
+    @cached_property
+    def _tiles(self) -> np.ndarray:
+        return in_tiles(self.rows, -(-len(self.rows) // (_TOGETHER * WIDTH)) * _TOGETHER)
 
     @cached_property
     def _centred(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -127,43 +132,26 @@ def _squared_gap(a: np.ndarray, b: np.ndarray) -> float:
 
 
 @kernel
-def _direct(X: np.ndarray, anchors: np.ndarray) -> np.ndarray:
-    out = np.empty((len(X), len(anchors)))
-    for i in range(len(X)):
-        x, row = X[i], out[i]
-        for j in range(len(anchors)):
-            total = 0.0
-            for f in range(len(x)):
-                total += (x[f] - anchors[j, f]) ** 2
-            row[j] = total
-        for j in range(len(row)):
-            row[j] = np.sqrt(row[j])
-    return out
-
-
-@kernel
-def _direct_in_lanes(X: np.ndarray, anchors: np.ndarray) -> np.ndarray:
-    """For so few rows, BLAS would take longer to arrange the anchors than to multiply."""
-    (n_rows, width), last = X.shape, len(anchors) - 1
-    out = np.empty((n_rows, len(anchors)))
-    by_feature, squares = aligned_zeros(width * WIDTH, out), aligned_zeros(4 * WIDTH, out)
-    for i in range(n_rows):
-        for f in range(width):
-            by_feature[f * WIDTH + i] = X[i, f]
-    for j in range(0, len(anchors), 4):
-        a, b = anchors[j], anchors[min(j + 1, last)]
-        c, d = anchors[min(j + 2, last)], anchors[min(j + 3, last)]
-        s = t = u = v = zeros(out)
-        for f in range(width):
-            x = load(by_feature, f)
-            s, t = s + (x - a[f]) * (x - a[f]), t + (x - b[f]) * (x - b[f])
-            u, v = u + (x - c[f]) * (x - c[f]), v + (x - d[f]) * (x - d[f])
-        for k, sums in enumerate((s, t, u, v)):
-            store(squares, k, sums)
+def _direct(X: np.ndarray, tiles: np.ndarray, n_anchors: int) -> np.ndarray:
+    """Four tiles at a time, which stay in the nearest cache for all the rows."""
+    n_rows, width = X.shape
+    out = np.empty((n_rows, n_anchors))
+    squares = np.empty(_TOGETHER * WIDTH)
+    for first in range(0, len(tiles), _TOGETHER):
         for i in range(n_rows):
-            for k in range(min(4, len(anchors) - j)):
-                out[i, j + k] = squares[k * WIDTH + i]
-    return np.sqrt(out, out)
+            s = t = u = v = zeros(out)
+            for f in range(width):
+                block, x = first * width + f, X[i, f]
+                a, b = load_wide(tiles, block) - x, load_wide(tiles, block + width) - x
+                c = load_wide(tiles, block + 2 * width) - x
+                d = load_wide(tiles, block + 3 * width) - x
+                s, t, u, v = s + a * a, t + b * b, u + c * c, v + d * d
+            for k, sums in enumerate((s, t, u, v)):
+                store(squares, k, sums)
+            own = out[i, first * WIDTH : (first + _TOGETHER) * WIDTH]
+            for j in range(len(own)):
+                own[j] = np.sqrt(squares[j])
+    return out
 
 
 @kernel

@@ -30,6 +30,12 @@ def kernel(function: _Function) -> _Function:
     return cast(_Function, njit(**_OPTIONS)(function))
 
 
+def ordered_kernel(function: _Function) -> _Function:
+    """A kernel that adds in the order written, so that another can match it to the last bit."""
+    options: dict[str, Any] = {**_OPTIONS, "fastmath": _FAST_MATH - {"reassoc"}}
+    return cast(_Function, njit(**options)(function))
+
+
 def inner_kernel(function: _Function) -> _Function:
     """A kernel that neither allocates nor returns an array.
 

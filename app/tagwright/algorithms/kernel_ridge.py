@@ -14,6 +14,7 @@ from tagwright.algorithms.distance_table import (
     affordable_candidates,
 )
 from tagwright.algorithms.known import Group, known_means, label_groups, running_sums
+from tagwright.algorithms.matrices import product as row_product
 from tagwright.algorithms.member import (
     Extent,
     Learner,
@@ -58,7 +59,9 @@ class KernelModel(Member, frozen=True, tag="kernel"):
         require(len(self.weights) == n_anchors, "the kernel's weights do not fit the prototypes")
 
     def signals(self, rows: ScaledRows) -> Signals:
-        scores = _similarity(rows.distances, self.decay) @ self.weights + self.intercepts
+        scores = (
+            row_product(_similarity(rows.distances, self.decay), self.weights) + self.intercepts
+        )
         return Signals(scores[..., None])
 
 

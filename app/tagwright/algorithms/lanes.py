@@ -44,6 +44,16 @@ def aligned_zeros(size: int, like: np.ndarray) -> np.ndarray:
     return room[first : first + size]
 
 
+def in_tiles(rows: np.ndarray, n_tiles: int) -> np.ndarray:
+    """Shape (tiles, columns, lanes), with a row in each lane, and then zeros."""
+    padded = np.pad(rows, ((0, n_tiles * WIDTH - len(rows)), (0, 0)))
+    tiles = aligned_zeros(padded.size, np.empty(0, rows.dtype)).reshape(
+        n_tiles, rows.shape[1], WIDTH
+    )
+    tiles[:] = padded.reshape(n_tiles, WIDTH, rows.shape[1]).transpose(0, 2, 1)
+    return tiles
+
+
 @_intrinsic
 def zeros(_: Any, like: types.Array) -> tuple:
     def generate(context: Any, *_: Any) -> ir.Value:
@@ -66,6 +76,19 @@ def load(_: Any, array: types.Array, block: types.Integer) -> tuple:
         return builder.load(_address(context, builder, array, arguments), align=4)
 
     return _Lanes(array.dtype)(array, types.intp), generate
+
+
+@_intrinsic
+def load_wide(_: Any, array: types.Array, block: types.Integer) -> tuple:
+    """The same as float64, whatever the array holds."""
+
+    def generate(context: Any, builder: ir.IRBuilder, _: Any, arguments: list) -> ir.Value:
+        lanes = builder.load(_address(context, builder, array, arguments), align=4)
+        if array.dtype == types.float64:
+            return lanes
+        return builder.fpext(lanes, ir.VectorType(ir.DoubleType(), WIDTH))
+
+    return _Lanes(types.float64)(array, types.intp), generate
 
 
 @_intrinsic

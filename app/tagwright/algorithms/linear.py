@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from tagwright.algorithms.matrices import Matrix
+from tagwright.algorithms.matrices import Matrix, product
 from tagwright.algorithms.member import (
     Learner,
     Member,
@@ -46,7 +46,7 @@ class LinearModel(Member, frozen=True, tag="linear"):
         require(len(self.weights) == n_features, "the linear weights do not fit the features")
 
     def signals(self, rows: ScaledRows) -> Signals:
-        return Signals((rows.X @ self.weights + self.intercepts)[..., None])
+        return Signals((product(rows.X, self.weights) + self.intercepts)[..., None])
 
 
 class LinearLearner(Learner):

@@ -9,6 +9,8 @@ Matrix: TypeAlias = np.ndarray | csr_array
 CsrArrays: TypeAlias = tuple[np.ndarray, np.ndarray, np.ndarray]
 """Row starts, indices and values, as kernels take them."""
 
+FEW_ROWS = 32
+"""In a batch of up to this many rows, each gets to the last bit the answer that it gets alone."""
 _LARGEST_NARROW = 1e12
 
 
@@ -32,6 +34,13 @@ def as_dense(matrix: Matrix) -> np.ndarray:
     if not isinstance(matrix, np.ndarray):
         matrix = matrix.toarray()
     return np.ascontiguousarray(matrix, np.float64)
+
+
+def product(rows: Matrix, weights: np.ndarray) -> np.ndarray:
+    """`rows @ weights`. BLAS rounds a row differently in company, so a few go one by one."""
+    if isinstance(rows, np.ndarray) and len(rows) <= FEW_ROWS:
+        return (rows[:, None] @ weights)[:, 0]
+    return rows @ weights
 
 
 def stored_values(matrix: Matrix) -> np.ndarray:

@@ -58,7 +58,7 @@ class Training:
     ] = None
     shortlist: Annotated[
         str | None,
-        Option(metavar="N|false", help="Score only N labels a row. It is 100 past 5,000 labels."),
+        Option(metavar="N|false", help="Score only N labels a row. Past 1,000, about 100 are."),
     ] = None
     optimize: Annotated[
         str | None, Option(help="What cuts are tuned for: micro_f1, macro_f1, example_f1, hamming.")

@@ -38,8 +38,8 @@ class TrainSpec(Request):
     )
     shortlist: int | Literal[False] | None = Field(
         None,
-        description="Score only this many labels a row; false scores all. Left out, it is 100 "
-        "for more than 5,000 labels.",
+        description="Score only this many labels a row; false scores all. Left out, about 100 "
+        "are scored where there are more than 1,000.",
     )
     audit: bool = Field(False, description="Hold every row out once, so that all can be suspects.")
     snippets: bool = Field(True, description="Keep the start of training texts, to show them.")
@@ -52,7 +52,7 @@ class TrainSpec(Request):
             value = int(value) if value.strip().isdecimal() else _WORDS.get(value.lower(), value)
         if value is None or value is False or (type(value) is int and 1 <= value <= _LONGEST):
             return value
-        raise ValueError(f"Give a length from 1 to {_LONGEST:,}, or false for none")
+        raise ValueError(f"Give a whole number from 1 to {_LONGEST:,}, or false for none")
 
     @model_validator(mode="after")
     def _suit_the_algorithm(self) -> Self:

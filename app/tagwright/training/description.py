@@ -56,7 +56,7 @@ def describe(
     scaling = {name: plan.method for plan in plans for name in plan.members if name in settings}
     stack: Setting = {"effort": effort_of(spec), "members": list(settings), **settings}
     params = stack if is_auto else settings[spec.algorithm]
-    if spec.algorithm == "bilas" and "shortlist" not in params:
+    if spec.algorithm == "bilas" and "shortlist" not in outcome.budgets:
         params = params | {"linear": "linear" in settings}
     return ModelInfo(
         algorithm=spec.algorithm,

@@ -74,7 +74,9 @@ class Answers(NamedTuple):
         targets, hits = self.targets, self.truth & self.predicted
         row_true, n_known = np.diff(targets.labels.indptr), targets.n_known
         ranking = rank_rows(self.truth, self.scores, row_true, n_known)
-        at_ranks = _at_ranks(ranking.leading[row_true > 0], row_true[row_true > 0])
+        # A row that was only told "yes", of some labels, would make any ranking look perfect.
+        ranked = (row_true > 0) & ((row_true < n_known) | (n_known == len(targets.counts)))
+        at_ranks = _at_ranks(ranking.leading[ranked], row_true[ranked])
         judged = n_known > 0
         row_hits, row_given = (each.sum(axis=1)[judged] for each in (hits, self.predicted))
         row_sizes = row_true[judged] + row_given
@@ -87,9 +89,9 @@ class Answers(NamedTuple):
             example_f1=mean(2 * row_hits / np.maximum(row_sizes, 1) + right_when_empty),
             micro_f1=ratio(2 * row_hits.sum(), row_sizes.sum()),
             macro_f1=mean(_ratios(2 * self.count_by_label(hits), label_sizes)),
-            coverage=mean(ranking.coverage),
+            coverage=mean(ranking.coverage[ranked]),
             ranking_loss=mean(ranking.ranking_loss),
-            average_precision=mean(ranking.average_precision),
+            average_precision=mean(ranking.average_precision[ranked]),
             macro_auc=mean(self.aucs()),
             calibration_error=calibration_error(self.truth, self.scores)
             if self.calibrated

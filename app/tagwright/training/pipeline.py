@@ -136,6 +136,11 @@ def _score_shortlists(
     shortlisting = Shortlisting.of(dataset, spec, length, network, work.part(first, encoded))
     ensemble, found = shortlisting.train(split, dataset.label_names, work.part(encoded, 1))
     warnings = []
+    if not spec.shortlist and len(dataset.label_names) <= MOST_FULL_MAPS:
+        warnings.append(
+            f"With so many labels, each row is scored on a shortlist of {length}, and the others "
+            "get 0. `shortlist: false` trains the full method, far more slowly."
+        )
     if unused := [name for name in spec.params if name != "C"]:
         warnings.append(f"With a shortlist, these params do nothing: {', '.join(unused)}.")
     return Outcome(shortlisting.ingredients, ensemble, found, {"shortlist": length}, warnings)

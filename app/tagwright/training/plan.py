@@ -44,7 +44,9 @@ def shortlist_length(dataset: Dataset, spec: TrainSpec) -> int | None:
         return None
     usual = min(max(_USUAL_SHORTLIST, 5 * dataset.labels.nnz // n_rows), _MANY_LABELS)
     # Whoever sets parameters of the full method gets the full method, while it is affordable.
-    wanted = n_labels > MOST_FULL_MAPS or (n_labels > _MANY_LABELS and not spec.params)
+    wanted = n_labels > MOST_FULL_MAPS or (
+        n_labels > _MANY_LABELS and spec.params.keys() <= {"C", "effort"}
+    )
     if spec.shortlist or wanted:
         return min(spec.shortlist or usual, n_labels)
     return None

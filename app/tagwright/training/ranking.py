@@ -99,7 +99,8 @@ def _rank_sorted(
                 found, depth = found + tied, place
                 reversed_pairs += tied * (place + 1 - found)
                 precision += tied * found / (place + 1)
-                leading[row, place + 1 - tied : place + 1] = True
+                # A label that is off the shortlist is never among the best, however few there are.
+                leading[row, place + 1 - tied : place + 1] = step < n_scored
                 tied = 0
         if found:
             out[row, 0], out[row, 2] = depth / q, precision / found

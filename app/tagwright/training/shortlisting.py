@@ -1,5 +1,6 @@
 """Training with a shortlist. No array here has the size rows × labels."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple, Self
 
@@ -53,6 +54,11 @@ class _Held(NamedTuple):
     """False for a label whose only rows were held out. A new row's label could not be such."""
     signals: np.ndarray
     contrasts: np.ndarray
+    is_twin: np.ndarray
+    """True for a few of the fit's own rows, which stand for the copies that will come in use.
+
+    Only the stack learns from these. It would otherwise never have seen so near a neighbour.
+    """
 
     def take(self, positions: np.ndarray) -> "_Held":
         return _Held(*(each[positions] for each in self))
@@ -89,7 +95,7 @@ class Shortlisting:
 
     @property
     def setting(self) -> dict[str, object]:
-        return {"shortlist": self.length, "learner": "svm", "C": self._C, "voting": "uniform"}
+        return {"learner": "svm", "C": self._C, "voting": "uniform"}
 
     def train(self, split: Split, labels: list[str], work: Work) -> tuple[Ensemble, Findings]:
         targets, settings = self.ingredients.targets, {"bilas": self.setting}
@@ -98,7 +104,8 @@ class Shortlisting:
             return self._fit(everything, work.part(0, 1, "fitting"))[0], Findings(settings)
         n_fits = len(split.folds) + len(split.audited) + 1
         tried, audited = (0.9 * n / n_fits for n in (len(split.folds), n_fits - 1))
-        held = self._hold_out(split.folds, work.part(0, tried, "validating"))
+        scored = self._hold_out(split.folds, work.part(0, tried, "validating"))
+        held, twins = scored.take(~scored.is_twin), scored.take(scored.is_twin)
         others = [
             self._hold_out(
                 [fold], work.part(tried, audited, "auditing").step(done, len(split.audited))
@@ -110,7 +117,7 @@ class Shortlisting:
         parts = blind_parts(own.labels, groups, self.spec.seed)
         calibrating = work.part(audited, audited + 0.1, "calibrating")
         masks = [parts != left_out for left_out in (-1, *range(N_PARTS))]
-        (stack, cut), *blind = calibrating.map(_calibrate, (held, own, self.spec), masks)
+        (stack, cut), *blind = calibrating.map(_calibrate, (held, twins, targets, self.spec), masks)
         probabilities, blind_cuts = np.empty(held.labels.shape), np.empty((len(parts), 1))
         for mask, (own_stack, own_cut) in zip(masks[1:], blind, strict=True):
             probabilities[~mask] = held.take(~mask).probabilities(own_stack)
@@ -122,7 +129,7 @@ class Shortlisting:
         cuts = dict.fromkeys(labels, cut)
         report, curve = held_report(answers, split, self.spec, cuts, targets.rates)
         answered = [_answered(held, answers)]
-        for other in others:
+        for other in (each.take(~each.is_twin) for each in others):
             probabilities = other.probabilities(stack)
             answered.append(
                 _answered(other, self._answers(other, probabilities, cut, familiarity, split))
@@ -157,17 +164,21 @@ class Shortlisting:
     def _hold_out(self, folds: list[np.ndarray], work: Work) -> _Held:
         if len(folds) == 1:
             return self.score_held(folds[0], work)
-        return _Held(*map(np.concatenate, zip(*work.map(_score_fold, self, folds), strict=True)))
+        return _joined(work.map(_score_fold, self, folds))
 
     def score_held(self, held: np.ndarray, work: Work) -> _Held:
         targets = self.ingredients.targets
         others = np.setdiff1d(np.arange(len(targets)), held)
         ensemble, encoded = self._fit(others, work.part(0, 0.9))
-        tasks = [encoded.take(held[block]) for block in blocks(len(held), block_rows(0))]
+        twins = np.random.default_rng(self.spec.seed).permutation(others)[: len(held) // 30 + 10]
+        rows = np.concatenate([held, twins])
+        tasks = [encoded.take(rows[block]) for block in blocks(len(rows), block_rows(0))]
         results = work.part(0.9, 1).map(_score_block, ensemble.views[0], tasks)
         labels, signals, contrast = map(np.concatenate, zip(*results, strict=True))
         learnt = (targets.take(others).counts > 0) | (targets.counts == 0)
-        return _Held(held, labels, learnt[labels], signals, contrast)
+        return _Held(
+            rows, labels, learnt[labels], signals, contrast, np.arange(len(rows)) >= len(held)
+        )
 
     def _answers(
         self,
@@ -201,6 +212,10 @@ def _phrase_rows(dataset: Dataset, spec: TrainSpec) -> tuple[np.ndarray, Rows]:
     return np.array([label for label, _ in phrases], np.int32), Rows(numbers, strings)
 
 
+def _joined(parts: Iterable[_Held]) -> _Held:
+    return _Held(*map(np.concatenate, zip(*parts, strict=True)))
+
+
 def _score_fold(shortlisting: Shortlisting, held: np.ndarray) -> _Held:
     return shortlisting.score_held(held, SERIAL)
 
@@ -212,14 +227,18 @@ def _score_block(view: View, encoded: Encoded) -> tuple[np.ndarray, np.ndarray, 
     return retrieved.labels, signals, contrasts(view.scaled(encoded).distances, encoded.known)
 
 
-def _calibrate(shared: tuple[_Held, Targets, TrainSpec], mask: np.ndarray) -> tuple[Stack, float]:
+def _calibrate(
+    shared: tuple[_Held, _Held, Targets, TrainSpec], mask: np.ndarray
+) -> tuple[Stack, float]:
     """A stack, and the cut that suits the objective. Most labels are too rare for their own cut."""
-    all_held, all_targets, spec = shared
-    held, targets = all_held.take(mask), all_targets.take(np.flatnonzero(mask))
-    truth, known = targets.true_at(held.labels), targets.known_at(held.labels)
-    stack = first_guess()
+    all_held, twins, all_targets, spec = shared
+    held, stack = all_held.take(mask), first_guess()
+    taught = _joined([held, twins])
+    targets = all_targets.take(taught.rows)
+    truth, known = targets.true_at(taught.labels), targets.known_at(taught.labels)
     if known.any():
-        stack = stack.refined(held.signals[known], truth[known], spec.seed)
+        stack = stack.refined(taught.signals[known], truth[known], spec.seed)
+    targets, known = all_targets.take(held.rows), known[~taught.is_twin]
     if spec.optimize == "hamming":
         return stack, 0.5
     answers = Answers.of(

@@ -6,14 +6,13 @@ from typing import ClassVar, Self
 import msgspec
 import numpy as np
 
+from tagwright.algorithms.bilas.margins import sparse_margins
 from tagwright.algorithms.bilas.votes import pool, tally
 from tagwright.algorithms.gamma_parts import GammaParts, Vote
 from tagwright.algorithms.jit import kernel
-from tagwright.algorithms.lanes import WIDTH, aligned_zeros, load, store, zeros
 from tagwright.algorithms.member import Member, ScaledRows, Signals
 from tagwright.algorithms.stored import Sparse, check_array, check_indices, require
 
-_FEW_ROWS = 2
 _MOST_VOTES = 200
 
 
@@ -81,9 +80,7 @@ class PairModel(Member, frozen=True, tag="bilas"):
 
     def margins(self, distances: np.ndarray) -> np.ndarray:
         """Every fitted pair's g, shape (rows, pairs)."""
-        w = self.weights
-        product = _margins if len(distances) <= _FEW_ROWS else _margins_in_lanes
-        margins = product(distances, w.starts, w.indices, w.values, self.intercepts)
+        margins = sparse_margins(distances, self.weights.arrays, self.intercepts)
         if self.undecided is not None:
             u, v = self._undecided_labels
             margins[:, self.undecided] = margins[:, u] - margins[:, v]
@@ -184,67 +181,6 @@ class PairModel(Member, frozen=True, tag="bilas"):
     def _pair(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
         """The pairs of these positions among the paired labels."""
         return self.n_labels + low * (2 * len(self.paired) - low - 1) // 2 + high - low - 1
-
-
-@kernel
-def _margins(
-    distances: np.ndarray,
-    starts: np.ndarray,
-    indices: np.ndarray,
-    values: np.ndarray,
-    intercepts: np.ndarray,
-) -> np.ndarray:
-    out = np.empty((len(distances), len(intercepts)))
-    one, two, three, four = np.uint64(1), np.uint64(2), np.uint64(3), np.uint64(4)
-    for row in range(len(distances)):
-        x = distances[row]
-        for pair in range(len(intercepts)):
-            # Four sums side by side, in unsigned positions, which skip the test for wrapping.
-            j, stop = np.uint64(starts[pair]), np.uint64(starts[pair + 1])
-            a = b = c = d = 0.0
-            while j + four <= stop:
-                a += values[j] * x[np.uint32(indices[j])]
-                b += values[j + one] * x[np.uint32(indices[j + one])]
-                c += values[j + two] * x[np.uint32(indices[j + two])]
-                d += values[j + three] * x[np.uint32(indices[j + three])]
-                j += four
-            while j < stop:
-                a += values[j] * x[np.uint32(indices[j])]
-                j += one
-            out[row, pair] = intercepts[pair] + a + b + c + d
-    return out
-
-
-@kernel
-def _margins_in_lanes(
-    distances: np.ndarray,
-    starts: np.ndarray,
-    indices: np.ndarray,
-    values: np.ndarray,
-    intercepts: np.ndarray,
-) -> np.ndarray:
-    """Sixteen rows at a time, so that each weight is read once for all of them."""
-    n_rows, n_anchors = distances.shape
-    out, sums = np.empty((n_rows, len(intercepts))), np.zeros(WIDTH)
-    by_anchor = aligned_zeros(n_anchors * WIDTH, sums)
-    for first in range(0, n_rows, WIDTH):
-        n_lanes = min(WIDTH, n_rows - first)
-        for anchor in range(n_anchors):
-            for lane in range(n_lanes):
-                by_anchor[anchor * WIDTH + lane] = distances[first + lane, anchor]
-        for pair in range(len(intercepts)):
-            even = odd = zeros(sums)
-            j, stop = np.uint64(starts[pair]), np.uint64(starts[pair + 1])
-            while j + np.uint64(1) < stop:
-                even = even + load(by_anchor, indices[j]) * values[j]
-                odd = odd + load(by_anchor, indices[j + np.uint64(1)]) * values[j + np.uint64(1)]
-                j += np.uint64(2)
-            if j < stop:
-                even = even + load(by_anchor, indices[j]) * values[j]
-            store(sums, 0, even + odd)
-            for lane in range(n_lanes):
-                out[first + lane, pair] = sums[lane] + intercepts[pair]
-    return out
 
 
 @kernel

@@ -31,20 +31,24 @@ class Stack(Part, frozen=True):
     biases: np.ndarray
     outputs: np.ndarray
     intercept: float
+    bounds: np.ndarray
+    """Shape (2, signals). A signal is kept within what was seen: past that, anything could come."""
 
     def __post_init__(self) -> None:
         check_array("the stack's weights", self.direct, np.float64, None)
         check_array("the stack's weights", self.hidden, np.float64, len(self.direct), None)
+        check_array("the stack's bounds", self.bounds, np.float32, 2, len(self.direct))
         for array in (self.biases, self.outputs):
             check_array("the stack's weights", array, np.float64, self.hidden.shape[1])
 
     @classmethod
     def linear(cls, direct: np.ndarray, intercept: float) -> Self:
-        return cls(direct, np.empty((len(direct), 0)), np.empty(0), np.empty(0), intercept)
+        bounds = np.repeat([[-1e30], [1e30]], len(direct), axis=1).astype(np.float32)
+        return cls(direct, np.empty((len(direct), 0)), np.empty(0), np.empty(0), intercept, bounds)
 
     def odds(self, signals: np.ndarray) -> np.ndarray:
         """Shape (rows, length), given `signals` of shape (rows, length, signals)."""
-        flat = signals.reshape(-1, len(self.direct))
+        flat = signals.reshape(-1, len(self.direct)).clip(*self.bounds)
         odds = _odds(flat, self.direct, self.hidden, self.biases, self.outputs) + self.intercept
         return odds.reshape(signals.shape[:-1])
 
@@ -61,9 +65,8 @@ class Stack(Part, frozen=True):
         direct, hidden, outputs = _fit(design, pairs, generator)
         slopes, weights = direct[:-1] / scale, hidden[:-1] / scale[:, None]
         intercept = float(self.intercept + direct[-1] - centre @ slopes)
-        return type(self)(
-            self.direct + slopes, weights, hidden[-1] - centre @ weights, outputs.copy(), intercept
-        )
+        biases, bounds = hidden[-1] - centre @ weights, np.array([signals.min(0), signals.max(0)])
+        return type(self)(self.direct + slopes, weights, biases, outputs.copy(), intercept, bounds)
 
 
 def _fit(

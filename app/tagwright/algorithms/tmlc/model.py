@@ -9,7 +9,7 @@ from scipy.special import rel_entr
 from tagwright.algorithms.gamma_parts import GammaParts, KeptRow, Topic, largest
 from tagwright.algorithms.jit import kernel
 from tagwright.algorithms.lanes import WIDTH, load, store, zeros
-from tagwright.algorithms.matrices import CsrArrays, Matrix, take_columns
+from tagwright.algorithms.matrices import CsrArrays, Matrix, product, take_columns
 from tagwright.algorithms.member import Member, ScaledRows, Signals
 from tagwright.algorithms.stored import Sparse, check_array, check_indices, require
 from tagwright.algorithms.tmlc.factorisation import updated
@@ -24,7 +24,7 @@ def infer_topics(
     X: Matrix, topic_features: np.ndarray, overlap: np.ndarray, steps: int
 ) -> np.ndarray:
     """Eq. 17, for a fixed number of steps from all ones. Stopping early regularises it."""
-    return _infer(np.ascontiguousarray(X @ topic_features), overlap, steps)
+    return _infer(np.ascontiguousarray(product(X, topic_features)), overlap, steps)
 
 
 class TopicModel(Member, frozen=True, tag="tmlc"):
@@ -88,9 +88,8 @@ class TopicModel(Member, frozen=True, tag="tmlc"):
     def mixed_topics(self, X: Matrix) -> np.ndarray:
         """Πˢ transposed (Eq. 9), shape (rows, topics)."""
         used = take_columns(X, self.features)
-        return (
-            infer_topics(used, self.topic_features, self._overlap, self.topic_steps) @ self.mixing
-        )
+        topics = infer_topics(used, self.topic_features, self._overlap, self.topic_steps)
+        return product(topics, self.mixing)
 
     def sample_weights(self, mixed: np.ndarray) -> np.ndarray:
         """Θ transposed, shape (rows, training rows)."""
@@ -100,7 +99,7 @@ class TopicModel(Member, frozen=True, tag="tmlc"):
     def signals(self, rows: ScaledRows) -> Signals:
         """Yˢ = LΨΥˢ + YᵗΘ (Algorithm 1, line 19)."""
         mixed = self.mixed_topics(rows.X)
-        scores = mixed @ self.topic_labels.T
+        scores = product(mixed, self.topic_labels.T)
         _add_labels(self.sample_weights(mixed), self._label_samples.arrays, scores)
         return Signals(scores[..., None], scores, np.full(len(scores), self.cut))
 

@@ -17,6 +17,7 @@ from tagwright.algorithms.jit import inner_kernel, kernel
 from tagwright.algorithms.lanes import (
     WIDTH,
     aligned_zeros,
+    in_tiles,
     larger,
     least,
     load,
@@ -25,6 +26,7 @@ from tagwright.algorithms.lanes import (
     total,
     zeros,
 )
+from tagwright.algorithms.matrices import product
 
 # Four tiles at once keep the processor's multipliers busy.
 _TOGETHER = 4
@@ -50,7 +52,7 @@ class Tiles(NamedTuple):
 
     @classmethod
     def of(cls, samples: np.ndarray) -> Self:
-        n_rows, n_topics = samples.shape
+        n_rows = len(samples)
         lipschitz = float(np.linalg.norm(samples.T @ samples))
         step = 1 / lipschitz if lipschitz > 0 else 0.0
         variances, axes = np.linalg.eigh(samples.T @ samples * step)
@@ -59,26 +61,17 @@ class Tiles(NamedTuple):
         order = _similar_together(standard, np.arange(n_rows))
         n_tiles = -(-n_rows // WIDTH) + 1
 
-        def tiled(rows: np.ndarray) -> np.ndarray:
-            padded = np.pad(rows[order], ((0, n_tiles * WIDTH - n_rows), (0, 0)))
-            tiles = padded.reshape(n_tiles, WIDTH, n_topics).transpose(0, 2, 1)
-            out = aligned_zeros(
-                tiles.size, np.empty(0, np.float32 if samples.size > _NARROW_FROM else float)
-            )
-            out[:] = tiles.ravel()
-            return out.reshape(tiles.shape)
-
-        topics = tiled(samples @ basis)
+        dtype = np.float32 if samples.size > _NARROW_FROM else np.float64
+        topics = in_tiles((samples @ basis)[order].astype(dtype), n_tiles)
+        standard = in_tiles(standard[order].astype(dtype), n_tiles)
         lengths = np.sqrt((topics**2 / variances[:, None]).sum(axis=1)).clip(1 / _LARGEST)
-        inverse_lengths = (1 / lengths).astype(topics.dtype)
-        return cls(
-            basis, variances, step, np.argsort(order), topics, tiled(standard), inverse_lengths
-        )
+        inverse_lengths = (1 / lengths).astype(dtype)
+        return cls(basis, variances, step, np.argsort(order), topics, standard, inverse_lengths)
 
     def weigh(self, mixed: np.ndarray, alpha: float, beta: float, steps: int) -> np.ndarray:
         """Shape (rows, training rows), given the rows' topics."""
         rule = (min(alpha * self.step, _LARGEST), min(beta * self.step, _LARGEST), steps)
-        return _weigh(mixed @ self.basis, standardised(mixed), self, rule)
+        return _weigh(product(mixed, self.basis), standardised(mixed), self, rule)
 
 
 @kernel

@@ -58,9 +58,10 @@ async def list_job_labels(
 
 
 @router.post("/jobs/{id}/cancel")
-async def cancel_job(request: Request, id: str) -> Job:
+async def cancel_job(request: Request, id: str, labels: bool = True) -> Job:
     """Stop a job. This is safe to repeat, and a job that has ended stays as it is."""
-    return await _report(request, partial(context(request).store.jobs.cancel, id), 0)
+    job = await _report(request, partial(context(request).store.jobs.cancel, id), 0)
+    return job if labels else job_without_labels(job)
 
 
 async def await_job(request: Request, job: Job, query: Waiting) -> Job:

@@ -38,6 +38,7 @@ _T = TypeVar("_T")
 
 class ImportQuery(base.Request):
     promote: bool = Field(False, description="A model's first version is promoted in any case.")
+    labels: bool = Field(True, description="False leaves the labels out of the reply.")
 
 
 class DeleteQuery(base.Request):
@@ -133,7 +134,7 @@ async def import_version(
         import_file = shared.store.bundles.import_file
         version = await _change(shared, import_file, name, path, promote=query.promote)
     response.headers["Location"] = f"/models/{name}/versions/{version.version}"
-    return version
+    return version if query.labels else version_without_labels(version)
 
 
 @router.put("/{name}/aliases/{alias}", dependencies=[ADMIN_KEY], openapi_extra=takes(AliasRequest))

@@ -106,6 +106,8 @@ def _plan(production: VersionInfo, changes: dict[str, object]) -> TrainPlan:
         settings = production.model_dump(include=recorded, exclude_none=True)
     if changes.get("algorithm", production.algorithm) != production.algorithm:
         settings = settings | {"params": {}}
+        if changes["algorithm"] == "tmlc":
+            settings["shortlist"] = None
     plan = TrainPlan.parse(settings | {"promote": IF_BETTER, "absent_labels": "unknown"} | changes)
     if changes.get("label_map"):
         # The kept rows have the names that they came with, so earlier merges must be made again.

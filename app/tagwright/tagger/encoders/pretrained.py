@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from tagwright.pretrained.network import Network
 
 # TF-IDF's part of a row's squared length, where it knows at least so much of the text.
-_TERMS_SHARE, _WELL_KNOWN = 0.35, 0.7
+_TERMS_SHARE, _WELL_KNOWN = 0.5, 0.7
 # Each word that an explanation measures has the text embedded again, so a long text gets fewer.
 _TOKENS_TO_EXPLAIN, _FEWEST_WORDS = 4096, 4
 _MOST_WORDS_EMBEDDED = 32
