@@ -30,7 +30,7 @@ from tagwright.cli.terminal import print_table
 
 _Files = Annotated[
     list[Path] | None,
-    Argument(metavar="FILE...", help="Labelled rows: CSV, xlsx, Parquet, ARFF… Later ones win."),
+    Argument(metavar="FILE", help="One or more: CSV, xlsx, Parquet, ARFF… Later rows win."),
 ]
 
 

@@ -86,7 +86,9 @@ class Explainer:
         if topic.topic not in self._topic_features:
             ensemble, columns = self._fitted.ensemble, self._fitted.columns
             names = (ensemble.feature_name(position, columns) for position in topic.features)
-            self._topic_features[topic.topic] = list(islice(_readable(names), MOST_PARTS))
+            # A version of format 1 has no history, and answers as it always did.
+            shown = _readable(names) if self._fitted.history else names
+            self._topic_features[topic.topic] = list(islice(shown, MOST_PARTS))
         return self._topic_features[topic.topic]
 
     def _pullers(self, pulls: np.ndarray, label: int) -> list[KeptRow]:

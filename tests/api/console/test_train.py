@@ -67,13 +67,13 @@ def test_from_a_dropped_file_to_a_report(page, server, train, tmp_path):
 def test_a_file_that_changed_on_disk_is_named_as_the_cause(page, train, tmp_path):
     path = write_csv(tmp_path / "changing.csv", tickets())
     page.get_by_label("Data file").set_input_files(path)
-    expect(page.get_by_text("90 rows")).to_be_visible()
+    expect(page.get_by_text("90 rows, 3 input columns")).to_be_visible()
     write_csv(path, tickets(40))
     os.utime(path, (1, 1))
     press(page, "Read again")
     expect(page.get_by_role("alert")).to_contain_text("changing.csv has changed")
     page.get_by_label("Data file").set_input_files(path)
-    expect(page.get_by_text("40 rows")).to_be_visible()
+    expect(page.get_by_text("40 rows, 3 input columns")).to_be_visible()
 
 
 def test_an_arff_comes_with_its_xml_and_no_other_choice_of_labels_wins_silently(page, train):

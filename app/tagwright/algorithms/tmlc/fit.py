@@ -92,6 +92,7 @@ def fit_model(
         topic_steps=params.topic_steps,
         sample_steps=params.sample_steps,
         sample_guesses=guesses,
+        tells_topics_apart=True,
     )
 
 

@@ -47,6 +47,8 @@ class TopicModel(Member, frozen=True, tag="tmlc"):
     cut: float = 0.5
     sample_guesses: Sparse | None = None
     """What stands in for the kept rows' unknown labels."""
+    tells_topics_apart: bool = False
+    """Whether a topic is shown by what sets it apart. Format 1 shows its heaviest features."""
 
     gives_gamma: ClassVar[bool] = True
 
@@ -170,6 +172,8 @@ class TopicModel(Member, frozen=True, tag="tmlc"):
         They are the largest terms of its divergence from the mix of all topics.
         """
         F = self.topic_features
+        if not self.tells_topics_apart:
+            return [self.features[largest(weights)].tolist() for weights in F.T]
         overall = F @ self.samples.sum(axis=0)
         telling = []
         for weights in F.T:

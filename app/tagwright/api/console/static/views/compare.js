@@ -55,8 +55,8 @@ export async function comparePanel(context) {
 }
 
 function metricsCard(info, other) {
-  const rows = Object.entries(METRICS).map(([key, metric]) => ({
-    ...metric,
+  const rows = Object.entries(METRICS).map(([key, described]) => ({
+    ...described,
     ours: metric(info.report?.metrics, key),
     theirs: metric(other.report?.metrics, key),
   }));
