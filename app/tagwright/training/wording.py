@@ -144,8 +144,10 @@ def _fit_matcher(
         pairs = zip(names, phrases, strict=True)
         wordings = [f"{name}: {phrase}" if phrase else name for name, phrase in pairs]
         meanings = np.array(network.embed(wordings).T, np.float64, order="C")
-        # Models differ in how widely their cosines spread, so the unit is that spread.
-        meanings /= max(np.sqrt((embeddings @ meanings).var(axis=0).mean()), 1e-6)
+        # Models differ in how widely their cosines spread, so the unit is that spread. Labels that
+        # the texts are about widen it, so one on another subject has its own, down to chance's.
+        variances = (embeddings @ meanings).var(axis=0)
+        meanings /= np.sqrt(np.minimum(variances, variances.mean()).clip(1 / len(meanings)))
     raw = Matcher(known, Sparse.of(shares.T), meanings, np.zeros((n_labels, N_SIGNALS)))
     return Matcher(known, raw.shares, meanings, raw.signals(texts, embeddings).mean(axis=0))
 
