@@ -11,6 +11,7 @@ from pathlib import Path
 import httpx
 import msgspec
 import numpy as np
+import psutil
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
@@ -154,7 +155,9 @@ def _running(command: list, folder: Path, ready_url: str) -> Iterator[None]:
             eventually(is_ready)
             yield
         finally:
-            process.terminate()
+            # MLServer's worker pool can hang when it is asked to stop.
+            for each in (*psutil.Process(process.pid).children(recursive=True), process):
+                each.kill()
 
 
 def _free_ports(count: int) -> list[int]:

@@ -150,8 +150,9 @@ def _config(settings: Settings, siblings: Siblings | None) -> uvicorn.Config:
 def _prepare_process(settings: Settings, siblings: Siblings | None) -> FastAPI:
     """Runs in each server process, after uvicorn has set its signal handlers."""
     configure_logging(settings)
-    # By default a busy thread keeps the interpreter from the event loop for 5 ms at a time.
-    sys.setswitchinterval(0.0005)
+    # By default a busy thread keeps the interpreter from the event loop for 5 ms at a time, and
+    # one prediction lets go of it some twenty times.
+    sys.setswitchinterval(0.00005)
     draining = threading.Event()
     for number in _STOP_SIGNALS:
         signal.signal(number, partial(_drain, draining, signal.getsignal(number)))

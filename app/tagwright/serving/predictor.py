@@ -38,6 +38,7 @@ _SECONDS_A_CHARACTER = 4e-7
 _SECONDS_A_CELL = 5e-7
 # Python objects take several times the room of their JSON, so only one block exists at a time.
 _BLOCK_CELLS = 50_000
+_CELLS_A_ROW = 30  # what a row's other fields cost
 _EXPLANATION_CELLS = 100
 # Past this, checked rows are dropped, and read again when their turn comes.
 _KEPT_BYTES = 64 * 2**20
@@ -180,7 +181,7 @@ class Answering:
             seconds = np.full(len(rows), self._row_seconds(loaded))
             for cells in rows.strings.values():
                 seconds += np.array(_lengths(cells)) * _SECONDS_A_CHARACTER
-            cell_share = loaded.tagger.n_scores / _BLOCK_CELLS
+            cell_share = (loaded.tagger.n_scores + _CELLS_A_ROW) / _BLOCK_CELLS
             shares = np.maximum(seconds / _STEP_SECONDS, cell_share)  # (rows,), of one block
             starts = np.flatnonzero(np.diff(np.cumsum(shares) // 1)) + 1
             if not len(starts):

@@ -17,6 +17,8 @@ from tagwright.errors import InvalidInputError, TooLargeError
 from tagwright.settings import Settings
 
 RUN_BYTES = 2**20
+# A run of short rows is many objects, and nothing else runs while they are made.
+_USUAL_RUN_BYTES = 2**17
 
 # No run of short items holds more, and one long row has no use for so many.
 _MAX_CONTAINERS = RUN_BYTES // 2
@@ -55,7 +57,7 @@ class LongList:
 
 
 def decode_request(
-    raw: bytes, settings: Settings, keys: Collection[str] = (), run_bytes: int = RUN_BYTES
+    raw: bytes, settings: Settings, keys: Collection[str] = (), run_bytes: int = _USUAL_RUN_BYTES
 ) -> object:
     """The body's value. If it is large, each list under one of `keys` is a `LongList`."""
     if len(raw) <= RUN_BYTES and len(raw) <= settings.max_row_bytes:
