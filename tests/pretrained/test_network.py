@@ -3,6 +3,7 @@ import shutil
 import weakref
 
 import numpy as np
+import onnx
 import pytest
 from pydantic import ValidationError
 
@@ -70,6 +71,47 @@ def test_a_vector_does_not_depend_on_its_batch_whatever_the_text(folder):
     together = network.embed(texts)
     assert np.array_equal(together, np.vstack([network.embed([text]) for text in texts]))
     np.testing.assert_allclose(np.linalg.norm(together, axis=1), 1, atol=1e-5)
+
+
+def many_texts(n_texts):
+    chance = np.random.default_rng(0)
+    return [" ".join(chance.choice(WORDS, chance.integers(1, 30))) for _ in range(n_texts)]
+
+
+def test_texts_of_many_lengths_keep_their_order_across_batches(folder):
+    network, texts = started(folder), many_texts(1500)
+    alone = np.vstack([network.embed([text]) for text in texts])
+    assert np.array_equal(network.embed(texts), alone)
+
+
+@pytest.mark.parametrize(("rows", "axes"), [("N", "0, 1, 2"), ("1", "1, 2"), ("N", "1, 2")])
+def test_an_export_may_mix_the_rows_of_a_batch_or_take_only_one(tmp_path, rows, axes):
+    folder = write_model(tmp_path / "export")
+    (folder / "model.safetensors").unlink()
+    graph = f"""
+        <ir_version: 8, opset_import: ["": 17]>
+        export (int64[{rows}, T] input_ids) => (float[{rows}, T, 3] states) {{
+            ids = Cast<to = 1>(input_ids)
+            last = Constant<value_ints = [2]>()
+            rates = Constant<value_floats = [1.0, 2.0, 3.0]>()
+            column = Unsqueeze(ids, last)
+            raw = Mul(column, rates)
+            top = ReduceMax<axes = [{axes}]>(raw)
+            states = Add(raw, top)
+        }}
+    """
+    onnx.save(onnx.parser.parse_model(graph), folder / "model.onnx")
+    network, texts = started(folder), many_texts(60)
+    alone = np.vstack([network.embed([text]) for text in texts])
+    assert len(np.unique(alone, axis=0)) > 50
+    assert np.array_equal(network.embed(texts), alone)
+
+
+@pytest.mark.system
+def test_a_real_models_vector_does_not_depend_on_its_batch():
+    network, texts = started("Xenova/all-MiniLM-L6-v2"), many_texts(200)
+    alone = np.vstack([network.embed([text]) for text in texts])
+    assert np.array_equal(network.embed(texts), alone)
 
 
 def test_equal_files_are_loaded_once_and_freed_with_their_last_user(folder, tmp_path):

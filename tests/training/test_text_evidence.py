@@ -48,8 +48,8 @@ def test_every_algorithm_takes_embeddings_and_answers_a_row_by_itself(algorithm,
 
 
 def test_each_text_is_embedded_once_for_all_folds_beside_other_columns(monkeypatch):
-    seen, embed = [], Network._embed_one
-    monkeypatch.setattr(Network, "_embed_one", lambda *call: seen.append(call[1]) or embed(*call))
+    seen, embed = [], Network._embed_each
+    monkeypatch.setattr(Network, "_embed_each", lambda *call: seen.extend(call[1]) or embed(*call))
     records = [{key: row[key] for key in ("text", "plan", "seats")} for row in tickets()]
     tagger = tagwright.train(records=records, labels=LABELS, encoder="tiny", audit=True)
     assert sorted(text for text in seen if text in TEXTS) == sorted(set(TEXTS))

@@ -1,8 +1,8 @@
 """A BERT encoder (Devlin and others, 2019) as an ONNX graph, for models that have only weights.
 
-The graph reads one text with no padding, so it needs no mask. It starts after the lookup of the
-tokens' vectors: that table is most of a multilingual model, and a graph would hold it twice more
-while it loads.
+The graph reads texts of one length with no padding, so it needs no mask. It starts after the lookup
+of the tokens' vectors: that table is most of a multilingual model, and a graph would hold it twice
+more while it loads.
 """
 
 from typing import Any
@@ -30,7 +30,7 @@ class Bert:
         self._constants: list[TensorProto] = []
 
     def inputs(self, ids: np.ndarray) -> dict[str, np.ndarray]:
-        """`ids` has shape (1, tokens), and the graph's input (1, tokens, width)."""
+        """`ids` has shape (texts, tokens), and the graph's input (texts, tokens, width)."""
         return {INPUT: self._words[ids] + self._places[: ids.shape[1]]}
 
     def take_graph(self) -> bytes:
@@ -39,7 +39,7 @@ class Bert:
         state = self._node("LayerNormalization", [INPUT, *norm], "", epsilon=self._epsilon)
         for layer in range(self._config["num_hidden_layers"]):
             state = self._layer(state, f"encoder.layer.{layer}")
-        shape = (1, "length", self._words.shape[1])
+        shape = ("texts", "length", self._words.shape[1])
         first, last = (
             helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name in (INPUT, state)
         )
