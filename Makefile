@@ -3,6 +3,9 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 INSTALL = $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
+# The tests start hundreds of processes, and each would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test test-system lint
 
 # Serve on 127.0.0.1:8000 with the demo models. TAGWRIGHT_* variables change the settings.

@@ -178,11 +178,12 @@ def _grow(grove: _Grove, numbers: slice) -> list[_Tree]:
             projection = generator.standard_normal((q, _MOST_OUTPUTS))
         else:
             projection = np.eye(q)
+        # On a few hundred rows, checking them again for each tree costs as much as growing it.
         fitted = ExtraTreeRegressor(
             max_features=grove.setting["max_features"],
             min_samples_leaf=grove.setting["min_samples_leaf"],
             random_state=int(generator.integers(2**31)),
-        ).fit(grove.by_column, grove.targets @ projection)
+        ).fit(grove.by_column, grove.targets @ projection, check_input=False)
         tree = fitted.tree_
         reached, leaf_of_row, sizes = np.unique(
             tree.apply(grove.by_row), return_inverse=True, return_counts=True
