@@ -20,7 +20,9 @@ def test_whatever_is_exported_loads(store, songs_bundle, tmp_path):
     assert (size, b"".join(chunks)) == (len(songs_bundle), songs_bundle)
 
     damaged = [b"", songs_bundle[:-1], songs_bundle[: size // 2], bytes(size)]
-    for position in random.Random(0).sample(range(size), 60):
+    # No checksum covers the directory at the end, so each byte of its last entry is tried.
+    last_entry = range(songs_bundle.rindex(b"PK\x01\x02"), size)
+    for position in [*random.Random(0).sample(range(size), 60), *last_entry]:
         flipped = bytearray(songs_bundle)
         flipped[position] ^= 0xFF
         damaged.append(bytes(flipped))

@@ -102,10 +102,18 @@ class Bundles:
 
 
 def _is_whole(path: Path) -> bool:
-    """Whether every entry matches its checksum. Unlike loading, this takes no memory."""
+    """Whether every entry has its checksum and size. Unlike loading, this takes no memory."""
     with path.open("rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
-                return "manifest.json" in archive.namelist() and archive.testzip() is None
+                return "manifest.json" in archive.namelist() and all(
+                    _read_through(archive, entry) == entry.file_size for entry in archive.infolist()
+                )
         except Exception:  # The zip module has a different error for each kind of damage.
             return False
+
+
+def _read_through(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> int:
+    """The entry's true size. The zip module compares the checksum at its end, but not the size."""
+    with archive.open(entry) as stream:
+        return sum(map(len, iter(lambda: stream.read(2**20), b"")))
