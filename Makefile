@@ -2,24 +2,30 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 INSTALL = $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+PYTEST = $(BIN)/pytest --numprocesses 2 --dist loadscope
 
 # The tests start hundreds of processes, and each would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-system lint
+.PHONY: run test test-system test-slow kernels lint
 
 # Serve on 127.0.0.1:8000 with the demo models. TAGWRIGHT_* variables change the settings.
 run: $(VENV)/.runtime
 	$(BIN)/tagwright serve --demo
 
-test: $(VENV)/.development
-	$(BIN)/python -m tagwright.training.precompile
-	$(BIN)/pytest --numprocesses 2 --dist loadscope -m "not system"
+test: kernels
+	$(PYTEST) -m "not system and not slow"
 
-# Needs PostgreSQL, PgBouncer, SeaweedFS, rclone, docker-compose, Chromium and Firefox: see .ci/run.
-test-system: $(VENV)/.development
+# These two need PostgreSQL, PgBouncer, SeaweedFS, rclone, docker-compose, Chromium and Firefox:
+# see .ci/run.
+test-system: kernels
+	$(PYTEST) -m "system and not slow"
+
+test-slow: kernels
+	$(PYTEST) -m slow -ra
+
+kernels: $(VENV)/.development
 	$(BIN)/python -m tagwright.training.precompile
-	$(BIN)/pytest --numprocesses 2 --dist loadscope -m system
 
 lint: $(VENV)/.development
 	$(BIN)/ruff check .

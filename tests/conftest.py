@@ -1,6 +1,17 @@
+import os
+import time
+
 import pytest
 
 from tests.support.server import running_server, songs
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    """`.ci/run` sets the deadline, in seconds since 1970. Without one, every test runs."""
+    deadline = float(os.environ.get("SLOW_TESTS_DEADLINE", "inf"))
+    if item.get_closest_marker("slow") and time.time() > deadline:
+        pytest.skip("This machine is out of time for slow tests. `make test-slow` runs them all.")
 
 
 @pytest.fixture(scope="session")

@@ -15,7 +15,7 @@ from tests.support.server import environment, running_server
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 RUNNABLE = [
-    "README.md",
+    pytest.param("README.md", marks=pytest.mark.system),
     "docs/python.md",
     "docs/methods.md",
     pytest.param("docs/tutorial.md", marks=pytest.mark.system),

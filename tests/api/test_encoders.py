@@ -13,6 +13,8 @@ from tests.support.server import running_server
 from tests.support.tickets import tickets
 from tests.support.tiny_bert import write_model
 
+pytestmark = pytest.mark.system
+
 ROWS = {"texts": [row["text"] for row in tickets()], "labels": [row["tags"] for row in tickets()]}
 LATE = "my delivery is late"
 
@@ -74,7 +76,7 @@ def test_versions_name_their_encoder_and_the_store_keeps_it_once(offline, home):
     assert len(list((offline.store / "embeddings").iterdir())) == 2
 
 
-@pytest.mark.system  # The hub's client tries for half a minute before it gives up.
+@pytest.mark.slow  # The hub's client tries for half a minute before it gives up.
 def test_what_cannot_be_had_is_a_clear_error_before_training(offline, home):
     for name in ("nothing", str(home / "tiny")[-60:], "Xenova/all-MiniLM-L6-v2"):
         reply = offline.http.post("/train", json={"encoder": name, **ROWS})
@@ -107,7 +109,6 @@ def test_retraining_reuses_embeddings_and_they_go_with_their_version(offline):
     assert set((offline.store / "embeddings").iterdir()) == before
 
 
-@pytest.mark.system
 def test_a_bundle_moves_to_a_store_whose_table_has_its_encoder_and_needs_no_source_then(
     offline, home, tmp_path
 ):
@@ -128,7 +129,6 @@ def test_a_bundle_moves_to_a_store_whose_table_has_its_encoder_and_needs_no_sour
         store.bundles.load(store.models.bundle_id("moved", 1)[1])
 
 
-@pytest.mark.system
 def test_a_hubs_model_is_downloaded_once_and_knows_words_that_training_lacked(
     tmp_path, closed_port, monkeypatch
 ):

@@ -246,6 +246,7 @@ def test_traffic_counts_the_default_rule_and_says_why_it_drifted(server):
     assert series in server.http.get("/metrics").text
 
 
+@pytest.mark.system
 def test_feedback_keys_and_what_outlasts_a_kill(tmp_path, songs_bundle):
     keys = {"admin_keys": "admin", "feedback_keys": "feedback", "predict_keys": "predict"}
     settings = keys | {"embedded_worker": False}

@@ -14,6 +14,8 @@ import pytest
 from tests.support.replies import ROW, add_version, predict, refusal
 from tests.support.server import eventually, running_server, songs
 
+pytestmark = pytest.mark.system
+
 ADMIN, READER = "admin-secret-1", "reader-secret-2"
 MIB = 2**20
 IN_FLIGHT = 6

@@ -9,7 +9,7 @@ from tagwright.schemas.requests import EvaluateRequest, PredictRequest, TrainFor
 from tests.support.replies import ROW, add_version
 from tests.support.server import running_server, songs
 
-pytestmark = pytest.mark.system
+pytestmark = pytest.mark.slow
 
 ATOMS = [None, True, -1, 0, 10**30, 10**350, 1e308, float("nan"), "", "\0", "é" * 300, [], {}]
 VALUES = [

@@ -77,7 +77,7 @@ def test_every_setting_is_documented(pytestconfig):
     assert documented == {name.upper() for name in Settings.model_fields}
 
 
-@pytest.mark.system
+@pytest.mark.slow
 def test_schemathesis_finds_no_server_error_and_no_reply_off_the_schema(server, tmp_path):
     demo = server.http.get("/models/demo/versions/1/bundle").content
     # With no worker, whatever is queued stays queued, so `wait` would hold each reply for long.

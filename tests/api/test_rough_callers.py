@@ -13,6 +13,8 @@ import pytest
 from tests.support.replies import ROW, add_version, metric, predict, refusal
 from tests.support.server import eventually, running_server, songs
 
+pytestmark = pytest.mark.system
+
 IN_FLIGHT, WAITING = 4, 8
 PREFIX = "/tags"
 MANY_ROWS = json.dumps({"model": "songs", "features": [[0, 1, 0, 1]] * 300_000}).encode()

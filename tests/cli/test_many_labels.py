@@ -8,6 +8,8 @@ import pytest
 from tagwright import Client
 from tests.support.problems import catalogue
 
+pytestmark = pytest.mark.slow
+
 TEXTS, TAGS = catalogue(400, 120)
 MODEL = "many-labels"
 

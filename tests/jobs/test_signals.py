@@ -16,7 +16,7 @@ from tests.support.workers import (
     training_process,
 )
 
-pytestmark = pytest.mark.system
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture

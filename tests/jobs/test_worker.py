@@ -22,6 +22,8 @@ from tests.support.server import eventually
 from tests.support.stores import open_store, publish, put, queue, small_dataset, stored_keys
 from tests.support.workers import PROMPT, ended, is_alive, submit, submit_endless, training_process
 
+pytestmark = pytest.mark.system
+
 
 def working(place, **settings):
     return embedded_worker(Settings(**place | PROMPT | settings))
@@ -117,7 +119,6 @@ def test_a_job_past_its_memory_limit_fails(local_place):
     assert "TAGWRIGHT_JOB_MEMORY_BYTES" in job.error.detail
 
 
-@pytest.mark.system
 def test_a_job_whose_process_dies_every_time_fails_with_the_reason(local_place):
     with open_store(local_place) as store, working(local_place, job_max_attempts=2):
         job = submit_endless(store)
@@ -145,7 +146,6 @@ def test_training_gives_way_to_the_server(local_place, niceness, policy):
     assert os.sched_getscheduler(0) == os.SCHED_OTHER
 
 
-@pytest.mark.system
 def test_a_short_job_passes_a_long_one_and_the_rest_know_their_place(local_place):
     with open_store(local_place) as store:
         with working(local_place, concurrent_jobs=2, job_cores=1):
@@ -163,7 +163,6 @@ def test_a_short_job_passes_a_long_one_and_the_rest_know_their_place(local_place
     ]
 
 
-@pytest.mark.system
 def test_a_job_waits_out_a_database_outage(shared_place, postgres):
     with open_store(shared_place) as store, working(shared_place, job_lease_seconds=60):
         job = submit(store, n_rows=2000)
@@ -176,7 +175,6 @@ def test_a_job_waits_out_a_database_outage(shared_place, postgres):
     assert (done.status, done.attempts) == ("succeeded", 1)
 
 
-@pytest.mark.system
 def test_a_cluster_gives_the_same_models_as_local_cores(local_place, tmp_path):
     algorithms = ("bilas", "tmlc", "auto")
 
@@ -199,7 +197,6 @@ def test_a_cluster_gives_the_same_models_as_local_cores(local_place, tmp_path):
             np.testing.assert_allclose(scores(store, name, 2), scores(store, name, 1), atol=1e-9)
 
 
-@pytest.mark.system
 @pytest.mark.parametrize("cause", ["cannot be reached", "stopped answering"])
 def test_a_job_fails_clearly_without_its_scheduler(local_place, tmp_path, cause):
     with open_store(local_place) as store, DaskCluster(tmp_path) as cluster:

@@ -169,7 +169,7 @@ def test_a_long_list_of_labels_keeps_its_full_maps_and_says_how():
     assert sorted(answer.labels) == sorted(answer.explanation) == tags[0]
 
 
-@pytest.mark.system
+@pytest.mark.slow
 def test_nothing_has_the_size_of_rows_by_labels_and_large_arrays_are_mapped(tmp_path):
     texts, tags = catalogue(30_000, 30_000)
     train(texts=TEXTS, labels=TAGS, shortlist=5).warm()

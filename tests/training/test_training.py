@@ -83,6 +83,7 @@ def test_the_units_of_a_feature_do_not_matter(algorithm):
 
 
 @every_algorithm
+@pytest.mark.slow
 def test_memory_follows_the_non_zeros(algorithm):
     X = random_array((500, 10**6), density=5e-6, rng=0, format="csr")
     Y = learnable(500)[1]
