@@ -19,7 +19,7 @@ test: kernels
 # These two need PostgreSQL, PgBouncer, SeaweedFS, rclone, docker-compose, Chromium and Firefox:
 # see .ci/run.
 test-system: kernels
-	$(PYTEST) -m "system and not slow"
+	$(PYTEST) -m "system and not slow" -ra --no-loadscope-reorder
 
 test-slow: kernels
 	$(PYTEST) -m slow -ra

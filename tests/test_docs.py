@@ -15,11 +15,11 @@ from tests.support.server import environment, running_server
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 RUNNABLE = [
-    pytest.param("README.md", marks=pytest.mark.system),
+    "README.md",
     "docs/python.md",
     "docs/methods.md",
-    pytest.param("docs/tutorial.md", marks=pytest.mark.system),
-    pytest.param("docs/retraining.md", marks=pytest.mark.system),
+    "docs/tutorial.md",
+    "docs/retraining.md",
 ]
 # Another machine may round differently, and so hold a slightly different model.
 TOLERANCE = 0.02
@@ -77,6 +77,7 @@ def starts_like(actual, shown):
     return words.startswith(shown_words) and are_near
 
 
+@pytest.mark.system
 @pytest.mark.parametrize("page", RUNNABLE)
 def test_the_examples_run_and_print_what_the_page_shows(page, fresh_server, tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")

@@ -42,6 +42,7 @@ def test_the_database_goes_away(tmp_path, songs_bundle):
             assert metric(server.http, "tagwright_database_up") == 1
 
 
+@pytest.mark.slow
 def test_the_bucket_goes_away(tmp_path, songs_bundle):
     (tmp_path / "seaweed").mkdir()
     with (

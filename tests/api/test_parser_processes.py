@@ -12,6 +12,8 @@ from tagwright.api.parsing.processes import ParserProcesses
 from tagwright.errors import InvalidInputError, TooLargeError
 from tests.support.server import eventually
 
+pytestmark = pytest.mark.system
+
 
 @pytest.mark.parametrize(
     ("task", "error", "cause"),

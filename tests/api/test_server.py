@@ -18,6 +18,8 @@ from tagwright.settings import Settings
 from tests.support.replies import ROW, add_version, metric, predict
 from tests.support.server import Server, eventually, running_server, songs
 
+pytestmark = pytest.mark.system
+
 
 def failure_to_start(folder, **settings):
     server = Server(folder, **settings)
@@ -72,7 +74,6 @@ def test_metrics_count_rows_and_take_no_labels_from_callers(server, songs_bundle
     assert "PROPFIND" not in text
 
 
-@pytest.mark.system
 @pytest.mark.parametrize("workers", [1, 2])
 def test_sigterm_finishes_requests_and_ends_waits(tmp_path, songs_bundle, workers):
     with running_server(tmp_path, workers=workers, embedded_worker=False) as server:
@@ -96,7 +97,6 @@ def test_sigterm_finishes_requests_and_ends_waits(tmp_path, songs_bundle, worker
         assert len(server.log_lines()) == len(server.log().splitlines())
 
 
-@pytest.mark.system
 def test_a_request_that_outlasts_the_drain_gets_503(tmp_path):
     with running_server(tmp_path, embedded_worker=False, drain_seconds=1) as server:
         assert server.http.head("/health/live").status_code == 200
@@ -110,7 +110,6 @@ def test_a_request_that_outlasts_the_drain_gets_503(tmp_path):
         assert server.process.wait(30) == 0
 
 
-@pytest.mark.system
 def test_a_restart_gives_the_same_answers_and_no_second_demo(tmp_path, odd_bundle):
     with running_server(tmp_path, demo=True, workers=2) as server:
         add_version(server, "odd", odd_bundle)
@@ -121,7 +120,6 @@ def test_a_restart_gives_the_same_answers_and_no_second_demo(tmp_path, odd_bundl
         assert server.http.get("/jobs").json()["total"] == 2
 
 
-@pytest.mark.system
 def test_several_processes_act_as_one_server(tmp_path, songs_bundle, odd_bundle):
     with running_server(tmp_path, workers=2) as server:
         eventually(lambda: server.log().count("Ready.") == 2)

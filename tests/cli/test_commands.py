@@ -14,6 +14,8 @@ from tagwright.schemas.requests import TrainOptions
 from tests.support.server import environment, running_server
 from tests.support.tickets import tickets, write_csv
 
+pytestmark = pytest.mark.system
+
 
 def test_train_shows_the_reading_and_the_report_with_labels_as_text(run, tmp_path):
     rename = {"billing": "[bold]x[/bold] :smile:", "login": "a\x1b[31mb"}
@@ -87,7 +89,6 @@ def test_no_server_is_one_line_and_its_own_status(run):
     assert "tagwright serve" in line
 
 
-@pytest.mark.system
 def test_ctrl_c_leaves_the_job_and_says_how_to_follow_or_cancel_it(run, tmp_path):
     path = write_csv(tmp_path / "tickets.csv", tickets())
     with running_server(tmp_path, embedded_worker=False, admin_keys="secret") as server:

@@ -6,6 +6,8 @@ import pytest
 
 from tests.support.tickets import read_csv, tickets, write_csv
 
+pytestmark = pytest.mark.system
+
 FORMULA = {"billing": "=1+1"}
 
 
@@ -50,7 +52,6 @@ def test_an_explanation_shows_words_and_a_label_that_was_not_chosen(run, model, 
     assert any(line.startswith("    like T-") for line in rest)
 
 
-@pytest.mark.system
 def test_several_files_train_one_version_and_a_worse_one_fails_ci(run, tmp_path):
     rows = tickets(120)
     write_csv(tmp_path / "may.csv", rows[:70])
@@ -70,7 +71,6 @@ def test_several_files_train_one_version_and_a_worse_one_fails_ci(run, tmp_path)
     run("evaluate", "test.csv", *name, "--against", 2)
 
 
-@pytest.mark.system
 def test_suspects_are_corrected_and_retraining_is_fit_for_cron(run, tmp_path):
     rows = tickets(120)
     wrong = next(row for row in rows if row["tags"] == ["login"])
@@ -97,7 +97,6 @@ def test_suspects_are_corrected_and_retraining_is_fit_for_cron(run, tmp_path):
     assert "version 3, not promoted" in run("retrain", *name, "--force", "--check", status=4).stdout
 
 
-@pytest.mark.system
 def test_drift_sets_the_exit_status(run, model, server, tmp_path):
     bundle = server.http.get(f"/models/{model}/versions/1/bundle").content
     server.http.post("/models/cli-drift/versions", content=bundle).raise_for_status()

@@ -63,6 +63,7 @@ def test_one_container(tmp_path):
         assert len(store.aside.unknown_files()) == 1
 
 
+@pytest.mark.slow
 def test_the_cluster(tmp_path):
     backup, restore = steps("Compose, the cluster")
     (tmp_path / "volume").mkdir()

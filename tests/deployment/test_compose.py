@@ -64,6 +64,7 @@ def test_the_single_service_serves_the_demo_and_keeps_it_in_its_volume(tmp_path)
             assert api.get("/jobs").json()["total"] == 2
 
 
+@pytest.mark.slow
 def test_the_cluster_trains_through_one_replica_and_predicts_through_the_other(tmp_path):
     services = read_services(CLUSTER, TAGWRIGHT_ADMIN_KEYS="a-key", POSTGRES_PASSWORD="another")
     key = {"Authorization": "Bearer a-key"}

@@ -175,6 +175,7 @@ def test_a_job_waits_out_a_database_outage(shared_place, postgres):
     assert (done.status, done.attempts) == ("succeeded", 1)
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_same_models_as_local_cores(local_place, tmp_path):
     algorithms = ("bilas", "tmlc", "auto")
 

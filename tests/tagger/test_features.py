@@ -103,6 +103,7 @@ def test_text_is_split_sensibly_in_any_script(text, term):
 
 @pytest.mark.parametrize("algorithm", ["bilas", "tmlc"])
 @pytest.mark.parametrize("form", ["texts", "features"])
+@pytest.mark.slow
 def test_a_row_with_nothing_known_is_not_sure_of_any_label(form, algorithm):
     data = read_file(Path(__file__).parents[2] / "examples" / "tickets.csv")
     rows, unknown = data.rows.strings["text"], ["", "zzqq", "你好", "Спасибо"]
