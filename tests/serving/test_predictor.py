@@ -25,6 +25,27 @@ def predictor():
         yield predictor
 
 
+@pytest.mark.parametrize("has_company", [False, True])
+def test_a_large_request_rests_only_when_small_ones_come(predictor, monkeypatch, has_company):
+    rests, begun, release = [], threading.Event(), threading.Event()
+    monkeypatch.setattr("tagwright.serving.predictor.time.sleep", rests.append)
+
+    def work():
+        begun.set()
+        return release.wait()
+
+    async def main():
+        large = asyncio.ensure_future(Answering(predictor, 10**8, still_there).step(work))
+        await asyncio.to_thread(begun.wait)
+        if has_company:
+            await Answering(predictor, 0, still_there).step(list)
+        release.set()
+        return await large
+
+    assert asyncio.run(main())
+    assert len(rests) == has_company
+
+
 def test_a_small_request_passes_large_ones_that_hold_every_thread(predictor):
     release = threading.Event()
 

@@ -1,5 +1,6 @@
 """`tagwright serve`: the socket, the server processes and the one embedded worker."""
 
+import gc
 import ipaddress
 import logging
 import math
@@ -153,6 +154,8 @@ def _prepare_process(settings: Settings, siblings: Siblings | None) -> FastAPI:
     # By default a busy thread keeps the interpreter from the event loop for 5 ms at a time, and
     # one prediction lets go of it some twenty times.
     sys.setswitchinterval(0.00005)
+    # A run of rows is thousands of lists that are soon freed. They should start no collection.
+    gc.set_threshold(50_000)
     draining = threading.Event()
     for number in _STOP_SIGNALS:
         signal.signal(number, partial(_drain, draining, signal.getsignal(number)))

@@ -7,8 +7,10 @@ leaves.
 
 import asyncio
 import re
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -33,6 +35,7 @@ _LOOP_SECONDS = 0.002
 # Requests that take longer have threads of their own, so that shorter ones pass them.
 _SHORT_SECONDS = 0.2
 _STEP_SECONDS = 0.1
+_REST_SECONDS = 0.005
 _SECONDS_A_BYTE = 6e-8
 _SECONDS_A_CHARACTER = 4e-7
 _SECONDS_A_CELL = 5e-7
@@ -57,6 +60,18 @@ class Predictor:
         self.short_lane = ThreadPoolExecutor(max(2, cpu_count()), "tagwright-predict")
         # One core is left to the event loop, which also has to win the interpreter from these.
         self.long_lane = ThreadPoolExecutor(max(1, cpu_count() - 1), "tagwright-batch")
+        self.n_loop_steps = 0
+
+    def giving_way(self, work: Callable[..., _T], *arguments: object) -> _T:
+        """Do a step of the long lane, and then rest if small requests came meanwhile.
+
+        Each has to win the interpreter back many times, so with no rest their queue only grows.
+        """
+        n_before, started = self.n_loop_steps, time.monotonic()
+        result = work(*arguments)
+        if self.n_loop_steps != n_before:
+            time.sleep(min(time.monotonic() - started, _REST_SECONDS))
+        return result
 
     def close(self) -> None:
         for lane in (self.short_lane, self.long_lane):
@@ -87,10 +102,13 @@ class Answering:
         self.n_rows = 0
 
     async def step(self, work: Callable[..., _T], *arguments: object) -> _T:
+        predictor = self._predictor
         if self._seconds <= _LOOP_SECONDS:
+            predictor.n_loop_steps += 1
             return work(*arguments)
-        short = self._seconds <= _SHORT_SECONDS
-        lane = self._predictor.short_lane if short else self._predictor.long_lane
+        lane = predictor.short_lane
+        if self._seconds > _SHORT_SECONDS:
+            lane, work = predictor.long_lane, partial(predictor.giving_way, work)
         result = await asyncio.get_running_loop().run_in_executor(lane, work, *arguments)
         await self._check_caller()
         return result
