@@ -186,13 +186,12 @@ def setfit(options: argparse.Namespace) -> None:
         seconds = time.perf_counter() - started
         ours = data.f1(data.chosen(tagger, test), test)[0]
         del tagger  # So that the next one pays for loading the encoder too.
-        at_cuts = [
-            data.f1(np.array(theirs["probabilities"]) >= cut, test)[0]
-            for cut in (0.5, *np.arange(0.05, 0.5, 0.025))
-        ]
-        scores = [f"{value:.3f}" for value in (ours, at_cuts[0], max(at_cuts))]
+        heads, cuts = np.array(theirs["probabilities"]), np.arange(0.05, 0.95, 0.025)
+        default = data.f1(heads[0] >= 0.5, test)[0]
+        best = max(data.f1(head >= cut, test)[0] for head in heads for cut in cuts)
+        scores = [f"{value:.3f}" for value in (ours, default, best)]
         rows.append([number, *scores, f"{seconds:.1f}", f"{theirs['seconds']:.0f}"])
-    header = ["Micro-F1", "SetFit's", "At its best cut for the test rows", "Seconds", "SetFit's"]
+    header = ["Micro-F1", "SetFit's", "At its best, in hindsight", "Seconds", "SetFit's"]
     print_table(["Split", *header], rows)
 
 
