@@ -7,8 +7,9 @@ from tests.support.console import MARKUP, MARKUP_TEXT, PATIENCE_SECONDS
 from tests.support.tickets import tickets
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def browser():
+    """While it is open, Playwright runs an event loop that would stop other tests' own."""
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     assert chromium, "These tests need Chromium on PATH."
     expect.set_options(timeout=PATIENCE_SECONDS * 1000)
