@@ -6,15 +6,24 @@ import subprocess
 import sys
 import time
 from contextlib import closing
+from datetime import UTC, datetime
 
 import pytest
 
 from tagwright.errors import InvalidInputError, NotFoundError
+from tagwright.store.aside import UnknownFile
 from tagwright.store.keys import bundle_key, new_id
 from tagwright.store.recovery import list_recoverable, recover
 from tests.fixtures.make_release_store import RELEASES
 from tests.support.server import environment
-from tests.support.stores import open_store, publish, put, small_dataset, stored_keys
+from tests.support.stores import (
+    collect_at_once,
+    open_store,
+    publish,
+    put,
+    small_dataset,
+    stored_keys,
+)
 
 BUNDLE = min((RELEASES / "0.1.0/store/bundles").iterdir())
 
@@ -22,12 +31,6 @@ BUNDLE = min((RELEASES / "0.1.0/store/bundles").iterdir())
 def copy_database(source, target):
     with closing(sqlite3.connect(source)) as one, closing(sqlite3.connect(target)) as other:
         one.backup(other)
-
-
-def collect(place, **settings):
-    time.sleep(0.05)
-    with open_store(place, orphan_grace_seconds=0.01, **settings) as store:
-        return store.collect()
 
 
 @pytest.fixture
@@ -40,7 +43,7 @@ def restored(local_place, tmp_path):
         store.datasets.add(small_dataset())
     copy_database(database, tmp_path / "newer.db")
     copy_database(tmp_path / "older.db", database)
-    assert collect(local_place) == 2
+    assert collect_at_once(local_place) == 2
     return local_place
 
 
@@ -72,15 +75,19 @@ def test_a_file_is_kept_for_the_stated_time_from_when_it_was_set_aside(place, st
     key = bundle_key(new_id())
     put(store, key)
     put(store, "set-aside/notes.txt")
-    time.sleep(2.1)
-    assert collect(place, set_aside_seconds=2) == 1
+    time.sleep(1.1)  # A bucket tells the time in whole seconds.
+    assert collect_at_once(place, set_aside_seconds=1) == 1
     [file] = store.aside.unknown_files()
+    assert int(file.set_aside_at) > int(file.written.timestamp())
     assert re.search(f"{key}.*{file.aside_key}.*tagwright recover", caplog.text)
     assert "unreadable" in next(list_recoverable(store)).content
 
-    collect(place, set_aside_seconds=2)
-    assert b"".join(store.files.stream(file.aside_key)[1]) == b"content"
-    collect(place, set_aside_seconds=0.01)
+    written_long_ago = UnknownFile(datetime(2020, 1, 1, tzinfo=UTC), bundle_key(new_id()))
+    put(store, written_long_ago.aside_key)
+    collect_at_once(place, set_aside_seconds=3600)
+    for kept in (file, written_long_ago):
+        assert b"".join(store.files.stream(kept.aside_key)[1]) == b"content"
+    collect_at_once(place, set_aside_seconds=0.01)
     assert list(store.files.modified("set-aside")) == ["set-aside/notes.txt"]
     assert len(stored_keys(store)) == 1
 

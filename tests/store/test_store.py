@@ -14,7 +14,15 @@ from tagwright.errors import SettingsError
 from tagwright.store.keys import bundle_key, dataset_key, new_id
 from tagwright.store.tables import metadata
 from tests.support.server import environment
-from tests.support.stores import open_store, publish, put, queue, small_dataset, stored_keys
+from tests.support.stores import (
+    collect_at_once,
+    open_store,
+    publish,
+    put,
+    queue,
+    small_dataset,
+    stored_keys,
+)
 
 OPEN_ON_CUE = """
 from tagwright.settings import Settings
@@ -132,9 +140,7 @@ def test_only_old_files_with_no_record_and_no_lease_are_collected(place, store):
     store.collect()
     assert len(stored_keys(store)) == len(kept) + 2
 
-    time.sleep(0.05)
-    with open_store(place, orphan_grace_seconds=0.01) as hasty:
-        hasty.collect()
+    assert collect_at_once(place) == 2
     assert stored_keys(store) == kept
 
 

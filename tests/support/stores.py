@@ -1,5 +1,9 @@
 """Fixtures that run a test on both kinds of store, and short ways to fill one."""
 
+import tempfile
+import time
+from unittest.mock import patch
+
 import pytest
 
 from tagwright.datasets import read_inline
@@ -48,6 +52,20 @@ def store(place):
 
 def open_store(place, **settings):
     return Store.open(Settings(**place, **settings))
+
+
+def collect_at_once(place, **settings):
+    """Collect with next to no grace period, and return how many files and folders that took.
+
+    A bucket's scratch is in the machine's temporary folder, where other tests keep theirs.
+    """
+    time.sleep(0.05)
+    with (
+        tempfile.TemporaryDirectory() as private,
+        patch("tempfile.tempdir", private),
+        open_store(place, orphan_grace_seconds=0.01, **settings) as store,
+    ):
+        return store.collect()
 
 
 def small_dataset(**options):
