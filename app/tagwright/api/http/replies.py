@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response, StreamingResponse
+from starlette.types import Receive, Scope, Send
 
 _WHOLE_BYTES = 4 * 2**20
 
@@ -13,6 +14,23 @@ async def check_caller(request: Request) -> None:
         raise ClientDisconnect
 
 
+class LongReply(StreamingResponse):
+    """Looks for its caller before each piece.
+
+    Starlette's way is to cancel a task, which leaves the request's rows or its open file in a
+    reference cycle, and a server's collector seldom runs.
+    """
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive)
+        head = {"status": self.status_code, "headers": self.raw_headers}
+        await send({"type": "http.response.start", **head})
+        async for piece in self.body_iterator:
+            await check_caller(request)
+            await send({"type": "http.response.body", "body": piece, "more_body": True})
+        await send({"type": "http.response.body"})
+
+
 async def json_reply(request: Request, pieces: AsyncIterator[bytes]) -> Response:
     """A short reply whole, and a long one in chunks, made no faster than the caller reads them."""
     gathered, size = [], 0
@@ -20,7 +38,7 @@ async def json_reply(request: Request, pieces: AsyncIterator[bytes]) -> Response
         gathered.append(piece)
         size += len(piece)
         if size > _WHOLE_BYTES and request.scope["http_version"] != "1.0":  # 1.0 has no chunks
-            return StreamingResponse(_drained(gathered, pieces), media_type="application/json")
+            return LongReply(_drained(gathered, pieces), media_type="application/json")
     return Response(b"".join(gathered), media_type="application/json")
 
 
@@ -30,7 +48,7 @@ def sized_reply(pieces: list[bytes], media_type: str, headers: dict[str, str]) -
     if size <= _WHOLE_BYTES:
         return Response(b"".join(pieces), 200, headers, media_type)
     headers = {**headers, "Content-Length": str(size)}
-    return StreamingResponse(_drained(pieces), 200, headers, media_type)
+    return LongReply(_drained(pieces), 200, headers, media_type)
 
 
 async def _drained(

@@ -8,7 +8,6 @@ from contextlib import suppress
 from typing import Annotated, ParamSpec, TypeVar
 
 from fastapi import APIRouter, Query, Request, Response
-from fastapi.responses import StreamingResponse
 from pydantic import Field
 
 from tagwright.api.context import Context, Shared, context
@@ -16,6 +15,7 @@ from tagwright.api.http.access import ADMIN_KEY, PREDICT_KEY
 from tagwright.api.http.bodies import read_body, scratch, spool
 from tagwright.api.http.forms import is_multipart, read_form
 from tagwright.api.http.long_lists import decode_request
+from tagwright.api.http.replies import LongReply
 from tagwright.api.openapi import GIVES_ZIP, TAKES_BYTES, takes
 from tagwright.api.routes.parameters import AliasPath, NamePath, Paging, VersionPath
 from tagwright.errors import InvalidInputError, UnavailableError
@@ -112,7 +112,7 @@ async def export_version(shared: Shared, name: NamePath, version: VersionPath) -
         "Content-Length": str(size),
         "Content-Disposition": f'attachment; filename="{name}-{number}.zip"',
     }
-    return StreamingResponse(chunks, headers=headers, media_type="application/zip")
+    return LongReply(chunks, headers=headers, media_type="application/zip")
 
 
 @router.post(

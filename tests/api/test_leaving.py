@@ -1,0 +1,84 @@
+"""A request's memory goes when its caller does, since a server's collector seldom runs."""
+
+import gc
+import io
+import json
+import socket
+import threading
+import zipfile
+from types import SimpleNamespace
+
+import httpx
+import pytest
+import uvicorn
+from starlette.responses import Response
+
+from tagwright.api.app import create_app
+from tagwright.api.http.connections import Connection
+from tagwright.serving.predictor import Answering
+from tagwright.settings import Settings
+from tests.support.replies import add_version, metric
+from tests.support.server import eventually
+
+N_ROWS = 200_000
+ROWS = [[0, 1, 0, 1]] * N_ROWS
+TENSOR = {"name": "features", "datatype": "FP64", "shape": [N_ROWS, 4], "data": ROWS}
+
+
+@pytest.fixture(scope="module")
+def within(tmp_path_factory, songs_bundle):
+    """A server in this process, so that its objects can be counted, with a bundle of 32 MiB."""
+    bundle = io.BytesIO(songs_bundle)
+    with zipfile.ZipFile(bundle, "a") as archive:
+        archive.writestr("padding", bytes(2**25))
+    app = create_app(Settings(store=tmp_path_factory.mktemp("within")), None, threading.Event())
+    server = uvicorn.Server(uvicorn.Config(app, http=Connection, ws="none", log_config=None))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        address = listener.getsockname()
+        thread = threading.Thread(target=server.run, args=[[listener]])
+        thread.start()
+        try:
+            with httpx.Client(
+                base_url=f"http://127.0.0.1:{address[1]}", timeout=120, trust_env=False
+            ) as http:
+                running = SimpleNamespace(http=http, address=address)
+                add_version(running, "songs", bundle.getvalue())
+                yield running
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+@pytest.fixture
+def no_collector(within):
+    gc.collect()
+    gc.disable()
+    yield
+    gc.enable()
+
+
+@pytest.mark.parametrize(
+    ("line", "document"),
+    [
+        ("POST /predict", {"model": "songs", "features": ROWS}),
+        ("POST /v2/models/songs/infer", {"inputs": [TENSOR]}),
+        ("GET /models/songs/versions/1/bundle", None),
+    ],
+    ids=["prediction", "tensors", "bundle"],
+)
+def test_a_caller_that_leaves_a_long_reply_leaves_nothing(within, no_collector, line, document):
+    def n_left():
+        return metric(within.http, "tagwright_requests_total", status="499")
+
+    def n_held():
+        return sum(issubclass(type(each), Response | Answering) for each in gc.get_objects())
+
+    before = n_left()
+    body = json.dumps(document).encode() if document else b""
+    head = f"{line} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n"
+    with socket.create_connection(within.address, 120) as connection:
+        connection.sendall(head.encode() + body)
+        assert connection.recv(12) == b"HTTP/1.1 200"
+        assert n_held()
+    eventually(lambda: n_left() > before, seconds=60)
+    eventually(lambda: not n_held(), seconds=10)
