@@ -1,6 +1,8 @@
 """A bundle leaves the store whole, or not at all."""
 
+import io
 import random
+import zipfile
 
 import pytest
 
@@ -9,6 +11,16 @@ from tagwright.errors import UnavailableError
 from tagwright.store.keys import bundle_key
 from tests.support.replies import add_version, refusal
 from tests.support.stores import put
+
+
+def without_each_entry(bundle):
+    """What damage to the directory can leave: a sound zip file that lacks an entry."""
+    with zipfile.ZipFile(io.BytesIO(bundle)) as whole:
+        for lost in whole.namelist():
+            with zipfile.ZipFile(file := io.BytesIO(), "w") as rest:
+                for name in sorted(set(whole.namelist()) - {lost}):
+                    rest.writestr(name, whole.read(name))
+            yield file.getvalue()
 
 
 def test_whatever_is_exported_loads(store, songs_bundle, tmp_path):
@@ -20,6 +32,7 @@ def test_whatever_is_exported_loads(store, songs_bundle, tmp_path):
     assert (size, b"".join(chunks)) == (len(songs_bundle), songs_bundle)
 
     damaged = [b"", songs_bundle[:-1], songs_bundle[: size // 2], bytes(size)]
+    damaged += without_each_entry(songs_bundle)
     # No checksum covers the directory at the end, so each byte of its last entry is tried.
     last_entry = range(songs_bundle.rindex(b"PK\x01\x02"), size)
     for position in [*random.Random(0).sample(range(size), 60), *last_entry]:
@@ -38,13 +51,16 @@ def test_whatever_is_exported_loads(store, songs_bundle, tmp_path):
     assert refused > len(damaged) / 2
 
 
-@pytest.mark.parametrize("keep", [0, -100])
+@pytest.mark.parametrize("keep", [0, -100, "no-file"])
 def test_the_route_names_the_damaged_file(server, songs_bundle, keep):
     model, before = f"damaged{keep}", set(server.store.glob("bundles/*"))
     add_version(server, model, songs_bundle)
     added = set(server.store.glob("bundles/*")) - before
     [file] = [one for one in added if one.read_bytes() == songs_bundle]
-    file.write_bytes(songs_bundle[:keep])
+    if keep == "no-file":
+        file.unlink()
+    else:
+        file.write_bytes(songs_bundle[:keep])
     reply = server.http.get(f"/models/{model}/versions/1/bundle")
     assert file.name in refusal(reply, 503, "version_unavailable")
     assert server.http.delete(f"/models/{model}?force=true").is_success

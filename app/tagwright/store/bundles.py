@@ -1,7 +1,6 @@
 """The files of versions: loading, export and import."""
 
 import shutil
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -55,14 +54,15 @@ class Bundles:
 
     def export(self, bundle_id: str) -> tuple[int, Iterator[bytes]]:
         """As `stream`, but read through first: once a reply has begun, it cannot be an error."""
-        with self.file(bundle_id) as path:
-            if not _is_whole(path):
-                raise UnavailableError(
-                    f"The file {bundle_key(bundle_id)} in the store is damaged. "
-                    "Restore it from a backup, or use another version.",
-                    code="version_unavailable",
-                )
-            return stream_file(path)
+        from tagwright.tagger.bundle import is_whole  # Only a server exports.
+
+        try:
+            with self.file(bundle_id) as path:
+                if not is_whole(path):
+                    raise _unusable(bundle_id, "in the store is damaged")
+                return stream_file(path)
+        except BundleError as error:  # The store is at fault, not the caller.
+            raise UnavailableError(error.detail, code="version_unavailable") from None
 
     def import_file(self, name: str, path: Path, *, promote: bool = False) -> VersionInfo:
         """Check a bundle from outside and add it. A model's first version is always promoted."""
@@ -95,25 +95,11 @@ class Bundles:
             )
         if recorded is None:
             return NotFoundError("That version has been deleted.")
-        return BundleError(
-            f"The file {bundle_key(bundle_id)} is missing from the store. "
-            "Restore it from a backup, or use another version."
-        )
+        return _unusable(bundle_id, "is missing from the store")
 
 
-def _is_whole(path: Path) -> bool:
-    """Whether every entry has its checksum and size. Unlike loading, this takes no memory."""
-    with path.open("rb") as file:
-        try:
-            with zipfile.ZipFile(file) as archive:
-                return "manifest.json" in archive.namelist() and all(
-                    _read_through(archive, entry) == entry.file_size for entry in archive.infolist()
-                )
-        except Exception:  # The zip module has a different error for each kind of damage.
-            return False
-
-
-def _read_through(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> int:
-    """The entry's true size. The zip module compares the checksum at its end, but not the size."""
-    with archive.open(entry) as stream:
-        return sum(map(len, iter(lambda: stream.read(2**20), b"")))
+def _unusable(bundle_id: str, fault: str) -> BundleError:
+    return BundleError(
+        f"The file {bundle_key(bundle_id)} {fault}. "
+        "Restore it from a backup, or use another version."
+    )

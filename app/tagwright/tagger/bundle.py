@@ -23,6 +23,7 @@ from tagwright.errors import BundleError
 
 FORMAT = 2
 _MANIFEST = "manifest.json"
+_INLINE = {"info", "model"}  # These have a checksum, but no file of their own.
 _DEFAULT_MAX_BYTES = 16 * 2**30
 _MAX_MANIFEST_BYTES = 256 * 2**20
 _DTYPES = ("<f8", "<f4", "<i4")
@@ -131,6 +132,26 @@ def _read(
     if version == 1:
         model = _from_format_1(model)
     return info, msgspec.json.decode(model, type=kind, dec_hook=fetch), size
+
+
+def is_whole(path: Path) -> bool:
+    """Whether every entry is there, with its checksum and size. No array is held in memory."""
+    with path.open("rb") as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                text = _read_entry(archive, _MANIFEST, _MAX_MANIFEST_BYTES)
+                arrays = msgspec.json.decode(text, type=_Manifest).checksums.keys() - _INLINE
+                return arrays <= set(archive.namelist()) and all(
+                    _read_through(archive, entry) == entry.file_size for entry in archive.infolist()
+                )
+        except Exception:  # The zip module has a different error for each kind of damage.
+            return False
+
+
+def _read_through(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> int:
+    """The entry's true size. The zip module compares the checksum at its end, but not the size."""
+    with archive.open(entry) as stream:
+        return sum(map(len, iter(lambda: stream.read(2**20), b"")))
 
 
 def _from_format_1(text: bytes) -> bytes:
