@@ -6,8 +6,11 @@ import numpy as np
 import pytest
 
 import tagwright
+from tagwright.algorithms.matrices import FEW_ROWS
+from tagwright.algorithms.stored import Sparse
 from tagwright.errors import BundleError, InvalidInputError
 from tagwright.pretrained.network import Network
+from tagwright.tagger.descriptions import N_SIGNALS, Matcher
 from tests.support.tickets import tickets
 from tests.support.tiny_bert import write_model
 
@@ -45,6 +48,14 @@ def test_every_algorithm_takes_embeddings_and_answers_a_row_by_itself(algorithm,
     np.testing.assert_allclose(alone, probabilities(tagger, PROBES), atol=1e-9)
     (explained,) = answers(loaded, ["Hello, wrong invoice"], explain=True)
     assert explained.explanation["billing"].words[0].text in ("wrong", "invoice")
+
+
+def test_a_few_texts_match_the_labels_to_the_last_bit_as_each_does_alone():
+    random = np.random.default_rng(0)
+    meanings, embeddings = random.normal(size=(384, 9)), random.normal(size=(FEW_ROWS, 384))
+    matcher = Matcher(["a"], Sparse.of(np.ones((1, 18))), meanings, np.zeros((9, N_SIGNALS)))
+    alone = np.concatenate([matcher.signals(["a"], row[None]) for row in embeddings])
+    assert np.array_equal(matcher.signals(["a"] * FEW_ROWS, embeddings), alone)
 
 
 def test_each_text_is_embedded_once_for_all_folds_beside_other_columns(monkeypatch):

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from tagwright.algorithms.jit import kernel
-from tagwright.algorithms.matrices import CsrArrays
+from tagwright.algorithms.matrices import CsrArrays, product
 from tagwright.algorithms.stored import Part, Sparse, check_array, check_indices, require
 from tagwright.datasets.dataset import Columns, Rows
 from tagwright.tagger.encoders.words import REMEMBERED_WORDS, words_of
@@ -74,7 +74,8 @@ class Matcher(Part, frozen=True):
 
     def signals(self, texts: Sequence[str], embeddings: np.ndarray) -> np.ndarray:
         """Shape (rows, labels, signals), given embeddings of shape (rows, dimensions)."""
-        return np.stack([self.by_words(texts), embeddings @ self.meanings], axis=2) - self.usual
+        by_meaning = product(embeddings, self.meanings)
+        return np.stack([self.by_words(texts), by_meaning], axis=2) - self.usual
 
     def by_words(self, texts: Sequence[str]) -> np.ndarray:
         """Shape (texts, labels), from 0 to 1: how much of a name or a description a text has."""
