@@ -84,9 +84,15 @@ def test_every_view_fits_a_phone(page, server, model, tmp_path):
     visit("Evaluate")
     drop(page, {"rows.csv": table})
     expect(page.get_by_text("20 rows, 3 input columns")).to_be_visible()
+    longest = "w" * 63
+    server.train(model=longest)
+    server.http.put(f"/models/{longest}/aliases/{longest}", json={"version": 1}).raise_for_status()
     for name in ("Models", "Train", "Uploads", "Jobs"):
         visit(name)
         expect(page).to_have_title(re.compile(f"^{name}"))
+    assert page.evaluate(WIDER_THAN_ITS_PLACE) == []
+    page.goto(f"{server.url}/#/models/{longest}/versions")
+    expect(page.locator("td .badge", has_text=longest)).to_be_visible()
     assert page.evaluate(WIDER_THAN_ITS_PLACE) == []
 
 
