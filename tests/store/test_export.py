@@ -13,14 +13,23 @@ from tests.support.replies import add_version, refusal
 from tests.support.stores import put
 
 
-def without_each_entry(bundle):
-    """What damage to the directory can leave: a sound zip file that lacks an entry."""
+def zipped(entries):
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        for name, content in entries.items():
+            archive.writestr(name, content)
+    return file.getvalue()
+
+
+def sound_zips_of_wrong_entries(bundle):
+    """Each entry lost, as by damage to the directory, or changed before it was zipped again."""
     with zipfile.ZipFile(io.BytesIO(bundle)) as whole:
-        for lost in whole.namelist():
-            with zipfile.ZipFile(file := io.BytesIO(), "w") as rest:
-                for name in sorted(set(whole.namelist()) - {lost}):
-                    rest.writestr(name, whole.read(name))
-            yield file.getvalue()
+        entries = {name: whole.read(name) for name in whole.namelist()}
+    for name, content in entries.items():
+        yield zipped({other: entries[other] for other in entries if other != name})
+        yield zipped(entries | {name: content + b"!"})
+    for part in (b'"info":{', b'"model":{'):
+        manifest = entries["manifest.json"].replace(part, part + b" ", 1)
+        yield zipped(entries | {"manifest.json": manifest})
 
 
 def test_whatever_is_exported_loads(store, songs_bundle, tmp_path):
@@ -32,7 +41,7 @@ def test_whatever_is_exported_loads(store, songs_bundle, tmp_path):
     assert (size, b"".join(chunks)) == (len(songs_bundle), songs_bundle)
 
     damaged = [b"", songs_bundle[:-1], songs_bundle[: size // 2], bytes(size)]
-    damaged += without_each_entry(songs_bundle)
+    damaged += sound_zips_of_wrong_entries(songs_bundle)
     # No checksum covers the directory at the end, so each byte of its last entry is tried.
     last_entry = range(songs_bundle.rindex(b"PK\x01\x02"), size)
     for position in [*random.Random(0).sample(range(size), 60), *last_entry]:

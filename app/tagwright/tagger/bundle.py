@@ -23,7 +23,6 @@ from tagwright.errors import BundleError
 
 FORMAT = 2
 _MANIFEST = "manifest.json"
-_INLINE = {"info", "model"}  # These have a checksum, but no file of their own.
 _DEFAULT_MAX_BYTES = 16 * 2**30
 _MAX_MANIFEST_BYTES = 256 * 2**20
 _DTYPES = ("<f8", "<f4", "<i4")
@@ -140,18 +139,23 @@ def is_whole(path: Path) -> bool:
         try:
             with zipfile.ZipFile(file) as archive:
                 text = _read_entry(archive, _MANIFEST, _MAX_MANIFEST_BYTES)
-                arrays = msgspec.json.decode(text, type=_Manifest).checksums.keys() - _INLINE
-                return arrays <= set(archive.namelist()) and all(
-                    _read_through(archive, entry) == entry.file_size for entry in archive.infolist()
-                )
+                manifest = msgspec.json.decode(text, type=_Manifest)
+                found = {each.filename: _read_through(archive, each) for each in archive.infolist()}
         except Exception:  # The zip module has a different error for each kind of damage.
             return False
+    found |= {"info": _digest(bytes(manifest.info)), "model": _digest(bytes(manifest.model))}
+    return manifest.checksums.items() <= found.items()
 
 
-def _read_through(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> int:
-    """The entry's true size. The zip module compares the checksum at its end, but not the size."""
+def _read_through(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> str:
+    """The entry's SHA-256. The zip module compares its CRC at the end, but not its size."""
+    digest = hashlib.sha256()
     with archive.open(entry) as stream:
-        return sum(map(len, iter(lambda: stream.read(2**20), b"")))
+        while piece := stream.read(2**20):
+            digest.update(piece)
+        if stream.tell() != entry.file_size:
+            raise zipfile.BadZipFile(f"{entry.filename} is not of its stated size")
+    return digest.hexdigest()
 
 
 def _from_format_1(text: bytes) -> bytes:
