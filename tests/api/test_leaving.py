@@ -1,8 +1,9 @@
-"""A request's memory goes when its caller does, since a server's collector seldom runs."""
+"""A long reply that ends early is counted truly, and leaves nothing in the server."""
 
 import gc
 import io
 import json
+import os
 import socket
 import threading
 import zipfile
@@ -23,6 +24,7 @@ from tests.support.server import eventually
 N_ROWS = 200_000
 ROWS = [[0, 1, 0, 1]] * N_ROWS
 TENSOR = {"name": "features", "datatype": "FP64", "shape": [N_ROWS, 4], "data": ROWS}
+HEALTH_CHECK = b"GET /health/live HTTP/1.1\r\nHost: localhost\r\n\r\n"
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +33,8 @@ def within(tmp_path_factory, songs_bundle):
     bundle = io.BytesIO(songs_bundle)
     with zipfile.ZipFile(bundle, "a") as archive:
         archive.writestr("padding", bytes(2**25))
-    app = create_app(Settings(store=tmp_path_factory.mktemp("within")), None, threading.Event())
+    store = tmp_path_factory.mktemp("within")
+    app = create_app(Settings(store=store), None, threading.Event())
     server = uvicorn.Server(uvicorn.Config(app, http=Connection, ws="none", log_config=None))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         address = listener.getsockname()
@@ -41,7 +44,7 @@ def within(tmp_path_factory, songs_bundle):
             with httpx.Client(
                 base_url=f"http://127.0.0.1:{address[1]}", timeout=120, trust_env=False
             ) as http:
-                running = SimpleNamespace(http=http, address=address)
+                running = SimpleNamespace(http=http, address=address, store=store)
                 add_version(running, "songs", bundle.getvalue())
                 yield running
         finally:
@@ -51,6 +54,7 @@ def within(tmp_path_factory, songs_bundle):
 
 @pytest.fixture
 def no_collector(within):
+    """A server's collector seldom runs, so memory must go without it."""
     gc.collect()
     gc.disable()
     yield
@@ -66,7 +70,10 @@ def no_collector(within):
     ],
     ids=["prediction", "tensors", "bundle"],
 )
-def test_a_caller_that_leaves_a_long_reply_leaves_nothing(within, no_collector, line, document):
+@pytest.mark.parametrize("behind", [b"", HEALTH_CHECK], ids=["alone", "pipelined"])
+def test_a_caller_that_leaves_a_long_reply_leaves_nothing(
+    within, no_collector, caplog, line, document, behind
+):
     def n_left():
         return metric(within.http, "tagwright_requests_total", status="499")
 
@@ -77,8 +84,27 @@ def test_a_caller_that_leaves_a_long_reply_leaves_nothing(within, no_collector, 
     body = json.dumps(document).encode() if document else b""
     head = f"{line} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n"
     with socket.create_connection(within.address, 120) as connection:
-        connection.sendall(head.encode() + body)
+        connection.sendall(head.encode() + body + behind)
         assert connection.recv(12) == b"HTTP/1.1 200"
         assert n_held()
     eventually(lambda: n_left() > before, seconds=60)
     eventually(lambda: not n_held(), seconds=10)
+    assert [record.message for record in caplog.records if record.levelname == "ERROR"] == []
+
+
+@pytest.mark.parametrize("size", [0, 2**26], ids=["shorter", "longer"])
+def test_a_reply_that_the_server_cannot_end_counts_as_its_failure(within, size):
+    def n_failed():
+        return metric(within.http, "tagwright_requests_total", status="500")
+
+    [file] = within.store.glob("bundles/*")
+    content, before = file.read_bytes(), n_failed()
+    try:
+        with within.http.stream("GET", "/models/songs/versions/1/bundle") as reply:
+            assert reply.status_code == 200
+            os.truncate(file, size)
+            with pytest.raises(httpx.TransportError):
+                reply.read()
+    finally:
+        file.write_bytes(content)
+    eventually(lambda: n_failed() == before + 1, seconds=10)

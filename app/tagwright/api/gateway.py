@@ -61,9 +61,8 @@ class Gateway:
                 status = message["status"]
                 sent = _under_root(message["headers"], root) if root else message["headers"]
                 message["headers"] = [*sent, (b"x-request-id", request_id)]
-            else:
-                ended = not message.get("more_body")
             await send(message)
+            ended = message["type"] == "http.response.body" and not message.get("more_body")
 
         context.requests_in_flight += 1
         try:
@@ -79,6 +78,7 @@ class Gateway:
             pass
         except (Exception, asyncio.CancelledError) as error:
             if status:
+                status, ended = 500, True
                 raise  # the reply has begun, so only a broken connection can tell the caller
             await error_reply(scope, _explained(error, scope))(scope, receive, send_marked)
         finally:

@@ -9,7 +9,8 @@ from http import HTTPStatus
 from typing import cast
 
 from httptools import HttpParserError, HttpParserUpgrade, HttpRequestParser
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from uvicorn._types import ASGI3Application
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResponseCycle
 
 from tagwright.api.http.problems import HeadTooLargeError, StalledRequestError, error_reply
 from tagwright.errors import TagwrightError
@@ -51,10 +52,19 @@ class Connection(HttpToolsProtocol):
         self._head_bytes = 0
         self._head_began: float | None = self.loop.time()
         self._unsent_bytes, self._unsent_since = 0, self.loop.time()
+        self._answering: RequestResponseCycle | None = None
         self._check_later()
+
+    def _start_asgi_task(self, cycle: RequestResponseCycle, app: ASGI3Application) -> None:
+        self._answering = cycle
+        super()._start_asgi_task(cycle, app)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._timer.cancel()
+        # uvicorn tells only the newest request, which may be waiting behind this one.
+        if self._answering is not None:
+            self._answering.disconnected = True
+            self._answering.message_event.set()
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
