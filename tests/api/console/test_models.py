@@ -14,6 +14,11 @@ pytestmark = pytest.mark.system
 # A table scrolls within its card if it must, but none of these should need to.
 WIDER_THAN_ITS_PLACE = """() => [document.documentElement, ...document.querySelectorAll(".table")]
   .filter((box) => box.scrollWidth > box.clientWidth + 1).map((box) => box.innerText)"""
+N_LINES = """(element) => {
+  const range = new Range();
+  range.selectNodeContents(element);
+  return range.getClientRects().length;
+}"""
 
 
 def test_compare_promote_and_roll_back_by_keyboard(page, server):
@@ -93,6 +98,13 @@ def test_every_view_fits_a_phone(page, server, model, tmp_path):
     assert page.evaluate(WIDER_THAN_ITS_PLACE) == []
     page.goto(f"{server.url}/#/models/{longest}/versions")
     expect(page.locator("td .badge", has_text=longest)).to_be_visible()
+    assert page.evaluate(WIDER_THAN_ITS_PLACE) == []
+
+
+def test_the_narrowest_phone_keeps_a_usual_alias_whole(page, server, model):
+    page.set_viewport_size({"width": 320, "height": 640})
+    page.goto(f"{server.url}/#/models/{model}/versions")
+    assert page.locator("td .badge", has_text="production").evaluate(N_LINES) == 1
     assert page.evaluate(WIDER_THAN_ITS_PLACE) == []
 
 
