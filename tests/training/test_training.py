@@ -302,6 +302,16 @@ def test_auto_says_when_it_cannot_try_a_member_that_was_asked_for():
     assert "tmlc was not tried" in info.warnings[0]
 
 
+@pytest.mark.parametrize("form", ["features", "sparse", "texts"])
+def test_tmlc_has_the_papers_number_of_topics_for_every_kind_of_input(form):
+    X = np.eye(240, 40) + np.eye(240, 40, -120)
+    texts = [f"word{row:03}" for row in range(len(X))]
+    rows = {"features": X, "sparse": csr_array(X), "texts": texts}[form]
+    options = {"algorithm": "tmlc", "params": {"fit_steps": 2}}
+    tagger = train(**{form: rows}, labels=[["a"], ["b"]] * 120, **options)
+    assert tagger.info.params["n_topics"] == 50
+
+
 def test_tmlc_searches_only_the_parameters_that_are_not_given():
     given = {"search": True, "label_coupling": 0.02, "sign_consistency": 0.03, "fit_steps": 20}
     params = fit(*learnable(60), "tmlc", params=given).info.params

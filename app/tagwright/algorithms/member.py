@@ -153,7 +153,6 @@ class Outline:
     """Of the scaled features, summed, to the nearest power of ten."""
     effort: str
     is_sparse: bool = False
-    is_stacked: bool = False
 
 
 @dataclass(frozen=True)
@@ -163,7 +162,6 @@ class Extent:
     labels: csr_array
     n_features: int
     """An estimate of the scaled columns that are not zero throughout."""
-    is_sparse: bool = False
 
 
 @dataclass

@@ -86,7 +86,7 @@ def _memory_needs(dataset: Dataset, spec: TrainSpec, members: list[str]) -> dict
     if length := shortlist_length(dataset, spec):
         return _shortlist_needs(dataset, spec, length, stored, characters)
     n_features = min(numbers.shape[1], stored // 8) + min(characters, 200_000)
-    extent = Extent(dataset.labels, n_features, bool(characters) or is_sparse(numbers))
+    extent = Extent(dataset.labels, n_features)
     # Members are fitted in turn, so only the largest of their needs for one thing counts.
     needs: defaultdict[str, float] = defaultdict(float)
     for name in members:

@@ -185,14 +185,7 @@ def _learners(prepared: Prepared, spec: TrainSpec) -> dict[str, Learner]:
     learners: dict[str, Learner] = {}
     for view in prepared.views:
         is_sparse = density(view.encoded.features) < SPARSE_BELOW
-        outline = Outline(
-            len(targets),
-            targets.counts,
-            view.variance,
-            effort_of(spec),
-            is_sparse,
-            spec.algorithm == "auto",
-        )
+        outline = Outline(len(targets), targets.counts, view.variance, effort_of(spec), is_sparse)
         learners |= {name: MEMBERS[name](own_params(spec), outline) for name in view.plan.members}
     return learners
 

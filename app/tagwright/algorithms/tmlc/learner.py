@@ -29,7 +29,6 @@ _GRID: tuple[dict[str, tuple[float, ...]], ...] = (
     {"topic_sparsity": _SMALL, "label_coupling": _SMALL},
     {"sign_consistency": _WIDE, "sample_sparsity": _WIDE},
 )
-_SPARSE_TOPICS = 150
 
 
 class TmlcLearner(Learner):
@@ -39,10 +38,7 @@ class TmlcLearner(Learner):
 
     def __init__(self, params: Setting, outline: Outline) -> None:
         given = TmlcParams(**params)
-        n_topics = _count_topics(
-            given, outline.n_rows, outline.is_sparse and not outline.is_stacked
-        )
-        self.settings = [given.model_dump() | {"n_topics": n_topics}]
+        self.settings = [given.model_dump() | {"n_topics": count_topics(given, outline.n_rows)}]
         self.searches = given.search
         self._fixed = set(params)
 
@@ -69,7 +65,7 @@ class TmlcLearner(Learner):
     @classmethod
     def memory_needs(cls, params: Setting, extent: Extent) -> dict[str, float]:
         given, (n_rows, n_labels) = TmlcParams(**params), extent.labels.shape
-        n_topics = _count_topics(given, n_rows, extent.is_sparse)
+        n_topics = count_topics(given, n_rows)
         # The factors with their updates' scratch space, and the model's three forms of its samples.
         cells_a_topic = 4 * (n_rows + extent.n_features) + 3 * count_samples(given, n_rows)
         return {
@@ -91,11 +87,3 @@ class TmlcLearner(Learner):
             models.append(msgspec.structs.replace(fitted[key], **{n: setting[n] for n in _GRID[1]}))
         work.report(1)
         return models
-
-
-def _count_topics(params: TmlcParams, n_rows: int, is_sparse: bool) -> int:
-    """The paper's 50 topics are too few to tell the words of a few dozen labels apart."""
-    usual = count_topics(params, n_rows)
-    if params.n_topics == "auto" and is_sparse:
-        return max(usual, min(n_rows // 4, _SPARSE_TOPICS))
-    return usual
