@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 from joblib import Parallel, delayed
+from scipy.stats import sem
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
@@ -99,7 +100,7 @@ def _new_tag_run(name: str, seed: int) -> list[float]:
     early, late, test = (
         whole.take(part) for part in np.split(order, len(order) * np.array([2, 3]) // 4)
     )
-    tag = np.argsort(-_dense(whole).sum(axis=0))[seed]
+    tag = np.argsort(-_dense(whole).sum(axis=0))[seed % 5]
     before = _without_label(early, tag)
     joined = fit(join([before, late], "unknown"))
     never = fit(join([before, _without_label(late, tag)], "negative"))
@@ -119,11 +120,16 @@ def new_tag() -> None:
 
     def rows() -> Iterator[list[object]]:
         for name in ("banking", "medical", "emotions"):
-            runs = Parallel(n_jobs=-1)(delayed(_new_tag_run)(name, seed) for seed in range(5))
-            yield [name, *(f"{each:.3f}" for each in np.mean(runs, axis=0))]
+            runs = Parallel(n_jobs=-1)(delayed(_new_tag_run)(name, seed) for seed in range(30))
+            new, alone, old, never = np.transpose(runs)
+            yield [name, *_beside(new, alone), *_beside(old, never)]
 
-    header = ["Set", "New tag's F1", "From that third alone", "Old tags' F1", "With no new tag"]
-    print_table(header, rows())
+    header = ["Set", "New tag's F1", "Lead over that third alone"]
+    print_table([*header, "Old tags' F1", "Lead over no new tag"], rows())
+
+
+def _beside(ours: np.ndarray, other: np.ndarray) -> list[str]:
+    return [f"{ours.mean():.3f}", f"{(ours - other).mean():+.3f} ± {sem(ours - other):.3f}"]
 
 
 def _cleanlab_rows(dataset: Dataset) -> np.ndarray:
