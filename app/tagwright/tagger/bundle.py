@@ -13,7 +13,7 @@ import struct
 import zipfile
 import zlib
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any, TypeVar, cast
 
 import msgspec
 import numpy as np
@@ -149,10 +149,8 @@ def is_whole(path: Path) -> bool:
 
 def _read_through(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> str:
     """The entry's SHA-256. The zip module compares its CRC at the end, but not its size."""
-    digest = hashlib.sha256()
     with archive.open(entry) as stream:
-        while piece := stream.read(2**20):
-            digest.update(piece)
+        digest = hashlib.file_digest(cast(zipfile.ZipExtFile, stream), "sha256")
         if stream.tell() != entry.file_size:
             raise zipfile.BadZipFile(f"{entry.filename} is not of its stated size")
     return digest.hexdigest()
