@@ -26,7 +26,7 @@ from sklearn.pipeline import make_union
 from sklearn.preprocessing import MultiLabelBinarizer
 
 import tagwright
-from benchmarks.harness import data_folder, print_table
+from benchmarks.harness import data_folder, paired_lead, print_table
 from tagwright.pretrained.loading import fetch, start, start_locally
 from tagwright.pretrained.table import Entry, Table
 
@@ -91,8 +91,7 @@ def banking(options: argparse.Namespace) -> None:
         scores[peer].append(data.f1(_tuned_logistic(data, vectors, train, test), test))
     rows = []
     for name, own in scores.items():
-        gaps = np.subtract(scores["encoder"], own)[:, 0]
-        lead = f"{gaps.mean():+.3f} ± {gaps.std() / max(len(gaps) - 1, 1) ** 0.5:.3f}"
+        lead = paired_lead(np.subtract(scores["encoder"], own)[:, 0])
         rows.append([name, *(f"{value:.3f}" for value in np.mean(own, axis=0)), lead])
     print_table([options.algorithm, "Micro-F1", "Macro-F1", "The first row's lead"], rows)
 

@@ -60,6 +60,11 @@ def train_matrices(X: object, Y: np.ndarray, **fields: object) -> "tagwright.Tag
     return tagwright.train(features=X, labels=Y, label_names=names, **fields)
 
 
+def paired_lead(gaps: np.ndarray) -> str:
+    """The mean of paired differences, with its standard error."""
+    return f"{gaps.mean():+.3f} ± {gaps.std() / max(len(gaps) - 1, 1) ** 0.5:.3f}"
+
+
 def fastest(*calls: Callable[[], object], rounds: int = 3) -> list[float]:
     """Each call's least time in seconds. They take turns, so that a busy spell hits them all."""
     seconds = [float("inf")] * len(calls)

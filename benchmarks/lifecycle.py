@@ -9,7 +9,6 @@ from collections.abc import Iterator
 
 import numpy as np
 from joblib import Parallel, delayed
-from scipy.stats import sem
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
@@ -17,7 +16,7 @@ from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import StandardScaler
 
-from benchmarks.harness import print_table
+from benchmarks.harness import paired_lead, print_table
 from benchmarks.labelled import banking_folds, fit, public_set, with_labels
 from tagwright.datasets import Dataset, join
 from tagwright.schemas.prediction import ChoiceOptions
@@ -129,7 +128,7 @@ def new_tag() -> None:
 
 
 def _beside(ours: np.ndarray, other: np.ndarray) -> list[str]:
-    return [f"{ours.mean():.3f}", f"{(ours - other).mean():+.3f} ± {sem(ours - other):.3f}"]
+    return [f"{ours.mean():.3f}", paired_lead(ours - other)]
 
 
 def _cleanlab_rows(dataset: Dataset) -> np.ndarray:
