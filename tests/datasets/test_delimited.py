@@ -2,26 +2,16 @@
 
 import bz2
 import gzip
-import io
 import lzma
-import zipfile
 
 import pytest
 
 from tagwright.datasets import fingerprint
 from tagwright.errors import InvalidInputError
-from tests.support.files import numbers, tags, warned
+from tests.support.files import numbers, tags, warned, zipped
 
 CLEAN = 'größe,price,tags\n1.5,1200.25,"a,b"\n-2.25,3,b\n0.125,4.5,\n'
 SEMICOLONS = "größe;price;tags\n1,5;1200,25;a,b\n-2,25;3;b\n0,125;4,5;\n"
-
-
-def zipped(text):
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("export/data.csv", text)
-        archive.writestr("__MACOSX/export/._data.csv", "x")
-    return file.getvalue()
 
 
 SAME = {
@@ -60,7 +50,7 @@ SAME = {
     "gzip": gzip.compress(CLEAN.encode("utf-16"), mtime=0),
     "bzip2": bz2.compress(CLEAN.encode()),
     "xz": lzma.compress(CLEAN.encode()),
-    "zip": zipped(CLEAN),
+    "zip": zipped({"export/data.csv": CLEAN, "__MACOSX/export/._data.csv": "x"}),
 }
 
 

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pytest
 
 from tagwright.errors import InvalidInputError, TooLargeError
-from tests.support.files import mat, npz, parquet_file, xlsx
+from tests.support.files import mat, npz, parquet_file, xlsx, zipped
 
 ROWS = b"x,tags\n" + b"".join(b"%d,a\n" % i for i in range(1000))
 UNUSABLE = {
@@ -40,18 +40,11 @@ def test_the_refusal_names_the_cause(read, message):
         read(UNUSABLE[message])
 
 
-def zipped(name, content):
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr(name, content)
-    return file.getvalue()
-
-
 def npz_that_only_claims_its_size():
     file = io.BytesIO()
     header = {"descr": "<f8", "fortran_order": False, "shape": (10**6, 10**6)}
     np.lib.format.write_array_header_1_0(file, header)
-    archive = io.BytesIO(zipped("X.npy", file.getvalue()))
+    archive = io.BytesIO(zipped({"X.npy": file.getvalue()}))
     with zipfile.ZipFile(archive, "a") as more:
         more.writestr("Y.npy", file.getvalue())
     return archive.getvalue()
@@ -65,8 +58,8 @@ def parquet_of_one_long_string():
 BOMBS = {
     "gzip": lambda: gzip.compress(bytes(2**20)) * 100,
     "bzip2": lambda: bz2.compress(bytes(2**20)) * 100,
-    "zip": lambda: zipped("data.csv", bytes(2**25)),
-    "xlsx": lambda: zipped("xl/workbook.xml", bytes(2**25)),
+    "zip": lambda: zipped({"data.csv": bytes(2**25)}),
+    "xlsx": lambda: zipped({"xl/workbook.xml": bytes(2**25)}),
     "xlsx with far cells": lambda: xlsx(*[{1: "a", 16_000: "b"}] * 200),
     "npz": lambda: npz(X=np.zeros((2000, 2000)), Y=np.ones((2000, 1))),
     "npz of bytes": lambda: npz(X=np.zeros((1000, 1000), "u1"), Y=np.ones((1000, 1))),

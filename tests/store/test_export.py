@@ -9,15 +9,9 @@ import pytest
 from tagwright import load
 from tagwright.errors import UnavailableError
 from tagwright.store.keys import bundle_key
+from tests.support.files import zipped
 from tests.support.replies import add_version, refusal
 from tests.support.stores import put
-
-
-def zipped(entries):
-    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
-        for name, content in entries.items():
-            archive.writestr(name, content)
-    return file.getvalue()
 
 
 def sound_zips_of_wrong_entries(bundle):

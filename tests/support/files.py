@@ -12,6 +12,13 @@ import xlwt
 from pyarrow import parquet
 
 
+def zipped(entries):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in entries.items():
+            archive.writestr(name, content)
+    return file.getvalue()
+
+
 def xlsx(*rows, **sheets):
     workbook = openpyxl.Workbook()
     workbook.remove(workbook.active)
