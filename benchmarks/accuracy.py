@@ -10,9 +10,9 @@ from sklearn.model_selection import KFold
 
 from benchmarks.harness import fill_gaps, load_matrices, print_table, train_matrices
 from benchmarks.peers import peers, tuned_prediction
-from tagwright.datasets import read_rows
+from tagwright.readers import read_rows
 from tagwright.schemas.prediction import PredictOptions
-from tagwright.training.metrics import measure
+from tagwright.training.reports.metrics import measure
 
 # Defaults may be chosen on the first group. The second is only ever reported.
 SETS = {

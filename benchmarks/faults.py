@@ -21,13 +21,14 @@ import numpy as np
 import psutil
 
 from benchmarks.harness import print_table
-from tagwright.datasets import Dataset, read_inline
 from tagwright.errors import BundleError
-from tagwright.jobs.kinds.train import submit_training
+from tagwright.readers import read_inline
+from tagwright.rows.dataset import Dataset
+from tagwright.runtime.jobs.kinds.train import submit_training
 from tagwright.schemas.spec import TrainSpec
 from tagwright.settings import Settings
 from tagwright.store import Store
-from tagwright.store.keys import BUNDLES, DATASETS
+from tagwright.store.files.names import BUNDLES, DATASETS
 
 MODEL = "faults"
 PATIENCE_SECONDS = 600

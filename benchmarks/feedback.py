@@ -37,7 +37,7 @@ ROWS_A_REQUEST = 3
 _SWITCH = """
 import signal
 def switch(*_):
-    from tagwright.serving.counting import TrafficCounter as Counter
+    from tagwright.runtime.serving.counting import TrafficCounter as Counter
     other = getattr(Counter, "other", lambda *_: None)
     Counter.count, Counter.other = other, Counter.count
 signal.signal(signal.SIGUSR1, switch)

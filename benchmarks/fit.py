@@ -19,7 +19,7 @@ from benchmarks.baseline import PlainBiLAS
 from benchmarks.harness import fastest, load_matrices, print_table, train_matrices
 from tagwright import BiLAS
 from tagwright.algorithms.tmlc.factorisation import Factorisation, Factors, initial_factors
-from tagwright.datasets import read_rows
+from tagwright.readers import read_rows
 from tagwright.schemas.prediction import PredictOptions
 from tagwright.training.precompile import precompile
 

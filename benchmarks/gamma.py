@@ -14,10 +14,11 @@ from sklearn.model_selection import KFold
 
 from benchmarks.harness import print_table
 from benchmarks.labelled import fit, public_set
-from tagwright.datasets import Dataset, read_file
+from tagwright.readers import read_file
+from tagwright.rows.dataset import Dataset
 from tagwright.schemas.prediction import ChoiceOptions
 from tagwright.training.precompile import precompile
-from tagwright.training.ranking import rank_rows
+from tagwright.training.reports.ranking import rank_rows
 
 WITH_TARGETS = ["tickets", "banking", "medical"]
 OTHERS = ["emotions", "enron"]

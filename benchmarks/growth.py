@@ -17,15 +17,15 @@ from scipy.sparse import csr_array
 from sklearn.model_selection import KFold
 
 from benchmarks.harness import data_folder, load_matrices, print_table, train_matrices
-from tagwright.datasets import read_file, read_inline, read_rows
-from tagwright.datasets.dataset import Dataset
+from tagwright.readers import read_file, read_inline, read_rows
+from tagwright.rows.dataset import Dataset
 from tagwright.schemas.datasets import ReadOptions
 from tagwright.schemas.spec import TrainSpec
 from tagwright.tagger.encoders.text import TermCounts
 from tagwright.training import evaluate, fit_tagger
-from tagwright.training.metrics import mean
 from tagwright.training.precompile import precompile
-from tagwright.training.ranking import rank_rows
+from tagwright.training.reports.metrics import mean
+from tagwright.training.reports.ranking import rank_rows
 
 
 def goemotions(part: str) -> Dataset:

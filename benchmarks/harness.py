@@ -12,7 +12,7 @@ from sklearn.preprocessing import OneHotEncoder
 
 import tagwright
 from tagwright.algorithms.matrices import as_dense
-from tagwright.datasets import read_file
+from tagwright.readers import read_file
 from tagwright.schemas.datasets import ReadOptions
 
 # Sets that come only as ARFF, each with the file that lists its labels if it needs one.

@@ -7,7 +7,8 @@ from functools import cache
 import numpy as np
 
 from benchmarks.harness import data_folder, load_matrices
-from tagwright.datasets import Dataset, read_inline
+from tagwright.readers import read_inline
+from tagwright.rows.dataset import Dataset
 from tagwright.schemas.spec import TrainSpec
 from tagwright.tagger import Tagger
 from tagwright.training import fit_tagger

@@ -18,7 +18,8 @@ from sklearn.preprocessing import StandardScaler
 
 from benchmarks.harness import paired_lead, print_table
 from benchmarks.labelled import banking_folds, fit, public_set, with_labels
-from tagwright.datasets import Dataset, join
+from tagwright.readers import join
+from tagwright.rows.dataset import Dataset
 from tagwright.schemas.prediction import ChoiceOptions
 from tagwright.tagger import Tagger
 from tagwright.training import evaluate, judge

@@ -21,7 +21,7 @@ import numpy as np
 import tagwright
 from benchmarks.harness import data_folder, print_table
 from benchmarks.labelled import text_records
-from tagwright.datasets import read_inline, read_rows
+from tagwright.readers import read_inline, read_rows
 from tagwright.schemas.prediction import ChoiceOptions, PredictOptions
 from tagwright.training import evaluate
 

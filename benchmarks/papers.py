@@ -9,7 +9,7 @@ from sklearn.preprocessing import MinMaxScaler
 from benchmarks.harness import load_matrices, print_table, train_matrices
 from tagwright import TMLC, BiLAS
 from tagwright.algorithms.cuts import best_f1_cut
-from tagwright.training.metrics import measure
+from tagwright.training.reports.metrics import measure
 
 # 1 where higher is better.
 BILAS_METRICS = {

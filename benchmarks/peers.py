@@ -19,8 +19,8 @@ from sklearn.model_selection import KFold
 from sklearn.preprocessing import StandardScaler
 
 from tagwright.algorithms.cuts import best_f1_cut
-from tagwright.training.metrics import mean
-from tagwright.training.ranking import rank_rows
+from tagwright.training.reports.metrics import mean
+from tagwright.training.reports.ranking import rank_rows
 
 # Training rows, their labels and new rows in; a score for each new row and label out.
 Scorer = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]

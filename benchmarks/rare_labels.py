@@ -13,7 +13,7 @@ import tagwright
 from benchmarks.harness import print_table
 from benchmarks.labelled import text_records
 from benchmarks.peers import one_vs_rest
-from tagwright.training.metrics import measure
+from tagwright.training.reports.metrics import measure
 
 N_LABELS, N_ROWS, SHORTEST = 100, 8000, 400
 Texts = tuple[list[str], np.ndarray]

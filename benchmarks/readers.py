@@ -65,7 +65,7 @@ def read(reader: str, path: Path) -> None:
             form = arff.LOD if "sparse" in path.name else arff.DENSE
             arff.load(file, encode_nominal=True, return_type=form)
     else:
-        from tagwright.datasets import read_file
+        from tagwright.readers import read_file
         from tagwright.schemas.datasets import ReadOptions
 
         labels = f"last:{N_LABELS}" if path.suffix == ".csv" else None

@@ -15,8 +15,9 @@ from joblib import Parallel, delayed
 from benchmarks.harness import fastest, print_table
 from benchmarks.labelled import banking_folds, fit, public_set, text_records
 from tagwright import Tagger
-from tagwright.datasets import Dataset, read_inline, read_rows
 from tagwright.pretrained.loading import start_locally
+from tagwright.readers import read_inline, read_rows
+from tagwright.rows.dataset import Dataset
 from tagwright.schemas.prediction import ChoiceOptions, PredictOptions
 
 ALGORITHMS = ("bilas", "tmlc", "auto")

@@ -9,7 +9,7 @@ from sklearn.metrics import label_ranking_average_precision_score as average_pre
 
 import tagwright
 from tagwright.algorithms.bilas.alignment import adjusted
-from tagwright.datasets import read_file
+from tagwright.readers import read_file
 from tagwright.schemas.prediction import ChoiceOptions
 from tagwright.schemas.spec import TrainSpec
 from tagwright.training import fit_tagger

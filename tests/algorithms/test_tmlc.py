@@ -11,7 +11,7 @@ from tagwright.algorithms.tmlc import correlation
 from tagwright.algorithms.tmlc.factorisation import Factorisation, initial_factors
 from tagwright.algorithms.tmlc.fit import fit_model
 from tagwright.algorithms.tmlc.sample_weights import Tiles
-from tagwright.datasets import read_file
+from tagwright.readers import read_file
 from tagwright.schemas.params import TmlcParams
 from tagwright.tagger.encoders.text import TermCounts
 from tests.support import plain_tmlc as plain

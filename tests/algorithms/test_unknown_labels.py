@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 from tagwright.algorithms.distance_table import DistanceTable
 from tagwright.algorithms.distances import anchors_of
 from tagwright.algorithms.known import label_groups, running_sums
-from tagwright.algorithms.member import Outline, ScaledRows, Scored, TrainingSet
+from tagwright.algorithms.member import Outline, ScaledRows, TrainingSet, TriedRows
 from tagwright.algorithms.members import MEMBERS, StoredMember
 from tagwright.algorithms.parallel import SERIAL
 from tagwright.tagger.bundle import read_bundle, write_bundle
@@ -174,7 +174,7 @@ def test_the_cut_on_tmlcs_score_ignores_unknown_entries():
     known = np.array([[True, False, False, True, True]])
     learner = MEMBERS["tmlc"]({}, Outline(30, np.ones(4), 1.0, "low"))
     for mask, cut in ((None, 0.85), (known, 0.4)):
-        tuned = learner.tune_gamma(model, {}, Scored(signals, truth, known=mask))[0]
+        tuned = learner.tune_gamma(model, {}, TriedRows(signals, truth, known=mask))[0]
         assert tuned.cut == pytest.approx(cut)
 
 

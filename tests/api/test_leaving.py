@@ -16,7 +16,7 @@ from starlette.responses import Response
 
 from tagwright.api.app import create_app
 from tagwright.api.http.connections import Connection
-from tagwright.serving.predictor import Answering
+from tagwright.runtime.serving.predictor import Answering
 from tagwright.settings import Settings
 from tests.support.replies import add_version, metric
 from tests.support.server import eventually

@@ -8,8 +8,8 @@ from functools import partial
 import psutil
 import pytest
 
-from tagwright.api.parsing.processes import ParserProcesses
 from tagwright.errors import InvalidInputError, TooLargeError
+from tagwright.runtime.parsers import ParserProcesses
 from tests.support.server import eventually
 
 pytestmark = pytest.mark.system

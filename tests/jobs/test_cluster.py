@@ -8,7 +8,7 @@ from joblib.parallel import ThreadingBackend
 
 from tagwright.algorithms.parallel import Work
 from tagwright.errors import InvalidInputError, UnavailableError
-from tagwright.jobs.cluster import call_in, on_cluster
+from tagwright.runtime.jobs.cluster import call_in, on_cluster
 from tests.support import cluster_tasks as tasks
 from tests.support.backends import DaskCluster, Process
 from tests.support.compose import ROOT

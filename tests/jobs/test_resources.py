@@ -1,6 +1,6 @@
 import pytest
 
-from tagwright.jobs.resources import cgroup_memory_limits, job_memory
+from tagwright.runtime.jobs.resources import cgroup_memory_limits, job_memory
 from tagwright.settings import Settings
 
 

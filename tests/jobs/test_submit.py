@@ -3,13 +3,13 @@ import sys
 
 import pytest
 
-from tagwright.datasets import read_inline
 from tagwright.errors import InvalidInputError
-from tagwright.jobs.kinds.train import submit_training
-from tagwright.jobs.submit import submit_demo
+from tagwright.readers import read_inline
+from tagwright.runtime.jobs.kinds.train import submit_training
+from tagwright.runtime.jobs.submit import submit_demo
 from tagwright.schemas.spec import TrainSpec
 from tagwright.settings import Settings
-from tagwright.store.jobs import NewJob
+from tagwright.store.jobs.jobs import NewJob
 from tagwright.training.demo import DIGITS
 from tests.support.stores import open_store, small_dataset, stored_keys
 from tests.support.workers import submit
@@ -59,7 +59,9 @@ def test_the_demo_is_queued_once(store):
 
 
 def test_the_worker_knows_every_kind_without_the_numerical_stack():
-    code = "import sys, tagwright.jobs.worker; print({'numba', 'sklearn'} & set(sys.modules))"
+    code = (
+        "import sys, tagwright.runtime.jobs.worker; print({'numba', 'sklearn'} & set(sys.modules))"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 

@@ -9,13 +9,13 @@ import psutil
 import pytest
 from distributed import Client
 
-from tagwright.datasets import read_inline
 from tagwright.errors import BundleError, InvalidInputError
-from tagwright.jobs.kinds.evaluate import submit_evaluation
-from tagwright.jobs.worker import embedded_worker
+from tagwright.readers import read_inline
+from tagwright.runtime.jobs.kinds.evaluate import submit_evaluation
+from tagwright.runtime.jobs.worker import embedded_worker
 from tagwright.schemas.spec import TrainSpec
 from tagwright.settings import Settings
-from tagwright.store.keys import dataset_key
+from tagwright.store.files.names import dataset_key
 from tagwright.training import fit_tagger
 from tests.support.backends import DaskCluster, free_ports
 from tests.support.server import eventually
@@ -136,7 +136,9 @@ def test_training_gives_way_to_the_server(local_place, niceness, policy):
     def launchers():
         children = psutil.Process().children()
         return [
-            one for one in children if is_alive(one) and "tagwright.jobs.launcher" in one.cmdline()
+            one
+            for one in children
+            if is_alive(one) and "tagwright.runtime.jobs.launcher" in one.cmdline()
         ]
 
     with working(local_place, job_low_priority=True, job_niceness=niceness):

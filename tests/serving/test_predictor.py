@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 import tagwright
-from tagwright.datasets import Rows
+from tagwright.rows.dataset import Rows
+from tagwright.runtime.serving import predictor as module
+from tagwright.runtime.serving.cache import Loaded
+from tagwright.runtime.serving.predictor import Answering, Predictor
 from tagwright.schemas.prediction import PredictOptions
-from tagwright.serving import predictor as module
-from tagwright.serving.cache import Loaded
-from tagwright.serving.predictor import Answering, Predictor
 from tagwright.settings import Settings
 from tests.support.server import songs
 
@@ -28,7 +28,7 @@ def predictor():
 @pytest.mark.parametrize("has_company", [False, True])
 def test_a_large_request_rests_only_when_small_ones_come(predictor, monkeypatch, has_company):
     rests, begun, release = [], threading.Event(), threading.Event()
-    monkeypatch.setattr("tagwright.serving.predictor.time.sleep", rests.append)
+    monkeypatch.setattr("tagwright.runtime.serving.predictor.time.sleep", rests.append)
 
     def work():
         begun.set()

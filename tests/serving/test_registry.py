@@ -7,10 +7,11 @@ from contextlib import closing
 import pytest
 
 from tagwright.errors import NotFoundError, UnavailableError
-from tagwright.serving.registry import Registry
+from tagwright.runtime.serving.registry import Registry
 from tagwright.settings import Settings
-from tagwright.store import Store, tables
-from tagwright.store.keys import bundle_key
+from tagwright.store import Store
+from tagwright.store.database import tables
+from tagwright.store.files.names import bundle_key
 
 
 @pytest.fixture

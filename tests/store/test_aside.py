@@ -11,9 +11,9 @@ from datetime import UTC, datetime
 import pytest
 
 from tagwright.errors import InvalidInputError, NotFoundError
-from tagwright.store.aside import UnknownFile
-from tagwright.store.keys import bundle_key, new_id
-from tagwright.store.recovery import list_recoverable, recover
+from tagwright.store.files.aside import UnknownFile
+from tagwright.store.files.names import bundle_key, new_id
+from tagwright.store.files.recovery import list_recoverable, recover
 from tests.fixtures.make_release_store import RELEASES
 from tests.support.server import environment
 from tests.support.stores import (

@@ -9,7 +9,7 @@ import pytest
 
 from tagwright.errors import StorageFullError, UnavailableError
 from tagwright.settings import Settings
-from tagwright.store.bucket import Bucket
+from tagwright.store.files.bucket import Bucket
 from tests.support.stores import open_store, publish
 
 KEYS = {"s3_access_key_id": "ours", "s3_secret_access_key": "our-secret"}

@@ -8,7 +8,7 @@ import pytest
 
 from tagwright import load
 from tagwright.errors import UnavailableError
-from tagwright.store.keys import bundle_key
+from tagwright.store.files.names import bundle_key
 from tests.support.files import zipped
 from tests.support.replies import add_version, refusal
 from tests.support.stores import put

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
-from tagwright.datasets import read_inline
 from tagwright.errors import ConflictError, InvalidInputError, NotFoundError, TooLargeError
+from tagwright.readers import read_inline
 from tagwright.store.corrections import as_corrections, as_dataset
 from tagwright.store.feedback import Correction
 from tests.support.stores import open_store, publish, small_dataset

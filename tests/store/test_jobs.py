@@ -3,10 +3,10 @@ from contextlib import suppress
 
 import pytest
 
-from tagwright.datasets import fingerprint
 from tagwright.errors import BusyError, ConflictError, InvalidInputError, NotFoundError
-from tagwright.store.jobs import NewJob
-from tagwright.store.repeats import Idempotency
+from tagwright.readers import fingerprint
+from tagwright.store.jobs.jobs import NewJob
+from tagwright.store.jobs.repeats import Idempotency
 from tests.support.stores import finish, open_store, publish, put, queue, small_dataset, stored_keys
 
 

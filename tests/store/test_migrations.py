@@ -11,7 +11,9 @@ from alembic.config import Config
 from alembic.migration import MigrationContext
 from sqlalchemy import MetaData, create_engine, func, select
 
-from tagwright.store import database, tables
+from tagwright import store as store_package
+from tagwright.store.database import tables
+from tagwright.store.database.connection import Database
 from tagwright.store.feedback import Correction
 from tests.fixtures.make_release_store import RELEASES
 from tests.support.stores import open_store, queue, stored_keys
@@ -22,8 +24,10 @@ RELEASE = RELEASES / "0.1.0"
 def copy_records(sqlite_file, url):
     """Into the tables that the release made in PostgreSQL."""
     source, old = create_engine(f"sqlite:///{sqlite_file}"), MetaData()
-    target, config = database.Database(url), Config()
-    config.set_main_option("script_location", str(Path(database.__file__).with_name("migrations")))
+    target, config = Database(url), Config()
+    config.set_main_option(
+        "script_location", str(Path(store_package.__file__).with_name("migrations"))
+    )
     with source.connect() as reading, target.write() as writing:
         config.attributes["connection"] = writing
         command.upgrade(config, "0001")

@@ -1,8 +1,8 @@
 import pytest
 
 from tagwright.errors import BundleError, ConflictError, InvalidInputError, NotFoundError
-from tagwright.store.jobs import NewJob
-from tagwright.store.keys import bundle_key
+from tagwright.store.files.names import bundle_key
+from tagwright.store.jobs.jobs import NewJob
 from tests.support.stores import open_store, publish, queue, small_dataset, stored_keys
 
 

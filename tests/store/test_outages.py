@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import pytest
 
 from tagwright.errors import StorageFullError, UnavailableError
-from tagwright.store.tables import datasets
+from tagwright.store.database.tables import datasets
 from tests.support.stores import open_store, publish, queue, small_dataset, stored_keys
 
 

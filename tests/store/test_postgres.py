@@ -59,7 +59,9 @@ def test_a_narrow_encoding_is_refused_unless_it_holds_a_store_already(
     with pytest.raises(SettingsError, match=r"LATIN1.*UTF8"):
         open_store(place)
     with monkeypatch.context() as earlier_release:
-        earlier_release.setattr("tagwright.store.database.check_encoding", lambda _: None)
+        earlier_release.setattr(
+            "tagwright.store.database.connection.check_encoding", lambda _: None
+        )
         open_store(place).close()
     with open_store(place) as store:
         assert publish(store).version == 1

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from tagwright.jobs.worker import embedded_worker
+from tagwright.runtime.jobs.worker import embedded_worker
 from tagwright.settings import Settings
 from tests.fixtures.make_release_store import RELEASES, describe
 from tests.support.stores import open_store

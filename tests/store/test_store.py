@@ -11,8 +11,8 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from tagwright.errors import SettingsError
-from tagwright.store.keys import bundle_key, dataset_key, new_id
-from tagwright.store.tables import metadata
+from tagwright.store.database.tables import metadata
+from tagwright.store.files.names import bundle_key, dataset_key, new_id
 from tests.support.server import environment
 from tests.support.stores import (
     collect_at_once,

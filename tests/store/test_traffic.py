@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from tagwright.errors import UnavailableError
+from tagwright.runtime.serving.counting import TrafficCounter, current_hour
+from tagwright.runtime.serving.drift import Expected, find_drift
 from tagwright.schemas.traffic import KEPT_HOURS
-from tagwright.serving.counting import TrafficCounter, current_hour
-from tagwright.serving.drift import Expected, find_drift
-from tagwright.store.traffic import Counts, Slot
+from tagwright.store.models.traffic import Counts, Slot
 from tagwright.tagger.decision import Decided
 from tagwright.tagger.scores import Scores, Scoring
 from tests.support.stores import open_store, publish

@@ -5,9 +5,9 @@ import pytest
 from tagwright.schemas.comparison import Comparison
 from tagwright.schemas.models import VersionData
 from tagwright.store.feedback import Correction
-from tagwright.store.jobs import NewJob
-from tagwright.store.repeats import Routine
-from tagwright.store.trained import Gate, Trained
+from tagwright.store.jobs.jobs import NewJob
+from tagwright.store.jobs.repeats import Routine
+from tagwright.store.jobs.trained import Gate, Trained
 from tests.support.stores import finish, model_info, publish, queue
 
 

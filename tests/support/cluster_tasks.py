@@ -7,8 +7,8 @@ from pathlib import Path
 
 from tagwright.algorithms.parallel import SERIAL, Work
 from tagwright.errors import InvalidInputError
-from tagwright.jobs.cluster import on_cluster
-from tagwright.jobs.remote import is_cancelled
+from tagwright.runtime.jobs.cluster import on_cluster
+from tagwright.runtime.jobs.remote import is_cancelled
 
 
 class Counted:

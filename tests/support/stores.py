@@ -6,12 +6,12 @@ from unittest.mock import patch
 
 import pytest
 
-from tagwright.datasets import read_inline
+from tagwright.readers import read_inline
 from tagwright.schemas.info import ModelInfo
 from tagwright.settings import Settings
 from tagwright.store import Store
-from tagwright.store.jobs import NewJob
-from tagwright.store.trained import Trained
+from tagwright.store.jobs.jobs import NewJob
+from tagwright.store.jobs.trained import Trained
 from tests.support.backends import Postgres, Seaweed
 from tests.support.server import songs
 

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import psutil
 
-from tagwright.jobs.kinds.train import submit_training
+from tagwright.runtime.jobs.kinds.train import submit_training
 from tagwright.schemas.spec import TrainSpec
 from tagwright.settings import Settings
 from tests.support.backends import Process
@@ -48,7 +48,7 @@ def training_process(pid=None):
     def find():
         for child in psutil.Process(pid).children():
             with suppress(psutil.NoSuchProcess):
-                if "tagwright.jobs.launcher" in child.cmdline():
+                if "tagwright.runtime.jobs.launcher" in child.cmdline():
                     return next(filter(is_alive, child.children()), None)
         return None
 

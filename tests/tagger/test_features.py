@@ -10,9 +10,9 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from tagwright import train
 from tagwright.algorithms.matrices import as_dense
-from tagwright.datasets import read_file
-from tagwright.datasets.dataset import Columns, Rows
-from tagwright.tagger.encoders import MATERIALS
+from tagwright.readers import read_file
+from tagwright.rows.dataset import Columns, Rows
+from tagwright.tagger.encoders import COLUMN_DATA
 from tagwright.tagger.encoders.numbers import Scaler
 from tagwright.tagger.encoders.text import TermCounts
 from tests.support.problems import learnable, tags_of
@@ -123,8 +123,8 @@ def test_a_fold_encodes_its_held_out_rows_as_a_fit_that_never_saw_them(n_fitted)
     kinds = Columns(0, (), categorical=("start",), text=("text",))
     rows = Rows(np.empty((len(texts), 0)), {"text": texts, "start": [t[:9] for t in texts]})
     fitted = np.arange(n_fitted)
-    for material in MATERIALS:
-        (whole,), (part,) = material.gather(kinds, rows), material.gather(kinds, rows.take(fitted))
+    for data in COLUMN_DATA:
+        (whole,), (part,) = data.gather(kinds, rows), data.gather(kinds, rows.take(fitted))
         encoder, encoded = whole.fit(fitted)
         blind = part.fit(fitted)[0].encode(rows.strings[encoder.column])
         np.testing.assert_allclose(encoded.features.toarray(), blind.features.toarray())

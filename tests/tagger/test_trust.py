@@ -12,8 +12,8 @@ from scipy.special import logit
 from sklearn.preprocessing import normalize
 
 from tagwright import load, train
-from tagwright.datasets import read_file, read_rows
 from tagwright.errors import InvalidInputError
+from tagwright.readers import read_file, read_rows
 from tagwright.schemas.prediction import PredictOptions
 from tagwright.tagger.familiarity import UNSURE, Familiarity, contrasts
 from tests.fixtures.make_release_store import RELEASES

@@ -10,14 +10,14 @@ from scipy.stats import binom
 from sklearn.metrics import f1_score, hamming_loss
 
 from tagwright import train
-from tagwright.datasets import join, read_inline
+from tagwright.readers import join, read_inline
+from tagwright.rows.identity import row_keys
 from tagwright.schemas.prediction import ChoiceOptions
 from tagwright.schemas.spec import TrainSpec
-from tagwright.tagger.row_keys import row_keys
 from tagwright.training import compare, evaluate, fit_tagger, judge
-from tagwright.training.assurance import fit_precision_curve
-from tagwright.training.paired import GOALS, contest
-from tagwright.training.splits import split_rows
+from tagwright.training.holdout.assurance import fit_precision_curve
+from tagwright.training.holdout.splits import split_rows
+from tagwright.training.reports.paired import GOALS, contest
 from tests.support.problems import learnable, tags_of
 
 X, Y = learnable(1200)

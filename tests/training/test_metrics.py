@@ -3,8 +3,8 @@ import pytest
 from scipy.sparse import csr_array
 from sklearn import metrics as plain
 
-from tagwright.datasets.judged import Judged
-from tagwright.training.metrics import Answers, calibration_error, measure, pooled_precision
+from tagwright.rows.judged import Judged
+from tagwright.training.reports.metrics import Answers, calibration_error, measure, pooled_precision
 from tagwright.training.targets import Targets
 
 

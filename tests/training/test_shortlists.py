@@ -7,8 +7,8 @@ import pytest
 from scipy.sparse import csr_array
 
 from tagwright import load, train
-from tagwright.datasets import read_inline
 from tagwright.errors import InvalidInputError
+from tagwright.readers import read_inline
 from tagwright.schemas.prediction import ChoiceOptions
 from tagwright.schemas.spec import TrainSpec
 from tagwright.tagger.encoders.hashed import count_terms

@@ -9,11 +9,11 @@ from scipy.sparse import csr_array, random_array
 from sklearn.preprocessing import MinMaxScaler
 
 from tagwright import BiLAS, train
-from tagwright.datasets import read_inline
 from tagwright.errors import InvalidInputError
+from tagwright.readers import read_inline
 from tagwright.schemas.spec import TrainSpec
 from tagwright.training import check_trainable, demo_dataset, evaluate, fit_tagger
-from tagwright.training.stacking import fit_calibrator
+from tagwright.training.holdout.stacking import fit_calibrator
 from tests.support.problems import QUIRKS, learnable, quirky, tags_of
 
 every_algorithm = pytest.mark.parametrize("algorithm", ["bilas", "tmlc", "auto"])

@@ -54,7 +54,7 @@ class Signals(NamedTuple):
     """From a member with a shortlist: the label of each of the other arrays' entries."""
 
 
-class Scored(NamedTuple):
+class TriedRows(NamedTuple):
     """Rows that a member's setting was tried on: held-out ones, if any could be spared."""
 
     signals: np.ndarray
@@ -223,7 +223,9 @@ class Learner(ABC):
         """Held-out rows' signals, and their ballots: whatever else `tune_gamma` needs of some."""
         return model.signals(rows).values, np.empty((0, 0))
 
-    def tune_gamma(self, model: Member, setting: Setting, scored: Scored) -> tuple[Member, Setting]:
+    def tune_gamma(
+        self, model: Member, setting: Setting, scored: TriedRows
+    ) -> tuple[Member, Setting]:
         """The final model with its Γ suited to these rows, and its setting with what was chosen.
 
         The model's signals stay as they were, since the probabilities were calibrated on them.

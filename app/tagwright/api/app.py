@@ -26,14 +26,19 @@ from tagwright.api.routes import (
     encoders,
     feedback,
     jobs,
+    keys,
+    label_studio,
     models,
     operations,
     predict,
+    review,
+    rows,
+    scheme,
     train,
 )
 from tagwright.errors import InvalidInputError
+from tagwright.runtime.serving.siblings import Siblings
 from tagwright.schemas.base import describe_errors
-from tagwright.serving.siblings import Siblings
 from tagwright.settings import Settings
 
 
@@ -71,8 +76,13 @@ def create_app(settings: Settings, siblings: Siblings | None, draining: threadin
         encoders,
         jobs,
         models,
+        rows,
         feedback,
+        scheme,
+        review,
+        label_studio,
         datasets,
+        keys,
         operations,
         inference,
         console,

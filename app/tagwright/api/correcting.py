@@ -5,10 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from tagwright.api.submissions import Received
-from tagwright.datasets import Columns, Dataset, as_request, label_key, read_labelled, relabel
-from tagwright.datasets.labels import check_label_count
 from tagwright.errors import ConflictError, InvalidInputError, TooLargeError
-from tagwright.jobs.incumbent import training_rows
+from tagwright.readers import as_request, read_labelled
+from tagwright.rows.dataset import Columns, Dataset
+from tagwright.rows.labels import check_label_count, label_key
+from tagwright.rows.relabelling import relabel
+from tagwright.runtime.jobs.incumbent import training_rows
 from tagwright.schemas.base import PRODUCTION
 from tagwright.schemas.feedback import MAX_ROWS_A_REQUEST, FeedbackReceipt, FeedbackRequest
 from tagwright.settings import Settings

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from tagwright.api.context import Context
 from tagwright.errors import TagwrightError
-from tagwright.jobs.submit import submit_demo
+from tagwright.runtime.jobs.submit import submit_demo
 from tagwright.training.demo import DEMOS
 
 _log = logging.getLogger("tagwright.api")

@@ -7,7 +7,7 @@ from itertools import compress
 
 import numpy as np
 
-from tagwright.datasets import Dataset
+from tagwright.rows.dataset import Dataset
 from tagwright.training.demo import DIGITS, TICKETS
 
 _OWN_MODEL = "docs-example"

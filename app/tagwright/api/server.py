@@ -27,8 +27,8 @@ from tagwright.api.http.connections import Connection
 from tagwright.api.http.logs import configure_logging
 from tagwright.api.http.metrics import SHARED_FOLDER_VARIABLE
 from tagwright.errors import SettingsError
-from tagwright.jobs.worker import embedded_worker
-from tagwright.serving.siblings import Siblings
+from tagwright.runtime.jobs.worker import embedded_worker
+from tagwright.runtime.serving.siblings import Siblings
 from tagwright.settings import Settings
 from tagwright.store import Store
 

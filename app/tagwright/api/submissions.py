@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
 from tagwright.api.parsing.labelled_data import name_features
-from tagwright.api.parsing.processes import Parked
-from tagwright.datasets import Dataset
 from tagwright.errors import InvalidInputError
-from tagwright.jobs.kinds.evaluate import submit_evaluation
-from tagwright.jobs.kinds.retrain import submit_retraining
-from tagwright.jobs.kinds.train import submit_training
-from tagwright.jobs.submit import Data
+from tagwright.rows.dataset import Dataset
+from tagwright.runtime.jobs.kinds.evaluate import submit_evaluation
+from tagwright.runtime.jobs.kinds.retrain import submit_retraining
+from tagwright.runtime.jobs.kinds.train import submit_training
+from tagwright.runtime.jobs.submit import Data
+from tagwright.runtime.parsers import SpooledDataset
 from tagwright.schemas.datasets import DatasetInfo
 from tagwright.schemas.jobs import Job
 from tagwright.schemas.requests import EvaluateOptions, RetrainOptions, TrainOptions
@@ -35,7 +35,7 @@ def with_own_store(
     use: Callable[[Store, Settings, Received], _Done], settings: Settings, received: Received
 ) -> _Done:
     """For a parser process, which shares no store with the server."""
-    if isinstance(received.data, Parked):
+    if isinstance(received.data, SpooledDataset):
         received = replace(received, data=received.data.load())
     with Store.open(settings) as store:
         return use(store, settings, received)

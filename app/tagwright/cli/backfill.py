@@ -13,8 +13,9 @@ from tagwright.cli.misfits import UnseenCategories, setting_aside
 from tagwright.cli.terminal import count, note
 from tagwright.cli.writers import Header, Output, Row, Write
 from tagwright.client import Client
-from tagwright.datasets import BadRow, RowsToTag, columns_of, stream_records
 from tagwright.errors import InvalidInputError, ResponseError, TooLargeError
+from tagwright.readers import BadRow, RowsToTag, stream_records
+from tagwright.rows.dataset import columns_of
 from tagwright.schemas.datasets import ReadOptions
 from tagwright.schemas.models import VersionInfo
 from tagwright.schemas.prediction import Prediction

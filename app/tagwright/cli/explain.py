@@ -59,7 +59,8 @@ def explain(
 def _first_rows(
     file: Path, info: "VersionInfo", layout: Layout, limit: int, id_column: str | None
 ) -> dict[str, Any]:
-    from tagwright.datasets import columns_of, stream_records
+    from tagwright.readers import stream_records
+    from tagwright.rows.dataset import columns_of
     from tagwright.schemas.datasets import ReadOptions
 
     reading = ReadOptions.parse(given(layout))

@@ -10,7 +10,7 @@ from typing import Any
 
 from tagwright.cli.terminal import count, some_of
 from tagwright.cli.writers import Header, Output
-from tagwright.datasets import BadRow
+from tagwright.readers import BadRow
 from tagwright.schemas.models import VersionInfo
 
 # An early release listed 50 categories at most, one of which may have been the missing value.

@@ -46,7 +46,7 @@ def worker(store: _Store = None) -> None:
     """Run jobs from a store that servers share, and serve no requests."""
     settings = _read_settings(store=store)
     from tagwright.api.http.logs import configure_logging
-    from tagwright.jobs.worker import run_worker
+    from tagwright.runtime.jobs.worker import run_worker
 
     configure_logging(settings)
     run_worker(settings)
@@ -62,7 +62,8 @@ def recover(
     After a restore from a backup, these are the versions and uploads that are newer than it.
     """
     settings = _read_settings(store=store)
-    from tagwright.store import Store, recovery
+    from tagwright.store import Store
+    from tagwright.store.files import recovery
 
     with Store.open(settings) as opened:
         if file is not None:

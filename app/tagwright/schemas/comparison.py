@@ -8,7 +8,7 @@ Metric = Literal["micro_f1", "macro_f1", "example_f1", "hamming_loss"]
 Verdict = Literal["better", "same", "worse", "unknown"]
 
 
-class Contest(BaseModel):
+class PairedFigures(BaseModel):
     """The figures are null where there was no row that both versions could be judged on."""
 
     n_rows: int = Field(0, description="Rows with an answer from a model not fitted on them.")
@@ -20,12 +20,12 @@ class Contest(BaseModel):
     )
 
 
-class Comparison(Contest):
+class Comparison(PairedFigures):
     against: int | None = Field(description="The incumbent's version, if there is one.")
     metric: Metric = Field(description="What the candidate's cuts were tuned for.")
     verdict: Verdict
     reason: str
     labels: dict[str, float] = Field({}, description="The largest changes of a label's F1.")
-    on_incumbent_rows: Contest | None = Field(
+    on_incumbent_rows: PairedFigures | None = Field(
         None, description="The gate's second look: the incumbent's own rows, as it knew them."
     )

@@ -1,6 +1,6 @@
 """The bodies of the routes that take rows or move an alias.
 
-Rows and labels are typed for the documentation only. `tagwright.datasets` validates them, since
+Rows and labels are typed for the documentation only. `tagwright.readers` validates them, since
 it can name the row and the column, and needs no copy to do so.
 """
 

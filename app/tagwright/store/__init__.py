@@ -4,7 +4,7 @@ The database is the one source of truth. A file is written whole before its reco
 after it, so a crash can leave a spare file but never a record without one.
 """
 
-from tagwright.store.catalog import Catalog, CatalogEntry
+from tagwright.store.models.catalog import Catalog, CatalogEntry
 from tagwright.store.store import Store
 
 __all__ = ["Catalog", "CatalogEntry", "Store"]

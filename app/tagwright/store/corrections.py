@@ -9,13 +9,13 @@ import msgspec
 import numpy as np
 from scipy.sparse import csr_array
 
-from tagwright.datasets import Columns, Dataset, Rows, align, as_request, label_key, read_rows
-from tagwright.datasets.dataset import assemble, stack_rows
-from tagwright.datasets.judged import Judged
-from tagwright.datasets.labels import Labels, from_tags
 from tagwright.errors import ConflictError, InvalidInputError
+from tagwright.readers import align, as_request, read_rows
+from tagwright.rows.dataset import Columns, Dataset, Rows, assemble, stack_rows
+from tagwright.rows.judged import Judged
+from tagwright.rows.labels import Labels, from_tags, label_key
 from tagwright.store.feedback import Correction, Snapshot
-from tagwright.store.keys import new_id
+from tagwright.store.files.names import new_id
 
 # Rows as Python objects take several times the room of an array.
 _BLOCK_ROWS = 2000

@@ -13,9 +13,9 @@ from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, sel
 
 from tagwright.errors import InvalidInputError, NotFoundError, TooLargeError
 from tagwright.schemas.feedback import Feedback, FeedbackList
-from tagwright.store.catalog import read_entry
-from tagwright.store.database import Database, Now, paged, uses_reserve
-from tagwright.store.tables import feedback, models, versions
+from tagwright.store.database.connection import Database, Now, paged, uses_reserve
+from tagwright.store.database.tables import feedback, models, versions
+from tagwright.store.models.catalog import read_entry
 
 _MAX_ID_LENGTH = 500  # PostgreSQL indexes no more than about 2,700 bytes.
 _IDS_A_QUERY = 500

@@ -10,22 +10,22 @@ from sqlalchemy import URL
 from tagwright.errors import SettingsError, StorageFullError, UnavailableError
 from tagwright.pretrained.table import Table
 from tagwright.settings import Settings
-from tagwright.store import keys
-from tagwright.store.aside import Aside
-from tagwright.store.bucket import Bucket
-from tagwright.store.bundles import Bundles
-from tagwright.store.database import Database
-from tagwright.store.datasets import Datasets
-from tagwright.store.embeddings import Embeddings
-from tagwright.store.encoders import Encoders
+from tagwright.store.database.connection import Database
 from tagwright.store.feedback import FeedbackTable
-from tagwright.store.files import Files, Folder, MissingFileError
-from tagwright.store.jobs import Jobs
-from tagwright.store.leases import Leases
-from tagwright.store.models import Models
-from tagwright.store.ownership import claim_folder, pair
-from tagwright.store.scratch import check_writable, collect_scratch, scratch_folder
-from tagwright.store.traffic import TrafficTable
+from tagwright.store.files import names
+from tagwright.store.files.aside import Aside
+from tagwright.store.files.bucket import Bucket
+from tagwright.store.files.embeddings import Embeddings
+from tagwright.store.files.encoders import Encoders
+from tagwright.store.files.ownership import claim_folder, pair
+from tagwright.store.files.places import Files, Folder, MissingFileError
+from tagwright.store.files.scratch import check_writable, collect_scratch, scratch_folder
+from tagwright.store.jobs.jobs import Jobs
+from tagwright.store.jobs.leases import Leases
+from tagwright.store.models.bundles import Bundles
+from tagwright.store.models.models import Models
+from tagwright.store.models.traffic import TrafficTable
+from tagwright.store.uploads import Datasets
 
 
 class Store:
@@ -62,7 +62,7 @@ class Store:
         database = _open_database(settings)
         try:
             files = _open_files(settings)
-            _migrate(database)
+            _migrate(database, files)
             pair(database, files)
             Aside(database, files).put_back_recorded()
         except BaseException:
@@ -83,10 +83,10 @@ class Store:
         """Raise unless the database and the files answer, and the local disks take a write."""
         self.models.revision()
         try:
-            b"".join(self.files.stream(keys.MARKER)[1])
+            b"".join(self.files.stream(names.MARKER)[1])
         except MissingFileError:
             raise UnavailableError(
-                f"{self.files.location} has lost its {keys.MARKER}. Is it still mounted?"
+                f"{self.files.location} has lost its {names.MARKER}. Is it still mounted?"
             ) from None
         self.database.check_room()
         with self.scratch() as folder:
@@ -105,9 +105,10 @@ class Store:
         return folders + files + self.embeddings.collect(self._grace_seconds)
 
 
-def _migrate(database: Database) -> None:
+def _migrate(database: Database, files: Files) -> None:
     try:
-        database.with_reserve(database.migrate)  # Even to read, SQLite must first write a little.
+        # Even to read, SQLite must first write a little.
+        database.with_reserve(lambda: database.migrate(files))
     except StorageFullError as error:
         raise StorageFullError(
             "The database's disk is too full to open the store. Free a few megabytes on it, "

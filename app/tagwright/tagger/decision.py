@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from tagwright.datasets import label_key
 from tagwright.errors import InvalidInputError
+from tagwright.rows.labels import label_key
 from tagwright.schemas.base import suggest
 from tagwright.schemas.info import ModelInfo
 from tagwright.schemas.prediction import MIN_FAMILIARITY, ChoiceOptions, Decision

@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 from tagwright.algorithms.jit import kernel
 from tagwright.algorithms.matrices import CsrArrays, product
 from tagwright.algorithms.stored import Part, Sparse, check_array, check_indices, require
-from tagwright.datasets.dataset import Columns, Rows
+from tagwright.rows.dataset import Columns, Rows
 from tagwright.tagger.encoders.words import REMEMBERED_WORDS, words_of
 
 # The words' match, and the embeddings'.

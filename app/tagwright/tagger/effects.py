@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse import vstack
 
 from tagwright.algorithms.matrices import as_csr
-from tagwright.datasets.dataset import Rows
+from tagwright.rows.dataset import Rows
 from tagwright.tagger.fitted import Fitted
 from tagwright.tagger.scores import Scoring
 

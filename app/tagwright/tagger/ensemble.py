@@ -11,7 +11,7 @@ from tagwright.algorithms.matrices import as_csr
 from tagwright.algorithms.member import ScaledRows, Signals, block_rows
 from tagwright.algorithms.members import StoredMember
 from tagwright.algorithms.stored import Part, Sparse, check_indices, require
-from tagwright.datasets.dataset import Columns, Rows
+from tagwright.rows.dataset import Columns, Rows
 from tagwright.schemas.encoders import EncoderDetails
 from tagwright.tagger.encoders import Encoded, Encoder, StoredEncoder
 from tagwright.tagger.encoders.numbers import Scaler

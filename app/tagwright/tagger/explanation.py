@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 
 from tagwright.algorithms.gamma_parts import MOST_PARTS, GammaParts, KeptRow, Topic, largest
-from tagwright.datasets.dataset import Rows
+from tagwright.rows.dataset import Rows
 from tagwright.tagger.decision import Decided
 from tagwright.tagger.effects import Effects, measure_effects
 from tagwright.tagger.encoders.tf_idf import NOTHING_KNOWN

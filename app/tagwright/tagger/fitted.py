@@ -7,7 +7,7 @@ from scipy.special import expit
 from tagwright.algorithms.matrices import Matrix
 from tagwright.algorithms.member import Signals
 from tagwright.algorithms.stored import Part, check_array, require
-from tagwright.datasets.dataset import Columns, Rows
+from tagwright.rows.dataset import Columns, Rows
 from tagwright.tagger.calibration import Calibrator
 from tagwright.tagger.descriptions import N_SIGNALS, Descriptions, whole_texts
 from tagwright.tagger.encoders.pretrained import embeddings_in

@@ -32,7 +32,7 @@ class HeldAnswers(Part, frozen=True):
         check_indices("a held-out row", self.rows, 2**31, self.chosen.height)
 
 
-class Doubt(Part, frozen=True, array_like=True):
+class SuspectLabel(Part, frozen=True, array_like=True):
     """A training label that the held-out answer contradicts."""
 
     row: int
@@ -45,7 +45,7 @@ class History(Part, frozen=True):
     keys: np.ndarray
     """Shape (rows, 2): the halves of a 64-bit hash of each training row's inputs."""
     held: HeldAnswers | None
-    doubts: list[Doubt]
+    doubts: list[SuspectLabel]
     """The worst first."""
     notes: dict[int, Note]
     """By position, for the rows that an explanation or a doubt can name."""

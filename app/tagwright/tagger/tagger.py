@@ -13,10 +13,10 @@ from scipy.sparse import csr_array
 
 from tagwright.algorithms.parallel import SERIAL, Work, blocks
 from tagwright.algorithms.stored import require
-from tagwright.datasets import read_rows, record_ids
-from tagwright.datasets.dataset import Columns, Rows
 from tagwright.errors import BundleError, InvalidInputError
 from tagwright.pretrained.loading import FindFiles, find_locally, resume
+from tagwright.readers import read_rows, record_ids
+from tagwright.rows.dataset import Columns, Rows
 from tagwright.schemas.base import describe_errors, plain
 from tagwright.schemas.info import ModelInfo
 from tagwright.schemas.prediction import ChoiceOptions, Predictions, PredictOptions, check_ids

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.datasets import load_digits
 
-from tagwright.datasets import Dataset, read_file, read_inline
+from tagwright.readers import read_file, read_inline
+from tagwright.rows.dataset import Dataset
 
 
 class Demo(NamedTuple):

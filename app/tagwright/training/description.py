@@ -5,21 +5,21 @@ from typing import NamedTuple
 import numpy as np
 
 from tagwright.algorithms.member import Setting
-from tagwright.datasets import fingerprint
-from tagwright.datasets.dataset import Dataset
+from tagwright.readers import fingerprint
+from tagwright.rows.dataset import Dataset
 from tagwright.schemas.info import InputColumn, ModelInfo
 from tagwright.schemas.spec import TrainSpec
 from tagwright.tagger.ensemble import Ensemble
 from tagwright.tagger.fitted import Fitted
-from tagwright.training.fitting import Ingredients
-from tagwright.training.holdout import FEWEST_TO_CALIBRATE
+from tagwright.training.fitting.members import Ingredients
+from tagwright.training.fitting.wording import FEWEST_TO_LEARN
+from tagwright.training.holdout.splits import Split
+from tagwright.training.holdout.trial import FEWEST_TO_CALIBRATE
+from tagwright.training.holdout.validation import Findings
 from tagwright.training.leaks import leak_warnings
 from tagwright.training.plan import effort_of
-from tagwright.training.report import list_names
-from tagwright.training.splits import Split
+from tagwright.training.reports.report import list_names
 from tagwright.training.targets import Targets
-from tagwright.training.validation import Findings
-from tagwright.training.wording import FEWEST_TO_LEARN
 
 _FEW_COPIES = 0.05
 _TOO_FEW = (

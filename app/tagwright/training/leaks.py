@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.stats import rankdata
 
-from tagwright.datasets.dataset import Dataset
+from tagwright.rows.dataset import Dataset
 from tagwright.training.targets import Targets
 
 # With fewer rows, or fewer on either side of a label, a perfect column may be luck.

@@ -8,10 +8,11 @@ from scipy.sparse import csr_array
 from tagwright.algorithms.member import Extent
 from tagwright.algorithms.members import MEMBERS
 from tagwright.algorithms.shortlist.fit import WEIGHTS_A_LABEL
-from tagwright.datasets.dataset import Dataset
 from tagwright.errors import InvalidInputError
+from tagwright.rows.dataset import Dataset
 from tagwright.schemas.spec import TMLC_HAS_NO_SHORTLIST, TrainSpec
 from tagwright.tagger.encoders.numbers import is_sparse
+from tagwright.training.holdout.splits import MOST_HELD_CELLS, MOST_HELD_ROWS
 from tagwright.training.plan import (
     MOST_FULL_MAPS,
     has_negatives,
@@ -21,7 +22,6 @@ from tagwright.training.plan import (
     shortlist_length,
     stays_negative,
 )
-from tagwright.training.splits import MOST_HELD_CELLS, MOST_HELD_ROWS
 
 _MIB = 2**20
 # The interpreter with its libraries and compiled kernels.

@@ -9,22 +9,28 @@ import msgspec
 import numpy as np
 
 from tagwright.algorithms.matrices import density
-from tagwright.algorithms.member import Learner, Outline, Scored
+from tagwright.algorithms.member import Learner, Outline, TriedRows
 from tagwright.algorithms.members import MEMBERS
 from tagwright.algorithms.parallel import Work, one_blas_thread
-from tagwright.datasets import read_inline
-from tagwright.datasets.dataset import Dataset
 from tagwright.pretrained.loading import DOWNLOADING, start_locally
+from tagwright.readers import read_inline
+from tagwright.rows.dataset import Dataset
+from tagwright.rows.identity import row_keys
 from tagwright.schemas.base import plain
 from tagwright.schemas.spec import TrainSpec
 from tagwright.tagger.encoders.numbers import SPARSE_BELOW
 from tagwright.tagger.ensemble import Ensemble
 from tagwright.tagger.fitted import Fitted
-from tagwright.tagger.row_keys import row_keys
 from tagwright.tagger.tagger import Tagger
 from tagwright.training.description import Outcome, describe
-from tagwright.training.fitting import Ingredients, Prepared
-from tagwright.training.holdout import Trial
+from tagwright.training.fitting.members import Ingredients, Prepared
+from tagwright.training.fitting.rescaling import with_best_scaling
+from tagwright.training.fitting.shortlisting import Shortlisting
+from tagwright.training.fitting.wording import Wording
+from tagwright.training.holdout.history import recollect
+from tagwright.training.holdout.splits import Split, split_rows
+from tagwright.training.holdout.trial import Trial
+from tagwright.training.holdout.validation import Findings, validate
 from tagwright.training.limits import check_trainable
 from tagwright.training.plan import (
     MOST_FULL_MAPS,
@@ -34,12 +40,6 @@ from tagwright.training.plan import (
     relabelled,
     shortlist_length,
 )
-from tagwright.training.recollection import recollect
-from tagwright.training.rescaling import with_best_scaling
-from tagwright.training.shortlisting import Shortlisting
-from tagwright.training.splits import Split, split_rows
-from tagwright.training.validation import Findings, validate
-from tagwright.training.wording import Wording
 
 if TYPE_CHECKING:
     from tagwright.pretrained.network import Network
@@ -200,7 +200,7 @@ def _tune_gamma(
     if scored is None:
         targets = prepared.targets
         signals = first.signals(view.scaled(prepared.views[0].encoded))
-        scored = Scored(signals.values, targets.labels.toarray(), None, targets.known())
+        scored = TriedRows(signals.values, targets.labels.toarray(), None, targets.known())
     tuned, setting = trial.learners[name].tune_gamma(first, setting, scored)
     view = msgspec.structs.replace(view, members=[tuned, *others])
     found = replace(found, settings=found.settings | {name: setting})

@@ -7,9 +7,9 @@ from scipy.sparse import csr_array
 
 from tagwright.algorithms.matrices import Matrix, density, take_columns, used_columns
 from tagwright.algorithms.members import MEMBERS
-from tagwright.datasets import label_key, relabel
-from tagwright.datasets.dataset import Dataset
-from tagwright.datasets.labels import check_label_names
+from tagwright.rows.dataset import Dataset
+from tagwright.rows.labels import check_label_names, label_key
+from tagwright.rows.relabelling import relabel
 from tagwright.schemas.params import AutoParams, BilasParams
 from tagwright.schemas.spec import TrainSpec
 from tagwright.tagger.encoders.numbers import (

@@ -9,9 +9,9 @@ import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from tagwright.algorithms.matrices import as_labels, marked_at
-from tagwright.datasets import label_key
-from tagwright.datasets.dataset import Dataset
-from tagwright.datasets.judged import Judged
+from tagwright.rows.dataset import Dataset
+from tagwright.rows.judged import Judged
+from tagwright.rows.labels import label_key
 
 # Rows known to lack a label, from which a model can learn where it does not belong.
 _ENOUGH_LACKING = (15, 25)

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from tagwright.api.inference.inputs import read_inputs
 from tagwright.api.inference.tensors import split_body
-from tagwright.datasets import Columns
 from tagwright.errors import InvalidInputError
+from tagwright.rows.dataset import Columns
 from tagwright.settings import Settings
 from tests.support.server import running_server
 

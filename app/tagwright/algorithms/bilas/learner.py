@@ -14,9 +14,9 @@ from tagwright.algorithms.member import (
     Member,
     Outline,
     ScaledRows,
-    Scored,
     Setting,
     TrainingSet,
+    TriedRows,
 )
 from tagwright.algorithms.parallel import Work
 from tagwright.schemas.params import BilasParams
@@ -79,7 +79,9 @@ class BilasLearner(Learner):
         ballots = model.margins_among(self._paired, margins[self._sampled[positions]])
         return model.count(margins).values, ballots
 
-    def tune_gamma(self, model: Member, setting: Setting, scored: Scored) -> tuple[Member, Setting]:
+    def tune_gamma(
+        self, model: Member, setting: Setting, scored: TriedRows
+    ) -> tuple[Member, Setting]:
         assert isinstance(model, PairModel)
         if scored.chosen is None or scored.ballots is None or not len(scored.ballots):
             setting = _without_auto(setting) | {"align": False}

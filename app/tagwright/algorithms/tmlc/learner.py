@@ -13,9 +13,9 @@ from tagwright.algorithms.member import (
     Learner,
     Member,
     Outline,
-    Scored,
     Setting,
     TrainingSet,
+    TriedRows,
 )
 from tagwright.algorithms.parallel import Work
 from tagwright.algorithms.tmlc.fit import count_samples, count_topics, fit_model, sample_budget
@@ -53,7 +53,9 @@ class TmlcLearner(Learner):
         free = {name: values for name, values in axes.items() if name not in self._fixed}
         return [base | dict(zip(free, point, strict=True)) for point in product(*free.values())]
 
-    def tune_gamma(self, model: Member, setting: Setting, scored: Scored) -> tuple[Member, Setting]:
+    def tune_gamma(
+        self, model: Member, setting: Setting, scored: TriedRows
+    ) -> tuple[Member, Setting]:
         """The paper gives no cut on Yˢ, so this is the one with the best micro-F1."""
         judged = ... if scored.known is None else scored.known
         cut = best_f1_cut(scored.signals[judged], scored.truth[judged])

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from tagwright.api.inference.tensors import Elements, read_elements, refusal
-from tagwright.datasets import Columns, Rows, find_columns, read_by_column, read_rows
-from tagwright.datasets.values import listing
 from tagwright.errors import InvalidInputError
+from tagwright.readers import find_columns, read_by_column, read_rows
+from tagwright.rows.dataset import Columns, Rows
+from tagwright.rows.values import listing
+from tagwright.runtime.serving.predictor import RUN_CELLS
 from tagwright.schemas.inference import InputTensor, TensorMetadata
-from tagwright.serving.predictor import RUN_CELLS
 
 
 def describe_inputs(columns: Columns) -> list[TensorMetadata]:

@@ -7,10 +7,10 @@ import msgspec
 import numpy as np
 
 from tagwright.api.inference.tensors import write_elements
-from tagwright.datasets import Rows
 from tagwright.errors import InvalidInputError
+from tagwright.rows.dataset import Rows
+from tagwright.runtime.serving.cache import Loaded
 from tagwright.schemas.inference import InferenceRequest, TensorMetadata
-from tagwright.serving.cache import Loaded
 from tagwright.tagger import Tagger
 from tagwright.tagger.decision import Decided
 

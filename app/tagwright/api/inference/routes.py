@@ -15,6 +15,7 @@ from tagwright.api.inference.outputs import ReplyWriter, describe_outputs
 from tagwright.api.inference.tensors import JSON_LENGTH, split_body
 from tagwright.api.openapi import takes
 from tagwright.api.routes.parameters import NamePath, VersionPath
+from tagwright.runtime.serving.predictor import Answering
 from tagwright.schemas.base import PRODUCTION
 from tagwright.schemas.inference import (
     InferenceError,
@@ -28,7 +29,6 @@ from tagwright.schemas.inference import (
     ServerReady,
 )
 from tagwright.schemas.prediction import ChoiceOptions
-from tagwright.serving.predictor import Answering
 
 _ERROR = {"model": InferenceError, "description": "`error` names the cause and the fix."}
 router = APIRouter(

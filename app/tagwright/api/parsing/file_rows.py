@@ -3,8 +3,9 @@
 from collections import defaultdict
 from pathlib import Path
 
-from tagwright.datasets import Columns, stream_records
 from tagwright.errors import TooLargeError
+from tagwright.readers import stream_records
+from tagwright.rows.dataset import Columns
 from tagwright.schemas.datasets import ReadOptions
 from tagwright.schemas.file_rows import FileRows
 from tagwright.settings import Settings

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from tagwright.api.http.decoding import decode_object
-from tagwright.datasets import read_file, read_inline, read_labelled
-from tagwright.datasets.dataset import Columns, Dataset
 from tagwright.errors import InvalidInputError
+from tagwright.readers import read_file, read_inline, read_labelled
+from tagwright.rows.dataset import Columns, Dataset
 from tagwright.schemas.datasets import ColumnReading, ReadOptions
 from tagwright.schemas.feedback import FeedbackRequest
 from tagwright.schemas.requests import EvaluateRequest, LabelledRows, RetrainRequest, TrainRequest

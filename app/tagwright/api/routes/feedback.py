@@ -14,11 +14,11 @@ from tagwright.api.parsing.labelled_data import read_feedback
 from tagwright.api.routes.parameters import NamePath, Paging, VersionPath
 from tagwright.api.routes.receiving import parse, receive
 from tagwright.errors import InvalidInputError
+from tagwright.runtime.serving.traffic import DEFAULT_HOURS
 from tagwright.schemas import base
 from tagwright.schemas.feedback import FeedbackForm, FeedbackList, FeedbackReceipt, FeedbackRequest
 from tagwright.schemas.suspects import SuspectList
 from tagwright.schemas.traffic import KEPT_HOURS, Traffic
-from tagwright.serving.traffic import DEFAULT_HOURS
 
 router = APIRouter(prefix="/models", tags=["Feedback"])
 

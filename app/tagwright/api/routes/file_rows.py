@@ -14,7 +14,7 @@ from tagwright.api.openapi import takes
 from tagwright.api.parsing.file_rows import read_first_rows
 from tagwright.api.routes.parameters import NamePath, VersionPath
 from tagwright.errors import InvalidInputError
-from tagwright.jobs.kinds.evaluate import version_columns
+from tagwright.runtime.jobs.kinds.evaluate import version_columns
 from tagwright.schemas import base
 from tagwright.schemas.datasets import ReadOptions
 from tagwright.schemas.file_rows import FileRows

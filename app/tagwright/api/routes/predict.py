@@ -22,11 +22,12 @@ from tagwright.api.http.problems import UnsupportedBodyError
 from tagwright.api.http.replies import check_caller, json_reply
 from tagwright.api.openapi import takes
 from tagwright.api.routes import file_rows
-from tagwright.datasets import Columns, Rows, read_rows, record_ids
+from tagwright.readers import read_rows, record_ids
+from tagwright.rows.dataset import Columns, Rows
+from tagwright.runtime.serving.cache import Loaded
+from tagwright.runtime.serving.predictor import RUN_CELLS, Answering
 from tagwright.schemas.prediction import PredictOptions, PredictResponse, check_ids
 from tagwright.schemas.requests import ROW_FIELDS, PredictRequest
-from tagwright.serving.cache import Loaded
-from tagwright.serving.predictor import RUN_CELLS, Answering
 from tagwright.settings import Settings
 from tagwright.tagger.decision import Decided
 

@@ -12,11 +12,11 @@ from tagwright.api.context import Context, context
 from tagwright.api.http.bodies import scratch, spool
 from tagwright.api.http.forms import FILE_HINT, Form, is_multipart, read_form
 from tagwright.api.parsing.labelled_data import read_upload
-from tagwright.api.parsing.processes import LARGE_DATASET_BYTES, Parked
 from tagwright.api.submissions import Received, with_own_store
-from tagwright.datasets import Dataset
 from tagwright.errors import InvalidInputError, NotFoundError
-from tagwright.jobs.submit import Data
+from tagwright.rows.dataset import Dataset
+from tagwright.runtime.jobs.submit import Data
+from tagwright.runtime.parsers import LARGE_DATASET_BYTES, SpooledDataset
 from tagwright.schemas.datasets import ReadOptions
 from tagwright.schemas.requests import DataForm
 from tagwright.settings import Settings
@@ -57,7 +57,7 @@ async def hand_over(
     folder: Path,
 ) -> _Done:
     """Large data is checked and stored by a parser process, so that the server never holds it."""
-    large = isinstance(received.data, Parked)
+    large = isinstance(received.data, SpooledDataset)
     if isinstance(received.data, list):
         # A missing upload is left to `use`, as a repeated request no longer needs it.
         with suppress(NotFoundError):

@@ -18,8 +18,8 @@ from tagwright.api.routes.jobs import await_job
 from tagwright.api.routes.parameters import NamePath, Waiting
 from tagwright.api.routes.receiving import parse, receive
 from tagwright.api.submissions import queue_evaluation, queue_retraining, queue_training
-from tagwright.jobs.kinds.evaluate import version_columns
-from tagwright.jobs.submit import Data
+from tagwright.runtime.jobs.kinds.evaluate import version_columns
+from tagwright.runtime.jobs.submit import Data
 from tagwright.schemas.jobs import Job
 from tagwright.schemas.requests import (
     EvaluateForm,

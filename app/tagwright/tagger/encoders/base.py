@@ -62,7 +62,7 @@ class Encoder(Protocol):
         """Cells like those of the training rows, to try a loaded model on."""
 
 
-class Material(Protocol):
+class ColumnData(Protocol):
     """All that can be worked out from a column before the rows are cut into folds."""
 
     def fit(self, positions: np.ndarray) -> tuple[Encoder, Encoded]:

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from tagwright.algorithms.stored import Part
-from tagwright.datasets.dataset import Columns, Rows
+from tagwright.rows.dataset import Columns, Rows
 from tagwright.tagger.encoders.base import Encoded, Weights
 
 _MOST_CATEGORIES = 10_000

@@ -15,10 +15,10 @@ from scipy.sparse import hstack
 from tagwright.algorithms.matrices import Matrix, as_csr, as_dense
 from tagwright.algorithms.parallel import Work
 from tagwright.algorithms.stored import Part, check_array
-from tagwright.datasets.dataset import Rows
 from tagwright.pretrained.loading import running
+from tagwright.rows.dataset import Rows
 from tagwright.schemas.encoders import EncoderDetails
-from tagwright.tagger.encoders.base import Encoded, Encoder, Material, Weights
+from tagwright.tagger.encoders.base import ColumnData, Encoded, Encoder, Weights
 from tagwright.tagger.encoders.hashed import HashCounts, HashedText
 from tagwright.tagger.encoders.text import TermCounts, TextEncoder
 
@@ -124,12 +124,14 @@ class Embeddings:
 
     @classmethod
     def join_to(
-        cls, materials: list[Material], rows: Rows, network: "Network", work: Work
-    ) -> list[Material]:
-        """`materials`, with the embeddings beside each text's terms."""
-        joined = list(materials)
+        cls, column_data: list[ColumnData], rows: Rows, network: "Network", work: Work
+    ) -> list[ColumnData]:
+        """`column_data`, with the embeddings beside each text's terms."""
+        joined = list(column_data)
         texts = {
-            i: each for i, each in enumerate(materials) if isinstance(each, TermCounts | HashCounts)
+            i: each
+            for i, each in enumerate(column_data)
+            if isinstance(each, TermCounts | HashCounts)
         }
         for done, (place, counts) in enumerate(texts.items()):
             step = work.step(done, len(texts))

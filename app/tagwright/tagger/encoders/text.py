@@ -16,7 +16,7 @@ from scipy.sparse import csr_array, hstack
 from tagwright.algorithms.jit import kernel
 from tagwright.algorithms.matrices import CsrArrays, as_csr, csr_arrays, take_columns
 from tagwright.algorithms.stored import Part, check_array
-from tagwright.datasets.dataset import Columns, Rows
+from tagwright.rows.dataset import Columns, Rows
 from tagwright.tagger.encoders.base import Encoded, Weights
 from tagwright.tagger.encoders.tf_idf import NOTHING_KNOWN, inverse_frequencies, tf_idf
 from tagwright.tagger.encoders.words import (

@@ -1,0 +1,5 @@
+"""A model's scheme of labels."""
+
+from fastapi import APIRouter
+
+router = APIRouter(tags=["Scheme"])

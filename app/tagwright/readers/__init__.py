@@ -1,0 +1,29 @@
+"""Bytes and request bodies in, validated rows and labels out."""
+
+from tagwright.readers.combining import join
+from tagwright.readers.conform import align, find_columns
+from tagwright.readers.files.reading import read_file
+from tagwright.readers.files.to_tag import BadRow, RowsToTag, as_request, stream_records
+from tagwright.readers.requests.labelled import read_inline, read_labelled
+from tagwright.readers.requests.records import read_by_column, record_ids
+from tagwright.readers.requests.rows import read_rows
+from tagwright.readers.storage import fingerprint, load_dataset, save_dataset
+
+__all__ = [
+    "BadRow",
+    "RowsToTag",
+    "align",
+    "as_request",
+    "find_columns",
+    "fingerprint",
+    "join",
+    "load_dataset",
+    "read_by_column",
+    "read_file",
+    "read_inline",
+    "read_labelled",
+    "read_rows",
+    "record_ids",
+    "save_dataset",
+    "stream_records",
+]

@@ -1,0 +1,146 @@
+"""The labels of a request's rows: names, 0/1 rows, or some accepted and some rejected."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array, issparse
+
+from tagwright.errors import InvalidInputError
+from tagwright.readers.requests.features import (
+    fill_masked,
+    is_usable,
+    plain_values,
+)
+from tagwright.rows.judged import Judged
+from tagwright.rows.labels import (
+    Labels,
+    from_indicators,
+    from_matrix,
+    from_tags,
+    label_key,
+    move_columns,
+)
+from tagwright.rows.values import as_text, count, show
+from tagwright.schemas.base import suggest
+
+_GAPS = ("nan",)
+"""A null, and in Python a NaN or a masked entry, is a label that was not judged."""
+
+
+def read_names(values: Any, place: str) -> list[str]:
+    if not isinstance(values, list | tuple | set | frozenset | range | np.ndarray):
+        if not hasattr(values, "__array__"):
+            raise InvalidInputError(
+                f'{place}: {show(values)} is not a list. Use a list of names, as in ["a", "b"], '
+                "or [] for none."
+            )
+        values = plain_values(values)
+    for value in values:
+        if not isinstance(value, str) and not (is_usable(value) and value == int(value)):
+            raise InvalidInputError(
+                f"{place}: {show(value)} is not a name. Names are strings or integers."
+            )
+    return [as_text(value) for value in values]
+
+
+def read_labels(labels: Any, label_names: Any, max_labels: int | None) -> Labels:
+    names = None if label_names is None else read_names(label_names, "label_names")
+    if hasattr(labels, "columns"):
+        names = names or [str(name) for name in labels.columns]
+        labels = np.array([plain_values(labels[name]) for name in labels.columns]).T
+    if issparse(labels):
+        return from_indicators(labels, names, max_labels)
+    if isinstance(labels, np.ndarray) and labels.dtype.kind in "biuf":
+        return from_indicators(fill_masked(labels), names, max_labels, _GAPS)
+    if hasattr(labels, "__array__"):
+        labels = plain_values(labels)
+    if not isinstance(labels, list | tuple) or not labels:
+        raise InvalidInputError(
+            'labels must have one list of names for each row, as in [["calm", "sad"], []].'
+        )
+    if _are_indicators(labels, names):
+        return _indicator_rows(labels, names, max_labels)
+    tag_sets = [read_names(row, f"labels, row {position}") for position, row in enumerate(labels)]
+    if names is None:
+        return from_tags(tag_sets, max_labels)
+    return _among(tag_sets, names, max_labels)
+
+
+def read_verdicts(accepted: Any, rejected: Any, n_rows: int, max_labels: int | None) -> Labels:
+    """Labels that are judged only where a row accepts or rejects them."""
+    tag_sets = []
+    for field, rows in (("accepted", accepted), ("rejected", rejected)):
+        rows = [None] * n_rows if rows is None else rows
+        if not isinstance(rows, list | tuple) or len(rows) != n_rows:
+            raise InvalidInputError(
+                f"{field} must have one list of names for each of the {count(n_rows, 'row')}."
+            )
+        for position, row in enumerate(rows):
+            tag_sets.append(read_names(() if row is None else row, f"{field}, row {position}"))
+    both = from_tags(tag_sets, max_labels)
+    yes, no = both.matrix[:n_rows], both.matrix[n_rows:]
+    for row, label in zip(*yes.multiply(no).nonzero(), strict=True):
+        raise InvalidInputError(
+            f"Row {row} both accepts and rejects {show(both.names[label])}. Choose one."
+        )
+    judged = csr_array(yes + no, dtype=bool)
+    if (silent := np.diff(judged.indptr) == 0).any():
+        raise InvalidInputError(
+            f"Row {silent.argmax()} accepts and rejects nothing. For a row with no label, send "
+            "labels with []."
+        )
+    # Never None, even if all that is listed was judged: `join` must leave the rest unknown.
+    return replace(both, matrix=yes, judged=Judged(judged, np.arange(n_rows, dtype=np.int32)))
+
+
+def _are_indicators(rows: Any, names: list[str] | None) -> bool:
+    if not all(isinstance(row, list | tuple | np.ndarray) for row in rows):
+        return False
+    try:
+        values = set().union(*rows) - {None}
+    except TypeError:
+        return False
+    if not values or any(isinstance(value, str) for value in values):
+        return False
+    if names is None:
+        return values <= {0, 1} and len(set(map(len, rows))) == 1
+    # Integers other than 0 and 1 can only be names, and then label_names must list them.
+    return values <= {0, 1} or not {show(value) for value in values} <= set(names)
+
+
+def _indicator_rows(rows: Any, names: list[str] | None, max_labels: int | None) -> Labels:
+    if names is None:
+        raise InvalidInputError(
+            "labels is ambiguous: rows of only 0 and 1 could be indicators or names. Add "
+            'label_names, or send names as strings, as in [["0"], ["1"]].'
+        )
+    for position, row in enumerate(rows):
+        if len(row) != len(names):
+            raise InvalidInputError(
+                f"labels, row {position}: there are {count(len(row), 'value')}, but label_names "
+                f"has {len(names):,}. Give a 0 or 1 for each name."
+            )
+        if not {-1, 0, 1, None}.issuperset(row):
+            column = next(i for i, value in enumerate(row) if value not in (-1, 0, 1, None))
+            raise InvalidInputError(
+                f"labels, row {position}, column {column}: label {show(names[column])} is "
+                f"{show(row[column])}. Beside label_names, labels must be 0, 1 or null."
+            )
+    return from_indicators(np.array(rows, np.float32), names, max_labels, _GAPS)
+
+
+def _among(tag_sets: list[list[str]], names: list[str], max_labels: int | None) -> Labels:
+    """Labels in the order of `names`, which may list some that no row has."""
+    positions = {label_key(name): position for position, name in enumerate(names)}
+    found = from_tags(tag_sets, max_labels)
+    for column, name in enumerate(found.names):
+        if label_key(name) not in positions:
+            row = found.matrix[:, [column]].nonzero()[0][0]
+            raise InvalidInputError(
+                f"labels, row {row}: {show(name)} is not in label_names.{suggest(name, names)}"
+            )
+    targets = [positions[label_key(name)] for name in found.names]
+    matrix = move_columns(found.matrix, targets, len(names))
+    listed = from_matrix(matrix, names, max_labels)
+    return Labels(listed.matrix, listed.names, found.warnings or listed.warnings)

@@ -1,0 +1,1 @@
+"""Rows, their identity, their judgements and the scheme. Nothing here does I/O."""

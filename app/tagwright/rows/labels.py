@@ -1,0 +1,221 @@
+"""Label matrices, and the rules for label names that files and requests share."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import reduce
+from operator import add
+
+import numpy as np
+from scipy.sparse import csr_array, issparse
+
+from tagwright.errors import InvalidInputError
+from tagwright.rows.judged import Judged
+from tagwright.rows.values import as_text, count, is_storable, listing, show
+
+_LONGEST_NAME = 1000
+_PUNCTUATION = re.compile(r"""[\[\]{}"]|^['(<]|\('|<.*>|\([^)]*$|^[^(]*\)""")
+"""Not the apostrophe of `children's`, nor the brackets of `jazz (live)`."""
+
+
+@dataclass(frozen=True)
+class Labels:
+    matrix: csr_array
+    """Shape (rows, labels), uint8, in canonical form."""
+    names: list[str]
+    warnings: list[str] = field(default_factory=list)
+    judged: Judged | None = None
+
+    def moved(self, targets: Sequence[int] | np.ndarray, names: list[str]) -> "Labels":
+        """Label i becomes `names[targets[i]]`, or is dropped for -1.
+
+        Labels that meet are merged: a row has the result, or is judged on it, if it is so for any.
+        """
+        judged = self.judged
+        if judged is not None:
+            judged = Judged.of(move_columns(judged.sets, targets, len(names)), judged.set_of_row)
+        return Labels(move_columns(self.matrix, targets, len(names)), names, self.warnings, judged)
+
+    def counts(self) -> dict[str, int]:
+        counts = np.bincount(self.matrix.indices, minlength=len(self.names))
+        return dict(zip(self.names, counts.tolist(), strict=True))
+
+
+def label_key(name: str) -> str:
+    """What two spellings of one label have in common: all but case and Unicode form."""
+    folded = unicodedata.normalize("NFKC", name).casefold()
+    return " ".join(unicodedata.normalize("NFKC", folded).split())
+
+
+def from_tags(
+    tag_sets: Iterable[Iterable[str]], max_labels: int | None, rows: np.ndarray | None = None
+) -> Labels:
+    """Labels from each row's tags, sorted by name so that the rows' order does not matter.
+
+    Where many rows share a set, `rows` gives each row's positions in `tag_sets`, with shape
+    (sets a row, rows).
+    """
+    positions: dict[str, int] = {}
+    indices: list[int] = []
+    ends = [0]
+    for tags in tag_sets:
+        indices += [
+            positions.setdefault(tag, len(positions)) for tag in map(str.strip, tags) if tag
+        ]
+        ends.append(len(indices))
+    matrix = csr_array(
+        (np.ones(len(indices), bool), np.array(indices, np.int64), ends),
+        shape=(len(ends) - 1, len(positions)),
+    )
+    names = sorted(positions, key=_natural_order)
+    matrix = matrix[:, [positions[name] for name in names]]
+    if rows is not None:
+        matrix = reduce(add, (matrix[column] for column in rows))
+    return from_matrix(matrix, names, max_labels)
+
+
+def no_labels(n_rows: int) -> Labels:
+    return Labels(csr_array((n_rows, 0), dtype=np.uint8), [])
+
+
+def move_columns(matrix: csr_array, targets: Sequence[int] | np.ndarray, width: int) -> csr_array:
+    """Column i of a 0/1 matrix becomes column `targets[i]`, or is dropped for -1."""
+    targets = np.asarray(targets, np.int32)[matrix.indices]
+    entries = (targets >= 0, targets.clip(0), matrix.indptr.copy())
+    moved = csr_array(entries, shape=(matrix.shape[0], width))
+    moved.sum_duplicates()
+    moved.eliminate_zeros()
+    return moved.astype(np.uint8)
+
+
+def from_matrix(
+    matrix: np.ndarray | csr_array,
+    names: Sequence[str],
+    max_labels: int | None,
+    judged: Judged | None = None,
+) -> Labels:
+    """Labels from a matrix that is non-zero where a row has the label, in the order of `names`."""
+    names = [name.strip() for name in names]
+    check_label_names(names)
+    spellings: dict[str, list[int]] = {}
+    for position, name in enumerate(names):
+        spellings.setdefault(label_key(name), []).append(position)
+    check_label_count(len(spellings), max_labels)
+
+    matrix = csr_array(matrix, dtype=bool, copy=True)
+    matrix.eliminate_zeros()
+    uses = np.bincount(matrix.indices, minlength=len(names))
+    targets = np.zeros(len(names), np.int32)
+    kept, merged = [], []
+    for target, group in enumerate(spellings.values()):
+        targets[group] = target
+        commonest = max(group, key=lambda position: uses[position])
+        kept.append(unicodedata.normalize("NFC", names[commonest]))
+        if len(group) > 1:
+            merged.append(kept[-1])
+    warning = (
+        "Tags that differ only in case, spacing or Unicode form were merged, under their "
+        f"commonest spelling: {listing(merged)}."
+    )
+    return Labels(matrix, names, [warning] if merged else [], judged).moved(targets, kept)
+
+
+def from_indicators(
+    matrix: np.ndarray | csr_array,
+    names: Sequence[str] | None,
+    max_labels: int | None,
+    unknown: Collection[str] = (),
+) -> Labels:
+    """Labels from a dense or sparse matrix of 0/1 or ±1. Unnamed ones are numbered from 0.
+
+    Entries that `unknown` spells were not judged.
+    """
+    if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
+        raise InvalidInputError("The label matrix must hold 0 and 1, with one column a label.")
+    if names is None:
+        check_label_count(matrix.shape[1], max_labels)
+        names = [str(position) for position in range(matrix.shape[1])]
+    if len(names) != matrix.shape[1]:
+        raise InvalidInputError(
+            f"The label matrix has {count(matrix.shape[1], 'column')}, but label_names has "
+            f"{len(names):,}. Give one name a column."
+        )
+    entries = csr_array(matrix if issparse(matrix) else matrix.astype(np.float64)).tocoo(copy=True)
+    # Beside 0 and 1, a -1 means "unknown" by convention, and that must never be read as "no".
+    signed = np.count_nonzero(entries.data) == matrix.shape[0] * matrix.shape[1]
+    values, of_entry = np.unique(entries.data, return_inverse=True)
+    gaps = np.array([is_unknown(as_text(value), unknown) for value in values], bool)[of_entry]
+    wrong = np.flatnonzero(~gaps & ~np.isin(entries.data, (-1, 1) if signed else (0, 1)))
+    if wrong.size:
+        at = wrong[0]
+        value = show(entries.data[at]).removesuffix(".0")
+        raise InvalidInputError(
+            f"Label {show(names[entries.col[at]])} is {value} in row "
+            f"{entries.row[at]} (counted from 0). Labels must be 0 and 1, or -1 and 1. If it "
+            f"means 'not judged', set unknown_labels={value} for a file, or send null."
+        )
+    judged = None
+    if gaps.any():
+        places = (entries.row[gaps], entries.col[gaps])
+        judged = Judged.all_but(csr_array((gaps[gaps], places), shape=matrix.shape))
+        entries.data[gaps] = 0
+    return from_matrix(entries > 0, names, max_labels, judged)
+
+
+def is_unknown(cell: str, unknown: Collection[str]) -> bool:
+    """Whether a cell is one of the values that `unknown_labels` lists."""
+    return bool(unknown) and _unknown_key(cell) in map(_unknown_key, unknown)
+
+
+def _unknown_key(value: str) -> str:
+    # Formats spell a gap in their own ways, and pandas writes -1 as -1.0 beside one.
+    word = value.strip().lower()
+    return {"blank": "", "null": "", "nan": "?"}.get(word, re.sub(r"[.,]0*$", "", word))
+
+
+def accident_warnings(counts: Mapping[str, int]) -> list[str]:
+    """A last look for labels that a wrong reading would give."""
+    notes = []
+    if odd := [name for name in counts if _PUNCTUATION.search(name)]:
+        notes.append(f"Some tags hold brackets or quotes: {listing(odd, 3)}.")
+    n_single = sum(uses == 1 for uses in counts.values())
+    if n_single >= 10 and n_single > 0.9 * len(counts):
+        notes.append(f"Of {len(counts):,} tags, {n_single:,} are used only once.")
+    check = "Check that they are whole; for a file, set label_separator or label_path if not."
+    notes = [f"{note} {check}" for note in notes]
+    return notes + [
+        f"{show(name)} was read as a tag. If it marks a row that nobody tagged, for a file set "
+        f"unknown_labels={name}"
+        for name in ("NULL", "\\N", "#N/A", "nan", "<NA>")
+        if name in counts
+    ]
+
+
+def check_label_count(n_labels: int, max_labels: int | None) -> None:
+    if max_labels is not None and n_labels > max_labels:
+        raise InvalidInputError(
+            f"There are {n_labels:,} different labels, and the limit is {max_labels:,}. Check that "
+            "the right column and separator were taken, or raise TAGWRIGHT_MAX_LABELS.",
+            code="too_many_labels",
+        )
+
+
+def check_label_names(names: Sequence[str]) -> None:
+    for name, uses in Counter(names).items():
+        if not name:
+            raise InvalidInputError("A label has an empty name. Give every label a name.")
+        if uses > 1:
+            raise InvalidInputError(f"The label name {show(name)} is repeated. Rename one.")
+        if len(name) > _LONGEST_NAME or not is_storable(name):
+            raise InvalidInputError(
+                f"The label name {show(name)} cannot be used. A name is valid Unicode without "
+                f"NUL, of at most {_LONGEST_NAME:,} characters."
+            )
+
+
+def _natural_order(name: str) -> tuple[list[str], str]:
+    """Sorts `2` before `10`."""
+    parts = re.split("([0-9]+)", label_key(name))
+    return [part.zfill(20) if i % 2 else part for i, part in enumerate(parts)], name

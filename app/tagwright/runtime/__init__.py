@@ -1,0 +1,1 @@
+"""What runs: loaded versions, the worker, and child processes."""

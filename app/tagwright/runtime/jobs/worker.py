@@ -1,0 +1,113 @@
+"""Takes jobs from the store, and collects what crashes have left."""
+
+import logging
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from tagwright.errors import TagwrightError
+from tagwright.runtime.jobs.attempt import Attempt
+from tagwright.runtime.jobs.child import Child
+from tagwright.settings import Settings
+from tagwright.store import Store
+
+logger = logging.getLogger("tagwright.jobs")
+
+_POLL_SECONDS = 0.1
+_PAUSE_AFTER_FAULT_SECONDS = 1
+_COLLECT_EVERY_SECONDS = 600
+
+
+def run_worker(settings: Settings) -> None:
+    """Work until SIGTERM or SIGINT. Call it from the main thread of a process that then ends."""
+    received: list[int] = []
+    # A handler may interrupt code that holds a lock, so it must not take one, as an Event would.
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda number, _: received.append(number))
+    with embedded_worker(settings):
+        while not received:
+            time.sleep(_POLL_SECONDS)
+
+
+@contextmanager
+def embedded_worker(settings: Settings) -> Iterator[None]:
+    """Work in the background, with a thread for each job. On exit, running jobs are handed back."""
+    stop = threading.Event()
+    with Store.open(settings) as store:
+        workers = [_Worker(store, settings, stop) for _ in range(settings.concurrent_jobs)]
+        threads = [threading.Thread(target=one.run, name="tagwright-worker") for one in workers]
+        # Its own thread, so that neither a long job nor a slow bucket holds up the other.
+        collecting = partial(_collect, store, settings, stop)
+        threads.append(threading.Thread(target=collecting, name="tagwright-collector"))
+        for thread in threads:
+            thread.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            for thread in threads:
+                thread.join()
+
+
+def _collect(store: Store, settings: Settings, stop: threading.Event) -> None:
+    while not stop.is_set():
+        try:
+            store.collect()
+        except TagwrightError as error:
+            logger.warning("Leftover files cannot be collected just now: %s", error.detail)
+        except Exception:
+            logger.exception("The collector met a fault")
+        stop.wait(min(_COLLECT_EVERY_SECONDS, settings.orphan_grace_seconds))
+
+
+class _Worker:
+    """Runs one job at a time, in a launcher of its own."""
+
+    def __init__(self, store: Store, settings: Settings, stop: threading.Event) -> None:
+        self._store = store
+        self._settings = settings
+        self._stop = stop
+        self._child: Child | None = None
+
+    def run(self) -> None:
+        logger.info("Worker started")
+        reported = None
+        while not self._stop.is_set():
+            try:
+                self._turn()
+                reported = None
+            except Exception as error:
+                # Whatever went wrong, later jobs need a worker. A job in hand comes round again
+                # when its lease lapses. An outage is logged once, not every second.
+                if not isinstance(error, TagwrightError):
+                    logger.exception("The worker met a fault")
+                elif error.code != reported:
+                    reported = error.code
+                    logger.warning("The worker is waiting for the store: %s", error.detail)
+                self._stop.wait(_PAUSE_AFTER_FAULT_SECONDS)
+        if self._child is not None:
+            self._child.kill()
+        logger.info("Worker stopped")
+
+    def _turn(self) -> None:
+        if self._child is None:
+            self._ready_child()
+        if lease := self._store.leases.claim():
+            Attempt(self._store, self._settings, lease, self._ready_child(), self._stop).run()
+            if not self._stop.is_set():
+                self._ready_child()
+        else:
+            self._stop.wait(_POLL_SECONDS)
+
+    def _ready_child(self) -> Child:
+        """Called ahead of need too, so that the imports are done when a job comes."""
+        if self._child is not None:
+            if self._child.usable:
+                return self._child
+            self._child.kill()
+        settings = self._settings
+        self._child = Child(niceness=settings.job_niceness if settings.job_low_priority else 0)
+        return self._child

@@ -1,0 +1,1 @@
+"""Bundles, uploads and encoders as files, in a folder or a bucket."""

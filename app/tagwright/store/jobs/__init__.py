@@ -1,0 +1,1 @@
+"""The job table, as callers and as workers use it."""

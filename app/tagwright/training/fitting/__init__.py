@@ -1,0 +1,1 @@
+"""Fitting the members on some of the rows."""

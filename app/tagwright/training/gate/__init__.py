@@ -1,0 +1,1 @@
+"""Comparing two versions, and the rule for promotion."""

@@ -1,0 +1,1 @@
+"""Held-out rows, and every choice that is made on them."""

@@ -1,0 +1,75 @@
+"""What a version is to remember of its training rows: keys, held-out answers and doubts."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array, vstack
+
+from tagwright.algorithms.stored import Sparse
+from tagwright.rows.dataset import Dataset
+from tagwright.tagger.ensemble import Ensemble
+from tagwright.tagger.history import NO_NOTE, HeldAnswers, History, Note, SuspectLabel
+from tagwright.training.reports.metrics import Answers
+
+# A label is doubted when the held-out answer gives the opposite at least this probability.
+_LEAST_DOUBT = 0.75
+_MOST_DOUBTS = 5000
+_SNIPPET_LENGTH = 160
+
+
+class Answered(NamedTuple):
+    """Some training rows, as a fit that had not seen them answered."""
+
+    rows: np.ndarray
+    chosen: csr_array
+    doubts: list[SuspectLabel]
+
+    @classmethod
+    def of(
+        cls, rows: np.ndarray, answers: Answers, chosen: np.ndarray, usable: np.ndarray
+    ) -> "Answered":
+        """The last two have the shape of the scores. Only a `usable` pair can be doubted.
+
+        A label that is off its row's shortlist never is: most such are right, and only hard.
+        """
+        truth, probabilities = answers.truth, answers.scores.clip(0)
+        wrongness = np.where(truth, 1 - probabilities, probabilities) * usable
+        own, places = np.nonzero(wrongness >= _LEAST_DOUBT)
+        worst = np.argsort(-wrongness[own, places], kind="stable")[:_MOST_DOUBTS]
+        entries = own[worst], places[worst]
+        labels = entries[1] if answers.labels is None else answers.labels[entries]
+        fields = (rows[entries[0]], labels, truth[entries], probabilities[entries])
+        doubts = list(map(SuspectLabel, *(each.tolist() for each in fields)))
+        return cls(rows, answers.sparse(chosen), doubts)
+
+
+def recollect(
+    dataset: Dataset, keys: np.ndarray, answered: list[Answered], ensemble: Ensemble, snippets: bool
+) -> History:
+    held = None
+    if answered:
+        rows = np.concatenate([part.rows for part in answered]).astype(np.int32)
+        held = HeldAnswers(rows, Sparse.of(vstack([part.chosen for part in answered])))
+    doubts = [doubt for part in answered for doubt in part.doubts]
+    doubts = sorted(doubts, key=lambda doubt: -abs(doubt.given - doubt.probability))[:_MOST_DOUBTS]
+    shown = {doubt.row for doubt in doubts}.union(ensemble.training_rows.tolist())
+    halves = keys.astype("<u8").view(np.int32).reshape(-1, 2)
+    return History(halves, held, doubts, _notes(dataset, sorted(shown), snippets))
+
+
+def _notes(dataset: Dataset, rows: Iterable[int], snippets: bool) -> dict[int, Note]:
+    columns = [dataset.rows.strings[name] for name in dataset.columns.text if snippets]
+    notes = {}
+    for row in rows:
+        text = " · ".join(filter(None, (column[row] for column in columns)))
+        note = Note(dataset.ids[row] if dataset.ids else None, _snippet(text) or None)
+        if (note.id, note.snippet) != (NO_NOTE.id, NO_NOTE.snippet):
+            notes[row] = note
+    return notes
+
+
+def _snippet(text: str) -> str:
+    # JSON has no form for half a surrogate pair.
+    start = text[:_SNIPPET_LENGTH].encode(errors="replace").decode()
+    return start + "…" if len(text) > _SNIPPET_LENGTH else start

@@ -1,0 +1,1 @@
+"""Metrics, and the reports that are made of them."""
