@@ -21,7 +21,7 @@ import numpy as np
 from tagwright import __version__
 from tagwright.errors import BundleError
 
-FORMAT = 2
+FORMAT = 3
 _MANIFEST = "manifest.json"
 _DEFAULT_MAX_BYTES = 16 * 2**30
 _MAX_MANIFEST_BYTES = 256 * 2**20

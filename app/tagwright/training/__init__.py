@@ -1,5 +1,6 @@
 """From a dataset to a tagger: folds, calibration, cuts and the report."""
 
+from tagwright.training.active_learning import rows_to_ask
 from tagwright.training.demo import demo_dataset
 from tagwright.training.gate.comparison import Ruling, compare, judge
 from tagwright.training.limits import check_trainable
@@ -14,5 +15,6 @@ __all__ = [
     "evaluate",
     "fit_tagger",
     "judge",
+    "rows_to_ask",
     "train",
 ]

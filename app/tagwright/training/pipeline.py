@@ -93,6 +93,8 @@ def fit_tagger(
     n_jobs: int | None = -1,
     progress: OnProgress | None = None,
     network: "Network | None" = None,
+    arrival: np.ndarray | None = None,
+    weights: np.ndarray | None = None,
 ) -> Tagger:
     """`network` is the encoder that `spec` names. Left out, it comes from the local table."""
     started, work = time.monotonic(), Work(n_jobs, progress, "preparing")
