@@ -46,6 +46,14 @@ class NotFoundError(TagwrightError):
     code = "not_found"
 
 
+class UnknownModelError(NotFoundError):
+    """It suggests no other model: only the API knows which of them the caller may hear of."""
+
+    def __init__(self, detail: str, *, model: str = "") -> None:
+        super().__init__(detail)
+        self.model = model
+
+
 class ConflictError(TagwrightError):
     """The change would break something that is in use."""
 

@@ -94,10 +94,6 @@ class Settings(BaseSettings):
     def has_keys(self) -> bool:
         return bool(self.admin_keys or self.feedback_keys or self.predict_keys)
 
-    @property
-    def loopback_only(self) -> bool:
-        return not (self.has_keys or self.allow_anonymous)
-
     @field_validator("admin_keys", "feedback_keys", "predict_keys", mode="before")
     @classmethod
     def _split_on_commas(cls, value: Any) -> Any:

@@ -5,7 +5,7 @@ import gc
 import logging
 import threading
 from collections.abc import AsyncIterator
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager, closing
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -37,6 +37,7 @@ from tagwright.api.routes import (
     train,
 )
 from tagwright.errors import InvalidInputError
+from tagwright.runtime.keyring import Keyring
 from tagwright.runtime.serving.siblings import Siblings
 from tagwright.schemas.base import describe_errors
 from tagwright.settings import Settings
@@ -49,13 +50,15 @@ def create_app(settings: Settings, siblings: Siblings | None, draining: threadin
     """
 
     @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Context]]:
+    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, object]]:
         with ExitStack() as stack:
             shared = Context(stack, settings, siblings, draining)
             await _warm(stack, shared)
             stack.callback(asyncio.create_task(shared.registry.follow()).cancel)
+            keyring = stack.enter_context(closing(Keyring(shared.store, settings)))
+            stack.callback(asyncio.create_task(keyring.follow()).cancel)
             logging.getLogger("tagwright.api").info("Ready.")
-            yield {"context": shared}
+            yield {"context": shared, "keyring": keyring}
 
     app = FastAPIOffline(
         title="Tagwright",

@@ -16,10 +16,11 @@ from starlette.routing import Match
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tagwright.api.context import Context
-from tagwright.api.http.access import check_host, check_origin
+from tagwright.api.http.access import check_host, check_origin, offered_key
 from tagwright.api.http.problems import error_reply
 from tagwright.api.routes.predict import predict
 from tagwright.errors import BusyError, TagwrightError, TooLargeError, UnavailableError
+from tagwright.runtime.keyring import Keyring
 
 _log = logging.getLogger("tagwright.api")
 
@@ -64,9 +65,13 @@ class Gateway:
             await send(message)
             ended = message["type"] == "http.response.body" and not message.get("more_body")
 
+        keyring: Keyring = scope["state"]["keyring"]
+        scope["key"] = key = offered_key(headers)
+        if key is not None:
+            await keyring.expect(key)  # before it counts as in flight: anyone can make it wait
         context.requests_in_flight += 1
         try:
-            check_host(headers, context.settings)
+            check_host(headers, context.settings, is_open=keyring.is_open)
             if scope["method"] not in _SAFE_METHODS:
                 check_origin(headers)
             n_working = context.requests_in_flight - context.requests_waiting

@@ -31,6 +31,7 @@ from tagwright.runtime.jobs.worker import embedded_worker
 from tagwright.runtime.serving.siblings import Siblings
 from tagwright.settings import Settings
 from tagwright.store import Store
+from tagwright.store.access.keys import read_revision
 
 _log = logging.getLogger("tagwright.api")
 
@@ -44,7 +45,8 @@ def serve(settings: Settings) -> None:
     _allow_open_files()
     with ExitStack() as stack:
         listener = stack.enter_context(_bind(settings))
-        Store.open(settings).close()  # a store that cannot be used is reported once, and plainly
+        with Store.open(settings) as store:  # one that cannot be used is reported once, and plainly
+            _check_exposure(listener, store, settings)
         if settings.workers == 1:
             run = _one_process(settings, listener)
         else:
@@ -85,12 +87,6 @@ def _bind(settings: Settings) -> socket.socket:
         raise SettingsError(f"The host {settings.host!r} is not known. Check --host.") from None
     # `localhost` may list ::1 first, but every client tries 127.0.0.1.
     family, kind, protocol, _, address = min(found, key=lambda one: one[0] != socket.AF_INET)
-    if settings.loopback_only and not ipaddress.ip_address(address[0]).is_loopback:
-        raise SettingsError(
-            f"With no keys set, anyone who reaches {place} could read and delete every model. "
-            "Set TAGWRIGHT_ADMIN_KEYS, or listen on 127.0.0.1, or allow it with "
-            "TAGWRIGHT_ALLOW_ANONYMOUS=true."
-        )
     listener = socket.socket(family, kind, protocol)
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
     try:
@@ -101,6 +97,18 @@ def _bind(settings: Settings) -> socket.socket:
             f"Cannot listen on {place}: {error.strerror}. Choose another --port or --host."
         ) from None
     return listener
+
+
+def _check_exposure(listener: socket.socket, store: Store, settings: Settings) -> None:
+    with store.database.read() as connection:
+        needs_key = settings.has_keys or read_revision(connection) > 0
+    host, port = listener.getsockname()[:2]
+    if not (needs_key or settings.allow_anonymous or ipaddress.ip_address(host).is_loopback):
+        raise SettingsError(
+            f"With no keys, anyone who reaches {host}:{port} could read and delete every model. "
+            "Make one with `tagwright keys create`, or set TAGWRIGHT_ADMIN_KEYS, or listen on "
+            "127.0.0.1, or allow it with TAGWRIGHT_ALLOW_ANONYMOUS=true."
+        )
 
 
 def _one_process(settings: Settings, listener: socket.socket) -> Callable[[], None]:

@@ -4,17 +4,19 @@ Uploads, jobs and versions share the files of their rows. A file goes with its l
 """
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from sqlalchemy import Connection, Row, delete, func, insert, select
+from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, select, true
 
 from tagwright.errors import ConflictError, NotFoundError
 from tagwright.readers import load_dataset, save_dataset
 from tagwright.rows.dataset import Dataset
 from tagwright.schemas.datasets import DatasetInfo, DatasetList, DatasetSummary
+from tagwright.store.access.events import OPERATOR_NAME, record_event
+from tagwright.store.access.tables import upload_models
 from tagwright.store.database.connection import Database, Now, paged, uses_reserve
 from tagwright.store.database.tables import UNFINISHED, datasets, jobs
 from tagwright.store.files.names import DIGEST_DIGITS, dataset_key, is_id, new_file_id
@@ -46,13 +48,24 @@ class StagedDataset:
 
 
 class Datasets:
+    """`models` are those of the caller's key, or None if it has no limit."""
+
     def __init__(self, database: Database, files: Files) -> None:
         self._database = database
         self._files = files
 
-    def add(self, dataset: Dataset, *, filename: str | None = None) -> DatasetInfo:
+    def add(
+        self,
+        dataset: Dataset,
+        *,
+        filename: str | None = None,
+        models: Collection[str] | None = None,
+        who: str = OPERATOR_NAME,
+    ) -> DatasetInfo:
         with self.staged(dataset) as staged, self._database.write() as connection:
-            return read_dataset(connection, record_dataset(connection, staged, filename))
+            upload_id = record_dataset(connection, staged, filename, models)
+            _record_event(connection, who, "upload", upload_id)
+            return _info(read_upload(connection, upload_id))
 
     @contextmanager
     def staged(self, dataset: Dataset) -> Iterator[StagedDataset]:
@@ -74,16 +87,19 @@ class Datasets:
         finally:
             discard(self._database, self._files, [dataset_key(staged.id)])
 
-    def get(self, dataset_id: str) -> DatasetInfo:
+    def get(self, dataset_id: str, *, models: Collection[str] | None = None) -> DatasetInfo:
         with self._database.read() as connection:
-            return read_dataset(connection, dataset_id)
+            return _info(read_upload(connection, dataset_id, models))
 
-    def page(self, limit: int = 100, offset: int = 0) -> DatasetList:
-        newest_first = select(datasets).order_by(datasets.c.number.desc())
+    def page(
+        self, limit: int = 100, offset: int = 0, *, models: Collection[str] | None = None
+    ) -> DatasetList:
+        visible = _visible_to(models)
+        newest_first = select(datasets).where(visible).order_by(datasets.c.number.desc())
         with self._database.read() as connection:
             rows = connection.execute(paged(newest_first, limit, offset)).all()
-            total = connection.execute(select(func.count()).select_from(datasets)).scalar_one()
-        return DatasetList(datasets=[_info(row) for row in rows], total=total)
+            total = connection.execute(select(func.count(datasets.c.id)).where(visible))
+            return DatasetList(datasets=[_info(row) for row in rows], total=total.scalar_one())
 
     def load(self, dataset_id: str) -> Dataset:
         with self._database.read() as connection:
@@ -105,14 +121,18 @@ class Datasets:
             ) from None
 
     @uses_reserve
-    def delete(self, dataset_id: str) -> None:
+    def delete(
+        self, dataset_id: str, *, models: Collection[str] | None = None, who: str = OPERATOR_NAME
+    ) -> None:
         with self._database.write() as connection:
-            file_id = read_upload(connection, dataset_id).file_id
-            for job in connection.execute(select(jobs.c.id, jobs.c.inputs).where(UNFINISHED)).all():
+            file_id = read_upload(connection, dataset_id, models).file_id
+            for job in connection.execute(select(jobs).where(UNFINISHED)).all():
                 if any(each["upload"] == dataset_id for each in job.inputs):
+                    which = f"Job {job.id}" if models is None or job.model in models else "A job"
                     raise ConflictError(
-                        f"Job {job.id} needs dataset {dataset_id}. Wait for it or cancel it first."
+                        f"{which} needs dataset {dataset_id}. Wait for it or cancel it first."
                     )
+            _record_event(connection, who, "delete_upload", dataset_id)
             connection.execute(delete(datasets).where(datasets.c.id == dataset_id))
         discard(self._database, self._files, [dataset_key(file_id)])
 
@@ -128,7 +148,12 @@ class Datasets:
         return None
 
 
-def record_dataset(connection: Connection, staged: StagedDataset, filename: str | None) -> str:
+def record_dataset(
+    connection: Connection,
+    staged: StagedDataset,
+    filename: str | None,
+    models: Collection[str] | None = None,
+) -> str:
     """Returns the upload's id. An equal upload has its own, so that either can be deleted."""
     connection.execute(
         insert(datasets).values(
@@ -139,20 +164,33 @@ def record_dataset(connection: Connection, staged: StagedDataset, filename: str 
             created_at=Now(),
         )
     )
+    for model in models or ():
+        connection.execute(insert(upload_models).values(upload=staged.file.id, model=model))
     return staged.file.id
 
 
-def read_dataset(connection: Connection, dataset_id: str) -> DatasetInfo:
-    return _info(read_upload(connection, dataset_id))
-
-
-def read_upload(connection: Connection, dataset_id: str) -> Row:
-    query = select(datasets).where(datasets.c.id == dataset_id)
+def read_upload(
+    connection: Connection, dataset_id: str, models: Collection[str] | None = None
+) -> Row:
+    query = select(datasets).where(datasets.c.id == dataset_id, _visible_to(models))
     if is_id(dataset_id) and (row := connection.execute(query).first()):
         return row
     raise NotFoundError(
         f"There is no dataset {dataset_id[:80]!r}. Use the id that its upload returned."
     )
+
+
+def _visible_to(models: Collection[str] | None) -> ColumnElement[bool]:
+    if models is None:
+        return true()
+    limits = select(upload_models).where(upload_models.c.upload == datasets.c.id)
+    return limits.exists() & ~limits.where(upload_models.c.model.not_in(models)).exists()
+
+
+def _record_event(connection: Connection, who: str, action: str, upload_id: str) -> None:
+    limits = select(upload_models.c.model).where(upload_models.c.upload == upload_id)
+    for model in connection.scalars(limits).all() or (None,):
+        record_event(connection, who, action, model, dataset=upload_id)
 
 
 def _info(row: Row) -> DatasetInfo:

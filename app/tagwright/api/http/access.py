@@ -1,22 +1,57 @@
 """Who may call a route, and from where."""
 
+import base64
 import ipaddress
 import re
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
+from typing import Annotated
 
-from fastapi import Request, params
+from fastapi import Depends, Request, params
 
-from tagwright.api.context import context, header
-from tagwright.api.http.keys import Role
+from tagwright.api.context import context
 from tagwright.errors import ForbiddenError
+from tagwright.runtime.keyring import Keyring
+from tagwright.service.access import Call, Caller, Role
 from tagwright.settings import Settings
 
 _PORT = re.compile(r":\d*$")
 
 
+def offered_key(headers: Mapping[bytes, bytes]) -> bytes | None:
+    """A bearer token, or the password of Basic authentication, which is all Label Studio sends."""
+    scheme, _, credentials = headers.get(b"authorization", b"").partition(b" ")
+    if scheme.lower() == b"bearer":
+        return credentials.strip()
+    if scheme.lower() != b"basic":
+        return None
+    try:
+        return base64.b64decode(credentials).partition(b":")[2]
+    except ValueError:
+        return None
+
+
+def keyring_of(request: Request) -> Keyring:
+    return request.scope["state"]["keyring"]
+
+
+def caller_of(request: Request) -> Caller:
+    """Authenticate, from memory."""
+    request.scope["caller"] = caller = keyring_of(request).caller(request.scope["key"])
+    return caller
+
+
+async def _call(request: Request) -> Call:
+    shared = context(request)
+    return Call(shared.store, shared.settings, caller_of(request))
+
+
+# As a dependency this runs before parameters are validated, so a stranger learns nothing.
+Calling = Annotated[Call, Depends(_call)]
+
+
 def require(request: Request, role: Role) -> None:
-    context(request).keyring.check(header(request, b"authorization"), role)
+    caller_of(request).require(role, request.path_params.get("name"))
 
 
 def _needs(role: Role) -> params.Depends:
@@ -54,13 +89,13 @@ def check_origin(headers: Mapping[bytes, bytes]) -> None:
         )
 
 
-def check_host(headers: Mapping[bytes, bytes], settings: Settings) -> None:
+def check_host(headers: Mapping[bytes, bytes], settings: Settings, *, is_open: bool) -> None:
     """Refuse a name that is not this server's.
 
     A page can point its own name at this address, and so seem to be of the same origin. It has no
     key, so by default this checks only browsers, and only where there are no keys.
     """
-    if not (settings.allowed_hosts or (_is_browser(headers) and not settings.has_keys)):
+    if not (settings.allowed_hosts or (is_open and _is_browser(headers))):
         return
     host = headers.get(b"host", b"localhost").decode("latin-1").lower()
     name = _PORT.sub("", host).strip("[]").removesuffix(".")

@@ -76,7 +76,7 @@ async def routing_reply(request: Request, error: HTTPException) -> Response:
 
 def _allowed_methods(request: Request) -> Iterator[str]:
     """The framework names only those of the first route with this path."""
-    for method in ("GET", "HEAD", "POST", "PUT", "DELETE"):
+    for method in ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"):
         asked = {**request.scope, "method": method}
         if any(route.matches(asked)[0] is Match.FULL for route in request.app.routes):
             yield method

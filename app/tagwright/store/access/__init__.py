@@ -1,0 +1,1 @@
+"""Named keys, and the log of who did what."""

@@ -1,0 +1,33 @@
+"""The log of who did what."""
+
+from collections.abc import Collection
+
+from sqlalchemy import Connection, func, insert, select
+
+from tagwright.schemas.keys import Event, EventList
+from tagwright.store.access.tables import events
+from tagwright.store.database.connection import Now, paged
+
+OPERATOR_NAME = "(operator)"
+
+
+def record_event(
+    connection: Connection, who: str, action: str, model: str | None, **details: int | str | bool
+) -> None:
+    """Call it in the transaction of what it records. `details` must hold nothing of a row."""
+    connection.execute(
+        insert(events).values(
+            who=who, action=action, model=model, details=details, created_at=Now()
+        )
+    )
+
+
+def page_events(
+    connection: Connection, models: Collection[str] | None, limit: int, offset: int
+) -> EventList:
+    wanted = [] if models is None else [events.c.model.in_(models)]
+    newest_first = select(events).where(*wanted).order_by(events.c.id.desc())
+    rows = connection.execute(paged(newest_first, limit, offset))
+    listed = [Event(**row._asdict()) for row in rows]
+    total = connection.execute(select(func.count()).select_from(events).where(*wanted))
+    return EventList(events=listed, total=total.scalar_one())
