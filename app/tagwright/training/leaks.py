@@ -1,12 +1,15 @@
-"""Warnings of columns that would flatter a report, because new rows will not have their like."""
+"""Finds columns that would flatter a report, because new rows will not have their like."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterator
 
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.stats import rankdata
 
+from tagwright.errors import InvalidInputError
 from tagwright.rows.dataset import Dataset
+from tagwright.tagger.text.folding import fold_spelling
 from tagwright.training.targets import Targets
 
 # With fewer rows, or fewer on either side of a label, a perfect column may be luck.
@@ -15,6 +18,79 @@ _TELLING_AUC, _TELLING_F1, _TELLING_CORRELATION = 0.995, 0.97, 0.98
 # A sample of this many values shows a leak as well as all of them do.
 _MOST_CELLS = 2_000_000
 _MOST_LABELS, _MOST_CATEGORIES, _MOST_NAMED = 500, 1000, 5
+# Made-up rows often have a word that is their label. They have few labels, or little else.
+_FEWEST_LABELS, _FEWEST_OTHER_COLUMNS, _FEWEST_OTHER_WORDS = 3, 5, 100
+_NAMING_SHARE = 0.9
+_MOST_ROWS_READ, _MOST_CHARACTERS, _LONGEST_NAME = 1000, 2000, 12
+
+
+def check_leaks(dataset: Dataset, trusted: Collection[str] = ()) -> None:
+    """Refuse a column that names each row's labels, beside the inputs that they were chosen from.
+
+    Any other column that decides a label may be an honest rule, and only gets a warning.
+    """
+    columns = dataset.columns
+    if columns.n_features < 2 or not dataset.rows.strings:
+        return
+    tagged = np.flatnonzero(np.diff(dataset.labels.indptr))
+    sample = np.random.default_rng(0).permutation(tagged)[:_MOST_ROWS_READ]
+    words = {
+        name: [_words(cells[row] or "") for row in sample]
+        for name, cells in dataset.rows.strings.items()
+    }
+    names = [_words(name) for name in dataset.label_names]
+    truth = [{names[label] for label in own} for own in dataset.labels[sample].tolil().rows]
+    naming = [name for name, cells in words.items() if _names_labels(cells, truth)]
+    other_words = {
+        word for name in columns.text if name not in naming for cell in words[name] for word in cell
+    }
+    has_other_inputs = (
+        sum(map(str.isalpha, other_words)) >= _FEWEST_OTHER_WORDS
+        or columns.n_features - len(naming) >= _FEWEST_OTHER_COLUMNS
+    )
+    if has_other_inputs and (leaks := [repr(name) for name in naming if name not in trusted]):
+        raise InvalidInputError(
+            f"The column {_listed(leaks)} gives the labels away: it names them in nearly every "
+            "row. If it is written after tagging, new rows will lack it and the report would be "
+            "false, so leave it out with ignore_columns. If new rows do have it, name the inputs "
+            "in feature_columns or, for rows that are not in a file, name it in trusted_columns.",
+            code="label_leak",
+        )
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"[^\W_]+", fold_spelling(text[:_MOST_CHARACTERS])))
+
+
+def _names_labels(cells: list[tuple[str, ...]], truth: list[set[tuple[str, ...]]]) -> bool:
+    """Whether nearly every filled cell names a label of its row, and hardly any other label."""
+    names = set().union(*truth)
+    lengths = {len(name) for name in names if 0 < len(name) <= _LONGEST_NAME}
+    filled = [(cell, own) for cell, own in zip(cells, truth, strict=True) if cell]
+    named = [_names_in(cell, names, sorted(lengths, reverse=True)) for cell, _ in filled]
+    if len(filled) < _FEWEST_ROWS:
+        return False
+    # A label may share its name with a word of the column's stock phrase.
+    stock = set.intersection(*named)
+    right = [found & own for found, (_, own) in zip(named, filled, strict=True)]
+    n_named, n_right = (sum(len(each - stock) for each in sets) for sets in (named, right))
+    return (
+        len(set().union(*right) - stock) >= _FEWEST_LABELS
+        and sum(map(bool, right)) >= _NAMING_SHARE * len(filled)
+        and n_right >= _NAMING_SHARE * n_named
+    )
+
+
+def _names_in(
+    cell: tuple[str, ...], names: set[tuple[str, ...]], lengths: list[int]
+) -> set[tuple[str, ...]]:
+    """The longest first, so that "credit card" does not name "card" as well."""
+    found, start = set(), 0
+    while start < len(cell):
+        name = next((run for n in lengths if (run := cell[start : start + n]) in names), ())
+        found.add(name)
+        start += len(name) or 1
+    return found - {()}
 
 
 def leak_warnings(dataset: Dataset) -> list[str]:

@@ -9,7 +9,7 @@ REMEMBERED_WORDS = 10_000
 """How many words a model keeps the terms of, at some 300 bytes each."""
 _LONGEST_WORD = 60
 # Scripts that put no space between words: Thai, Lao, Myanmar, Khmer, kana and Han.
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30ff\u3400-\u9fff\U00020000-\U0003ffff"
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30ff\u3400-\u9fff\U00020000-\U0003ffff"
 
 
 @cache
@@ -17,7 +17,7 @@ def token_pattern(symbols: bool = True) -> re.Pattern[str]:
     """A word, one character of an unspaced script, or, if wanted, one symbol."""
     # Python's \w leaves out combining marks, which would cut Hindi or Arabic words apart.
     marks = "".join(chr(c) for c in range(0x300, 0xFE30) if unicodedata.category(chr(c))[0] == "M")
-    letter, single = rf"[^\W{_UNSPACED}]", r"\S" if symbols else rf"[{_UNSPACED}]"
+    letter, single = rf"[^\W{UNSPACED}]", r"\S" if symbols else rf"[{UNSPACED}]"
     return re.compile(
         rf"{letter}(?:{letter}|[{marks}]|'(?={letter})){{0,{_LONGEST_WORD}}}|{single}"
     )

@@ -1,0 +1,120 @@
+"""Finds earlier mail below a reply or a forward.
+
+A line that starts with `>` proves nothing: it may be chat, a prompt or Markdown. A quote begins
+with what a mail program writes above it. The patterns are for folded text.
+"""
+
+import re
+
+from tagwright.tagger.text.folding import fold_spelling
+from tagwright.tagger.text.lines import Line, mark
+
+_WROTE = re.compile(
+    r"\b(?:wrote|writes|schrieb|ecrit|escribio|escreveu|scritto|schreef|geschreven|skrev|kirjoitti"
+    r"|napisal|pisze|napsal|scris|irta|yazdi|εγραψε|написал|написала|пишет|menulis)\b"
+    r"|写道|寫道|작성|書きました|のメール|كتب|כתב"
+)
+_ADDRESS = re.compile(r"\w@[\w-]+\.\w")
+_TIME = re.compile(r"\d[:.h]\d\d\b")
+_DATE = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)|\d[./-]\d\d?[./-]\d")
+_ONLY_A_NAME = re.compile(r"(?:[A-Z]\S* ){1,4}\w+:")
+_FIELD = re.compile(
+    r"\*?(?:(?P<sender>from|von|de|da|van|fran|fra|od|lahettaja|kimden"
+    r"|от|απο|差出人|发件人|寄件者|보낸 사람)"
+    r"|(?P<subject>subject|betreff|objet|sujet|asunto|assunto|oggetto|onderwerp|amne|emne|aihe|temat"
+    r"|predmet|konu|тема|θεμα|件名|主题|主旨|제목)"
+    r"|[\w-]{1,15}(?: \w{1,10})?) ?:\*?(?: |$|(?<![ -~]:))"
+)
+_BANNER = re.compile(
+    r"(?:[-_=]{2,} ?|(?=.*:$)(?:begin|anfang der|debut du|inicio d[ael]+|inizio) )"
+    r"(?=.*(?:message|nachricht|mensaje|mensagem|messaggio|bericht|meddel|wiadomosc|сообщение|mail))"
+    r".*(?:origin|forward|ursprung|weitergeleitet|transfere|reexpedie|reenviad|encaminhad|inoltrat"
+    r"|oorspronk|doorgestuurd|oprindelig|videre|vidare|oryginal|исходное|пересылаемое).*[-_=:]$"
+)
+_RULE = re.compile(r"[-_=]{5,}(?:[^-_=]+[-_=]{5,})?$")
+_REPLY = re.compile(r"(?:re|aw|sv|antw|odp|r|res) ?:", re.I)
+_FORWARD = re.compile(r"(?:fwd?|wg|tr|rv|enc) ?:", re.I)
+_LONGEST_HEADING, _FEWEST_FIELDS = 300, 3
+
+
+def mark_quotes(lines: list[Line]) -> None:
+    """Mark each earlier mail's heading as headers, and its text as a quote."""
+    if not any(":" in line.text or "--" in line.text for line in lines):
+        return
+    lines = [line for line in lines if line.text.strip() and line.kind not in ("markup", "headers")]
+    texts = [fold_spelling(unquoted(line.text[:_LONGEST_HEADING])) for line in lines]
+    is_mail = is_below = False
+    position = 0
+    while position < len(lines):
+        line = lines[position]
+        if end := _fields_end(texts, position) or _attribution_end(lines, texts, position):
+            has_rule = position and _RULE.match(texts[position - 1])
+            # Where each line is marked as quoted, an answer may stand between or below them.
+            is_below |= not any(map(_is_quoted, lines[end - 1 : end + 1]))
+            mark(lines[position - bool(has_rule) : end], "headers")
+            is_mail = True
+        elif _BANNER.match(texts[position]):
+            is_below |= not any(map(_is_quoted, lines[position : position + 2]))
+            line.kind, is_mail = "headers", True
+        elif is_below or (is_mail and _is_quoted(line)):
+            line.kind = "quote"
+        position = end or position + 1
+
+
+def forwarded(lines: list[Line]) -> list[Line]:
+    """The same lines, with the quotes and their subjects to be read."""
+    read = []
+    for line in lines:
+        text = unquoted(line.text)
+        read.append(Line(text) if line.kind == "quote" else line)
+        field = line.kind == "headers" and _FIELD.match(fold_spelling(text))
+        if field and field["subject"] and "\n" not in text:
+            read += subject_lines(re.split("[:：]", text, maxsplit=1)[-1].strip("* "))
+    return read
+
+
+def subject_lines(subject: str) -> list[Line]:
+    """A reply's subject is that of the earlier mail, and a forward's is repeated below."""
+    return [] if _REPLY.match(subject) or _FORWARD.match(subject) else [Line(subject)]
+
+
+def unquoted(text: str) -> str:
+    return text.lstrip("> \t").rstrip()
+
+
+def _is_quoted(line: Line) -> bool:
+    return line.kind == "quote" or line.text.lstrip().startswith(">")
+
+
+def _fields_end(texts: list[str], start: int) -> int | None:
+    """Where a block such as Outlook's From, Sent, To and Subject ends, if one starts here."""
+    first = _FIELD.match(texts[start])
+    if not first or not first.lastgroup:
+        return None
+    names, end = [], start
+    for position, text in enumerate(texts[start : start + 12], start):
+        if field := _FIELD.match(text):
+            names.append(field.lastgroup)
+        elif not _ADDRESS.search(text) or ("subject" in names and names[0] == "sender"):
+            break
+        end = position + 1
+    # A journey has From, To and Date too.
+    of_mail = "subject" in names or _ADDRESS.search(texts[start])
+    return end if len(names) >= _FEWEST_FIELDS and "sender" in names and of_mail else None
+
+
+def _attribution_end(lines: list[Line], texts: list[str], start: int) -> int | None:
+    """Where a line such as "On 4 March 2025 at 10:12, Ana wrote:" ends. It may be wrapped once."""
+    text, end = texts[start], start + 1
+    if not text.endswith(":"):
+        is_wrapped = end < len(texts) and texts[end].endswith(":") and not _DATE.search(texts[end])
+        if not (is_wrapped and _TIME.search(text) and _DATE.search(text)):
+            return None
+        text, end = f"{text} {texts[end]}", end + 1
+    wrote, address, date = _WROTE.search(text), _ADDRESS.search(text), _DATE.search(text)
+    if any(map(_is_quoted, lines[end - 1 : end + 1])):
+        named = _ONLY_A_NAME.fullmatch(lines[start].text)
+        found = (wrote and (address or date or named or _TIME.search(text))) or (address and date)
+    else:
+        found = date and ((wrote and (address or _TIME.search(text))) or (address and ">:" in text))
+    return end if found else None
