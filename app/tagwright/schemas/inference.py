@@ -5,9 +5,24 @@ Unlike the rest of the API these ignore unknown fields, since clients add their 
 
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, SkipValidation
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SkipValidation
+from pydantic_core import from_json
 
-from tagwright.schemas.prediction import Decision
+from tagwright.schemas.prediction import Decision, PrecisionBy
+
+
+def _from_text(value: object) -> object:
+    """The protocol's parameters are scalars, so some clients can send a list only as text."""
+    if not isinstance(value, str):
+        return value
+    return from_json(value) if value.startswith("[") else value.split(",")
+
+
+_Names = Annotated[
+    list[str],
+    BeforeValidator(_from_text),
+    Field(description="A list, or a string that holds a JSON list or names with commas between."),
+]
 
 
 class _Message(BaseModel):
@@ -46,9 +61,13 @@ class InferenceParameters(_Message):
     decision: Decision | None = None
     threshold: float | None = None
     precision: float | None = None
+    precision_by: PrecisionBy | None = None
     min_familiarity: float | None = None
     min_labels: int | None = None
     max_labels: int | None = None
+    only_labels: _Names | None = None
+    exclude_labels: _Names | None = None
+    record: bool | None = None
 
 
 class InferenceRequest(_Message):

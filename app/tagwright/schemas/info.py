@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 from tagwright.schemas.encoders import EncoderDetails
 from tagwright.schemas.params import Algorithm
 from tagwright.schemas.report import Report
+from tagwright.schemas.scheme import LabelScheme
 from tagwright.schemas.spec import Objective
 
 
@@ -38,6 +39,7 @@ class ModelInfo(BaseModel):
     ignore_labels: list[str] = []
     label_map: dict[str, str] = {}
     label_descriptions: dict[str, str] = {}
+    scheme: LabelScheme | None = Field(None, description="What its answers obey.")
     encoder: str | None = Field(None, description="The pretrained text model, if it has one.")
     encoder_details: EncoderDetails | None = None
     ignored_columns: list[str]

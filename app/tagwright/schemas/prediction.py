@@ -18,6 +18,8 @@ from tagwright.schemas.base import Request
 from tagwright.schemas.params import Algorithm
 
 Decision = Literal["probability", "gamma"]
+PrecisionBy = Literal["overall", "label"]
+PrecisionBasis = Literal["held_out", "latest_rows", "spot_checks"]
 MIN_FAMILIARITY = 0.05
 _MOST_EXPLAINED = 100
 _Probability = Annotated[float, Field(ge=0, le=1)]
@@ -45,11 +47,20 @@ class ChoiceOptions(Request):
     precision: Annotated[float, Field(gt=0, lt=1)] | None = Field(
         None, description="Keeps in `labels` what is at least this precise; the rest is `review`."
     )
+    precision_by: PrecisionBy = Field(
+        "overall", description="With `label`, each label must reach the precision by itself."
+    )
     min_familiarity: _Probability = Field(
         MIN_FAMILIARITY, description="A row that is less familiar is `novel`."
     )
     min_labels: _Count = 0
     max_labels: _Count | None = None
+    only_labels: Annotated[list[str], Field(min_length=1)] | None = Field(
+        None, description="Give no other labels. List each one's parents too."
+    )
+    exclude_labels: list[str] | None = Field(
+        None, description="Never give these labels, or those below them in the scheme."
+    )
 
     @field_validator("threshold", mode="wrap")
     @classmethod
@@ -84,6 +95,7 @@ class PredictOptions(ChoiceOptions):
     explain_labels: Annotated[list[str], Field(max_length=_MOST_EXPLAINED)] | None = Field(
         None, description="For an explanation: the labels to explain, chosen or not."
     )
+    record: bool = Field(True, description="With false, the rows are neither counted nor kept.")
 
 
 class Vote(BaseModel):
@@ -142,6 +154,12 @@ class Explanation(BaseModel):
     )
 
 
+class SetAsidePart(BaseModel):
+    column: str
+    kind: Literal["markup", "headers", "quote", "signature", "notice"]
+    text: str = Field(description="Its first 2,000 characters; for markup, the tags.")
+
+
 class Prediction(BaseModel):
     id: str | int | None = None
     labels: list[str] = Field(description="Best first.")
@@ -155,7 +173,14 @@ class Prediction(BaseModel):
     review: list[str] | None = Field(
         None, description="With `precision`: the default rule's labels that a person should check."
     )
+    automatic: bool | None = Field(None, description="With `precision`: the row needs no person.")
+    corrected: bool = Field(
+        False, description="`labels` follow feedback on these inputs. The scores are the model's."
+    )
     explanation: dict[str, Explanation] | None = None
+    set_aside: list[SetAsidePart] | None = Field(
+        None, description="With an explanation: the parts of the texts that were not read."
+    )
 
 
 class Predictions(BaseModel):
@@ -163,6 +188,9 @@ class Predictions(BaseModel):
     decision: Decision
     precision_cut: float | None = Field(
         None, description="With `precision`: the cut that `labels` passed. Null if none is enough."
+    )
+    precision_basis: PrecisionBasis | None = Field(
+        None, description="With `precision`: the rows that the cut was found on, if there are any."
     )
     predictions: list[Prediction]
 

@@ -7,6 +7,7 @@ from pydantic import Field, field_validator, model_validator
 from tagwright.errors import InvalidInputError
 from tagwright.schemas.base import Request
 from tagwright.schemas.params import PARAMS, Algorithm
+from tagwright.schemas.scheme import Description, LabelScheme
 
 Scaling = Literal["auto", "minmax", "standard", "rank", "tfidf", "unit", "none"]
 Objective = Literal["micro_f1", "macro_f1", "example_f1", "hamming"]
@@ -29,9 +30,16 @@ class TrainSpec(Request):
     label_map: dict[str, str] = Field(
         default_factory=dict, description="New names. Labels that get one name are merged."
     )
-    label_descriptions: dict[str, Annotated[str, Field(max_length=2000)]] = Field(
+    label_descriptions: dict[str, Description] = Field(
         default_factory=dict,
         description="A phrase by label, which text models use as evidence. A label may be new.",
+    )
+    scheme: LabelScheme | None = Field(
+        None, description="Aliases, parents and groups. The three options above add to it."
+    )
+    clean_text: bool = Field(True, description="Set aside markup, quoted mail and signatures.")
+    trusted_columns: list[str] = Field(
+        default_factory=list, description="Columns that name the labels, and that new rows do have."
     )
     encoder: Annotated[str, Field(min_length=1, max_length=64)] | None = Field(
         None, description="A pretrained text model, by its name in `GET /encoders`."

@@ -17,6 +17,7 @@ from tagwright.errors import BundleError, InvalidInputError
 from tagwright.pretrained.loading import FindFiles, find_locally, resume
 from tagwright.readers import read_rows, record_ids
 from tagwright.rows.dataset import Columns, Rows
+from tagwright.rows.scheme import Scheme, scheme_of
 from tagwright.schemas.base import describe_errors, plain
 from tagwright.schemas.info import ModelInfo
 from tagwright.schemas.prediction import ChoiceOptions, Predictions, PredictOptions, check_ids
@@ -168,6 +169,11 @@ class Tagger:
             fields = msgspec.structs.asdict(doubt) | {"label": self.info.labels[doubt.label]}
             suspects.append(Suspect(id=note.id, snippet=note.snippet, **fields))
         return SuspectList(suspects=suspects, total=len(history.doubts))
+
+    @cached_property
+    def scheme(self) -> Scheme:
+        """For a version that stores none, what its options on labels amount to."""
+        return Scheme(self.info.scheme) if self.info.scheme else scheme_of(self.info)
 
     @cached_property
     def row_cost(self) -> float:
