@@ -27,5 +27,8 @@ class Comparison(PairedFigures):
     reason: str
     labels: dict[str, float] = Field({}, description="The largest changes of a label's F1.")
     on_incumbent_rows: PairedFigures | None = Field(
-        None, description="The gate's second look: the incumbent's own rows, as it knew them."
+        None, description="The gate's second look: the rows that the model had before."
+    )
+    harmful_changes: list[int] = Field(
+        [], description="The changes whose labels fit the other rows worst, the worst first."
     )

@@ -42,7 +42,7 @@ class _Terms(NamedTuple):
         return ratios.sum(axis=1) / np.maximum((wholes > 0).sum(axis=1), 1)
 
 
-def contest(
+def paired_bootstrap(
     goal: Goal, truth: csr_array, candidate: csr_array, incumbent: csr_array, n_judged: np.ndarray
 ) -> PairedFigures:
     """A paired bootstrap over rows.
@@ -67,8 +67,11 @@ def contest(
     )
 
 
+contest = paired_bootstrap
+
+
 def figure(goal: Goal, truth: csr_array, given: csr_array, n_judged: np.ndarray) -> float:
-    """One side's metric, from matrices as for `contest`, so that more is always better."""
+    """One side's metric, from matrices as for `paired_bootstrap`, so that more is always better."""
     weights = np.ones((1, truth.shape[0]))
     return goal.sign * float(_terms(goal.metric, truth, given, n_judged).value(weights)[0])
 

@@ -1,0 +1,122 @@
+"""What several versions give the same rows, each from a fit that had not seen the row."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.sparse import csr_array, vstack
+
+from tagwright.algorithms.matrices import as_labels, listed_marks
+from tagwright.algorithms.parallel import Work, blocks
+from tagwright.readers import align
+from tagwright.rows.dataset import Dataset, Rows
+from tagwright.rows.identity import row_keys
+from tagwright.rows.labels import label_key
+from tagwright.rows.scheme import Scheme
+from tagwright.schemas.comparison import PairedFigures
+from tagwright.schemas.prediction import ChoiceOptions
+from tagwright.tagger import Tagger
+from tagwright.training.reports.paired import Goal, paired_bootstrap
+from tagwright.training.targets import Targets
+
+_BLOCK_ROWS = 4096
+# In place of a row's position among a version's held-out answers: it never saw the row, or it
+# was fitted on it and has no other answer.
+_UNSEEN, _FITTED = -1, -2
+
+
+class HeldOutAnswers(NamedTuple):
+    labels: list[str]
+    rows: np.ndarray
+    """Positions in the dataset."""
+    targets: Targets
+    given: list[csr_array]
+    """Shape (rows, labels) for each version, the candidate first and the incumbent second."""
+
+    def where(self, wanted: np.ndarray) -> Self:
+        kept = np.flatnonzero(wanted)
+        given = [each[kept] for each in self.given]
+        return type(self)(self.labels, self.rows[kept], self.targets.take(kept), given)
+
+    def figures(self, goal: Goal, first: int = 0, second: int = 1) -> PairedFigures:
+        truth, n_judged = self.targets.labels, self.targets.n_known
+        return paired_bootstrap(goal, truth, self.given[first], self.given[second], n_judged)
+
+
+def held_out_answers(
+    taggers: Sequence[Tagger],
+    dataset: Dataset,
+    work: Work,
+    options: ChoiceOptions | None = None,
+    most_scored: int | None = None,
+) -> HeldOutAnswers:
+    """Under the first version's scheme, over the labels that any of them knows.
+
+    Of the rows that some version has yet to score, a sample of `most_scored` is taken.
+    """
+    options, scheme = options or ChoiceOptions(), taggers[0].scheme
+    labels = list(
+        current_labels([n for each in taggers for n in each.info.labels], scheme).values()
+    )
+    targets = Targets.of(dataset).moved(_routes(dataset.label_names, labels, scheme))
+    inputs = [align(dataset, tagger.columns) for tagger in taggers]
+    places = np.array([_held_places(*each, options) for each in zip(taggers, inputs, strict=True)])
+    usable = (places != _FITTED).all(axis=0) & (targets.n_known > 0)
+    if most_scored is not None:
+        unscored = np.flatnonzero(usable & (places == _UNSEEN).any(axis=0))
+        usable[np.random.default_rng(0).permutation(unscored)[most_scored:]] = False
+    rows = np.flatnonzero(usable)
+    targets, given = targets.take(rows), []
+    for tagger, own_inputs, own_places in zip(taggers, inputs, places, strict=True):
+        chosen = _chosen(tagger, own_inputs.take(rows), own_places[rows], options, work)
+        given.append(targets.where_known(chosen @ _routes(tagger.info.labels, labels, scheme)))
+    return HeldOutAnswers(labels, rows, targets, given)
+
+
+def current_labels(names: Sequence[str], scheme: Scheme) -> dict[str, str]:
+    """What the names are under `scheme`, each once and by its key. Retired ones are left out."""
+    labels: dict[str, str] = {}
+    for name in filter(None, map(scheme.canonical, names)):
+        labels.setdefault(label_key(name), name)
+    return labels
+
+
+def _routes(names: Sequence[str], labels: Sequence[str], scheme: Scheme) -> csr_array:
+    """Shape (names, labels), true for the label that a name now has, and for those it implies."""
+    positions = {label_key(label): position for position, label in enumerate(labels)}
+    pairs = [
+        (source, positions[key])
+        for source, name in enumerate(map(scheme.canonical, names))
+        if name is not None
+        for key in map(label_key, (name, *scheme.ancestors(name)))
+        if key in positions
+    ]
+    entries = tuple(np.array(pairs, np.int64).reshape(-1, 2).T)
+    return as_labels(csr_array((np.ones(len(pairs), bool), entries), (len(names), len(labels))))
+
+
+def _held_places(tagger: Tagger, rows: Rows, options: ChoiceOptions) -> np.ndarray:
+    history = tagger.fitted.history
+    if history is None:
+        return np.full(len(rows), _UNSEEN)
+    keys = row_keys(rows)
+    places = history.held_places(keys)
+    # Held-out answers are the default rule's, and stand for no other.
+    unusable = (places < 0) | (options != ChoiceOptions())
+    return np.where(history.trained_on(keys) & unusable, _FITTED, places)
+
+
+def _chosen(
+    tagger: Tagger, rows: Rows, places: np.ndarray, options: ChoiceOptions, work: Work
+) -> csr_array:
+    """Shape (rows, labels): the held-out answer where there is one, and otherwise a fresh one."""
+    unseen, held = np.flatnonzero(places == _UNSEEN), np.flatnonzero(places != _UNSEEN)
+    pieces = [csr_array((0, len(tagger.info.labels)), dtype=bool)]
+    for block in blocks(len(unseen), _BLOCK_ROWS):
+        # Not `tagger.decide`, which answers a corrected row with the very labels that judge it.
+        decided = tagger.decider.decide(tagger.scoring(rows.take(unseen[block]), work), options)
+        pieces.append(listed_marks(decided.chosen, decided.scores.labels, len(tagger.info.labels)))
+    history = tagger.fitted.history
+    if history and history.held:
+        pieces.append(history.held.chosen.csr[places[held]])
+    return vstack(pieces, format="csr", dtype=bool)[np.argsort(np.concatenate([unseen, held]))]

@@ -1,0 +1,28 @@
+"""Which changes brought labels that the other rows cannot explain."""
+
+import numpy as np
+
+from tagwright.training.gate.answers import HeldOutAnswers
+
+_MOST_NAMED = 3
+_STANDARD_ERRORS = 2
+
+
+def harmful_changes(
+    answers: HeldOutAnswers, changes: np.ndarray, usual_f1: float, least_harm: float
+) -> list[int]:
+    """The worst first. `changes` has one for each of the answers' rows, and 0 is never named.
+
+    A change's harm is how much higher the candidate's held-out micro-F1 would be, if that change's
+    rows had `usual_f1`. The incumbent's answers would not do, since they also disagree with a
+    label whose meaning was changed on purpose.
+    """
+    truth, given = answers.targets.labels, answers.given[0]
+    sizes = truth.sum(axis=1) + given.sum(axis=1)
+    shortfalls = (usual_f1 * sizes - 2 * truth.multiply(given).sum(axis=1)) / max(sizes.sum(), 1)
+    ids, change_of_row = np.unique(changes, return_inverse=True)
+    harms = np.bincount(change_of_row, shortfalls) * (ids != 0)
+    chance = _STANDARD_ERRORS * np.sqrt(np.bincount(change_of_row, shortfalls**2))
+    harms *= harms > np.maximum(chance, least_harm)
+    worst = np.argsort(-harms, kind="stable")[:_MOST_NAMED]
+    return [int(ids[each]) for each in worst if harms[each] > harms.max() / 2]
