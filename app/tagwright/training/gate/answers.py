@@ -16,6 +16,7 @@ from tagwright.rows.scheme import Scheme
 from tagwright.schemas.comparison import PairedFigures
 from tagwright.schemas.prediction import ChoiceOptions
 from tagwright.tagger import Tagger
+from tagwright.training.gate.labels import by_key, current_names
 from tagwright.training.reports.paired import Goal, paired_bootstrap
 from tagwright.training.targets import Targets
 
@@ -55,10 +56,10 @@ def held_out_answers(
     Of the rows that some version has yet to score, a sample of `most_scored` is taken.
     """
     options, scheme = options or ChoiceOptions(), taggers[0].scheme
-    labels = list(
-        current_labels([n for each in taggers for n in each.info.labels], scheme).values()
-    )
-    targets = Targets.of(dataset).moved(_routes(dataset.label_names, labels, scheme))
+    names = [current_names(tagger.info, scheme) for tagger in taggers]
+    labels = list(by_key([name for each in names for name in each]).values())
+    sent = [scheme.canonical(name) for name in dataset.label_names]
+    targets = Targets.of(dataset).moved(_routes(sent, labels, scheme))
     inputs = [align(dataset, tagger.columns) for tagger in taggers]
     places = np.array([_held_places(*each, options) for each in zip(taggers, inputs, strict=True)])
     usable = (places != _FITTED).all(axis=0) & (targets.n_known > 0)
@@ -67,26 +68,20 @@ def held_out_answers(
         usable[np.random.default_rng(0).permutation(unscored)[most_scored:]] = False
     rows = np.flatnonzero(usable)
     targets, given = targets.take(rows), []
-    for tagger, own_inputs, own_places in zip(taggers, inputs, places, strict=True):
+    for tagger, own_inputs, own_places, own_names in zip(
+        taggers, inputs, places, names, strict=True
+    ):
         chosen = _chosen(tagger, own_inputs.take(rows), own_places[rows], options, work)
-        given.append(targets.where_known(chosen @ _routes(tagger.info.labels, labels, scheme)))
+        given.append(targets.where_known(chosen @ _routes(own_names, labels, scheme)))
     return HeldOutAnswers(labels, rows, targets, given)
 
 
-def current_labels(names: Sequence[str], scheme: Scheme) -> dict[str, str]:
-    """What the names are under `scheme`, each once and by its key. Retired ones are left out."""
-    labels: dict[str, str] = {}
-    for name in filter(None, map(scheme.canonical, names)):
-        labels.setdefault(label_key(name), name)
-    return labels
-
-
-def _routes(names: Sequence[str], labels: Sequence[str], scheme: Scheme) -> csr_array:
-    """Shape (names, labels), true for the label that a name now has, and for those it implies."""
+def _routes(names: Sequence[str | None], labels: Sequence[str], scheme: Scheme) -> csr_array:
+    """Shape (names, labels), true for each name's label and for those that it implies."""
     positions = {label_key(label): position for position, label in enumerate(labels)}
     pairs = [
         (source, positions[key])
-        for source, name in enumerate(map(scheme.canonical, names))
+        for source, name in enumerate(names)
         if name is not None
         for key in map(label_key, (name, *scheme.ancestors(name)))
         if key in positions

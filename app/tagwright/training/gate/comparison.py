@@ -4,12 +4,11 @@ import numpy as np
 
 from tagwright.algorithms.parallel import Work
 from tagwright.rows.dataset import Dataset
-from tagwright.rows.scheme import Scheme
 from tagwright.schemas.comparison import Comparison, PairedFigures, Verdict
-from tagwright.schemas.info import ModelInfo
 from tagwright.schemas.prediction import ChoiceOptions
 from tagwright.tagger import Tagger
-from tagwright.training.gate.answers import HeldOutAnswers, current_labels, held_out_answers
+from tagwright.training.gate.answers import HeldOutAnswers, held_out_answers
+from tagwright.training.gate.labels import share_labels
 from tagwright.training.gate.previous import Ruling as Ruling
 from tagwright.training.gate.previous import judge as judge
 from tagwright.training.reports.paired import GOALS, Goal, label_f1, lead
@@ -35,11 +34,6 @@ def compare(
         return not_compared(goal, against, NO_SHARED_LABEL)
     answers = held_out_answers([candidate, incumbent], dataset, Work(n_jobs), options)
     return comparison_of(goal, against, answers)
-
-
-def share_labels(first: ModelInfo, second: ModelInfo, scheme: Scheme) -> bool:
-    ours, theirs = (current_labels(each.labels, scheme) for each in (first, second))
-    return not ours.keys().isdisjoint(theirs)
 
 
 def not_compared(goal: Goal, against: int, why: str) -> Comparison:

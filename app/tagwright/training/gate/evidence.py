@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -12,13 +13,14 @@ from tagwright.readers import align
 from tagwright.rows.dataset import Columns, Dataset, columns_of
 from tagwright.rows.identity import row_keys
 from tagwright.rows.labels import label_key
-from tagwright.rows.scheme import Scheme
+from tagwright.rows.scheme import scheme_of
 from tagwright.rows.values import count, listing
 from tagwright.schemas.comparison import Comparison
 from tagwright.schemas.info import ModelInfo
 from tagwright.tagger import Tagger
-from tagwright.training.gate.answers import current_labels, held_out_answers
-from tagwright.training.gate.comparison import NO_SHARED_LABEL, share_labels
+from tagwright.training.gate.answers import held_out_answers
+from tagwright.training.gate.comparison import NO_SHARED_LABEL
+from tagwright.training.gate.labels import by_key, current_names, share_labels
 from tagwright.training.gate.learnability import fall_between, standards
 from tagwright.training.gate.rule import Evidence, Facts, GateResult, decide
 from tagwright.training.reports.paired import GOALS
@@ -60,7 +62,7 @@ def judge(
 
 def best_version(incumbent: ModelInfo, earlier: Mapping[int, ModelInfo]) -> int | None:
     """The earlier version that learnt its labels best, if it did so better than the incumbent."""
-    scheme, leads = Scheme.of(incumbent.scheme), {}
+    scheme, leads = scheme_of(incumbent), {}
     for version, info in standards(incumbent, earlier, scheme).items():
         fall = fall_between(info, incumbent, scheme)
         if fall.before > fall.after:
@@ -141,15 +143,14 @@ def _lost_labels(
     candidate: Tagger, dataset: Dataset, context: GateContext, *, may_be_chance: bool
 ) -> list[str]:
     """Those that the incumbent gives, and that nobody chose to do without."""
-    scheme, report = candidate.scheme, context.incumbent_info.report
-    named = current_labels(candidate.info.labels, scheme)
+    scheme, before = candidate.scheme, context.incumbent_info
+    report, named = before.report, set(map(label_key, candidate.info.labels))
     # A label that has rows and was not learnt was dropped by `min_label_count`.
     with_rows = [name for name, n_rows in dataset.summary.label_counts.items() if n_rows]
-    learnt = np.array(candidate.info.labels)[candidate.fitted.label_counts > 0].tolist()
-    accounted_for = current_labels([*with_rows, *learnt, *context.emptied], scheme)
+    learnt = compress(candidate.info.labels, candidate.fitted.label_counts)
+    accounted_for = by_key([*learnt, *map(scheme.canonical, [*with_rows, *context.emptied])])
     lost = []
-    for name in context.incumbent_info.labels:
-        current = scheme.canonical(name)
+    for name, current in zip(before.labels, current_names(before, scheme), strict=True):
         if current is None or label_key(current) in accounted_for:
             continue
         if report is None or not report.labels[name].support:

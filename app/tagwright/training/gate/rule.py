@@ -107,9 +107,7 @@ def decide(evidence: Evidence, facts: Facts) -> GateResult:
             "them), and retrain."
         )
     elif facts.rule == "if_better" and not _is_ahead(goal, comparison, evidence.candidate):
-        obstacle = (
-            f"{comparison.reason} `if_better` asks for a gain, which `unless_worse` does not."
-        )
+        obstacle = f"{comparison.reason} `if_better` asks for a gain; `unless_worse` does not."
     if obstacle:
         comparison.reason = (
             f"Not promoted. {obstacle} To use this version as it is, promote it yourself "
