@@ -230,16 +230,10 @@ def _rounds_run(name: str, seed: int) -> list[float]:
 def rounds(seeds: range) -> None:
     """Each round adds a few rows, a fifth of them wrong."""
     runs = Parallel(n_jobs=-1)(delayed(_rounds_run)(name, seed) for name in SETS for seed in seeds)
-    rows = [
-        [
-            name,
-            f"{promoted.mean():.0f}",
-            *(f"{x:.3f}" for x in (first.mean(), last.mean(), max(falls))),
-        ]
-        for name, (promoted, first, last, falls) in zip(
-            SETS, np.reshape(runs, (len(SETS), len(seeds), -1)).transpose(0, 2, 1), strict=True
-        )
-    ]
+    rows = []
+    for name, own in zip(SETS, np.reshape(runs, (len(SETS), len(seeds), -1)), strict=True):
+        promoted, first, last, _ = own.mean(axis=0)
+        rows.append([name, f"{promoted:.0f}", *(f"{x:.3f}" for x in (first, last, max(own[:, 3])))])
     header = [f"{N_ROUNDS} rounds, {len(seeds)} seeds", "Promoted", "First F1", "Last F1"]
     print_table([*header, "Furthest below its best"], rows)
 

@@ -1,4 +1,4 @@
-"""Data as teams have it, honest reports, comparisons, the gate and suspects."""
+"""Data as teams have it, honest reports, comparisons and suspects."""
 
 import re
 from dataclasses import replace
@@ -14,10 +14,10 @@ from tagwright.readers import join, read_inline
 from tagwright.rows.identity import row_keys
 from tagwright.schemas.prediction import ChoiceOptions
 from tagwright.schemas.spec import TrainSpec
-from tagwright.training import compare, evaluate, fit_tagger, judge
+from tagwright.training import compare, evaluate, fit_tagger
 from tagwright.training.holdout.assurance import fit_precision_curve
 from tagwright.training.holdout.splits import split_rows
-from tagwright.training.reports.paired import GOALS, contest
+from tagwright.training.reports.paired import GOALS, paired_bootstrap
 from tests.support.problems import learnable, tags_of
 
 X, Y = learnable(1200)
@@ -36,11 +36,6 @@ def fit(dataset, **spec):
 @pytest.fixture(scope="module")
 def incumbent():
     return fit(data(slice(200)))
-
-
-def gate(incumbent, dataset, incumbent_data=None, **spec):
-    incumbent_data = incumbent_data or data(slice(200))
-    return judge(fit(dataset, **spec), dataset, incumbent, incumbent_data, against=3, n_jobs=1)
 
 
 def test_a_rows_key_follows_its_inputs_alone_and_never_changes():
@@ -209,11 +204,13 @@ def test_the_assured_precision_is_a_true_lower_bound_even_when_labels_err_togeth
 
 
 @pytest.mark.parametrize("objective", GOALS)
-def test_a_contest_measures_what_scikit_learn_does(objective):
+def test_a_paired_bootstrap_measures_what_scikit_learn_does(objective):
     generator = np.random.default_rng(0)
     truth = generator.random((400, 5)) < 0.3
     good, poor = (truth ^ (generator.random(truth.shape) < noise) for noise in (0.05, 0.2))
-    result = contest(GOALS[objective], *map(csr_array, (truth, good, poor)), np.full(400, 5))
+    result = paired_bootstrap(
+        GOALS[objective], *map(csr_array, (truth, good, poor)), np.full(400, 5)
+    )
     average = {"micro_f1": "micro", "macro_f1": "macro", "example_f1": "samples"}.get(objective)
     plain = [
         f1_score(truth, each, average=average, zero_division=1) if average
@@ -242,41 +239,6 @@ def test_a_comparison_on_new_rows_agrees_with_the_two_evaluations(incumbent):
     assert [comparison.candidate, comparison.incumbent] == pytest.approx(figures)
     assert (comparison.verdict, comparison.against, comparison.n_rows) == ("worse", 4, 600)
     assert min(comparison.labels.values()) < 0
-
-
-@pytest.mark.parametrize("rows", [slice(200), slice(300, 900)], ids=["same rows", "new rows"])
-@pytest.mark.parametrize("kept", [True, False])
-def test_the_gate_refuses_shuffled_labels(incumbent, rows, kept):
-    shuffled = data(rows, np.random.default_rng(0).permutation(Y))
-    known = data(slice(200)) if kept else None
-    ruling = judge(fit(shuffled), shuffled, incumbent, known, against=3)
-    assert not ruling.promote
-    assert ruling.comparison.reason.startswith("Not promoted.")
-    assert ruling.comparison.verdict == ("worse" if kept else "unknown")
-
-
-def test_the_gate_refuses_a_dozen_rows_a_tie_and_other_columns(incumbent):
-    assert not gate(incumbent, data(slice(300, 312))).promote
-    tie = gate(incumbent, data(slice(200)))
-    assert (tie.promote, tie.comparison.verdict) == (False, "same")
-    other = gate(incumbent, read_inline(features=X[:99, :5], labels=tags_of(Y[:99])))
-    assert (other.promote, other.comparison.verdict) == (False, "unknown")
-    assert "5 features" in other.comparison.reason
-
-
-def test_the_gate_promotes_more_data_and_a_new_tag():
-    few = data(slice(40))
-    assert gate(fit(few), data(slice(600)), few).promote
-    three = data(slice(200), Y[:, :3])
-    ruling = gate(fit(three), join([three, data(slice(200, 300))], "unknown"), three)
-    assert (ruling.promote, ruling.comparison.verdict) == (True, "better")
-    assert next(iter(ruling.comparison.labels)) == "d"
-
-
-def test_renaming_a_label_is_no_loss_at_the_gate(incumbent):
-    ruling = gate(incumbent, data(slice(200)), label_map={"a": "alpha"})
-    assert ruling.comparison.difference == pytest.approx(0, abs=0.02)
-    assert ruling.comparison.on_incumbent_rows.difference == pytest.approx(0, abs=0.02)
 
 
 @pytest.mark.parametrize("fields", [{}, {"times": np.arange(600)}], ids=["folds", "audit"])
