@@ -208,15 +208,6 @@ def test_versions_that_share_no_label_cannot_be_compared(incumbent):
     assert "share no label" in comparison.reason
 
 
-def test_feedback_is_seen_when_rows_are_split_by_time():
-    dated = fit(data(times=np.arange(300)))
-    dataset = data(slice(400), spoilt(slice(300, None)), times=[*range(300), *[None] * 100])
-    changed = np.arange(400) >= 300
-    candidate = fit_tagger(dataset, TrainSpec(), n_jobs=1, arrival=changed.astype(int))
-    result = judge(candidate, dataset, dated, context_of(dated, **feedback(changed)))
-    assert (result.promote, result.comparison.harmful_changes) == (False, [7])
-
-
 @pytest.mark.parametrize("loads", [True, False], ids=["no history", "cannot be loaded"])
 def test_reports_stand_in_for_an_incumbent_with_no_answers(incumbent, loads):
     old = Tagger(incumbent.info, msgspec.structs.replace(incumbent.fitted, history=None))

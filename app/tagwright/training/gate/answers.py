@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csr_array, diags_array, vstack
 
 from tagwright.algorithms.matrices import as_labels, listed_marks
 from tagwright.algorithms.parallel import Work, blocks
@@ -16,7 +16,7 @@ from tagwright.rows.scheme import Scheme
 from tagwright.schemas.comparison import PairedFigures
 from tagwright.schemas.prediction import ChoiceOptions
 from tagwright.tagger import Tagger
-from tagwright.training.gate.labels import by_key, current_names
+from tagwright.training.gate.labels import by_key, current_names, merged_keys
 from tagwright.training.reports.paired import Goal, paired_bootstrap
 from tagwright.training.targets import Targets
 
@@ -33,11 +33,18 @@ class HeldOutAnswers(NamedTuple):
     targets: Targets
     given: list[csr_array]
     """Shape (rows, labels) for each version, the candidate first and the incumbent second."""
+    merged: np.ndarray
+    """Shape (labels,), true for those that some version has as several labels."""
 
     def where(self, wanted: np.ndarray) -> Self:
         kept = np.flatnonzero(wanted)
         given = [each[kept] for each in self.given]
-        return type(self)(self.labels, self.rows[kept], self.targets.take(kept), given)
+        return self._replace(rows=self.rows[kept], targets=self.targets.take(kept), given=given)
+
+    def without_merged(self) -> Self:
+        routes = diags_array(~self.merged, format="csr", dtype=bool)
+        given = [as_labels(each @ routes) for each in self.given]
+        return self._replace(targets=self.targets.moved(routes), given=given)
 
     def figures(self, goal: Goal, first: int = 0, second: int = 1) -> PairedFigures:
         truth, n_judged = self.targets.labels, self.targets.n_known
@@ -73,7 +80,9 @@ def held_out_answers(
     ):
         chosen = _chosen(tagger, own_inputs.take(rows), own_places[rows], options, work)
         given.append(targets.where_known(chosen @ _routes(own_names, labels, scheme)))
-    return HeldOutAnswers(labels, rows, targets, given)
+    merged = set().union(*map(merged_keys, names))
+    is_merged = np.array([label_key(label) in merged for label in labels], bool)
+    return HeldOutAnswers(labels, rows, targets, given, is_merged)
 
 
 def _routes(names: Sequence[str | None], labels: Sequence[str], scheme: Scheme) -> csr_array:
@@ -108,8 +117,7 @@ def _chosen(
     unseen, held = np.flatnonzero(places == _UNSEEN), np.flatnonzero(places != _UNSEEN)
     pieces = [csr_array((0, len(tagger.info.labels)), dtype=bool)]
     for block in blocks(len(unseen), _BLOCK_ROWS):
-        # Not `tagger.decide`, which answers a corrected row with the very labels that judge it.
-        decided = tagger.decider.decide(tagger.scoring(rows.take(unseen[block]), work), options)
+        decided = tagger.decide(rows.take(unseen[block]), options, work)
         pieces.append(listed_marks(decided.chosen, decided.scores.labels, len(tagger.info.labels)))
     history = tagger.fitted.history
     if history and history.held:

@@ -1,5 +1,7 @@
 """A version's labels under today's scheme."""
 
+from collections import Counter
+
 from tagwright.rows.labels import label_key
 from tagwright.rows.scheme import Scheme, scheme_of
 from tagwright.schemas.info import ModelInfo
@@ -22,6 +24,12 @@ def by_key(names: list[str | None]) -> dict[str, str]:
     for name in filter(None, names):
         labels.setdefault(label_key(name), name)
     return labels
+
+
+def merged_keys(names: list[str | None]) -> set[str]:
+    """The keys of the labels that several of the names have become."""
+    counts = Counter(map(label_key, filter(None, names)))
+    return {key for key, n_names in counts.items() if n_names > 1}
 
 
 def share_labels(first: ModelInfo, second: ModelInfo, scheme: Scheme) -> bool:

@@ -14,7 +14,7 @@ import numpy as np
 from tagwright.rows.labels import label_key
 from tagwright.rows.scheme import Scheme
 from tagwright.schemas.info import ModelInfo
-from tagwright.training.gate.labels import current_names
+from tagwright.training.gate.labels import current_names, merged_keys
 
 # Shares of an earlier version's skill. Wrong labels on a third of the rows cost more than both.
 LARGE_FALL, SEVERE_FALL = 0.12, 0.25
@@ -62,12 +62,13 @@ def standards(
 
 
 def _aucs(info: ModelInfo, scheme: Scheme) -> dict[str, tuple[float, int]]:
-    """Each label's AUC and rows, under today's name. The commonest stands for merged labels."""
+    """Each label's AUC and rows, by its key of today. A merged label has none yet."""
     if info.report is None:
         return {}
-    names = dict(zip(info.labels, current_names(info, scheme), strict=True))
+    names = current_names(info, scheme)
+    merged, reports = merged_keys(names), (info.report.labels[name] for name in info.labels)
     return {
-        label_key(current): (label.auc, label.support)
-        for name, label in sorted(info.report.labels.items(), key=lambda each: each[1].support)
-        if label.auc is not None and label.support and (current := names.get(name))
+        label_key(name): (label.auc, label.support)
+        for name, label in zip(names, reports, strict=True)
+        if name and label_key(name) not in merged and label.auc is not None and label.support
     }

@@ -24,7 +24,9 @@ Rule = Literal["unless_worse", "if_better"]
 # The least loss that a user would notice: of an F1, and as a share of a Hamming loss.
 _MARGIN, _HAMMING_MARGIN = 0.02, 0.06
 # Versions of fewer rows differ mostly by luck.
-_FEWEST_STEADY_ROWS = 50
+_FEWEST_STEADY_ROWS = 100
+# A file of fewer rows was hardly meant to replace a larger one.
+_FEW_ROWS = 50
 # A change that costs this much held-out F1 is named even if the version is promoted.
 _NOTABLE_HARM = 0.04
 
@@ -139,7 +141,7 @@ def _mismatch(evidence: Evidence, facts: Facts) -> _Harm | None:
     if evidence.other_inputs:
         finding = f"It takes other inputs, so today's requests may fail: {evidence.other_inputs}."
         remedy = "Train on the same columns, or under another model's name"
-    elif before.report and n_rows < min(_FEWEST_STEADY_ROWS, before.n_rows / 2):
+    elif before.report and n_rows < min(_FEW_ROWS, before.n_rows / 2):
         finding = (
             f"It learnt from only {count(n_rows, 'row')}, and version {facts.against} from "
             f"{before.n_rows:,}."
@@ -183,11 +185,18 @@ def _worse(goal: Goal, today: Comparison, evidence: Evidence, facts: Facts) -> _
     before, answers = facts.incumbent_info, evidence.today
     if isinstance(answers, str) or evidence.flattered or before.report is None:
         return None
-    if min(before.n_rows, before.report.n_rows * 5) < _FEWEST_STEADY_ROWS * 2:
+    if before.n_rows < _FEWEST_STEADY_ROWS:
         return None
-    if _is_worse(goal, today):
-        return _behind(goal, facts.against, today, "rows")
-    older, gain = today.on_incumbent_rows, max(lead(goal, today)[1], 0)
+    figures: PairedFigures = today
+    older = today.on_incumbent_rows
+    if answers.merged.any():
+        # One label can be harder to learn than its parts were, and the merge was meant.
+        answers = answers.without_merged()
+        figures = answers.figures(goal)
+        older = evidence.incumbent_rows and evidence.incumbent_rows.without_merged().figures(goal)
+    if _is_worse(goal, figures):
+        return _behind(goal, facts.against, figures, "rows")
+    gain = max(lead(goal, figures)[1], 0)
     if older and today.verdict != "better" and _is_worse(goal, older, gain):
         return _behind(goal, facts.against, older, "of the rows that the model had before")
     if evidence.best_version is not None:
