@@ -18,8 +18,10 @@ def write(tmp_path):
 
 @pytest.fixture
 def read(write):
-    def read(content, *, limit=2**30, max_labels=None, **options):
+    def read(content, *, limit=2**30, max_labels=None, required=True, **options):
         path, options = write(content), ReadOptions(**options)
-        return read_file(path, options, max_unpacked_bytes=limit, max_labels=max_labels)
+        return read_file(
+            path, options, max_unpacked_bytes=limit, max_labels=max_labels, labels_required=required
+        )
 
     return read

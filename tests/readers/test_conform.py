@@ -2,7 +2,7 @@
 
 import json
 import random
-from dataclasses import asdict, fields
+from dataclasses import asdict
 
 import pytest
 from hypothesis import given, settings
@@ -129,5 +129,5 @@ def test_the_stored_form_of_columns_is_frozen():
         "optional": (),
         "decimal_comma": (),
         "thousands_comma": (),
+        "vouched": False,
     }
-    assert {field.type for field in fields(Columns)[2:]} == {tuple[str, ...]}

@@ -58,6 +58,10 @@ def annotation(names, cancelled=False):
     return {"id": 5, "was_cancelled": cancelled, "result": [{"value": {"choices": names}}]}
 
 
+def taxonomy(paths):
+    return {"result": [{"value": {"taxonomy": paths}}]}
+
+
 def class_labels(data, feature):
     names = sorted({name for _, chosen in data for name in chosen})
     columns = {
@@ -217,6 +221,37 @@ FILES = {
         | {"prediction": [{"label": "old", "score": 0.7}]}
         for t, c in [*data, ("nobody read this", None)]
     ),
+    "label studio, ground truth": lambda data: json.dumps(
+        [
+            task(i, t, annotation(c) | {"ground_truth": True}, annotation(["old"]))
+            for i, (t, c) in enumerate(data)
+        ]
+    ),
+    "label studio, taxonomy": lambda data: json.dumps(
+        [task(i, t, taxonomy([[n] for n in c])) for i, (t, c) in enumerate(data)]
+    ),
+    "label studio, short, annotated twice": lambda data: json.dumps(
+        [
+            {"text": t, "topic": choices(names), "id": i, "annotator": who}
+            | {"annotation_id": 2 * i + who, "lead_time": 2.5}
+            for i, (t, c) in enumerate(data)
+            for who, names in enumerate([["old"], c])
+        ]
+    ),
+    "prodigy, numbered options": lambda data: lines(
+        {"text": t, "accept": list(range(len(c))), "answer": "accept"}
+        | {"options": [{"id": i, "text": name} for i, name in enumerate([*c, "never"])]}
+        for t, c in data
+    ),
+    "argilla, nested": lambda data: json.dumps(
+        [
+            {"fields": {"text": t}, "suggestions": {"topics": {"value": ["old"]}}}
+            | {"responses": {"topics": [{"value": c}, {"value": ["old"], "status": "discarded"}]}}
+            for t, c in data
+        ]
+        + [{"fields": {"text": "nobody read this"}, "responses": {}}]
+    ),
+    "spacy pairs": lambda data: json.dumps([[r["text"], {"cats": r["cats"]}] for r in cats(data)]),
     "spacy": lambda data: lines(cats(data)),
     "spacy in parquet": lambda data: parquet_file(pd.DataFrame(cats(data))),
     "null and absent tags": lambda data: lines(
@@ -377,8 +412,8 @@ def test_a_path_unites_lists_of_names_but_not_pairs_of_name_and_score(read):
         read(responses)
     united = [("it broke", ["a", "b"]), ("it broke", ["a", "c"])]
     assert content_of(read(responses, label_path="q.responses")) == united
-    taxonomy = task(1, "it broke", {"result": [{"value": {"taxonomy": [["a", "b"], ["c"]]}}]})
-    dataset = read(json.dumps([taxonomy]), label_path="annotations.result.value.taxonomy")
+    nested = task(1, "it broke", taxonomy([["a", "b"], ["c"]]))
+    dataset = read(json.dumps([nested]), label_path="annotations.result.value.taxonomy")
     assert tags(dataset) == [["a", "b", "c"]]
     with pytest.raises(InvalidInputError, match="no tag"):
         read(lines([{"x": 1, "tags": [["a", 0.9]]}]), label_path="tags")
@@ -507,3 +542,57 @@ def test_a_low_score_is_refused_with_advice_that_works(read):
     with pytest.raises(InvalidInputError, match=r"score of 0\.2.*label_path"):
         read(content)
     assert read(content, label_path="tags.label").label_names == ["a", "b"]
+
+
+PATHS = [[["money", "refund"], ["app"]], [["money", "other"]], [["app", "other"]]]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        json.dumps([task(i, f"it broke {i}", taxonomy(paths)) for i, paths in enumerate(PATHS)]),
+        table(
+            ["annotation_id", "annotator", "id", "lead_time", "text", "topic"],
+            [[i, 1, i, 2, "it broke", json.dumps([{"taxonomy": p}])] for i, p in enumerate(PATHS)],
+        ),
+    ],
+    ids=["json", "csv"],
+)
+def test_a_taxonomy_gives_each_label_its_one_parent(read, content):
+    dataset = read(content)
+    assert tags(dataset) == [["app", "money", "refund"], ["money", "other"], ["app", "other"]]
+    assert dataset.parents == {"refund": "money"}
+
+
+def test_binary_tasks_judge_one_label_each(read):
+    answers = [
+        ("it broke", "bug", "accept"),
+        ("it is late", "bug", "reject"),
+        ("it broke", "late", "reject"),
+        ("it never came", "late", "accept"),
+        ("hm", "bug", "ignore"),
+    ]
+    dataset = read(
+        lines({"text": t, "label": n, "answer": a, "_task_hash": len(t)} for t, n, a in answers)
+    )
+    assert dataset.rows.strings == {"text": ["it broke", "it is late", "it never came"]}
+    assert judgements(dataset) == [{"bug": 1, "late": 0}, {"bug": 0}, {"late": 1}]
+
+
+SHARES = [(0.83, 0.17), (0.33, 0.67), (1, 0.83), (0, 0)]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        table(["text", "a", "b"], [["it broke once again", *row] for row in SHARES]),
+        table(["text", "a", "b"], [["it broke once again", round(a), b] for a, b in SHARES]),
+        lines({"text": "it broke", "cats": {"a": a, "b": b}, "n": None} for a, b in SHARES),
+        table(["text", "tags"], [["it broke", list(row)] for row in SHARES]),
+    ],
+    ids=["columns", "one column", "objects", "lists"],
+)
+def test_shares_of_votes_are_refused_with_advice_that_makes_them_labels(read, content):
+    dataset, followed = follow_advice(read, content)
+    assert (dataset.columns.names, followed[-1]) == (("text",), "label_threshold")
+    assert dataset.labels.toarray().tolist() == [[1, 0], [0, 1], [1, 1], [0, 0]]

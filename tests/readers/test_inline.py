@@ -118,7 +118,7 @@ def test_a_damaged_or_newer_file_is_refused(tmp_path):
     with pytest.raises(InvalidInputError, match="damaged"):
         load_dataset(path)
     with zipfile.ZipFile(path, "w") as archive:
-        archive.writestr("manifest.json", json.dumps({"format": 3}))
+        archive.writestr("manifest.json", json.dumps({"format": 99}))
     with pytest.raises(InvalidInputError, match="Upgrade"):
         load_dataset(path)
 

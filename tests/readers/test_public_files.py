@@ -1,5 +1,6 @@
 """Files as their publishers saved them, from the folder that TAGWRIGHT_DATA names."""
 
+import json
 import os
 from pathlib import Path
 
@@ -95,3 +96,21 @@ def test_annifs_three_files_agree(suffix):
 def test_unknown_and_many_valued_labels_are_refused(name, label):
     with pytest.raises(InvalidInputError, match=label):
         read_public(f"meka/{name}.arff")
+
+
+def test_the_exports_of_other_tools():
+    expected = json.loads((DATA / "exports" / "expected.json").read_text())
+    found = {name: read_file(DATA / "exports" / name).summary for name in expected}
+    assert {name: found[name].model_dump(include=set(expected[name])) for name in found} == expected
+
+
+def test_an_unfinished_job_is_refused():
+    with pytest.raises(InvalidInputError, match="empty_tags"):
+        read_file(DATA / "messy" / "unread-tail.jsonl")
+
+
+def test_mulans_nested_labels_have_parents():
+    dataset = read_public("mulan/hierarchical-train.arff")
+    has = dict(zip(dataset.label_names, dataset.labels.toarray().T, strict=True))
+    assert dataset.parents
+    assert all((has[child] <= has[parent]).all() for child, parent in dataset.parents.items())

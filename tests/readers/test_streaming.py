@@ -32,7 +32,7 @@ def test_the_model_decides_the_columns_and_their_types(write, kind):
 @pytest.mark.parametrize(
     ("name", "content"),
     [
-        ("new.txt", "Hello, how are you?\n\n1984\n"),
+        ("new.txt", "Hello, how are you?\n1984\n"),
         ("new.csv", 'body\n"Hello, how are you?"\n1984\n'),
         ("new.csv", 'id,message\n1,"Hello, how are you?"\n2,1984\n'),
         ("new.tsv", "ref\tbody\n7\tHello, how are you?\n8\t1984\n"),
@@ -42,6 +42,14 @@ def test_the_model_decides_the_columns_and_their_types(write, kind):
 def test_texts(write, name, content):
     (batch,) = stream_records(write(content, name), TEXT)
     assert batch.rows == {"texts": ["Hello, how are you?", "1984"]}
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_a_text_file_gives_one_row_a_line_blank_or_not(write, end):
+    lines = ["", "it broke", " ", "", "it is late", ""]
+    batches = list(stream_records(write(end.join(lines) + end, "new.txt"), TEXT, batch_size=2))
+    assert [text for batch in batches for text in batch.rows["texts"]] == [*map(str.strip, lines)]
+    assert [number for batch in batches for number in batch.numbers] == [1, 2, 3, 4, 5, 6]
 
 
 def test_the_one_text_column_of_a_file_without_a_header(write):

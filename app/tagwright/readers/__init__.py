@@ -4,9 +4,11 @@ from tagwright.readers.combining import join
 from tagwright.readers.conform import align, find_columns
 from tagwright.readers.files.reading import read_file
 from tagwright.readers.files.to_tag import BadRow, RowsToTag, as_request, stream_records
+from tagwright.readers.pool_file import write_rows
 from tagwright.readers.requests.labelled import read_inline, read_labelled
 from tagwright.readers.requests.records import read_by_column, record_ids
 from tagwright.readers.requests.rows import read_rows
+from tagwright.readers.scheme_table import read_scheme_table
 from tagwright.readers.storage import fingerprint, load_dataset, save_dataset
 
 __all__ = [
@@ -23,7 +25,9 @@ __all__ = [
     "read_inline",
     "read_labelled",
     "read_rows",
+    "read_scheme_table",
     "record_ids",
     "save_dataset",
     "stream_records",
+    "write_rows",
 ]

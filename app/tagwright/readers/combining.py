@@ -12,7 +12,7 @@ from tagwright.errors import InvalidInputError
 from tagwright.readers.conform import align
 from tagwright.rows.dataset import Columns, Dataset, Rows, assemble, stack_rows
 from tagwright.rows.judged import Judged
-from tagwright.rows.labels import Labels, move_columns
+from tagwright.rows.labels import Labels, move_columns, parents_among
 from tagwright.rows.relabelling import keeping_labels, merge_spellings
 from tagwright.rows.values import count
 
@@ -41,13 +41,10 @@ def join(
         except InvalidInputError as error:
             place = f"Dataset {number}" if number <= len(datasets) else "The feedback"
             raise InvalidInputError(f"{place} does not fit the first. {error.detail}") from None
-    closed = [absent_labels == "negative"] * len(parts)
-    for number, part in enumerate(feedback, len(datasets)):
-        closed[number] &= part.judged is None
     first = parts[0].summary
     others = [reading for reading in first.columns if reading.role != "feature"]
     order = [reading.name for reading in first.columns]
-    labels = _joint_labels(parts, closed)
+    labels = _joint_labels(parts, closed=absent_labels == "negative")
     joined = assemble(
         first.format, columns, stack_rows(aligned), labels, others=others, order=order
     )
@@ -88,25 +85,27 @@ def _joint_columns(parts: Sequence[Dataset]) -> Columns:
     return replace(columns, optional=tuple(name for name in columns.names if name in optional))
 
 
-def _joint_labels(parts: Sequence[Dataset], closed: list[bool]) -> Labels:
-    """`closed` says of each part whether the labels that it does not list are absent."""
+def _joint_labels(parts: Sequence[Dataset], *, closed: bool) -> Labels:
+    """If `closed`, a label that a part does not list is absent, but for its partial rows."""
     names, targets = merge_spellings(name for part in parts for name in part.label_names)
-    matrices, sets, set_of_row = [], [], []
+    matrices, sets, set_of_row, partial = [], [], [], []
     start = n_sets = 0
-    for part, is_closed in zip(parts, closed, strict=True):
+    for part in parts:
         own = targets[start : start + len(part.label_names)]
         start += len(own)
         matrices.append(move_columns(part.labels, own, len(names)))
         judged = part.judged or Judged.everywhere(*part.labels.shape)
         part_sets = move_columns(judged.sets, own, len(names))
-        if is_closed:
-            unlisted = csr_array(np.isin(np.arange(len(names)), own, invert=True)[None])
-            part_sets = part_sets + unlisted[np.zeros(part_sets.shape[0], int)]
-        sets.append(part_sets)
-        set_of_row.append(judged.set_of_row + n_sets)
-        n_sets += part_sets.shape[0]
+        unlisted = csr_array(np.isin(np.arange(len(names)), own, invert=True)[None] & closed)
+        n_own = part_sets.shape[0]
+        sets += [part_sets + unlisted[np.zeros(n_own, int)], part_sets]
+        partial.append(np.zeros(len(part.rows), bool) if part.partial is None else part.partial)
+        set_of_row.append(judged.set_of_row + n_sets + n_own * partial[-1])
+        n_sets += 2 * n_own
     joint = Judged.of(vstack(sets, format="csr"), np.concatenate(set_of_row))
-    return Labels(vstack(matrices, format="csr"), names, [], joint)
+    parents = parents_among(names, [pair for part in parts for pair in part.parents.items()])
+    matrix = vstack(matrices, format="csr")
+    return Labels(matrix, names, [], joint, np.concatenate(partial), parents)
 
 
 def _replacements(

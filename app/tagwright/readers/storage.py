@@ -1,7 +1,7 @@
 """A dataset as one file, and its fingerprint.
 
 The file is a zip of `manifest.json` (format number, columns, summary), `strings.json`,
-`facts.json` (ids, groups) and `.npy` arrays. It holds no pickle.
+`facts.json` (ids, groups, parents) and `.npy` arrays. It holds no pickle.
 """
 
 import hashlib
@@ -18,8 +18,8 @@ from tagwright.rows.dataset import Columns, Dataset, Rows
 from tagwright.rows.judged import Judged
 from tagwright.schemas.datasets import DatasetSummary
 
-_FORMAT = 2
-"""Format 1 had no ids, times, groups or unknown labels."""
+_FORMAT = 3
+"""Format 1 had no ids, times, groups or unknown labels, and 2 no parents or unlabelled rows."""
 _HASH_BLOCK = 2**20
 
 
@@ -35,7 +35,8 @@ def save_dataset(dataset: Dataset, path: str | PathLike[str]) -> None:
         archive.writestr(zipfile.ZipInfo("manifest.json"), json.dumps(manifest))
         archive.writestr(zipfile.ZipInfo("strings.json"), json.dumps(strings))
         archive.writestr(zipfile.ZipInfo("facts.json"), json.dumps(_facts(dataset)))
-        for name, array in _arrays(dataset).items():
+        partial = {} if dataset.partial is None else {"partial": dataset.partial}
+        for name, array in (_arrays(dataset) | partial).items():
             with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, np.ascontiguousarray(array), allow_pickle=False)
 
@@ -70,8 +71,8 @@ def fingerprint(dataset: Dataset) -> str:
     return digest.hexdigest()
 
 
-def _facts(dataset: Dataset) -> dict[str, list[str | None]]:
-    facts = {"ids": dataset.ids, "groups": dataset.groups}
+def _facts(dataset: Dataset) -> dict[str, object]:
+    facts = {"ids": dataset.ids, "groups": dataset.groups, "parents": dataset.parents}
     return {name: cells for name, cells in facts.items() if cells}
 
 
@@ -116,8 +117,7 @@ def _load(archive: zipfile.ZipFile) -> Dataset:
     numbers = array("numbers") if "numbers.npy" in members else sparse("numbers", columns.n_numeric)
     rows = Rows(numbers, json.loads(archive.read("strings.json")))
     facts = json.loads(archive.read("facts.json")) if "facts.json" in members else {}
-    if "times.npy" in members:
-        facts["times"] = array("times")
+    facts |= {name: array(name) for name in ("times", "partial") if f"{name}.npy" in members}
     if "set_of_row.npy" in members:
         facts["judged"] = Judged(sparse("judged", n_labels), array("set_of_row"))
     return Dataset(columns, rows, sparse("labels", n_labels), summary, **facts)

@@ -33,6 +33,8 @@ class Columns:
     decimal_comma: tuple[str, ...] = ()
     thousands_comma: tuple[str, ...] = ()
     """With `decimal_comma`, what `1,234` meant in the numeric columns that had commas."""
+    vouched: bool = field(default=False, compare=False)
+    """Whether `feature_columns` named the inputs, so that none is refused as a leak."""
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -121,13 +123,32 @@ class Dataset:
     groups: list[str | None] | None = None
     judged: Judged | None = None
     """None where every label was judged on every row."""
+    partial: np.ndarray | None = None
+    """Shape (rows,), true where a row says nothing of the labels that it does not name."""
+    parents: dict[str, str] = field(default_factory=dict)
+    """Each label's parent, where the file nests its labels."""
+
+    @property
+    def complete(self) -> np.ndarray:
+        """Shape (rows,), true where every label that a row does not have is absent."""
+        complete = self._n_judged() == len(self.label_names)
+        return complete if self.partial is None else complete & ~self.partial
+
+    @property
+    def unlabelled(self) -> np.ndarray:
+        """Shape (rows,), true where nothing has been judged."""
+        return (self._n_judged() == 0) & ~self.complete
+
+    def _n_judged(self) -> np.ndarray:
+        judged = self.judged or Judged.everywhere(*self.labels.shape)
+        return np.diff(judged.sets.indptr)[judged.set_of_row]
 
     @property
     def label_names(self) -> list[str]:
         return self.summary.labels
 
     def as_labels(self) -> Labels:
-        return Labels(self.labels, self.label_names, [], self.judged)
+        return Labels(self.labels, self.label_names, [], self.judged, self.partial, self.parents)
 
     def with_labels(self, labels: Labels) -> Self:
         """With other labels for the same rows, and their warnings added."""
@@ -151,6 +172,7 @@ class Dataset:
             ids=self.ids and [self.ids[i] for i in positions],
             times=None if self.times is None else self.times[positions],
             groups=self.groups and [self.groups[i] for i in positions],
+            partial=None if self.partial is None else self.partial[positions],
         )
         return taken.with_labels(Labels(self.labels[positions], self.label_names, [], judged))
 
@@ -189,7 +211,8 @@ def assemble(
         columns=readings,
         warnings=[*warnings, *labels.warnings, *_missing_warning(columns, missing)],
     )
-    return Dataset(columns, rows, labels.matrix, summary, judged=labels.judged)
+    dataset = Dataset(columns, rows, labels.matrix, summary, judged=labels.judged)
+    return replace(dataset, partial=labels.partial, parents=labels.parents)
 
 
 def _missing_numbers(numbers: np.ndarray | csr_array) -> dict[int, int]:

@@ -3,21 +3,25 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from operator import add
 
 import numpy as np
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import csr_array, issparse, vstack
 
 from tagwright.errors import InvalidInputError
 from tagwright.rows.judged import Judged
-from tagwright.rows.values import as_text, count, is_storable, listing, show
+from tagwright.rows.values import as_text, count, is_storable, show
 
 _LONGEST_NAME = 1000
-_PUNCTUATION = re.compile(r"""[\[\]{}"]|^['(<]|\('|<.*>|\([^)]*$|^[^(]*\)""")
-"""Not the apostrophe of `children's`, nor the brackets of `jazz (live)`."""
+_INVISIBLE = re.compile(
+    "[\u00ad\u034f\u061c\u180e\u200b\u200e\u200f\u202a-\u202e\u2060-\u206f\ufeff]"
+    "|^[\u200c\u200d]+|[\u200c\u200d]+$"
+)
+_JOINERS = re.compile("[\u200c\u200d\ufe00-\ufe0f]")
+"""Invisible too, but scripts and emoji need them to be drawn right, so a name keeps them."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,9 @@ class Labels:
     names: list[str]
     warnings: list[str] = field(default_factory=list)
     judged: Judged | None = None
+    partial: np.ndarray | None = None
+    parents: dict[str, str] = field(default_factory=dict)
+    """These three are as in `Dataset`."""
 
     def moved(self, targets: Sequence[int] | np.ndarray, names: list[str]) -> "Labels":
         """Label i becomes `names[targets[i]]`, or is dropped for -1.
@@ -36,7 +43,18 @@ class Labels:
         judged = self.judged
         if judged is not None:
             judged = Judged.of(move_columns(judged.sets, targets, len(names)), judged.set_of_row)
-        return Labels(move_columns(self.matrix, targets, len(names)), names, self.warnings, judged)
+        matrix = move_columns(self.matrix, targets, len(names))
+        return replace(self, matrix=matrix, names=names, judged=judged)
+
+    def with_unlabelled(self, rows: np.ndarray) -> "Labels":
+        """With nothing judged where `rows` is true. Those rows must have no label."""
+        if not rows.any():
+            return self
+        judged = self.judged or Judged.everywhere(*self.matrix.shape)
+        sets = vstack([judged.sets, csr_array((1, len(self.names)), dtype=bool)], format="csr")
+        set_of_row = np.where(rows, sets.shape[0] - 1, judged.set_of_row)
+        partial = rows if self.partial is None else rows | self.partial
+        return replace(self, judged=Judged.of(sets, set_of_row), partial=partial)
 
     def counts(self) -> dict[str, int]:
         counts = np.bincount(self.matrix.indices, minlength=len(self.names))
@@ -44,9 +62,13 @@ class Labels:
 
 
 def label_key(name: str) -> str:
-    """What two spellings of one label have in common: all but case and Unicode form."""
-    folded = unicodedata.normalize("NFKC", name).casefold()
+    """What two spellings of one label have in common: all but case and what does not show."""
+    folded = unicodedata.normalize("NFKC", _JOINERS.sub("", _visible(name))).casefold()
     return " ".join(unicodedata.normalize("NFKC", folded).split())
+
+
+def _visible(name: str) -> str:
+    return (name if name.isascii() else _INVISIBLE.sub("", name)).strip()
 
 
 def from_tags(
@@ -61,9 +83,7 @@ def from_tags(
     indices: list[int] = []
     ends = [0]
     for tags in tag_sets:
-        indices += [
-            positions.setdefault(tag, len(positions)) for tag in map(str.strip, tags) if tag
-        ]
+        indices += [positions.setdefault(t.strip(), len(positions)) for t in tags if _visible(t)]
         ends.append(len(indices))
     matrix = csr_array(
         (np.ones(len(indices), bool), np.array(indices, np.int64), ends),
@@ -76,8 +96,40 @@ def from_tags(
     return from_matrix(matrix, names, max_labels)
 
 
+def from_verdicts(
+    accepted: Sequence[Iterable[str]],
+    rejected: Sequence[Iterable[str]],
+    max_labels: int | None,
+    complete: np.ndarray | None = None,
+) -> Labels:
+    """Labels that are judged only where a row accepts or rejects them, or is `complete`."""
+    n_rows = len(accepted)
+    both = from_tags([*accepted, *rejected], max_labels)
+    yes, no = both.matrix[:n_rows], both.matrix[n_rows:]
+    for row, label in zip(*yes.multiply(no).nonzero(), strict=True):
+        raise InvalidInputError(
+            f"Row {row} both accepts and rejects {show(both.names[label])}. Choose one."
+        )
+    partial = np.ones(n_rows, bool) if complete is None else ~complete
+    sets = vstack([yes + no, Judged.everywhere(1, len(both.names)).sets], format="csr")
+    judged = Judged.of(sets, np.where(partial, np.arange(n_rows), n_rows))
+    return replace(both, matrix=yes, judged=judged, partial=partial)
+
+
 def no_labels(n_rows: int) -> Labels:
-    return Labels(csr_array((n_rows, 0), dtype=np.uint8), [])
+    """For rows that nobody has judged."""
+    return Labels(csr_array((n_rows, 0), dtype=np.uint8), [], partial=np.ones(n_rows, bool))
+
+
+def parents_among(names: Iterable[str], pairs: Iterable[tuple[str, str | None]]) -> dict[str, str]:
+    """Each label's parent, from pairs of child and parent. One that has several gets none."""
+    spelling = {label_key(name): name for name in names}
+    found: dict[str | None, set[str | None]] = {}
+    for child, parent in pairs:
+        above = spelling.get(label_key(parent or ""))
+        found.setdefault(spelling.get(label_key(child)), set()).add(above)
+    only = ((child, above.pop()) for child, above in found.items() if len(above) == 1)
+    return {child: parent for child, parent in only if child and parent}
 
 
 def move_columns(matrix: csr_array, targets: Sequence[int] | np.ndarray, width: int) -> csr_array:
@@ -112,12 +164,12 @@ def from_matrix(
     for target, group in enumerate(spellings.values()):
         targets[group] = target
         commonest = max(group, key=lambda position: uses[position])
-        kept.append(unicodedata.normalize("NFC", names[commonest]))
+        kept.append(unicodedata.normalize("NFC", _visible(names[commonest])))
         if len(group) > 1:
-            merged.append(kept[-1])
+            merged.append(" and ".join(show(names[position]) for position in group[:3]))
     warning = (
-        "Tags that differ only in case, spacing or Unicode form were merged, under their "
-        f"commonest spelling: {listing(merged)}."
+        "Tags that differ only in case, spacing, Unicode form or invisible characters were merged, "
+        f"under their commonest spelling: {'; '.join(merged[:8])}{' and more' * (len(merged) > 8)}."
     )
     return Labels(matrix, names, [warning] if merged else [], judged).moved(targets, kept)
 
@@ -175,24 +227,6 @@ def _unknown_key(value: str) -> str:
     return {"blank": "", "null": "", "nan": "?"}.get(word, re.sub(r"[.,]0*$", "", word))
 
 
-def accident_warnings(counts: Mapping[str, int]) -> list[str]:
-    """A last look for labels that a wrong reading would give."""
-    notes = []
-    if odd := [name for name in counts if _PUNCTUATION.search(name)]:
-        notes.append(f"Some tags hold brackets or quotes: {listing(odd, 3)}.")
-    n_single = sum(uses == 1 for uses in counts.values())
-    if n_single >= 10 and n_single > 0.9 * len(counts):
-        notes.append(f"Of {len(counts):,} tags, {n_single:,} are used only once.")
-    check = "Check that they are whole; for a file, set label_separator or label_path if not."
-    notes = [f"{note} {check}" for note in notes]
-    return notes + [
-        f"{show(name)} was read as a tag. If it marks a row that nobody tagged, for a file set "
-        f"unknown_labels={name}"
-        for name in ("NULL", "\\N", "#N/A", "nan", "<NA>")
-        if name in counts
-    ]
-
-
 def check_label_count(n_labels: int, max_labels: int | None) -> None:
     if max_labels is not None and n_labels > max_labels:
         raise InvalidInputError(
@@ -204,7 +238,7 @@ def check_label_count(n_labels: int, max_labels: int | None) -> None:
 
 def check_label_names(names: Sequence[str]) -> None:
     for name, uses in Counter(names).items():
-        if not name:
+        if not label_key(name):
             raise InvalidInputError("A label has an empty name. Give every label a name.")
         if uses > 1:
             raise InvalidInputError(f"The label name {show(name)} is repeated. Rename one.")

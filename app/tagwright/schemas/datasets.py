@@ -26,6 +26,8 @@ ColumnType = Literal[
     "numeric", "boolean", "categorical", "text", "date", "id", "empty", "indicator", "tags"
 ]
 
+EmptyTags = Literal["unlabelled", "none"]
+
 _CHARACTERS = {"comma": ",", "semicolon": ";", "pipe": "|", "space": " ", "tab": "\t", "\\t": "\t"}
 
 
@@ -53,6 +55,12 @@ class ReadOptions(Request):
     day_first: bool | None = Field(None, description="Whether 01/02/2024 is in February.")
     unknown_labels: list[str] | str | None = Field(
         None, description="Values, such as `?`, `-1` or `blank`, that mean 'not judged'."
+    )
+    empty_tags: EmptyTags | None = Field(
+        None, description="Whether a row with no tag is one that nobody has tagged yet."
+    )
+    label_threshold: float | None = Field(
+        None, gt=0, description="Where labels are shares of votes: the least that means yes."
     )
     header: bool | None = None
     delimiter: str | None = None

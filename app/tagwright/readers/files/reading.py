@@ -7,18 +7,20 @@ from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
-
 from tagwright.errors import InvalidInputError
 from tagwright.readers import formats
 from tagwright.readers.files.decode import to_utf8
 from tagwright.readers.files.layout import refusing_with
 from tagwright.readers.files.source import DEFAULT_MAX_BYTES, Source, no_rows
 from tagwright.readers.files.unpack import unpack
+from tagwright.readers.label_checks import check_labels, settle_empty_rows
+from tagwright.readers.tables.named_columns import mulan_parents
 from tagwright.rows.dataset import Dataset
-from tagwright.rows.labels import accident_warnings
-from tagwright.rows.values import count
+from tagwright.rows.labels import parents_among
 from tagwright.schemas.datasets import ReadOptions
+
+_MATRIX_FORMATS = ("arff", "svmlight", "npz", "mat")
+"""Programs write these from finished data, and may well sort them by label."""
 
 
 def read_file(
@@ -28,14 +30,17 @@ def read_file(
     filename: str | None = None,
     max_unpacked_bytes: int = DEFAULT_MAX_BYTES,
     max_labels: int | None = None,
+    labels_required: bool = True,
 ) -> Dataset:
     """Read labelled rows. The content decides the format; `filename` only breaks ties.
 
+    Without `labels_required`, rows that nobody has judged stay, and may be all there are.
     Raises InvalidInputError or TooLargeError for a file that cannot be used.
     """
     path = Path(path)
     name = (filename or path.name).lower()
     given = Source(path, name, options or ReadOptions(), max_unpacked_bytes, max_labels)
+    given = replace(given, labels_required=labels_required)
     with prepared(given) as source, refusing_with(source.layout):
         reader = formats.reader(source.format)
         if hasattr(reader, "read_tables"):
@@ -56,20 +61,16 @@ def read_file(
                         "or save the rows as Parquet or CSV."
                     )
             dataset = reader.read_dataset(source)
+    empty_tags = source.options.empty_tags
     if not dataset.label_names:
-        raise InvalidInputError("No row has a label. Check that the right column holds the labels.")
-    dataset = dataset.warn(*accident_warnings(dataset.summary.label_counts))
-    if dataset.judged is None:
-        return dataset
-    labelled = np.diff(dataset.judged.sets.indptr)[dataset.judged.set_of_row] > 0
-    if not labelled.any():
-        raise InvalidInputError("No row has been judged on any label. Check unknown_labels.")
-    if labelled.all():
-        return dataset
-    note = (
-        f"Left out {count(int((~labelled).sum()), 'unlabelled row')}: null, skipped or not judged."
-    )
-    return dataset.take(np.flatnonzero(labelled)).warn(note)
+        empty_tags = empty_tags or "unlabelled"
+    elif source.format in _MATRIX_FORMATS:
+        empty_tags = empty_tags or "none"
+    dataset = check_labels(settle_empty_rows(dataset, empty_tags), required=labels_required)
+    if source.options.label_file:
+        nested = mulan_parents(source.options.label_file)
+        dataset = replace(dataset, parents=parents_among(dataset.label_names, nested))
+    return dataset
 
 
 @contextmanager

@@ -27,6 +27,7 @@ class Source:
     """Set when the rows are read for a model to tag, so that no labels are looked for."""
     bad_lines: dict[str, tuple[str, str]] | None = None
     """Where bad rows are set aside: by place, what is wrong with a line, and its text."""
+    labels_required: bool = True
     format: str = ""
     warnings: list[str] = field(default_factory=list)
     layout: FileLayout = field(default_factory=FileLayout)

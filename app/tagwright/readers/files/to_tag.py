@@ -101,7 +101,8 @@ def _parts(source: Source, columns: Columns, size: int, id_column: str | None) -
     reader = formats.reader(source.format)
     if id_column is None and _is_plain_text(source, columns):
         with source.open_text() as file:
-            lines = filter(None, map(str.strip, file))
+            # A blank line is a row too, so that answers stay level with their lines.
+            lines = map(str.strip, file)
             while texts := list(islice(lines, size)):
                 yield _Part(read_rows(columns, texts=texts))
     elif hasattr(reader, "read_tables"):

@@ -18,6 +18,7 @@ from pyarrow import csv
 from tagwright.errors import InvalidInputError
 from tagwright.readers.files.source import Source
 from tagwright.readers.formats.dialect import Dialect, sniff, walk
+from tagwright.readers.pool_file import MARK
 from tagwright.readers.tables.header import SAMPLE_ROWS, Layout, Row, find_layout
 from tagwright.readers.tables.named_columns import NamedColumns
 from tagwright.readers.tables.stray_rows import without_blank_rows, without_stray_rows
@@ -173,7 +174,12 @@ def _plain_number_columns(body: _Body, data: Sequence[Row]) -> set[int]:
     """Columns to parse straight to floats: those whose spelling cannot matter."""
     options, names = body.source.options, body.layout.names[: body.width]
     commas = any(re.fullmatch(r"-?[\d.]+,\d+", cell) for _, row in data[:10] for cell in row)
-    if options.decimal == "," or commas or any(len(row) != body.width for _, row in data):
+    if (
+        options.decimal == ","
+        or commas
+        or MARK in names
+        or any(len(row) != body.width for _, row in data)
+    ):
         return set()
     try:
         named = NamedColumns.resolve(options, names)

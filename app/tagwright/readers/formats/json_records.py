@@ -60,7 +60,7 @@ def _lines(lines: Iterator[tuple[int, str]], source: Source) -> Table:
     def records() -> Iterator[dict[str, Any]]:
         for number, line in lines:
             try:
-                record = _decode(line.rstrip().removesuffix(","), number)
+                record = _from_pair(_decode(line.rstrip().removesuffix(","), number))
                 if not isinstance(record, dict) or not record:
                     raise InvalidInputError(
                         f"Line {number} is not a record. Each line must be a JSON object with the "
@@ -82,6 +82,7 @@ def _document(document: object, source: Source) -> Table:
     records = _unwrap(document, notes) if isinstance(document, dict) else document
     if not isinstance(records, list):
         raise InvalidInputError("The JSON must be a list of objects, one a row.")
+    records = list(map(_from_pair, records))
     for position, record in enumerate(records, 1):
         if not isinstance(record, dict):
             raise InvalidInputError(
@@ -91,6 +92,17 @@ def _document(document: object, source: Source) -> Table:
     table = table_from_records("json", records, lambda row: f"Record {row + 1}", source.max_bytes)
     table.warnings.extend(notes)
     return table
+
+
+def _from_pair(record: Any) -> Any:
+    """A text beside what is said of it, as spaCy's examples are written, as a record."""
+    match record:
+        case [str() as text, dict() as said]:
+            flat = not any(isinstance(value, dict | list | str) for value in said.values())
+            return {"text": text, **({"cats": said} if flat else said)}
+        case [str() as text, list() as tags]:
+            return {"text": text, "labels": tags}
+    return record
 
 
 def _unwrap(document: dict[str, Any], notes: list[str]) -> list[Any]:

@@ -9,8 +9,8 @@ from scipy.sparse import issparse
 
 from tagwright.errors import InvalidInputError
 from tagwright.readers.files.source import Source
-from tagwright.readers.requests.features import check_width, read_matrix
-from tagwright.readers.requests.labelled import numeric_columns
+from tagwright.readers.label_checks import NO_TAGS_YET
+from tagwright.readers.requests.features import check_width, numeric_columns, read_matrix
 from tagwright.rows.dataset import Dataset, Rows, assemble, stack
 from tagwright.rows.labels import from_indicators, no_labels
 from tagwright.rows.values import as_name, as_text, listing, show
@@ -25,14 +25,14 @@ def dataset_from_matrices(
 ) -> Dataset:
     """`names` are the file's variables, and `load` reads one."""
     warnings: list[str] = []
-    pairs = _find_pairs(names, source.labelled)
+    pairs = _find_pairs(names, source)
     parts = [_load_pair(x, y, load, source, warnings) for x, y in pairs]
     if len(parts) > 1:
         warnings.append(f"The parts {listing([x for x, _ in pairs])} were joined, in that order.")
     numbers = _stack([x for x, _ in parts], "features")
     feature_names = _names("feature_names", names, load)
     labels = no_labels(numbers.shape[0])
-    if source.labelled:
+    if pairs[0][1]:
         targets = _stack([y for _, y in parts], "labels")
         label_names = _names("label_names", names, load)
         labels = from_indicators(targets, label_names, source.max_labels, source.unknown_labels)
@@ -40,7 +40,7 @@ def dataset_from_matrices(
     return assemble(format, columns, Rows(numbers), labels, warnings=warnings)
 
 
-def _find_pairs(names: Collection[str], labelled: bool) -> list[tuple[str, str | None]]:
+def _find_pairs(names: Collection[str], source: Source) -> list[tuple[str, str | None]]:
     plain = {re.sub("[^a-z0-9]", "", name.lower()): name for name in names}
 
     def find(part: str, stems: tuple[str, ...]) -> str | None:
@@ -50,10 +50,12 @@ def _find_pairs(names: Collection[str], labelled: bool) -> list[tuple[str, str |
     pairs = [(x, find(part, _LABELS)) for part in _PARTS if (x := find(part, _FEATURES))]
     if pairs and pairs[0][0] == find("", _FEATURES):
         del pairs[1:]
+    labelled = source.labelled and (source.labels_required or any(y for _, y in pairs))
     if not pairs or (labelled and any(y is None for _, y in pairs)):
         raise InvalidInputError(
             f"The file holds {listing(names) or 'no arrays'}. It needs the matrices X and Y, or "
-            "data and target; they may come in parts, such as train_data and train_target."
+            "data and target; they may come in parts, such as train_data and train_target. "
+            + NO_TAGS_YET
         )
     return [(x, y if labelled else None) for x, y in pairs]
 

@@ -1,6 +1,6 @@
 """Dense and sparse feature vectors from a request or from Python, checked value by value."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from itertools import chain
 from typing import Any, TypeGuard
@@ -9,7 +9,8 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 
 from tagwright.errors import InvalidInputError
-from tagwright.rows.values import LARGEST, count, show
+from tagwright.rows.dataset import Columns, Rows
+from tagwright.rows.values import LARGEST, check_names, count, show
 
 MAX_FEATURES = 20_000_000
 """Room for 24-bit feature hashing. Past it, one stray index would cost gigabytes in training."""
@@ -215,4 +216,35 @@ def _wrong_width(place: str, found: int, expected: int, of_model: bool) -> Inval
     return InvalidInputError(
         f"{place}: there {verb} {count(found, 'column')}, but {norm}. "
         "Send every column, with null for a missing value."
+    )
+
+
+def read_numbers(
+    features: Any, sparse: Any, names: Any, n_features: int | None
+) -> tuple[Columns, Rows]:
+    """Rows of numbers that no model has fixed the width of."""
+    if n_features is not None:
+        if not isinstance(n_features, int | np.integer) or n_features < 1:
+            raise InvalidInputError("n_features must be a positive integer.")
+        check_width(n_features)
+    if sparse is None:
+        numbers = read_dense(features, None)
+    else:
+        numbers = read_sparse(sparse, n_features or (len(names) if names else None))
+    if n_features and n_features != numbers.shape[1]:
+        raise _other_width("n_features", n_features, numbers.shape[1])
+    return numeric_columns(numbers.shape[1], names), Rows(numbers)
+
+
+def numeric_columns(width: int, given: Iterable[object] | None) -> Columns:
+    names = None if given is None else tuple(map(str, given))
+    check_names(names or ())
+    if names is not None and len(names) != width:
+        raise _other_width("feature_names", len(names), width)
+    return Columns(int(width), names)
+
+
+def _other_width(field: str, stated: int, width: int) -> InvalidInputError:
+    return InvalidInputError(
+        f"{field} gives {count(stated, 'column')}, but the rows have {width:,}."
     )

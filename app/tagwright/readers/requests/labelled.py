@@ -2,17 +2,14 @@
 
 from typing import Any
 
-import numpy as np
-
 from tagwright.errors import InvalidInputError
 from tagwright.readers.conform import find_columns
+from tagwright.readers.label_checks import check_labels, settle_empty_rows
 from tagwright.readers.requests.features import (
-    check_width,
     plain_values,
-    read_dense,
-    read_sparse,
+    read_numbers,
 )
-from tagwright.readers.requests.labels import read_labels, read_names, read_verdicts
+from tagwright.readers.requests.labels import read_judgements, read_names
 from tagwright.readers.requests.records import as_records, is_not_finite, record_ids
 from tagwright.readers.requests.rows import (
     is_named_frame,
@@ -21,8 +18,9 @@ from tagwright.readers.requests.rows import (
 )
 from tagwright.readers.row_facts import Cells, Refuse, with_groups, with_ids, with_times
 from tagwright.rows.dataset import Columns, Dataset, Rows, assemble
-from tagwright.rows.labels import accident_warnings
+from tagwright.rows.labels import Labels
 from tagwright.rows.values import as_name, as_tag, check_names, count, show
+from tagwright.schemas.datasets import EmptyTags
 
 _FORMAT = "inline"
 
@@ -35,42 +33,46 @@ def read_inline(
     texts: Any = None,
     labels: Any = None,
     label_names: Any = None,
+    accepted: Any = None,
+    rejected: Any = None,
     feature_names: Any = None,
     n_features: int | None = None,
     ids: Any = None,
     times: Any = None,
     groups: Any = None,
+    empty_tags: EmptyTags | None = None,
     max_labels: int | None = None,
+    labels_required: bool = True,
 ) -> Dataset:
     """Rows to train on. Their columns are whatever the rows show."""
+
+    def judgements(n_rows: int) -> Labels:
+        verdicts = (accepted, rejected)
+        return read_judgements(
+            n_rows, labels, label_names, verdicts, max_labels, required=labels_required
+        )
+
     require_one_form(features, sparse, records, texts)
-    known = read_labels(labels, label_names, max_labels)
-    if not known.names:
-        raise InvalidInputError("No row has a label, so there is nothing to learn.")
-    known.warnings.extend(accident_warnings(known.counts()))
     if is_named_frame(features) and feature_names is None:
         records = features
-    if records is not None:
-        if feature_names is not None or n_features is not None:
-            raise InvalidInputError(
-                "Records name their own columns. Leave out feature_names and n_features."
-            )
+    if records is None:
+        columns, rows = _plain_rows(features, sparse, texts, feature_names, n_features)
+        dataset = assemble(_FORMAT, columns, rows, judgements(len(rows)))
+    elif feature_names is None and n_features is None:
+        # Imported here, as Arrow is slow to load and a server may never need it.
         from tagwright.readers.tables.build import dataset_from_records
 
-        dataset = dataset_from_records(_FORMAT, as_records(records), known)
-        return _with_facts(dataset, ids, times, groups)
-    names = None
-    if feature_names is not None:
-        names = tuple(map(as_name, read_names(feature_names, "feature_names")))
-        check_names(names)
-    if texts is not None:
-        if names and len(names) != 1:
-            raise InvalidInputError("texts is one column, so feature_names can hold only one name.")
-        columns = Columns(0, (), text=names or ("text",))
-        rows = read_rows(columns, texts=texts)
+        records = as_records(records)
+        dataset = dataset_from_records(_FORMAT, records, judgements(len(records)))
     else:
-        columns, rows = _numeric_rows(features, sparse, names, n_features)
-    return _with_facts(assemble(_FORMAT, columns, rows, known), ids, times, groups)
+        raise InvalidInputError(
+            "Records name their own columns. Leave out feature_names and n_features."
+        )
+    # Rows of 0 and 1 say of each label that it is absent, and are often sorted.
+    if label_names is not None or hasattr(labels, "columns") or getattr(labels, "ndim", 1) == 2:
+        empty_tags = empty_tags or "none"
+    dataset = settle_empty_rows(_with_facts(dataset, ids, times, groups), empty_tags)
+    return check_labels(dataset, required=labels_required)
 
 
 def read_labelled(
@@ -85,20 +87,24 @@ def read_labelled(
     accepted: Any = None,
     rejected: Any = None,
     ids: Any = None,
+    times: Any = None,
+    groups: Any = None,
+    empty_tags: EmptyTags | None = None,
     max_labels: int | None = None,
+    labels_required: bool = True,
 ) -> Dataset:
-    """Rows to evaluate a model on or to correct it with, checked against its columns."""
+    """Rows to add to a model, to evaluate it on or to correct it with, checked against it."""
     rows = read_rows(columns, features=features, sparse=sparse, records=records, texts=texts)
-    if accepted is None and rejected is None:
-        known = read_labels(labels, label_names, max_labels)
-    elif labels is None:
-        known = read_verdicts(accepted, rejected, len(rows), max_labels)
-    else:
-        raise InvalidInputError("Send either labels, or accepted and rejected, and not both.")
+    known = read_judgements(
+        len(rows), labels, label_names, (accepted, rejected), max_labels, required=labels_required
+    )
     dataset = assemble(_FORMAT, columns, rows, known)
     if ids is None and not find_columns(columns.names, ["id"]) and (found := record_ids(records)):
-        return with_ids(dataset, [as_tag(id).strip() or None for id in found], None)
-    return _with_facts(dataset, ids, None, None)
+        dataset = with_ids(dataset, [as_tag(id).strip() or None for id in found], None)
+    # Where every row must be labelled, as in feedback, an empty list is somebody's verdict.
+    if labels_required or label_names is not None:
+        empty_tags = empty_tags or "none"
+    return settle_empty_rows(_with_facts(dataset, ids, times, groups), empty_tags)
 
 
 def _with_facts(dataset: Dataset, ids: Any, times: Any, groups: Any) -> Dataset:
@@ -132,30 +138,16 @@ def _one_a_row(values: Any, field: str, n_rows: int) -> tuple[Cells, Refuse]:
     return [as_tag(value).strip() or None for value in values], refuse
 
 
-def _numeric_rows(
-    features: Any, sparse: Any, names: tuple[str, ...] | None, n_features: int | None
+def _plain_rows(
+    features: Any, sparse: Any, texts: Any, feature_names: Any, n_features: int | None
 ) -> tuple[Columns, Rows]:
-    if n_features is not None:
-        if not isinstance(n_features, int | np.integer) or n_features < 1:
-            raise InvalidInputError("n_features must be a positive integer.")
-        check_width(n_features)
-    if sparse is None:
-        numbers = read_dense(features, None)
-    else:
-        numbers = read_sparse(sparse, n_features or (len(names) if names else None))
-    if n_features and n_features != numbers.shape[1]:
-        raise _other_width("n_features", n_features, numbers.shape[1])
-    return numeric_columns(numbers.shape[1], names), Rows(numbers)
-
-
-def numeric_columns(width: int, names: tuple[str, ...] | None) -> Columns:
-    check_names(names or ())
-    if names is not None and len(names) != width:
-        raise _other_width("feature_names", len(names), width)
-    return Columns(int(width), names)
-
-
-def _other_width(field: str, stated: int, width: int) -> InvalidInputError:
-    return InvalidInputError(
-        f"{field} gives {count(stated, 'column')}, but the rows have {width:,}."
-    )
+    names = None
+    if feature_names is not None:
+        names = tuple(map(as_name, read_names(feature_names, "feature_names")))
+        check_names(names)
+    if texts is not None:
+        if names and len(names) != 1:
+            raise InvalidInputError("texts is one column, so feature_names can hold only one name.")
+        columns = Columns(0, (), text=names or ("text",))
+        return columns, read_rows(columns, texts=texts)
+    return read_numbers(features, sparse, names, n_features)

@@ -1,25 +1,26 @@
 """The labels of a request's rows: names, 0/1 rows, or some accepted and some rejected."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import issparse
 
 from tagwright.errors import InvalidInputError
+from tagwright.readers.label_checks import NO_TAGS_YET
 from tagwright.readers.requests.features import (
     fill_masked,
     is_usable,
     plain_values,
 )
-from tagwright.rows.judged import Judged
 from tagwright.rows.labels import (
     Labels,
     from_indicators,
     from_matrix,
     from_tags,
+    from_verdicts,
     label_key,
     move_columns,
+    no_labels,
 )
 from tagwright.rows.values import as_text, count, show
 from tagwright.schemas.base import suggest
@@ -44,7 +45,26 @@ def read_names(values: Any, place: str) -> list[str]:
     return [as_text(value) for value in values]
 
 
-def read_labels(labels: Any, label_names: Any, max_labels: int | None) -> Labels:
+def read_judgements(
+    n_rows: int,
+    labels: Any,
+    label_names: Any,
+    verdicts: tuple[Any, Any],
+    max_labels: int | None,
+    *,
+    required: bool,
+) -> Labels:
+    """From `labels`, or from `verdicts`: the accepted and the rejected."""
+    if any(field is not None for field in verdicts):
+        if labels is not None:
+            raise InvalidInputError("Send either labels, or accepted and rejected, and not both.")
+        return _read_verdicts(*verdicts, n_rows, max_labels, required)
+    if labels is None and not required:
+        return no_labels(n_rows)
+    return _read_labels(labels, label_names, max_labels, required)
+
+
+def _read_labels(labels: Any, label_names: Any, max_labels: int | None, required: bool) -> Labels:
     names = None if label_names is None else read_names(label_names, "label_names")
     if hasattr(labels, "columns"):
         names = names or [str(name) for name in labels.columns]
@@ -57,41 +77,44 @@ def read_labels(labels: Any, label_names: Any, max_labels: int | None) -> Labels
         labels = plain_values(labels)
     if not isinstance(labels, list | tuple) or not labels:
         raise InvalidInputError(
-            'labels must have one list of names for each row, as in [["calm", "sad"], []].'
+            'labels must have one list of names for each row, as in [["calm", "sad"], []]. '
+            + NO_TAGS_YET
         )
     if _are_indicators(labels, names):
         return _indicator_rows(labels, names, max_labels)
-    tag_sets = [read_names(row, f"labels, row {position}") for position, row in enumerate(labels)]
-    if names is None:
-        return from_tags(tag_sets, max_labels)
-    return _among(tag_sets, names, max_labels)
+    unlabelled = np.array([row is None and not required for row in labels])
+    tag_sets = [
+        [] if unlabelled[at] else read_names(row, f"labels, row {at}")
+        for at, row in enumerate(labels)
+    ]
+    found = from_tags(tag_sets, max_labels)
+    return (found if names is None else _among(found, names, max_labels)).with_unlabelled(
+        unlabelled
+    )
 
 
-def read_verdicts(accepted: Any, rejected: Any, n_rows: int, max_labels: int | None) -> Labels:
-    """Labels that are judged only where a row accepts or rejects them."""
-    tag_sets = []
-    for field, rows in (("accepted", accepted), ("rejected", rejected)):
+def _read_verdicts(
+    accepted: Any, rejected: Any, n_rows: int, max_labels: int | None, required: bool
+) -> Labels:
+    def read(field: str, rows: Any) -> list[list[str]]:
         rows = [None] * n_rows if rows is None else rows
         if not isinstance(rows, list | tuple) or len(rows) != n_rows:
             raise InvalidInputError(
                 f"{field} must have one list of names for each of the {count(n_rows, 'row')}."
             )
-        for position, row in enumerate(rows):
-            tag_sets.append(read_names(() if row is None else row, f"{field}, row {position}"))
-    both = from_tags(tag_sets, max_labels)
-    yes, no = both.matrix[:n_rows], both.matrix[n_rows:]
-    for row, label in zip(*yes.multiply(no).nonzero(), strict=True):
-        raise InvalidInputError(
-            f"Row {row} both accepts and rejects {show(both.names[label])}. Choose one."
-        )
-    judged = csr_array(yes + no, dtype=bool)
-    if (silent := np.diff(judged.indptr) == 0).any():
-        raise InvalidInputError(
-            f"Row {silent.argmax()} accepts and rejects nothing. For a row with no label, send "
-            "labels with []."
-        )
-    # Never None, even if all that is listed was judged: `join` must leave the rest unknown.
-    return replace(both, matrix=yes, judged=Judged(judged, np.arange(n_rows, dtype=np.int32)))
+        return [
+            read_names(() if row is None else row, f"{field}, row {at}")
+            for at, row in enumerate(rows)
+        ]
+
+    yes, no = read("accepted", accepted), read("rejected", rejected)
+    for row in range(n_rows if required else 0):
+        if not any(map(label_key, yes[row] + no[row])):
+            raise InvalidInputError(
+                f"Row {row} accepts and rejects nothing. For a row with no label, send labels "
+                "with []."
+            )
+    return from_verdicts(yes, no, max_labels)
 
 
 def _are_indicators(rows: Any, names: list[str] | None) -> bool:
@@ -130,10 +153,9 @@ def _indicator_rows(rows: Any, names: list[str] | None, max_labels: int | None) 
     return from_indicators(np.array(rows, np.float32), names, max_labels, _GAPS)
 
 
-def _among(tag_sets: list[list[str]], names: list[str], max_labels: int | None) -> Labels:
+def _among(found: Labels, names: list[str], max_labels: int | None) -> Labels:
     """Labels in the order of `names`, which may list some that no row has."""
     positions = {label_key(name): position for position, name in enumerate(names)}
-    found = from_tags(tag_sets, max_labels)
     for column, name in enumerate(found.names):
         if label_key(name) not in positions:
             row = found.matrix[:, [column]].nonzero()[0][0]

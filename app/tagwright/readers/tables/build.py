@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from tagwright.errors import InvalidInputError
 from tagwright.readers.conform import conform
 from tagwright.readers.files.source import DEFAULT_MAX_BYTES, Source
+from tagwright.readers.pool_file import MARK
 from tagwright.readers.requests.features import bad_number
 from tagwright.readers.requests.records import Record, is_not_finite
 from tagwright.readers.row_facts import Cells, Refuse, with_groups, with_ids, with_times
@@ -20,7 +21,8 @@ from tagwright.readers.tables.column_types import (
 from tagwright.readers.tables.exports import (
     export_of,
     follow_label_path,
-    with_undone_unlabelled,
+    one_row_a_task,
+    read_binary_tasks,
     without_bookkeeping,
 )
 from tagwright.readers.tables.features import TableCells, with_vectors_spread
@@ -28,6 +30,7 @@ from tagwright.readers.tables.label_columns import find_label_columns, read_labe
 from tagwright.readers.tables.named_columns import NamedColumns, names_with_roles
 from tagwright.readers.tables.objects import table_from_records, with_printed_inputs
 from tagwright.readers.tables.one_row_a_tag import merge_rows
+from tagwright.readers.tables.pool_table import PoolFile
 from tagwright.readers.tables.table import Table, as_strings, is_string, is_vector
 from tagwright.rows.dataset import Columns, Dataset, Rows, assemble
 from tagwright.rows.labels import Labels
@@ -46,18 +49,16 @@ def dataset_from_table(table: Table, source: Source) -> Dataset:
     options = source.options
     if options.label_file and options.label_columns:
         table.warnings.append("Both were given, so label_columns was used and label_file was not.")
+    if MARK in table.names:
+        return _from_pool_file(table, source)
     table, named, labels, label_type = _find_and_read_labels(table, source)
-    positions = named.labels
-    readings = [
-        ColumnReading(name=table.names[i], role="label", type=label_type) for i in positions
-    ]
     types = _types(table, named, in_file=True)
     inputs = _inputs(table, named, types)
-    if label_type == "tags" and inputs and options.merge_rows is not False:
+    if label_type == "tags" and labels.names and inputs and options.merge_rows is not False:
         merged, named, labels = merge_rows(table, named, labels, inputs, bool(options.merge_rows))
         if merged is not table:
             table, types = merged, _types(merged, named, in_file=True)
-    return _build(table, named, types, labels, readings, options)
+    return _build(table, named, types, labels, label_type, options)
 
 
 def _find_and_read_labels(
@@ -67,18 +68,29 @@ def _find_and_read_labels(
     table = with_printed_inputs(table, names_with_roles(options))
     export = export_of(table)
     named = NamedColumns.resolve(options, table.names)
-    table, named = follow_label_path(table, named, export, source)
+    table, named = follow_label_path(table, named, export, options.label_path)
     if export:
         named = without_bookkeeping(table, named, export)
-    positions, are_siblings = find_label_columns(table, named)
+    positions, are_siblings = find_label_columns(table, named, required=source.labels_required)
     named = replace(named, labels=positions)
-    if export and export.done:
-        table = with_undone_unlabelled(table, positions[0], export)
-    if export and not options.label_separator:
-        source = replace(
-            source, options=options.model_copy(update={"label_separator": export.separator})
-        )
+    if export and positions:
+        if binary := read_binary_tasks(table, named, export, source.max_labels):
+            return binary[0], named, binary[1], "tags"
+        table = one_row_a_task(table, positions[0], export)
+        separator = {"label_separator": options.label_separator or export.separator}
+        source = replace(source, options=options.model_copy(update=separator))
     return table, named, *read_labels(table, positions, source, are_siblings=are_siblings)
+
+
+def _from_pool_file(table: Table, source: Source) -> Dataset:
+    file = PoolFile(table)
+    table, options = file.table, source.options
+    named = file.with_roles(NamedColumns.resolve(options, table.names))
+    labels = file.labels(source.max_labels)
+    if vectors := file.vectors():
+        dataset = assemble(table.format, *vectors, labels, warnings=table.warnings)
+        return _with_facts(dataset, table, named, [], options.day_first)
+    return _build(table, named, _types(table, named, in_file=True), labels, "tags", options)
 
 
 def dataset_from_records(format: str, records: Sequence[Record], labels: Labels) -> Dataset:
@@ -91,7 +103,7 @@ def dataset_from_records(format: str, records: Sequence[Record], labels: Labels)
     if not table.columns:
         raise InvalidInputError("The records are empty. Give each its columns as keys.")
     table, named = with_printed_inputs(table, ()), NamedColumns()
-    return _build(table, named, _types(table, named, in_file=False), labels, [], ReadOptions())
+    return _build(table, named, _types(table, named, in_file=False), labels, "tags", ReadOptions())
 
 
 def _types(table: Table, named: NamedColumns, *, in_file: bool) -> dict[int, ColumnType]:
@@ -152,7 +164,7 @@ def _build(
     named: NamedColumns,
     types: dict[int, ColumnType],
     labels: Labels,
-    readings: list[ColumnReading],
+    label_type: ColumnType,
     options: ReadOptions,
 ) -> Dataset:
     inputs, ignored = _inputs(table, named, types), _unwanted(table, named)
@@ -167,10 +179,14 @@ def _build(
         notes.append(f"Some records lack {listing(partial)}, which counts as a blank there.")
     if not inputs:
         raise InvalidInputError(" ".join(["No column is left to learn from.", *notes]))
+    readings = [
+        ColumnReading(name=table.names[i], role="label", type=label_type) for i in named.labels
+    ]
     for i in unused:
         name, missing = table.names[i], table.columns[i].null_count
         readings.append(ColumnReading(name=name, role="ignored", type=types[i], missing=missing))
     columns, rows = _read_inputs(table, inputs, options.decimal)
+    columns = replace(columns, vouched=bool(named.features))
     warnings = [*table.warnings, *_twin_warnings(columns, rows), *notes]
     dataset = assemble(
         table.format, columns, rows, labels, others=readings, order=table.names, warnings=warnings

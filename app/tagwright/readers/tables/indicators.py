@@ -1,7 +1,7 @@
 """Label columns that say yes or no for one label each."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -18,12 +18,18 @@ _MARKS = frozenset("x✓✔☑")
 _LETTERS = {"y": 1, "t": 1, "n": 0, "f": 0}
 _NUMBER = re.compile(NUMBER)
 _UNKNOWN = 2
+_NO_INDICATOR = (
+    "is not a yes or a no for this label. Label columns hold 0/1, -1/1, true/false, yes/no, or x "
+    "and blank. "
+)
 
 
-def indicator(cell: str) -> int | None:
+def indicator(cell: str, threshold: float | None = None) -> int | None:
     """1 for yes, 0 or -1 for no, and None for anything else, such as a blank."""
     word = cell.strip().lower()
     if _NUMBER.fullmatch(number := word.replace(",", ".")):
+        if threshold is not None and float(number) >= 0:
+            return int(float(number) >= threshold)
         return int(float(number)) if float(number) in (-1, 0, 1) else None
     truth = as_truth(word)
     if truth is not None:
@@ -38,7 +44,7 @@ def are_indicators(values: Sequence[str]) -> bool:
 
 def read_indicators(table: Table, positions: list[int], source: Source) -> Labels:
     check_label_count(len(positions), source.max_labels)
-    unknown = source.unknown_labels
+    unknown, threshold = source.unknown_labels, source.options.label_threshold
 
     @cache
     def spellings() -> set[str]:
@@ -50,7 +56,8 @@ def read_indicators(table: Table, positions: list[int], source: Source) -> Label
     for position in positions:
         values, rows = distinct(table.columns[position])
         meanings = [
-            _UNKNOWN if is_unknown(value, unknown) else indicator(value) for value in values
+            _UNKNOWN if is_unknown(value, unknown) else indicator(value, threshold)
+            for value in values
         ]
         ticked = any(values) and all(value.lower() in _MARKS for value in values if value)
         has_blank = "" in values and not is_unknown("", unknown)
@@ -63,7 +70,9 @@ def read_indicators(table: Table, positions: list[int], source: Source) -> Label
         no = -1 if -1 in meanings and 0 not in meanings and "0" not in spellings() else 0
         if wrong := [at for at, meaning in enumerate(meanings) if meaning not in (no, 1, _UNKNOWN)]:
             row = int(np.isin(rows, wrong).argmax())
-            raise table.refuse(row, position, _advice(values[rows[row]], spellings()))
+            raise table.refuse(
+                row, position, _NO_INDICATOR + advice(values[rows[row]], spellings())
+            )
         rows_on.append(np.flatnonzero((np.array(meanings) == 1)[rows]))
         if unknown:
             rows_unknown.append(np.flatnonzero((np.array(meanings) == _UNKNOWN)[rows]))
@@ -78,11 +87,18 @@ def _matrix(rows_by_label: list[np.ndarray], n_rows: int) -> csc_array:
     return csc_array((np.ones(len(indices), bool), indices, ends), (n_rows, len(rows_by_label)))
 
 
-def _advice(value: str, spellings: set[str]) -> str:
-    fix = f"If it means 'not judged', set unknown_labels={value[:60] or 'blank'}"
-    if 2 * sum(indicator(spelling) is not None for spelling in spellings) < len(spellings) - 1:
-        fix = "If the columns hold the names of tags, set label_separator=comma"
-    return (
-        "is not a yes or a no for this label. Label columns hold 0/1, -1/1, true/false, yes/no, or "
-        f"x and blank. {fix}"
-    )
+def is_share(cell: str) -> bool:
+    return bool(re.fullmatch(r"0?[.,]\d*[1-9]\d*", cell[:40]))
+
+
+def advice(value: str, spellings: Collection[str] = ()) -> str:
+    """How to read a value that is no yes or no. `spellings` are all that its columns have."""
+    others = [spelling for spelling in spellings if indicator(spelling) is None]
+    if is_share(value) or (value.isdigit() and len(others) > 1 and "0" in spellings):
+        return (
+            "If these are shares or counts of votes, round them to 0 and 1, or name the least that "
+            f"means yes, as in label_threshold={0.5 if is_share(value) else 2}"
+        )
+    if 2 * len(others) > len(spellings) + 1:
+        return "If the columns hold the names of tags, set label_separator=comma"
+    return f"If it means 'not judged', set unknown_labels={value[:60] or 'blank'}"

@@ -4,10 +4,10 @@ import re
 
 import pyarrow.compute as pc
 
-from tagwright.errors import InvalidInputError
 from tagwright.readers.files.layout import LayoutError
 from tagwright.readers.files.source import Source
-from tagwright.readers.tables.indicators import are_indicators, read_indicators
+from tagwright.readers.label_checks import NO_TAGS_YET
+from tagwright.readers.tables.indicators import are_indicators, is_share, read_indicators
 from tagwright.readers.tables.named_columns import NamedColumns
 from tagwright.readers.tables.table import (
     Column,
@@ -18,14 +18,18 @@ from tagwright.readers.tables.table import (
     is_vector,
 )
 from tagwright.readers.tables.tags import listed_tags, read_tags
-from tagwright.rows.labels import Labels, is_unknown
+from tagwright.rows.labels import Labels, is_unknown, no_labels
 from tagwright.rows.values import MISSING_NUMBERS, TAG_NAMES, listing, number_readings, show
 from tagwright.schemas.datasets import ColumnType
 
 _SAMPLE = 1000
+_MOST_SHARES = 20
+"""A few voters can give only so many different shares."""
 
 
-def find_label_columns(table: Table, named: NamedColumns) -> tuple[list[int], bool]:
+def find_label_columns(
+    table: Table, named: NamedColumns, *, required: bool
+) -> tuple[list[int], bool]:
     """The columns that the options name, else those that can only be tags. Never a mere hunch.
 
     Also says whether they are siblings that one list of tags was spread over.
@@ -37,10 +41,15 @@ def find_label_columns(table: Table, named: NamedColumns) -> tuple[list[int], bo
         if len(spread) < 2 or not set(given) <= set(spread):
             return given, False
         found = spread if len(given) == 1 else given
-    elif table.label_positions is not None:
-        raise _labels_not_found(table, [], free)
     else:
-        found = _guess(table, free)
+        found = _guess(table, free) if table.label_positions is None else []
+    if not found:
+        refusal = _labels_not_found(table, [], free)
+        if required:
+            raise refusal
+        likely = refusal.layout.likely_labels
+        hint = f" If they are in {listing(likely)}, set label_columns." if likely else ""
+        table.warnings.append(f"No column of labels was found, so the rows are unlabelled.{hint}")
     if len(found) > max(len(given), 1):
         names = listing([table.names[i] for i in found])
         table.warnings.append(
@@ -57,7 +66,9 @@ def _guess(table: Table, free: list[int]) -> list[int]:
     if not found and numbered and len(spread := _siblings(table, numbered[0], free)) > 1:
         return spread
     found = found or [i for i in free if _holds_tag_lists(table, i)]
-    if not found or not set(found) <= set(spread := _siblings(table, found[0], free)):
+    if not found:
+        return []
+    if not set(found) <= set(spread := _siblings(table, found[0], free)):
         raise _labels_not_found(table, found, free)
     if not plural:
         table.warnings.append(
@@ -93,6 +104,8 @@ def _siblings(table: Table, position: int, free: list[int]) -> list[int]:
 def read_labels(
     table: Table, positions: list[int], source: Source, *, are_siblings: bool
 ) -> tuple[Labels, ColumnType]:
+    if not positions:
+        return no_labels(len(table)), "tags"
     first = positions[0]
     if table.types.get(first) not in (None, "text", "id"):
         are_tags = False
@@ -110,7 +123,8 @@ def read_labels(
 
 def _holds_words(column: Column, source: Source) -> bool:
     values = distinct(column)[0]
-    return not are_indicators([v for v in values if not is_unknown(v, source.unknown_labels)])
+    known = [v for v in values if not is_unknown(v, source.unknown_labels) and not is_share(v)]
+    return not are_indicators(known or ["0"])
 
 
 def _sample(column: Column) -> list[str]:
@@ -137,13 +151,12 @@ def _holds_tag_lists(table: Table, position: int) -> bool:
     )
 
 
-def _labels_not_found(table: Table, found: list[int], free: list[int]) -> InvalidInputError:
+def _labels_not_found(table: Table, found: list[int], free: list[int]) -> LayoutError:
     samples = {i: _sample(table.columns[i]) for i in free}
-    yes_no = [
-        i
-        for i in free
-        if are_indicators([v for v in samples[i] if v.lower() not in MISSING_NUMBERS])
-    ]
+    # Beside texts, numbers from 0 to 1 are likelier to be shares of votes than measurements.
+    has_text = any(value.count(" ") > 2 for values in samples.values() for value in values[:20])
+    most_shares = _SAMPLE if has_text else min(_MOST_SHARES, len(table) // 4)
+    yes_no = [i for i in free if _could_be_indicators(samples[i], most_shares)]
     short = [
         i
         for i in free
@@ -169,10 +182,15 @@ def _labels_not_found(table: Table, found: list[int], free: list[int]) -> Invali
     xml = " Or send Mulan's XML as label_file." if table.format == "arff" else ""
     return LayoutError(
         f"The file does not say which columns are the labels. {hint}. Set label_columns to their "
-        f"names, first:N or last:N, as in label_columns={example[:2000]}.{xml}",
+        f"names, first:N or last:N, as in label_columns={example[:2000]}.{xml} {NO_TAGS_YET}",
         code="labels_not_found",
         likely_labels=[table.names[i] for i in likely],
     )
+
+
+def _could_be_indicators(values: list[str], most_shares: int) -> bool:
+    known = ["1" if is_share(v) else v for v in values if v.lower() not in MISSING_NUMBERS]
+    return are_indicators(known) and sum(map(is_share, values)) <= most_shares
 
 
 def _could_be_tags(values: list[str]) -> bool:

@@ -12,6 +12,7 @@ from tagwright.readers.tables.column_types import infer_type
 from tagwright.readers.tables.features import TableCells, with_vectors_spread
 from tagwright.readers.tables.named_columns import NamedColumns
 from tagwright.readers.tables.objects import to_column, with_printed_inputs
+from tagwright.readers.tables.pool_table import without_escapes
 from tagwright.readers.tables.table import (
     Column,
     LazyColumns,
@@ -27,6 +28,7 @@ from tagwright.schemas.datasets import ColumnType, ReadOptions
 
 
 def table_for_model(table: Table, columns: Columns, options: ReadOptions) -> Rows:
+    table = without_escapes(table)
     if len(find_columns(table.names, columns.names)) < columns.n_features:
         table = with_printed_inputs(table, columns.names)
     stems = [name.removesuffix("[0]") for name in columns.numeric or () if name.endswith("[0]")]

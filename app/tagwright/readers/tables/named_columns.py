@@ -36,7 +36,8 @@ class NamedColumns:
     def resolve(cls, options: ReadOptions, names: Sequence[str]) -> Self:
         chosen = {option: _find(getattr(options, option), names, option) for option in _OPTIONS}
         if options.label_file and not options.label_columns:
-            chosen["label_columns"] = _find(_mulan_labels(options.label_file), names, "label_file")
+            listed = [name for name, _ in mulan_parents(options.label_file)]
+            chosen["label_columns"] = _find(listed, names, "label_file")
         # A range such as last:6 may take in a column that is to be left out.
         if _RANGE.fullmatch(str(options.label_columns)):
             chosen["label_columns"].difference_update(*map(chosen.__getitem__, _OPTIONS[3:]))
@@ -69,7 +70,7 @@ def mentioned_names(options: ReadOptions) -> set[str]:
     """The names that the options use, in lower case. A row that has one may be the header."""
     names = [name for option in _OPTIONS for name in as_list(getattr(options, option), ())]
     if options.label_file:
-        names += _mulan_labels(options.label_file)
+        names += [name for name, _ in mulan_parents(options.label_file)]
     return {name.lower() for name in names if not name.isdigit()}
 
 
@@ -106,7 +107,8 @@ def _is_position(name: str, n_columns: int) -> bool:
     return bool(re.fullmatch("[0-9]{1,9}", name)) and 1 <= int(name) <= n_columns
 
 
-def _mulan_labels(xml: str) -> list[str]:
+def mulan_parents(xml: str) -> list[tuple[str, str | None]]:
+    """Each label of Mulan's XML, and the one that it is nested in."""
     try:
         root = ElementTree.fromstring(xml.lstrip("\ufeff \t\r\n"))
     except (ElementTree.ParseError, ValueError) as error:
@@ -118,4 +120,5 @@ def _mulan_labels(xml: str) -> list[str]:
     names = [node.get("name") for node in labels]
     if not names or None in names:
         raise InvalidInputError('label_file must list labels as <label name="..."/> elements.')
-    return names
+    above = {child: node.get("name") for node in labels for child in node}
+    return [(name, above.get(node)) for name, node in zip(names, labels, strict=True)]

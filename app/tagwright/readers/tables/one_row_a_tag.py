@@ -71,7 +71,9 @@ def merge_rows(
     table.warnings.append(f"{note} To keep them apart, set merge_rows=false")
     judged = labels.judged and Judged.of(labels.judged.sets, labels.judged.set_of_row[rows])
     named = replace(named, ignored=[*named.ignored, *varying])
-    return table.without(repeats), named, replace(labels, matrix=matrix, judged=judged)
+    partial = None if labels.partial is None else labels.partial[rows]
+    labels = replace(labels, matrix=matrix, judged=judged, partial=partial)
+    return table.without(repeats), named, labels
 
 
 def _refuse_verdicts(table: Table, varying: list[int]) -> None:

@@ -50,6 +50,8 @@ def _ends_in_totals(table: Table) -> bool:
     words = [(column, cell) for column, cell in last if cell and re.search(r"[^\W\de]", cell)]
     if len(words) != 1 or not _TOTAL.fullmatch(words[0][1]):
         return False
+    if sum(column[-1].is_valid for column in table.columns) < 2:
+        return False
     column, word = words[0]
     first = next(other for other in table.columns if other[-1].is_valid)
     return column is first and mask(pc.equal(column, word)).sum() == 1

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -60,8 +61,16 @@ class Table:
             columns=columns,
             place=lambda row: self.place(int(kept[row])),
             matrix=None,
-            objects={},
+            objects={name: partial(_taken, get, kept) for name, get in self.objects.items()},
         )
+
+    def values(self, position: int) -> list[object]:
+        """A column as the file has it. In a file of text, an empty cell is "" and not None."""
+        objects = self.objects.get(self.names[position])
+        return objects() if objects else [cell or "" for cell in as_strings(self.columns[position])]
+
+    def with_values(self, position: int, values: list[object]) -> Self:
+        return replace(self, objects={**self.objects, self.names[position]: values.copy})
 
     def cells(self, row: int) -> dict[str, str | None]:
         cells = (as_strings(column[row : row + 1])[0] for column in self.columns)
@@ -75,6 +84,11 @@ class Table:
         error = CellError(f"{place}: {shown} {problem}")
         error.row = row
         return error
+
+
+def _taken(get: Callable[[], list[object]], rows: np.ndarray) -> list[object]:
+    values = get()
+    return [values[row] for row in rows]
 
 
 class LazyColumns(Sequence[Column]):

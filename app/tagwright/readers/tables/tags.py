@@ -2,21 +2,20 @@
 
 import html
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
 
 from tagwright.errors import InvalidInputError
 from tagwright.readers.files.source import Source
 from tagwright.readers.printed import parse_printed
-from tagwright.readers.tables.indicators import indicator
+from tagwright.readers.tables.indicators import advice, indicator
 from tagwright.readers.tables.separators import choose_splitter
 from tagwright.readers.tables.table import Table, distinct, is_list
 from tagwright.rows.judged import Judged
-from tagwright.rows.labels import Labels, from_indicators, from_tags, is_unknown
+from tagwright.rows.labels import Labels, from_indicators, from_tags, is_unknown, parents_among
 from tagwright.rows.values import MISSING_NUMBERS, as_tag, as_text, listing, name_of, show
 
 _Tags = list[str] | str | None
@@ -50,20 +49,21 @@ def read_tags(table: Table, positions: list[int], source: Source) -> Labels:
 
     warnings = _blank_padding(cells, rows) if len(positions) > 1 else []
     parsed = []
+    nesting: list[tuple[str, str | None]] = []
     for at, cell in enumerate(cells):
         if table.format == "arff" and cell == "?" and not is_unknown("?", unknown):
             raise refuse(at, "is unknown. To leave such rows out, set unknown_labels=?")
-        parsed.append(_parse(cell, source, partial(refuse, at)))
-    tags, gaps = _read_objects(_name_items(parsed, refuse), unknown, refuse)
+        parsed.append(_parse(cell, source, nesting, partial(refuse, at)))
+    tags, gaps = _read_objects(_name_items(parsed, refuse), source, refuse)
     plain = {cell for cell in tags if isinstance(cell, str) and cell}
     if plain <= {"None", "nan", "null", "NULL"} and any(isinstance(t, list) for t in tags):
         # Among printed lists, this is how a missing one was printed.
         tags = [None if isinstance(cell, str) and cell else cell for cell in tags]
     unlabelled = np.array([cell is None for cell in tags])[rows].all(axis=0)
 
-    if len(positions) == 1 and (vectors := _indicator_vectors(tags)) is not None:
+    if len(positions) == 1 and (vectors := _indicator_vectors(tags, source, refuse)) is not None:
         labels = from_indicators(vectors[rows[0]], None, source.max_labels, unknown)
-        return _with_unlabelled(replace(labels, warnings=[_VECTORS]), unlabelled)
+        return replace(labels, warnings=[_VECTORS]).with_unlabelled(unlabelled)
     split = choose_splitter(
         list(dict.fromkeys(cell for cell in tags if isinstance(cell, str) and cell)),
         source.options.label_separator,
@@ -78,7 +78,7 @@ def read_tags(table: Table, positions: list[int], source: Source) -> Labels:
     labels = from_tags(tag_sets, source.max_labels, rows)
     judged = Judged.all_but(labels.matrix[n_rows:]) if any(gaps) else None
     labels = Labels(labels.matrix[:n_rows], labels.names, warnings + labels.warnings, judged)
-    return _with_unlabelled(labels, unlabelled)
+    return replace(labels, parents=parents_among(labels.names, nesting)).with_unlabelled(unlabelled)
 
 
 def _cells(table: Table, positions: list[int]) -> tuple[list[object], np.ndarray]:
@@ -114,7 +114,13 @@ def _blank_padding(cells: list[object], rows: np.ndarray) -> list[str]:
     return [f"In the columns of tags, {listing(sorted(padding))} was read as blank."]
 
 
-def _parse(cell: object, source: Source, refuse: Callable[[str], InvalidInputError]) -> _Parsed:
+def _parse(
+    cell: object,
+    source: Source,
+    nesting: list[tuple[str, str | None]],
+    refuse: Callable[[str], InvalidInputError],
+) -> _Parsed:
+    """`nesting` gains each step of a taxonomy's paths, as a child and its parent."""
     if cell is None or cell != cell:
         return None
     if not isinstance(cell, list | dict):
@@ -125,6 +131,8 @@ def _parse(cell: object, source: Source, refuse: Callable[[str], InvalidInputErr
             if not source.options.label_separator and re.match(r"""[\[{]\s*["'{\[]""", text):
                 raise refuse('is not a whole list of tags. Write it as ["a", "b"].')
             return text
+    if isinstance(cell, dict) and "taxonomy" in cell:
+        cell = [cell]
     if isinstance(cell, dict):
         # A wrapper, as in {"total": 2, "nodes": [...]}.
         if len(lists := [value for value in cell.values() if isinstance(value, list)]) == 1:
@@ -137,6 +145,7 @@ def _parse(cell: object, source: Source, refuse: Callable[[str], InvalidInputErr
             return [as_tag(cell)]
         else:
             return cell
+    cell = [name for item in cell for name in _along_paths(item, nesting)]
     for item in cell:
         if isinstance(item, list) and all(isinstance(name, str) for name in item):
             raise refuse(
@@ -148,7 +157,18 @@ def _parse(cell: object, source: Source, refuse: Callable[[str], InvalidInputErr
                 f"holds {show(item)}, which is no tag. List names, or set label_path to the keys "
                 "that lead to them, joined with dots and starting with this column's name."
             )
-    return list(cell)
+    return cell
+
+
+def _along_paths(item: object, nesting: list[tuple[str, str | None]]) -> list[object]:
+    """The item, or the names in it if it is Label Studio's {"taxonomy": [["a", "b"]]}."""
+    paths = item.get("taxonomy") if isinstance(item, dict) else None
+    if not isinstance(paths, list) or not all(isinstance(path, list) for path in paths):
+        return [item]
+    for path in paths:
+        names = list(map(as_tag, path))
+        nesting += zip(names, [None, *names], strict=False)
+    return [name for path in paths for name in path]
 
 
 def _name_items(
@@ -183,7 +203,7 @@ def _name_items(
 
 def _read_objects(
     cells: list[_Tags | dict[str, object]],
-    unknown: Collection[str],
+    source: Source,
     refuse: Callable[[int, str], InvalidInputError],
 ) -> tuple[list[_Tags], list[list[str]]]:
     """Each cell's tags, with {"a": true, "b": false} as ["a"], and its unjudged labels."""
@@ -198,14 +218,14 @@ def _read_objects(
         applying = []
         for name, value in cell.items():
             spelled = "null" if value is None else as_text(value)
-            if is_unknown(spelled, unknown):
+            if is_unknown(spelled, source.unknown_labels):
                 gaps[at].append(as_tag(name))
-            elif indicator(spelled) == 1:
+            elif (meaning := indicator(spelled, source.options.label_threshold)) == 1:
                 applying.append(as_tag(name))
-            elif indicator(spelled) not in (0, no):
+            elif meaning not in (0, no):
                 problem = f"has {show(value)} for the label {show(name)}. Use true or false."
-                if not isinstance(value, list | dict) and not re.fullmatch(r"0\.\d+", spelled):
-                    problem += f" If it means 'not judged', set unknown_labels={spelled[:60]}"
+                if not isinstance(value, list | dict):
+                    problem += f" {advice(spelled)}"
                 raise refuse(at, problem)
         tags.append(applying)
     return tags, gaps
@@ -221,24 +241,21 @@ def listed_tags(cell: str) -> list[object] | dict[str, object] | None:
     return parse_printed(cell)
 
 
-def _indicator_vectors(tags: list[_Tags]) -> np.ndarray | None:
+def _indicator_vectors(
+    tags: list[_Tags], source: Source, refuse: Callable[[int, str], InvalidInputError]
+) -> np.ndarray | None:
     """Lists such as `[0, 1, 1]` as a matrix."""
     lists = [cell for cell in tags if cell is not None]
     widths = {len(cell) if isinstance(cell, list) else 0 for cell in lists}
     if len(widths) != 1 or (width := widths.pop()) < 2:
         return None
     spellings = {tag for cell in lists for tag in cell}
-    if not all(re.fullmatch(r"(?i)(0|-?1)(\.0*)?|true|false", tag) for tag in spellings):
+    if not all(re.fullmatch(r"(?i)(0|-?1)(\.0*)?|0\.\d+|true|false", tag) for tag in spellings):
         return None
-    meanings = {tag: indicator(tag) for tag in spellings}
+    meanings = {tag: indicator(tag, source.options.label_threshold) for tag in spellings}
+    for at, cell in enumerate(tags if None in meanings.values() else ()):
+        for tag in cell or ():
+            if meanings[tag] is None:
+                raise refuse(at, f"holds {tag}, which is not a yes or a no. {advice(tag)}")
     filler = [0 if 0 in meanings.values() else -1] * width
     return np.array([[meanings[tag] for tag in cell] if cell else filler for cell in tags], np.int8)
-
-
-def _with_unlabelled(labels: Labels, unlabelled: np.ndarray) -> Labels:
-    if not unlabelled.any() or not labels.names:
-        return labels
-    judged = labels.judged or Judged.everywhere(*labels.matrix.shape)
-    sets = vstack([judged.sets, csr_array((1, len(labels.names)), dtype=bool)], format="csr")
-    set_of_row = np.where(unlabelled, sets.shape[0] - 1, judged.set_of_row)
-    return replace(labels, judged=Judged.of(sets, set_of_row))

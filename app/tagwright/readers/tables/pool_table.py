@@ -1,0 +1,120 @@
+"""A table that `write_rows` wrote, and that people may have edited in a spreadsheet since."""
+
+import json
+import re
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+
+from tagwright.readers.pool_file import FORMULA, MARK, ROLES, SPARSE
+from tagwright.readers.requests.features import read_numbers
+from tagwright.readers.tables.indicators import indicator
+from tagwright.readers.tables.named_columns import NamedColumns
+from tagwright.readers.tables.table import Table, is_string
+from tagwright.readers.tables.tags import listed_tags
+from tagwright.rows.dataset import Columns, Rows
+from tagwright.rows.labels import Labels, from_verdicts, label_key, no_labels
+from tagwright.rows.values import as_tag
+from tagwright.schemas.datasets import ColumnType
+
+_KINDS: tuple[ColumnType, ...] = ("text", "categorical", "boolean")
+
+
+def without_escapes(table: Table) -> Table:
+    if MARK not in table.names or table.format in ("jsonl", "parquet"):
+        return table
+    escape = f"^'({FORMULA})"
+    columns = [
+        pc.replace_substring_regex(column, escape, r"\1") if is_string(column) else column
+        for column in table.columns
+    ]
+    return replace(table, names=[re.sub(escape, r"\1", n) for n in table.names], columns=columns)
+
+
+class PoolFile:
+    def __init__(self, table: Table) -> None:
+        self.table = table = without_escapes(table)
+        self._described = next(filter(None, self._decoded(MARK, dict)), {})
+        types = {name: kind for kind in _KINDS for name in self._names(kind)}
+        self._roles = {
+            name.lstrip("_"): position
+            for position, name in enumerate(table.names)
+            if name.lstrip("_") in ROLES and name not in (*types, *self._names("numeric"))
+        }
+        stated = {i: types.get(name, "numeric") for i, name in enumerate(table.names)}
+        stated |= dict.fromkeys([*self._roles.values(), table.names.index(MARK)], "id")
+        optional = frozenset(self._names("optional"))
+        self.table = replace(table, types=stated if self._described else {}, partial=optional)
+
+    def with_roles(self, named: NamedColumns) -> NamedColumns:
+        def filled(role: str) -> list[int]:
+            position = self._roles.get(role)
+            if position is None or self.table.columns[position].null_count == len(self.table):
+                return []
+            return [position]
+
+        labels = [self._roles[role] for role in ROLES[1:4] if role in self._roles]
+        unused = {*self._roles.values(), self.table.names.index(MARK)} - set(labels)
+        facts = {role: getattr(named, role) or filled(role) for role in ("id", "time", "group")}
+        return replace(named, labels=labels, ignored=[*named.ignored, *unused], **facts)
+
+    def labels(self, max_labels: int | None) -> Labels:
+        if "labels" not in self._roles:
+            return no_labels(len(self.table))
+        accepted, rejected, complete = (
+            self.table.values(self._roles[role])
+            if role in self._roles
+            else [None] * len(self.table)
+            for role in ROLES[1:4]
+        )
+        # Tags that were typed into an unlabelled row are all that it has, as in any other file.
+        whole = [
+            indicator(as_tag(said)) == 1 if as_tag(said) else tags not in (None, "")
+            for said, tags in zip(complete, accepted, strict=True)
+        ]
+        yes, no = list(map(_tags, accepted)), list(map(_tags, rejected))
+        # Whoever adds a tag in a spreadsheet may not think of taking it off the rejected ones.
+        no = [
+            [tag for tag in tags if label_key(tag) not in map(label_key, given)]
+            for tags, given in zip(no, yes, strict=True)
+        ]
+        return from_verdicts(yes, no, max_labels, np.array(whole, bool))
+
+    def vectors(self) -> tuple[Columns, Rows] | None:
+        """The inputs, if they are in one list a row and not in columns."""
+        names, width = self.table.names, self._described.get("n_features")
+        given = self._described.get("feature_names")
+        if self._described and width is None:
+            return None
+        if set(SPARSE) <= set(names):
+            pairs = zip(*(self._decoded(name, list) for name in SPARSE), strict=True)
+            sparse = [{"indices": indices, "values": values} for indices, values in pairs]
+            return read_numbers(None, sparse, given, width)
+        if "features" in names:
+            return read_numbers(self._decoded("features", list), None, given, width)
+        return None
+
+    def _names(self, kind: str) -> list[str]:
+        names = self._described.get(kind)
+        return list(map(str, names)) if isinstance(names, list) else []
+
+    def _decoded(self, name: str, kind: type) -> list[Any]:
+        position = self.table.names.index(name)
+        values = self.table.values(position)
+        for row, value in enumerate(values):
+            try:
+                values[row] = json.loads(value) if isinstance(value, str) and value else value
+            except (ValueError, RecursionError):
+                values[row] = value
+            if values[row] not in (None, "") and not isinstance(values[row], kind):
+                raise self.table.refuse(row, position, "is damaged. Export the rows again.")
+        return values
+
+
+def _tags(cell: object) -> list[str]:
+    if isinstance(cell, str):
+        listed = listed_tags(cell)
+        cell = re.split("[,;|]", cell) if listed is None else listed
+    return list(map(as_tag, cell if isinstance(cell, list) else [cell]))
