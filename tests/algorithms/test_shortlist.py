@@ -62,13 +62,13 @@ def test_listed_dots_are_entries_of_the_product(seed):
 def test_within_its_budgets_the_search_is_exact(n_dense):
     terms = sparse(40 if n_dense else 300, 400, 0.03, 0).toarray()
     vectors = np.random.default_rng(0).normal(size=(len(terms), n_dense)).astype("f")
-    neighbours, gist = Neighbours.fit(narrow_csr(np.hstack([terms, vectors])), 0)
+    neighbours, pruned = Neighbours.fit(narrow_csr(np.hstack([terms, vectors])), 0)
     cells = neighbours.cells
     assert len(cells.columns) == n_dense
     plain = (1 - cells.share) * (1 - cdist(terms, terms, "cosine"))
     plain += cells.share * np.exp(-cells.decay * cdist(vectors, vectors, "sqeuclidean"))
     np.fill_diagonal(plain, 0)
-    rows, similarities = neighbours.find(gist, first_own=0)
+    rows, similarities = neighbours.find(pruned, first_own=0)
     best = -np.sort(-plain, axis=1)[:, :N_NEIGHBOURS]
     np.testing.assert_allclose(similarities[:, : best.shape[1]], best, atol=1e-5)
     claimed = np.take_along_axis(plain, rows, axis=1) * (similarities > 0)
@@ -89,9 +89,9 @@ def test_past_its_budget_the_search_finds_most_dense_neighbours():
 def test_a_shortlist_has_the_labels_with_the_best_clues(seed):
     X, labels = sparse(80, 100, 0.1, seed), sparse(80, 60, 0.04, seed + 1) > 0
     phrases = Phrases(sparse(70, 100, 0.03, seed + 2), np.arange(70) % 60)
-    neighbours, gist = Neighbours.fit(X, 0)
+    neighbours, pruned = Neighbours.fit(X, 0)
     listed, clues, found = Retriever.of(neighbours, labels, phrases, 12).retrieve(
-        csr_arrays(X), gist
+        csr_arrays(X), pruned
     )
     sizes = phrases.X.toarray()
     covered = (X > 0) @ (sizes / sizes.sum(axis=1, keepdims=True).clip(1e-12)).T

@@ -67,8 +67,8 @@ class TriedRows(NamedTuple):
     """Shape (rows, labels), false where `truth` was not judged."""
     rows: np.ndarray | None = None
     """Shape (rows,): the held-out rows' positions in the dataset."""
-    ballots: np.ndarray | None = None
-    """What `Learner.score_held` kept of them."""
+    extras: np.ndarray | None = None
+    """What `Learner.score_held` gave beside their signals."""
 
 
 class Member(Part, frozen=True):
@@ -164,6 +164,14 @@ class Extent:
     """An estimate of the scaled columns that are not zero throughout."""
 
 
+class Phrases(NamedTuple):
+    """The labels' names and descriptions, encoded as rows are. Data with no text has none."""
+
+    X: csr_array
+    labels: np.ndarray
+    """Shape (phrases,): whose each one is."""
+
+
 @dataclass
 class TrainingSet:
     X: Matrix
@@ -173,6 +181,10 @@ class TrainingSet:
     table: DistanceTable | None = None
     known: np.ndarray | None = None
     """Shape (rows, labels), false where a label was not judged. Such an entry counts in no fit."""
+    known_at: Callable[[np.ndarray], np.ndarray] | None = None
+    """For a shortlist, in place of `known`: whether each row was judged on some labels of its own."""
+    phrases: Phrases | None = None
+    """For a shortlist."""
 
     def __post_init__(self) -> None:
         if self.known is not None and self.known.all():
@@ -196,7 +208,7 @@ class Learner(ABC):
     """Whether `fit` needs a `DistanceTable`. The first such learner's budget sets its size."""
     most_cells: ClassVar[dict[str, float]] = {}
     """By effort, the rows × labels up to which `auto` tries this member. No entry is no limit."""
-    dearness: ClassVar[float] = 1
+    serving_cost: ClassVar[float] = 1
     """How many times the usual gain it must bring to a stack, for what it adds to a prediction."""
 
     settings: list[Setting]
@@ -220,7 +232,7 @@ class Learner(ABC):
     def score_held(
         self, model: Member, rows: ScaledRows, positions: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Held-out rows' signals, and their ballots: whatever else `tune_gamma` needs of some."""
+        """Held-out rows' signals, and whatever else a later step needs of some of them."""
         return model.signals(rows).values, np.empty((0, 0))
 
     def tune_gamma(

@@ -70,7 +70,7 @@ class PrecisionLevel(BaseModel):
     cut: float | None = Field(description="Null if no cut is good enough.")
     recall: float | None
     precision: float | None
-    automatic_share: float = Field(description="Of rows: those not novel, with nothing to review.")
+    automatic_share: float = Field(description="Of rows: those that need no person.")
 
 
 class NewRows(BaseModel):
@@ -93,6 +93,12 @@ class Report(BaseModel):
     calibration: list[CalibrationBin] = []
     cut_curve: list[CutPoint] = []
     precision_levels: dict[str, PrecisionLevel] | None = None
+    precision_basis: Literal["held_out", "latest_rows"] | None = Field(
+        None, description="The rows that chose a precision's cut. Null before release 0.2.0."
+    )
+    n_near_copies: int | None = Field(
+        None, description="Training rows that repeat, or nearly repeat, an earlier one."
+    )
     empty_share: float | None = Field(None, description="Of rows: those given no label.")
     novel_share: float | None = None
     automatic_share: float | None = Field(

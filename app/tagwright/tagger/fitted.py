@@ -35,7 +35,7 @@ class Fitted(Part, frozen=True):
     descriptions: Descriptions | None = None
     """None if the labels' names and descriptions are no evidence."""
     full_maps: bool = False
-    """Whether a shortlist's scores are spread out to all the labels."""
+    """Whether the labels off a row's shortlist are scored too, as 0."""
 
     def __post_init__(self) -> None:
         check_array("the label counts", self.label_counts, np.int32, None)
@@ -105,9 +105,12 @@ class Fitted(Part, frozen=True):
             # A text on a new label's subject is unfamiliar by nature, so no ceiling holds a guess.
             if (guesses := self._guesses(matches)) is not None:
                 probabilities = np.maximum(probabilities, expit(guesses))
+        if self.full_maps and labels is not None:
+            gamma = self._for_every_label(gamma, labels)
+            if probabilities is not None:
+                probabilities = self._for_every_label(probabilities, labels)
+            labels = None
         scores = Scores(gamma, threshold, probabilities, labels)
-        if self.full_maps:
-            scores = scores.spread(len(self.label_counts))
         return Scoring(scores, familiarity, ceilings, scaled[0])
 
     def odds_of(self, variants: Rows, labels: list[int]) -> np.ndarray:
@@ -122,6 +125,11 @@ class Fitted(Part, frozen=True):
             self._guesses(matches),
         )
         return (odds if guesses is None else np.maximum(odds, guesses))[:, labels]
+
+    def _for_every_label(self, scores: np.ndarray, shortlists: np.ndarray) -> np.ndarray:
+        full = np.zeros((len(scores), len(self.label_counts)))
+        np.put_along_axis(full, shortlists, scores, axis=1)
+        return full
 
     def _log_odds(self, signals: list[Signals], matches: np.ndarray | None) -> np.ndarray:
         if self.calibrator is None:

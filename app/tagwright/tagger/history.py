@@ -2,6 +2,7 @@
 
 from functools import cached_property
 
+import msgspec
 import numpy as np
 
 from tagwright.algorithms.stored import Part, Sparse, check_array, check_indices, require
@@ -45,10 +46,10 @@ class History(Part, frozen=True):
     keys: np.ndarray
     """Shape (rows, 2): the halves of a 64-bit hash of each training row's inputs."""
     held: HeldAnswers | None
-    doubts: list[SuspectLabel]
+    suspects: list[SuspectLabel] = msgspec.field(name="doubts")
     """The worst first."""
     notes: dict[int, Note]
-    """By position, for the rows that an explanation or a doubt can name."""
+    """By position, for the rows that an explanation or a suspect can name."""
 
     def __post_init__(self) -> None:
         check_array("the rows' keys", self.keys, np.int32, None, 2)
@@ -56,7 +57,7 @@ class History(Part, frozen=True):
             check_indices("a held-out row", self.held.rows, len(self.keys), None)
 
     def check_labels(self, n_labels: int) -> None:
-        fits = all(0 <= doubt.label < n_labels for doubt in self.doubts)
+        fits = all(0 <= suspect.label < n_labels for suspect in self.suspects)
         fits &= self.held is None or self.held.chosen.width == n_labels
         require(fits, "the held-out answers do not fit the labels")
 

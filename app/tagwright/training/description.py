@@ -1,6 +1,6 @@
 """What a version says about itself."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -9,13 +9,10 @@ from tagwright.readers import fingerprint
 from tagwright.rows.dataset import Dataset
 from tagwright.schemas.info import InputColumn, ModelInfo
 from tagwright.schemas.spec import TrainSpec
-from tagwright.tagger.ensemble import Ensemble
 from tagwright.tagger.fitted import Fitted
-from tagwright.training.fitting.members import Ingredients
-from tagwright.training.fitting.wording import FEWEST_TO_LEARN
-from tagwright.training.holdout.splits import Split
-from tagwright.training.holdout.trial import FEWEST_TO_CALIBRATE
-from tagwright.training.holdout.validation import Findings
+from tagwright.training.fitting.label_matching import FEWEST_TO_LEARN
+from tagwright.training.holdout.cross_validation import FEWEST_TO_CALIBRATE, CrossValidation
+from tagwright.training.holdout.validation import Validated
 from tagwright.training.leaks import leak_warnings
 from tagwright.training.plan import effort_of
 from tagwright.training.reports.report import list_names
@@ -29,40 +26,34 @@ _TOO_FEW = (
 )
 
 
-class Outcome(NamedTuple):
-    """What training comes to, with or without a shortlist."""
-
-    ingredients: Ingredients
-    ensemble: Ensemble
-    found: Findings
-    budgets: dict[str, int]
-    warnings: list[str]
-
-
 def describe(
     dataset: Dataset,
     keys: np.ndarray,
     spec: TrainSpec,
-    split: Split,
-    outcome: Outcome,
+    validation: CrossValidation,
+    found: Validated,
     fitted: Fitted,
     seconds: float,
 ) -> ModelInfo:
-    found, plans = outcome.found, outcome.ingredients.plans
-    settings, report = found.settings, found.report
+    data, split, settings, report = validation.data, validation.split, found.settings, found.report
+    budgets: dict[str, int] = {}
+    for name, setting in settings.items():
+        budgets |= validation.learners[name].budgets_applied(data.targets.labels, setting)
     if report is not None:
         report.warnings += _copies_warning(keys, split.folds)
     labels, is_auto = dataset.label_names, spec.algorithm == "auto"
-    scaling = {name: plan.method for plan in plans for name in plan.members if name in settings}
+    scaling = {
+        name: plan.method for plan in data.plans for name in plan.members if name in settings
+    }
     stack: Setting = {"effort": effort_of(spec), "members": list(settings), **settings}
     params = stack if is_auto else settings[spec.algorithm]
-    if spec.algorithm == "bilas" and "shortlist" not in outcome.budgets:
+    if spec.algorithm == "bilas" and data.shortlist is None:
         params = params | {"linear": "linear" in settings}
     return ModelInfo(
         algorithm=spec.algorithm,
         params=params,
         scaling=dict(scaling) if is_auto else scaling[spec.algorithm],
-        budgets=outcome.budgets,
+        budgets=budgets,
         optimize=spec.optimize,
         seed=spec.seed,
         description=spec.description,
@@ -81,9 +72,9 @@ def describe(
         report=report,
         warnings=[
             *dataset.summary.warnings,
-            *outcome.warnings,
+            *_member_warnings(spec, validation, fitted),
             *leak_warnings(dataset),
-            *_label_warnings(dataset, outcome.ingredients.targets, fitted),
+            *_label_warnings(dataset, data.targets, fitted),
             *split.warnings,
             *(report.warnings if report else [_TOO_FEW]),
         ],
@@ -110,6 +101,23 @@ def _columns(fitted: Fitted) -> list[InputColumn] | None:
     for column in listed:
         column.optional = column.name in columns.optional
     return listed
+
+
+def _member_warnings(spec: TrainSpec, validation: CrossValidation, fitted: Fitted) -> Iterator[str]:
+    if fitted.full_maps:
+        yield (
+            f"With so many labels, each row is scored on a shortlist of {validation.data.shortlist}"
+            ", and the others get 0. `shortlist: false` trains the full method, far more slowly."
+        )
+    if validation.data.shortlist is None:
+        yield from (
+            f"The member {name} was not tried: it needs features of 0 or more, and some are "
+            "negative after scaling."
+            for name in spec.params.get("members") or ()
+            if name not in validation.learners
+        )
+    elif unused := [name for name in spec.params if name != "C"]:
+        yield f"With a shortlist, these params do nothing: {', '.join(unused)}."
 
 
 def _label_warnings(dataset: Dataset, targets: Targets, fitted: Fitted) -> list[str]:

@@ -1,5 +1,6 @@
 """What will be fitted for a dataset: the members, and the scaling that each sits behind."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -79,6 +80,13 @@ def described_labels(spec: TrainSpec) -> dict[str, str]:
         if not {label_key(old), label_key(name)} & ignored:
             described[name] = f"{described.get(name, '')} {phrase}".strip()
     return described
+
+
+def label_phrases(labels: list[str], spec: TrainSpec) -> tuple[list[str], list[str]]:
+    """Each label's name as words, and its description or an empty string."""
+    described = {label_key(name): phrase for name, phrase in described_labels(spec).items()}
+    names = [re.sub(r"[_-]+|(?<=[a-z])(?=[A-Z0-9])", " ", name) for name in labels]
+    return names, [described.get(label_key(name), "") for name in labels]
 
 
 def own_params(spec: TrainSpec) -> dict[str, object]:

@@ -73,24 +73,24 @@ class BilasLearner(Learner):
     def score_held(
         self, model: Member, rows: ScaledRows, positions: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """A ballot is every margin of a sampled row, in the final model's order of pairs."""
+        """The extras are every margin of some sampled rows, in the final model's order of pairs."""
         assert isinstance(model, PairModel)
         margins = model.margins(rows.distances)
-        ballots = model.margins_among(self._paired, margins[self._sampled[positions]])
-        return model.count(margins).values, ballots
+        sampled = model.margins_among(self._paired, margins[self._sampled[positions]])
+        return model.count(margins).values, sampled.clip(-1e30, 1e30).astype(np.float32)
 
     def tune_gamma(
         self, model: Member, setting: Setting, scored: TriedRows
     ) -> tuple[Member, Setting]:
         assert isinstance(model, PairModel)
-        if scored.chosen is None or scored.ballots is None or not len(scored.ballots):
+        if scored.chosen is None or scored.extras is None or not len(scored.extras):
             setting = _without_auto(setting) | {"align": False}
             if setting["balance"] or setting["pooling"]:
                 model = adjusted(model, setting["balance"], setting["pooling"])
         elif not _AS_IN_THE_PAPER.items() <= setting.items():
             kept, truth = self._sampled[scored.rows], scored.truth
             known = np.ones_like(truth) if scored.known is None else scored.known
-            margins = scored.ballots.astype(np.float64)
+            margins = scored.extras.astype(np.float64)
             sample = Sample(margins, truth[kept], known[kept], scored.chosen[kept])
             setting = setting | {"align": setting["align"] in (True, "auto")}
             model, setting = align(model, setting, scored, sample)

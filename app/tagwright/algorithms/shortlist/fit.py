@@ -1,7 +1,5 @@
 """Fit each label's classifier, on its own rows and on the rows that wrongly shortlist it."""
 
-from collections.abc import Callable
-
 import msgspec
 import numpy as np
 from scipy.sparse import csr_array, vstack
@@ -9,10 +7,11 @@ from scipy.sparse import csr_array, vstack
 from tagwright.algorithms.hinge import fit_hinge
 from tagwright.algorithms.jit import kernel, kth_smallest
 from tagwright.algorithms.matrices import CsrArrays, csr_arrays, marked_at
+from tagwright.algorithms.member import Phrases, TrainingSet
 from tagwright.algorithms.parallel import Work, blocks
 from tagwright.algorithms.shortlist.model import ShortlistModel, first_guess
 from tagwright.algorithms.shortlist.neighbours import Neighbours
-from tagwright.algorithms.shortlist.retrieval import COVERAGE, Phrases, Retriever
+from tagwright.algorithms.shortlist.retrieval import COVERAGE, Retriever
 from tagwright.algorithms.stored import NarrowSparse
 
 # A training row counts against the labels that come this high on its list.
@@ -24,26 +23,21 @@ _BLOCK_ROWS, _TASK_ROWS = 1024, 50_000
 
 
 def fit_model(
-    X: csr_array,
-    labels: csr_array,
-    is_known: Callable[[np.ndarray], np.ndarray],
-    phrases: Phrases,
-    length: int,
-    C: float,
-    seed: int,
-    work: Work,
+    X: csr_array, training: TrainingSet, length: int, C: float, work: Work
 ) -> ShortlistModel:
     """Everything but the stack and the cut, which need rows that the model has not seen.
 
-    `X` and the phrases are float32. `is_known` takes some labels for each row, of shape
-    (rows, any number), and says which of them that row was judged on.
+    `X` is the training set's, as float32.
     """
+    labels, phrases, is_known = training.labels, training.phrases, training.known_at
+    assert phrases is not None
+    assert is_known is not None
     n_rows, n_labels = labels.shape
     work.report(0)
-    neighbours, gist = Neighbours.fit(X, seed)
+    neighbours, pruned = Neighbours.fit(X, training.seed)
     retriever = Retriever.of(neighbours, labels, phrases, max(length, N_RIVALS))
     short = msgspec.structs.replace(retriever, commonest=retriever.commonest[:N_RIVALS])
-    shared = (short, csr_arrays(X), gist)
+    shared = (short, csr_arrays(X), pruned)
     parts = work.part(0.1, 0.65).map(_rivals, shared, blocks(n_rows, _BLOCK_ROWS))
     rivals, matches = (np.concatenate(each) for each in zip(*parts, strict=True))
     known, right = is_known(rivals), marked_at(labels, rivals)
@@ -52,7 +46,7 @@ def fit_model(
     against = csr_array(
         (np.ones(len(rows), bool), (rivals[rows, places], rows)), labels.shape[::-1]
     )
-    weights, intercepts = _classifiers(gist, X.shape[1], labels, against, C, work.part(0.65, 1))
+    weights, intercepts = _classifiers(pruned, X.shape[1], labels, against, C, work.part(0.65, 1))
 
     n_matched = np.bincount(rivals[known], matches[known], n_labels)
     n_right = np.bincount(rivals[right], matches[right], n_labels)
@@ -78,8 +72,8 @@ def _rivals(
     shared: tuple[Retriever, CsrArrays, CsrArrays], block: slice
 ) -> tuple[np.ndarray, np.ndarray]:
     """What some training rows would shortlist if they were new, and how whole each match is."""
-    retriever, whole, gist = shared
-    retrieved = retriever.retrieve(_rows(whole, block), _rows(gist, block), None, block.start)
+    retriever, whole, pruned = shared
+    retrieved = retriever.retrieve(_rows(whole, block), _rows(pruned, block), None, block.start)
     return retrieved.labels, retrieved.clues[..., COVERAGE] ** 6
 
 
@@ -97,22 +91,22 @@ def _names(phrases: Phrases, n_labels: int) -> csr_array:
 
 
 def _classifiers(
-    gist: CsrArrays, width: int, labels: csr_array, against: csr_array, C: float, work: Work
+    pruned: CsrArrays, width: int, labels: csr_array, against: csr_array, C: float, work: Work
 ) -> tuple[csr_array, np.ndarray]:
     having = labels.T.tocsr()
     spent = np.cumsum(np.diff(having.indptr) + np.diff(against.indptr)) // _TASK_ROWS
     groups = np.split(np.arange(len(spent)), np.flatnonzero(np.diff(spent)) + 1)
     tasks = [(csr_arrays(having[group]), csr_arrays(against[group])) for group in groups]
-    weights, intercepts = zip(*work.map(_fit_group, (gist, width, C), tasks), strict=True)
+    weights, intercepts = zip(*work.map(_fit_group, (pruned, width, C), tasks), strict=True)
     return vstack(weights, format="csr"), np.concatenate(intercepts)
 
 
 def _fit_group(
     shared: tuple[CsrArrays, int, float], sides: tuple[CsrArrays, CsrArrays]
 ) -> tuple[csr_array, np.ndarray]:
-    (gist, width, C), (having, against) = shared, sides
+    (pruned, width, C), (having, against) = shared, sides
     budgets = np.ceil(WEIGHTS_A_LABEL * np.sqrt(np.diff(having[0]))).astype(np.int64)
-    (starts, columns, values), intercepts = _fit_labels(gist, width, C, having, against, budgets)
+    (starts, columns, values), intercepts = _fit_labels(pruned, width, C, having, against, budgets)
     return csr_array((values, columns, starts), (len(budgets), width)), intercepts
 
 

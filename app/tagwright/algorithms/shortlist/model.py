@@ -97,10 +97,10 @@ class ShortlistModel(Member, frozen=True, tag="shortlist"):
     def evidence(self, X: Matrix, among: np.ndarray | None = None) -> tuple[Retrieved, np.ndarray]:
         """The rows' shortlists, and the stack's input, of shape (rows, length, signals)."""
         whole = narrow_arrays(X)
-        gist = self.retriever.neighbours.gist(whole)
-        retrieved = labels, clues, _ = self.retriever.retrieve(whole, gist, among)
+        pruned = self.retriever.neighbours.prune(whole)
+        retrieved = labels, clues, _ = self.retriever.retrieve(whole, pruned, among)
         likeness = listed_dots(whole, labels, self.names.arrays)
-        margins = listed_dots(gist, labels, self.weights.arrays)
+        margins = listed_dots(pruned, labels, self.weights.arrays)
         return retrieved, _signals(labels, clues, likeness, margins, self.intercepts, self.facts)
 
     def signals(self, rows: ScaledRows) -> Signals:

@@ -92,30 +92,30 @@ class Neighbours(Part, frozen=True):
 
     @classmethod
     def fit(cls, X: csr_array, seed: int) -> tuple[Self, CsrArrays]:
-        """Also the gist of `X`, which is float32."""
+        """Also the pruned of `X`, which is float32."""
         cells = Cells.fit(X, seed)
         is_dense = cells.dense_flags(X.shape[1])
-        gist = starts, columns, values = strongest(csr_arrays(X), _TERMS_A_ROW, is_dense)
+        pruned = starts, columns, values = strongest(csr_arrays(X), _TERMS_A_ROW, is_dense)
         terms = csr_array((values * ~is_dense[columns], columns, starts), X.shape, copy=True)
         terms.eliminate_zeros()
         lengths = np.sqrt(terms.power(2).sum(axis=1)).clip(1e-20)
         postings = inverted(csr_array(diags_array(1 / lengths) @ terms), _ROWS_A_TERM)
-        return cls(NarrowSparse.of(postings), cells), gist
+        return cls(NarrowSparse.of(postings), cells), pruned
 
-    def gist(self, X: CsrArrays) -> CsrArrays:
+    def prune(self, X: CsrArrays) -> CsrArrays:
         """The rows with their dense columns, and only the heaviest of the others."""
         return strongest(X, _TERMS_A_ROW, self._is_dense)
 
-    def find(self, gist: CsrArrays, first_own: int = -1) -> Found:
+    def find(self, pruned: CsrArrays, first_own: int = -1) -> Found:
         """For training rows, `first_own` is the first one's position: none is its own neighbour."""
-        cells, (starts, columns, values) = self.cells, gist
+        cells, (starts, columns, values) = self.cells, pruned
         vectors = np.empty((len(starts) - 1, 0), np.float32)
         if len(cells.columns):
             rows = csr_array((values, columns, starts), (len(vectors), self.postings.height))
             vectors = csr_array(take_columns(rows, cells.columns)).toarray()
         dense = (cells.vectors, cells.centres, float(cells.decay), float(cells.share))
         indexes = (self.postings.arrays, cells.members.arrays)
-        return Found(*_find(gist, vectors, self._is_dense, *indexes, dense, first_own))
+        return Found(*_find(pruned, vectors, self._is_dense, *indexes, dense, first_own))
 
     @cached_property
     def _is_dense(self) -> np.ndarray:
@@ -173,7 +173,7 @@ def _rows_of_nearest_cells(
 
 @kernel
 def _find(
-    gist: CsrArrays,
+    pruned: CsrArrays,
     own_vectors: np.ndarray,
     is_dense: np.ndarray,
     postings: CsrArrays,
@@ -181,7 +181,7 @@ def _find(
     dense: tuple[np.ndarray, np.ndarray, float, float],
     first_own: int,
 ) -> tuple[np.ndarray, np.ndarray]:
-    (starts, columns, values), (vectors, centres, decay, share) = gist, dense
+    (starts, columns, values), (vectors, centres, decay, share) = pruned, dense
     shape = (len(own_vectors), N_NEIGHBOURS)
     found, similarities = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
     totals = np.zeros(len(vectors), np.float32)

@@ -7,6 +7,7 @@ from scipy.sparse import csr_array, diags_array
 
 from tagwright.algorithms.jit import kernel
 from tagwright.algorithms.matrices import CsrArrays, csr_arrays
+from tagwright.algorithms.member import Phrases
 from tagwright.algorithms.shortlist.neighbours import Found, Neighbours
 from tagwright.algorithms.shortlist.sparse_rows import (
     NONE_EXEMPT,
@@ -24,14 +25,6 @@ _LABELS_A_TERM = 300
 # No text has all of a long description, so its most telling terms are a whole match.
 _WHOLE_MATCH = 24
 _LEAST_COVERAGE = 0.4
-
-
-class Phrases(NamedTuple):
-    """The labels' names and descriptions, encoded as rows are. Data with no text has none."""
-
-    X: csr_array
-    labels: np.ndarray
-    """Shape (phrases,): whose each one is."""
 
 
 class Retrieved(NamedTuple):
@@ -83,10 +76,10 @@ class Retriever(Part, frozen=True):
         )
 
     def retrieve(
-        self, X: CsrArrays, gist: CsrArrays, among: np.ndarray | None = None, first_own: int = -1
+        self, X: CsrArrays, pruned: CsrArrays, among: np.ndarray | None = None, first_own: int = -1
     ) -> Retrieved:
         """`among` has labels to take for every row, in place of a shortlist."""
-        found = self.neighbours.find(gist, first_own)
+        found = self.neighbours.find(pruned, first_own)
         labels, clues = _shortlist(
             X,
             found.rows,

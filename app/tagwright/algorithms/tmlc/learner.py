@@ -34,7 +34,7 @@ _GRID: tuple[dict[str, tuple[float, ...]], ...] = (
 class TmlcLearner(Learner):
     needs_non_negative = True
     most_cells: ClassVar = {"low": 0, "normal": 1e6}
-    dearness = 10
+    serving_cost = 10
 
     def __init__(self, params: Setting, outline: Outline) -> None:
         given = TmlcParams(**params)

@@ -9,10 +9,10 @@ from tagwright.algorithms.matrices import Matrix, as_dense
 from tagwright.algorithms.member import Outline
 from tagwright.algorithms.parallel import Work
 from tagwright.tagger.encoders.numbers import Method, is_sparse
-from tagwright.training.fitting.members import Ingredients
+from tagwright.training.fitting.members import TrainingData
+from tagwright.training.holdout.cross_validation import CrossValidation
 from tagwright.training.holdout.splits import Split
-from tagwright.training.holdout.trial import Trial
-from tagwright.training.holdout.tuning import merit
+from tagwright.training.holdout.tuning import ranking_quality
 from tagwright.training.plan import ViewPlan
 
 # A normal column has a kurtosis of 3, and an exponential one of 9.
@@ -23,24 +23,24 @@ _LEAST_GAIN = 0.003
 _QUICK_BILAS = {"max_pairs": 0, "max_candidates": 600}
 
 
-def with_best_scaling(ingredients: Ingredients, split: Split, seed: int, work: Work) -> Ingredients:
-    first, *others = ingredients.plans
-    if first.method != "standard" or not _has_long_tails(ingredients.numbers):
-        return ingredients
-    targets = ingredients.targets
+def with_best_scaling(data: TrainingData, split: Split, seed: int, work: Work) -> TrainingData:
+    first, *others = data.plans
+    if first.method != "standard" or not _has_long_tails(data.numbers):
+        return data
+    targets = data.targets
     learner = BilasLearner(_QUICK_BILAS, Outline(len(targets), targets.counts, 1.0, "low"))
     methods: tuple[Method, ...] = ("standard", "rank")
-    merits = []
+    qualities = []
     for done, method in enumerate(methods):
-        tried = replace(ingredients, plans=[ViewPlan(method, False, ("bilas",))])
-        trial = Trial(tried, split, {"bilas": learner}, seed)
-        if not trial.can_calibrate:
-            return ingredients
-        held = trial.run({"bilas": learner.settings}, work.step(done, len(methods)))
-        merits.append(max(merit(held, signals) for signals in held.signals["bilas"]))
-    if merits[1] < merits[0] + _LEAST_GAIN:
-        return ingredients
-    return replace(ingredients, plans=[replace(first, method="rank"), *others])
+        tried = replace(data, plans=[ViewPlan(method, False, ("bilas",))])
+        validation = CrossValidation(tried, split, {"bilas": learner}, seed)
+        if not validation.can_calibrate:
+            return data
+        held = validation.run({"bilas": learner.settings}, work.step(done, len(methods)))
+        qualities.append(max(ranking_quality(held, signals) for signals in held.signals["bilas"]))
+    if qualities[1] < qualities[0] + _LEAST_GAIN:
+        return data
+    return replace(data, plans=[replace(first, method="rank"), *others])
 
 
 def _has_long_tails(numbers: Matrix) -> bool:

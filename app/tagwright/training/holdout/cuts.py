@@ -4,10 +4,13 @@ import numpy as np
 
 from tagwright.algorithms.cuts import best_f1_cut
 from tagwright.schemas.spec import Objective
+from tagwright.training.reports.metrics import Answers
+from tagwright.training.reports.paired import GOALS, figure
 
 # No F1 is best with a cut above ½ on calibrated probabilities (Lipton, Elkan and Narayanaswamy,
 # 2014); the margin allows for imperfect calibration.
 _LOWEST, _HIGHEST = 0.01, 0.6
+_SHARED_CUTS = np.arange(0.04, 0.61, 0.02)
 
 
 def fit_cuts(probabilities: np.ndarray, truth: np.ndarray, objective: Objective) -> np.ndarray:
@@ -28,6 +31,18 @@ def fit_cuts(probabilities: np.ndarray, truth: np.ndarray, objective: Objective)
             np.arange(0.02, _HIGHEST, 0.01), key=lambda c: _example_f1(probabilities >= c, truth)
         )
     return np.full(n_labels, np.clip(cut, _LOWEST, _HIGHEST))
+
+
+def fit_shared_cut(answers: Answers, objective: Objective) -> float:
+    """One cut for all labels, from held-out rows with shortlists."""
+    if objective == "hamming":
+        return 0.5
+    goal, truth, n_known = GOALS[objective], answers.targets.labels, answers.targets.n_known
+    figures = [
+        figure(goal, truth, answers.sparse(answers.scores >= cut), n_known) for cut in _SHARED_CUTS
+    ]
+    # Of equally good cuts, the one in the middle is the safest.
+    return round(float(np.median(_SHARED_CUTS[np.isclose(figures, max(figures))])), 2)
 
 
 def _example_f1(predicted: np.ndarray, truth: np.ndarray) -> float:

@@ -1,4 +1,4 @@
-"""What a version is to remember of its training rows: keys, held-out answers and doubts."""
+"""What a version is to remember of its training rows: keys, held-out answers and suspects."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -10,11 +10,11 @@ from tagwright.algorithms.stored import Sparse
 from tagwright.rows.dataset import Dataset
 from tagwright.tagger.ensemble import Ensemble
 from tagwright.tagger.history import NO_NOTE, HeldAnswers, History, Note, SuspectLabel
-from tagwright.training.reports.metrics import Answers
+from tagwright.training.reports.report import HeldPredictions
 
-# A label is doubted when the held-out answer gives the opposite at least this probability.
-_LEAST_DOUBT = 0.75
-_MOST_DOUBTS = 5000
+# A label is a suspect when the held-out answer gives the opposite at least this probability.
+_SUSPECT_FROM = 0.75
+_MOST_SUSPECTS = 5000
 _SNIPPET_LENGTH = 160
 
 
@@ -23,39 +23,40 @@ class Answered(NamedTuple):
 
     rows: np.ndarray
     chosen: csr_array
-    doubts: list[SuspectLabel]
+    suspects: list[SuspectLabel]
 
     @classmethod
-    def of(
-        cls, rows: np.ndarray, answers: Answers, chosen: np.ndarray, usable: np.ndarray
-    ) -> "Answered":
-        """The last two have the shape of the scores. Only a `usable` pair can be doubted.
+    def of(cls, held: HeldPredictions, usable: np.ndarray) -> "Answered":
+        """Only a `usable` pair can be a suspect. That has the shape of the scores.
 
         A label that is off its row's shortlist never is: most such are right, and only hard.
         """
+        rows, answers = held.rows, held.answers
         truth, probabilities = answers.truth, answers.scores.clip(0)
         wrongness = np.where(truth, 1 - probabilities, probabilities) * usable
-        own, places = np.nonzero(wrongness >= _LEAST_DOUBT)
-        worst = np.argsort(-wrongness[own, places], kind="stable")[:_MOST_DOUBTS]
+        own, places = np.nonzero(wrongness >= _SUSPECT_FROM)
+        worst = np.argsort(-wrongness[own, places], kind="stable")[:_MOST_SUSPECTS]
         entries = own[worst], places[worst]
         labels = entries[1] if answers.labels is None else answers.labels[entries]
         fields = (rows[entries[0]], labels, truth[entries], probabilities[entries])
-        doubts = list(map(SuspectLabel, *(each.tolist() for each in fields)))
-        return cls(rows, answers.sparse(chosen), doubts)
+        suspects = list(map(SuspectLabel, *(each.tolist() for each in fields)))
+        return cls(rows, answers.sparse(held.chosen), suspects)
 
 
-def recollect(
+def build_history(
     dataset: Dataset, keys: np.ndarray, answered: list[Answered], ensemble: Ensemble, snippets: bool
 ) -> History:
     held = None
     if answered:
         rows = np.concatenate([part.rows for part in answered]).astype(np.int32)
         held = HeldAnswers(rows, Sparse.of(vstack([part.chosen for part in answered])))
-    doubts = [doubt for part in answered for doubt in part.doubts]
-    doubts = sorted(doubts, key=lambda doubt: -abs(doubt.given - doubt.probability))[:_MOST_DOUBTS]
-    shown = {doubt.row for doubt in doubts}.union(ensemble.training_rows.tolist())
+    suspects = [each for part in answered for each in part.suspects]
+    suspects = sorted(suspects, key=lambda each: -abs(each.given - each.probability))[
+        :_MOST_SUSPECTS
+    ]
+    shown = {each.row for each in suspects}.union(ensemble.training_rows.tolist())
     halves = keys.astype("<u8").view(np.int32).reshape(-1, 2)
-    return History(halves, held, doubts, _notes(dataset, sorted(shown), snippets))
+    return History(halves, held, suspects, _notes(dataset, sorted(shown), snippets))
 
 
 def _notes(dataset: Dataset, rows: Iterable[int], snippets: bool) -> dict[int, Note]:

@@ -35,12 +35,13 @@ def fit_calibrator(
     counts: np.ndarray,
     n_rows: np.ndarray | int,
     seed: int,
-    dearness: list[float] | None = None,
+    costs: list[float] | None = None,
 ) -> tuple[Calibrator, list[int]]:
     """The calibrator, and which members it takes signals from; the first is always one.
 
     `signals` has an array (rows, labels, signals) for each member, and `usable` marks the pairs to
-    fit on. `counts` are the labels' rows among the `n_rows` that each was judged on.
+    fit on. `counts` are the labels' rows among the `n_rows` that each was judged on. `costs` are
+    the members' `serving_cost`.
 
     Holding out a row of a rare label weakens that label in the very model that scores the row, so
     held-out signals can run against the truth. That would not hold for new rows, so a signal's
@@ -64,7 +65,7 @@ def fit_calibrator(
     scale[scale < 1e-9] = np.inf
     design = np.column_stack([terms / scale, np.ones(len(terms))])
     floors = np.append(np.tile([0, 0, -np.inf], values.shape[2]), [-np.inf, -np.inf])
-    standard, used = _fit_and_prune(design, floors, owners, pairs, dearness or [1] * len(signals))
+    standard, used = _fit_and_prune(design, floors, owners, pairs, costs or [1] * len(signals))
     slopes, offsets = _adjust_labels(design[:, used] @ standard, pairs, len(priors))
     weights = standard[:-1] / scale[used[:-1]]
     shared = standard[-1] - weights @ centre[used[:-1]] + weights[-1] * (priors - lowest) / span
@@ -101,7 +102,7 @@ def _terms(values: np.ndarray, commonness: np.ndarray, pairs: _Pairs) -> np.ndar
 
 
 def _fit_and_prune(
-    design: np.ndarray, floors: np.ndarray, owners: np.ndarray, pairs: _Pairs, dearness: list[float]
+    design: np.ndarray, floors: np.ndarray, owners: np.ndarray, pairs: _Pairs, costs: list[float]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Drop the least useful member while it is not worth keeping. Returns weights and columns."""
     used, weights = np.arange(len(owners)), np.zeros(len(owners))
@@ -114,7 +115,7 @@ def _fit_and_prune(
             # Wald's estimate of how much the loss would rise without these terms.
             w = weights[free][own]
             rise = w @ np.linalg.solve(covariance[np.ix_(own, own)], w) / 2
-            surplus[member] = rise - max(_LEAST_GAIN * dearness[member] * loss, TERMS_A_SIGNAL / 2)
+            surplus[member] = rise - max(_LEAST_GAIN * costs[member] * loss, TERMS_A_SIGNAL / 2)
         if not surplus or min(surplus.values()) > 0:
             return weights, used
         staying = owners[used] != min(surplus, key=surplus.__getitem__)

@@ -45,6 +45,7 @@ def evaluate(
     add_shares(report, answers, decided.chosen, decided.novel)
     if fitted.precision:
         report.precision_levels = precision_levels(tagger.decider, decided.scoring, answers)
+        report.precision_basis = fitted.precision.basis
     if options.precision is not None:
         report.automatic_share = float(decided.automatic().mean())
     if options != ChoiceOptions():

@@ -5,7 +5,6 @@ calibration weighs them. That cannot serve a label with hardly any rows, as noth
 out. Such a label is guessed from its match alone.
 """
 
-import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
@@ -16,7 +15,6 @@ from scipy.special import expit
 
 from tagwright.algorithms.stored import Sparse
 from tagwright.rows.dataset import Dataset
-from tagwright.rows.labels import label_key
 from tagwright.schemas.spec import TrainSpec
 from tagwright.tagger.descriptions import (
     N_SIGNALS,
@@ -28,8 +26,8 @@ from tagwright.tagger.descriptions import (
 )
 from tagwright.tagger.encoders.pretrained import embeddings_in
 from tagwright.tagger.encoders.tf_idf import inverse_frequencies
-from tagwright.training.fitting.members import Prepared
-from tagwright.training.plan import described_labels
+from tagwright.training.fitting.members import EncodedData
+from tagwright.training.plan import label_phrases
 from tagwright.training.targets import Targets
 
 if TYPE_CHECKING:
@@ -51,7 +49,7 @@ _GUESS_SPREAD = np.array([2.0, 0.3, 1.0])
 
 
 @dataclass(frozen=True)
-class Wording:
+class LabelMatching:
     """A dataset's rows, ready to be matched. Nothing here was fitted to their labels."""
 
     matcher: Matcher
@@ -64,24 +62,24 @@ class Wording:
 
     @classmethod
     def of(
-        cls, dataset: Dataset, spec: TrainSpec, prepared: Prepared, network: "Network | None"
+        cls, dataset: Dataset, spec: TrainSpec, encoded: EncodedData, network: "Network | None"
     ) -> Self | None:
         """None where names and descriptions say nothing, so that the model is as without them."""
         if not dataset.columns.text:
             return None
         names, phrases = label_phrases(dataset.label_names, spec)
-        texts, view = whole_texts(dataset.columns, dataset.rows), prepared.views[0]
-        embeddings = embeddings_in(view.encoded.features, view.scaler.width, prepared.encoders)
+        texts, view = whole_texts(dataset.columns, dataset.rows), encoded.views[0]
+        embeddings = embeddings_in(view.encoded.features, view.scaler.width, encoded.encoders)
         size = min(_MOST_ROWS, max(_MOST_CELLS // len(names), 200))
         sample = np.sort(np.random.default_rng(spec.seed).permutation(len(texts))[:size])
         own = ([texts[row] for row in sample], embeddings[sample])
         matcher = _fit_matcher(names, phrases, *own, network)
-        signals, targets = matcher.signals(*own), prepared.targets.take(sample)
+        signals, targets = matcher.signals(*own), encoded.targets.take(sample)
 
         standing = _standing(signals, targets)
         voices = np.maximum(np.count_nonzero(standing, axis=0), 1)
         is_telling = bool((standing.sum(axis=0) / np.sqrt(voices) > _TELLING).any())
-        counts, described = prepared.targets.counts, np.array(list(map(bool, phrases)))
+        counts, described = encoded.targets.counts, np.array(list(map(bool, phrases)))
         has_stems = np.bincount(matcher.shares.indices % len(names), minlength=len(names)) > 0
         trusted = is_telling | (counts == 0) | (standing[:, 0] > _TELLING)
         guessed = np.flatnonzero((counts < FEWEST_TO_LEARN) & (described | (has_stems & trusted)))
@@ -105,13 +103,6 @@ class Wording:
         if not stacked and not len(self.guessed):
             return None
         return Descriptions(self.matcher, stacked, self.guessed, self.guess_weights)
-
-
-def label_phrases(labels: list[str], spec: TrainSpec) -> tuple[list[str], list[str]]:
-    """Each label's name as words, and its description or an empty string."""
-    described = {label_key(name): phrase for name, phrase in described_labels(spec).items()}
-    names = [re.sub(r"[_-]+|(?<=[a-z])(?=[A-Z0-9])", " ", name) for name in labels]
-    return names, [described.get(label_key(name), "") for name in labels]
 
 
 def _fit_matcher(
