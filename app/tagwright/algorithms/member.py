@@ -182,7 +182,7 @@ class TrainingSet:
     known: np.ndarray | None = None
     """Shape (rows, labels), false where a label was not judged. Such an entry counts in no fit."""
     known_at: Callable[[np.ndarray], np.ndarray] | None = None
-    """For a shortlist, in place of `known`: whether each row was judged on some labels of its own."""
+    """For a shortlist, in place of `known`: whether each row was judged on its listed labels."""
     phrases: Phrases | None = None
     """For a shortlist."""
 

@@ -164,11 +164,11 @@ class Tagger:
                 code="train_again",
             )
         suspects = []
-        for doubt in history.doubts[offset : offset + limit]:
+        for doubt in history.suspects[offset : offset + limit]:
             note = history.notes.get(doubt.row, NO_NOTE)
             fields = msgspec.structs.asdict(doubt) | {"label": self.info.labels[doubt.label]}
             suspects.append(Suspect(id=note.id, snippet=note.snippet, **fields))
-        return SuspectList(suspects=suspects, total=len(history.doubts))
+        return SuspectList(suspects=suspects, total=len(history.suspects))
 
     @cached_property
     def scheme(self) -> Scheme:

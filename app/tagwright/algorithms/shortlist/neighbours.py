@@ -92,7 +92,7 @@ class Neighbours(Part, frozen=True):
 
     @classmethod
     def fit(cls, X: csr_array, seed: int) -> tuple[Self, CsrArrays]:
-        """Also the pruned of `X`, which is float32."""
+        """Also `X`, which is float32, pruned to the heaviest features of each row."""
         cells = Cells.fit(X, seed)
         is_dense = cells.dense_flags(X.shape[1])
         pruned = starts, columns, values = strongest(csr_arrays(X), _TERMS_A_ROW, is_dense)
