@@ -19,6 +19,7 @@ from tagwright.training.gate.labels import current_names, merged_keys
 # Shares of an earlier version's skill. Wrong labels on a third of the rows cost more than both.
 LARGE_FALL, SEVERE_FALL = 0.12, 0.25
 _STANDARD_ERRORS = 2
+_REAL_SKILL = 0.4
 
 
 class Fall(NamedTuple):
@@ -31,6 +32,9 @@ class Fall(NamedTuple):
     def exceeds(self, share: float) -> bool:
         chance = _STANDARD_ERRORS * self.error
         return self.before > chance and self.before - self.after > max(share * self.before, chance)
+
+    def leaves_real_skill(self) -> bool:
+        return self.after > min(self.before / 2, _REAL_SKILL)
 
 
 def fall_between(earlier: ModelInfo, later: ModelInfo, scheme: Scheme) -> Fall:
@@ -47,17 +51,17 @@ def fall_between(earlier: ModelInfo, later: ModelInfo, scheme: Scheme) -> Fall:
 
 
 def standards(
-    incumbent: ModelInfo, earlier: Mapping[int, ModelInfo], scheme: Scheme
+    incumbent: ModelInfo, earlier: Mapping[int, ModelInfo], scheme: Scheme, share: float
 ) -> dict[int, ModelInfo]:
     """The earlier versions that a new one must live up to.
 
-    If the incumbent is already far below one, somebody accepted that fall, and it is not held
+    If the incumbent has already lost `share` of one's skill, somebody accepted that fall, and it is not held
     against every later version.
     """
     return {
         version: info
         for version, info in earlier.items()
-        if info.report and not fall_between(info, incumbent, scheme).exceeds(LARGE_FALL)
+        if info.report and not fall_between(info, incumbent, scheme).exceeds(share)
     }
 
 

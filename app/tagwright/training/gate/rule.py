@@ -14,7 +14,7 @@ from tagwright.rows.values import count, listing
 from tagwright.schemas.comparison import Comparison, PairedFigures
 from tagwright.schemas.info import ModelInfo
 from tagwright.training.gate.answers import HeldOutAnswers
-from tagwright.training.gate.comparison import both_scores, comparison_of, not_compared, verdict_of
+from tagwright.training.gate.comparison import FEWEST_ROWS, both_scores, comparison_of, not_compared
 from tagwright.training.gate.harmful_changes import harmful_changes
 from tagwright.training.gate.learnability import LARGE_FALL, SEVERE_FALL, fall_between, standards
 from tagwright.training.reports.paired import GOALS, Goal, lead
@@ -23,6 +23,8 @@ Rule = Literal["unless_worse", "if_better"]
 
 # The least loss that a user would notice: of an F1, and as a share of a Hamming loss.
 _MARGIN, _HAMMING_MARGIN = 0.02, 0.06
+# In margins: what a model loses by learning from a fifth fewer rows.
+_HANDICAP = 1.5
 # Versions of fewer rows differ mostly by luck.
 _FEWEST_STEADY_ROWS = 100
 # A file of fewer rows was hardly meant to replace a larger one.
@@ -159,25 +161,25 @@ def _mismatch(evidence: Evidence, facts: Facts) -> _Harm | None:
 
 
 def _unlearnable(goal: Goal, today: Comparison, evidence: Evidence, facts: Facts) -> _Harm | None:
-    candidate, scheme = evidence.candidate, evidence.scheme
+    candidate, scheme, before = evidence.candidate, evidence.scheme, facts.incumbent_info
     # Labels with a new meaning, or rows of a new kind, teach it what the incumbent does not know.
-    if _beats_baseline(candidate) and _gain(goal, today) > _margin(goal, today):
-        return None
-    step = fall_between(facts.incumbent_info, candidate, scheme)
+    # A lead alone is not enough: on shuffled labels, it leads by giving the commonest ones.
+    if today.verdict == "better" and lead(goal, today)[1] > _margin(goal, today):
+        if fall_between(before, candidate, scheme).leaves_real_skill():
+            return None
     # New rows may be right but hard, as most feedback is. Then they do the older rows no harm.
     older = today.on_incumbent_rows
     harmless = older is not None and lead(goal, older)[1] > -_margin(goal, older) / 2
-    if harmless and evidence.new_share > 0 and not step.exceeds(SEVERE_FALL):
-        return None
-    earlier = standards(facts.incumbent_info, facts.earlier, scheme)
-    for version, info in {facts.against: facts.incumbent_info, **earlier}.items():
-        fall = fall_between(info, candidate, scheme)
-        if fall.exceeds(LARGE_FALL):
-            return _Harm(
-                "Many of its labels look wrong, since they cannot be learnt from the rows: where "
-                f"guessing scores 0 and no mistake 100, it scores {max(fall.after, 0) * 100:.0f} "
-                f"on its own rows, and version {version} scored {fall.before * 100:.0f} on its."
-            )
+    for share in [SEVERE_FALL] if harmless and evidence.new_share else [LARGE_FALL, SEVERE_FALL]:
+        earlier = standards(before, facts.earlier, scheme, share)
+        for version, info in {facts.against: before, **earlier}.items():
+            if (fall := fall_between(info, candidate, scheme)).exceeds(share):
+                return _Harm(
+                    "Many of its labels look wrong, since they cannot be learnt from the rows. "
+                    f"Where guessing scores 0 and the best is 100, it scores "
+                    f"{max(fall.after, 0) * 100:.0f} on its own rows, and version {version} "
+                    f"scored {fall.before * 100:.0f} on its own."
+                )
     return None
 
 
@@ -194,7 +196,9 @@ def _worse(goal: Goal, today: Comparison, evidence: Evidence, facts: Facts) -> _
         answers = answers.without_merged()
         figures = answers.figures(goal)
         older = evidence.incumbent_rows and evidence.incumbent_rows.without_merged().figures(goal)
-    if _is_worse(goal, figures):
+    # On a new row, a fit to four fifths of the candidate's rows meets one to all the incumbent's.
+    handicap = _HANDICAP * _margin(goal, figures) * evidence.new_share
+    if _is_worse(goal, figures, handicap):
         return _behind(goal, facts.against, figures, "rows")
     gain = max(lead(goal, figures)[1], 0)
     if older and today.verdict != "better" and _is_worse(goal, older, gain):
@@ -202,7 +206,7 @@ def _worse(goal: Goal, today: Comparison, evidence: Evidence, facts: Facts) -> _
     if evidence.best_version is not None:
         figures = answers.figures(goal, 0, 2)
         # If the incumbent is as far behind, somebody has accepted that.
-        if _is_worse(goal, figures) and not _is_worse(goal, answers.figures(goal, 1, 2)):
+        if _is_worse(goal, figures, handicap) and not _is_worse(goal, answers.figures(goal, 1, 2)):
             return _behind(goal, evidence.best_version, figures, "rows")
     return None
 
@@ -221,13 +225,11 @@ def _is_ahead(goal: Goal, today: Comparison, candidate: ModelInfo) -> bool:
 
 
 def _is_worse(goal: Goal, figures: PairedFigures, allowance: float = 0) -> bool:
-    loss = -lead(goal, figures)[1]
-    return verdict_of(goal, figures) == "worse" and loss > _margin(goal, figures) + allowance
-
-
-def _gain(goal: Goal, figures: PairedFigures) -> float:
-    """The lead, if it is beyond chance."""
-    return lead(goal, figures)[1] if verdict_of(goal, figures) == "better" else 0
+    _, measured, greatest = lead(goal, figures)
+    margin = _margin(goal, figures)
+    # The interval counts the luck of the rows. Half the margin is for the luck of the two fits.
+    is_clear = figures.n_rows >= FEWEST_ROWS and greatest + allowance < -margin / 2
+    return is_clear and measured + allowance < -margin
 
 
 def _margin(goal: Goal, figures: PairedFigures) -> float:
