@@ -55,8 +55,8 @@ def standards(
 ) -> dict[int, ModelInfo]:
     """The earlier versions that a new one must live up to.
 
-    If the incumbent has already lost `share` of one's skill, somebody accepted that fall, and it is not held
-    against every later version.
+    If the incumbent has already lost `share` of one's skill, somebody accepted that fall, and it
+    is not held against every later version.
     """
     return {
         version: info

@@ -164,9 +164,9 @@ def _unlearnable(goal: Goal, today: Comparison, evidence: Evidence, facts: Facts
     candidate, scheme, before = evidence.candidate, evidence.scheme, facts.incumbent_info
     # Labels with a new meaning, or rows of a new kind, teach it what the incumbent does not know.
     # A lead alone is not enough: on shuffled labels, it leads by giving the commonest ones.
-    if today.verdict == "better" and lead(goal, today)[1] > _margin(goal, today):
-        if fall_between(before, candidate, scheme).leaves_real_skill():
-            return None
+    is_better = today.verdict == "better" and lead(goal, today)[1] > _margin(goal, today)
+    if is_better and fall_between(before, candidate, scheme).leaves_real_skill():
+        return None
     # New rows may be right but hard, as most feedback is. Then they do the older rows no harm.
     older = today.on_incumbent_rows
     harmless = older is not None and lead(goal, older)[1] > -_margin(goal, older) / 2
@@ -176,7 +176,7 @@ def _unlearnable(goal: Goal, today: Comparison, evidence: Evidence, facts: Facts
             if (fall := fall_between(info, candidate, scheme)).exceeds(share):
                 return _Harm(
                     "Many of its labels look wrong, since they cannot be learnt from the rows. "
-                    f"Where guessing scores 0 and the best is 100, it scores "
+                    "Where guessing scores 0 and the best is 100, it scores "
                     f"{max(fall.after, 0) * 100:.0f} on its own rows, and version {version} "
                     f"scored {fall.before * 100:.0f} on its own."
                 )
