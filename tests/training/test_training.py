@@ -78,8 +78,9 @@ def test_two_rows_give_the_papers_rule_and_no_invented_metrics(algorithm):
 def test_the_units_of_a_feature_do_not_matter(algorithm):
     X, Y = learnable(80)
     wild = X * np.geomspace(1e-9, 1e9, 10)
-    expected = table(fit(X, Y, algorithm), X)
-    np.testing.assert_allclose(table(fit(wild, Y, algorithm), wild), expected, atol=1e-5)
+    # A row with no group gets its fold by its values.
+    plain, scaled = (fit(rows, Y, algorithm, groups=np.arange(80)) for rows in (X, wild))
+    np.testing.assert_allclose(table(scaled, wild), table(plain, X), atol=1e-5)
 
 
 @every_algorithm

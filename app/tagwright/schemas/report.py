@@ -97,7 +97,7 @@ class Report(BaseModel):
         None, description="The rows that chose a precision's cut. Null before release 0.2.0."
     )
     n_near_copies: int | None = Field(
-        None, description="Training rows that repeat, or nearly repeat, an earlier one."
+        None, description="Training rows that have a copy or a near copy among the others."
     )
     empty_share: float | None = Field(None, description="Of rows: those given no label.")
     novel_share: float | None = None

@@ -16,6 +16,7 @@ from tagwright.tagger.familiarity import Familiarity, Listed, contrasts
 from tagwright.tagger.history import History
 from tagwright.tagger.precision import PrecisionCurve
 from tagwright.tagger.scores import Scores, Scoring
+from tagwright.tagger.text import TextPreparation
 
 _MOST_ROW_WORK = 10**11
 _PROBE_ROWS = 8
@@ -36,6 +37,8 @@ class Fitted(Part, frozen=True):
     """None if the labels' names and descriptions are no evidence."""
     full_maps: bool = False
     """Whether the labels off a row's shortlist are scored too, as 0."""
+    preparation: TextPreparation | None = None
+    """None before format 3, which read texts as they came."""
 
     def __post_init__(self) -> None:
         check_array("the label counts", self.label_counts, np.int32, None)
@@ -86,6 +89,8 @@ class Fitted(Part, frozen=True):
 
     def score(self, rows: Rows) -> Scoring:
         """For one block of rows."""
+        if self.preparation is not None:
+            rows = self.preparation.apply(self.columns, rows)
         encoded = self.ensemble.encode(rows)
         scaled = self.ensemble.scaled(encoded)
         signals = self.ensemble.signals(scaled)
@@ -114,7 +119,7 @@ class Fitted(Part, frozen=True):
         return Scoring(scores, familiarity, ceilings, scaled[0])
 
     def odds_of(self, variants: Rows, labels: list[int]) -> np.ndarray:
-        """Shape (rows, labels): log-odds under no ceiling, for a row and then variants of it."""
+        """Shape (rows, labels): log-odds under no ceiling, for a prepared row and its variants."""
         encoded = self.ensemble.encode(variants)
         scaled = self.ensemble.scaled(encoded)
         if self.calibrator is None:

@@ -7,7 +7,9 @@ import numpy as np
 from tagwright.algorithms.member import Setting
 from tagwright.readers import fingerprint
 from tagwright.rows.dataset import Dataset
+from tagwright.rows.identity import row_keys
 from tagwright.schemas.info import InputColumn, ModelInfo
+from tagwright.schemas.scheme import LabelScheme
 from tagwright.schemas.spec import TrainSpec
 from tagwright.tagger.fitted import Fitted
 from tagwright.training.fitting.label_matching import FEWEST_TO_LEARN
@@ -15,6 +17,7 @@ from tagwright.training.holdout.cross_validation import FEWEST_TO_CALIBRATE, Cro
 from tagwright.training.holdout.validation import Validated
 from tagwright.training.leaks import leak_warnings
 from tagwright.training.plan import effort_of
+from tagwright.training.preparing import PreparedDataset
 from tagwright.training.reports.report import list_names
 from tagwright.training.targets import Targets
 
@@ -27,8 +30,7 @@ _TOO_FEW = (
 
 
 def describe(
-    dataset: Dataset,
-    keys: np.ndarray,
+    prepared: PreparedDataset,
     spec: TrainSpec,
     validation: CrossValidation,
     found: Validated,
@@ -39,8 +41,9 @@ def describe(
     budgets: dict[str, int] = {}
     for name, setting in settings.items():
         budgets |= validation.learners[name].budgets_applied(data.targets.labels, setting)
+    dataset, scheme = prepared.raw, prepared.scheme.described
     if report is not None:
-        report.warnings += _copies_warning(keys, split.folds)
+        report.warnings += _copies_warning(row_keys(prepared.dataset.rows), split.folds)
     labels, is_auto = dataset.label_names, spec.algorithm == "auto"
     scaling = {
         name: plan.method for plan in data.plans for name in plan.members if name in settings
@@ -66,6 +69,7 @@ def describe(
         ignore_labels=spec.ignore_labels,
         label_map=spec.label_map,
         label_descriptions=spec.label_descriptions,
+        scheme=scheme if scheme != LabelScheme() else None,
         encoder=spec.encoder,
         encoder_details=fitted.ensemble.pretrained,
         ignored_columns=list(dataset.columns.ignored),

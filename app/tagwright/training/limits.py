@@ -10,18 +10,21 @@ from tagwright.algorithms.members import MEMBERS
 from tagwright.algorithms.shortlist.fit import WEIGHTS_A_LABEL
 from tagwright.errors import InvalidInputError
 from tagwright.rows.dataset import Dataset
+from tagwright.rows.relabelling import under_scheme
+from tagwright.rows.scheme import scheme_of
 from tagwright.schemas.spec import TMLC_HAS_NO_SHORTLIST, TrainSpec
 from tagwright.tagger.encoders.numbers import is_sparse
 from tagwright.training.holdout.splits import MOST_HELD_CELLS, MOST_HELD_ROWS
+from tagwright.training.leaks import check_leaks
 from tagwright.training.plan import (
     MOST_FULL_MAPS,
     has_negatives,
     own_params,
     plan_views,
-    relabelled,
     shortlist_length,
     stays_negative,
 )
+from tagwright.training.targets import Targets
 
 _MIB = 2**20
 # The interpreter with its libraries and compiled kernels.
@@ -32,7 +35,9 @@ _BYTES_AN_EMBEDDING = 30_000
 
 
 def check_trainable(dataset: Dataset, spec: TrainSpec, *, memory_limit: int | None = None) -> None:
-    dataset = relabelled(dataset, spec)
+    dataset = under_scheme(dataset, scheme_of(spec, dataset.parents), spec.min_label_count)
+    if not (is_judged := Targets.of(dataset).n_known > 0).all():
+        dataset = dataset.take(np.flatnonzero(is_judged))
     n_rows, n_labels = dataset.labels.shape
     if n_rows < 2:
         raise InvalidInputError(f"Training needs at least 2 rows, and there are {n_rows}.")
@@ -63,6 +68,7 @@ def check_trainable(dataset: Dataset, spec: TrainSpec, *, memory_limit: int | No
             "tmlc needs features of 0 or more, and some are negative. Scaling `minmax` shifts "
             "dense features, but sparse ones are never shifted: for those, use bilas or auto."
         )
+    check_leaks(dataset, spec.trusted_columns)
     if memory_limit is None:
         return
     needs = _memory_needs(dataset, spec, [name for view in views for name in view.members])

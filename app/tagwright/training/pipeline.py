@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 import numpy as np
@@ -35,7 +35,9 @@ from tagwright.training.holdout.history import build_history
 from tagwright.training.holdout.splits import split_rows
 from tagwright.training.holdout.validation import Validated, validate
 from tagwright.training.limits import check_trainable
-from tagwright.training.plan import MOST_FULL_MAPS, effort_of, own_params, relabelled
+from tagwright.training.near_copies import near_copy_groups
+from tagwright.training.plan import MOST_FULL_MAPS, effort_of, own_params
+from tagwright.training.preparing import PreparedDataset
 
 if TYPE_CHECKING:
     from tagwright.pretrained.network import Network
@@ -56,6 +58,7 @@ def train(
     ids: Any = None,
     times: Any = None,
     groups: Any = None,
+    empty_tags: Literal["unlabelled", "none"] | None = None,
     n_jobs: int | None = -1,
     progress: OnProgress | None = None,
     **spec: Any,
@@ -77,6 +80,7 @@ def train(
         ids=ids,
         times=times,
         groups=groups,
+        empty_tags=empty_tags,
     )
     return fit_tagger(dataset, parsed, n_jobs=n_jobs, progress=progress)
 
@@ -100,23 +104,29 @@ def fit_tagger(
     started, work = time.monotonic(), Work(n_jobs, progress, "preparing")
     work.report(0)
     check_trainable(dataset, spec)
-    dataset = relabelled(dataset, spec)
-    keys, n_labels = row_keys(dataset.rows), len(dataset.label_names)
+    prepared = PreparedDataset.of(dataset, spec)
+    dataset, n_labels = prepared.dataset, len(prepared.dataset.label_names)
     if spec.encoder is not None and network is None:
         network = start_locally(spec.encoder, work.part(0, 0.1, DOWNLOADING).report)
     first, encoded = (0.1, 0.6) if network else (0.0, 0.02)
     data, work = (
-        TrainingData.of(dataset, spec, network, work.part(first, encoded)),
+        TrainingData.of(prepared, spec, network, work.part(first, encoded)),
         work.part(encoded, 1),
     )
     split = split_rows(
-        dataset, keys, spec, data.shortlist or n_labels, arrival=arrival, weights=weights
+        dataset,
+        row_keys(dataset.rows),
+        spec,
+        data.shortlist or n_labels,
+        near_copies=near_copy_groups(dataset.rows, dataset.columns),
+        arrival=None if arrival is None else arrival[prepared.positions],
+        weights=None if weights is None else weights[prepared.positions],
     )
     matching = None
     if data.shortlist is None:
         if spec.scaling == "auto":
             data = with_best_scaling(data, split, spec.seed, work.part(0, 0.02))
-        matching = LabelMatching.of(dataset, spec, data.whole, network)
+        matching = LabelMatching.of(prepared, spec, data.whole, network)
     validation = CrossValidation(data, split, _learners(data, spec), spec.seed)
     share = 0.8 if len(split.folds) + len(split.audited) > 1 else 0.55
     if validation.can_calibrate:
@@ -132,12 +142,13 @@ def fit_tagger(
         found.calibrator if isinstance(found.calibrator, Calibrator) else None,
         found.familiarity,
         found.precision,
-        build_history(dataset, keys, found.answered, ensemble, spec.snippets),
+        build_history(prepared.raw, found.answered, ensemble, spec.snippets),
         found.descriptions,
         full_maps=bool(data.shortlist and not spec.shortlist and n_labels <= MOST_FULL_MAPS),
+        preparation=prepared.preparation,
     )
     seconds = time.monotonic() - started
-    return Tagger(describe(dataset, keys, spec, validation, found, fitted, seconds), fitted)
+    return Tagger(describe(prepared, spec, validation, found, fitted, seconds), fitted)
 
 
 def _learners(data: TrainingData, spec: TrainSpec) -> dict[str, Learner]:

@@ -1,6 +1,5 @@
 """What will be fitted for a dataset: the members, and the scaling that each sits behind."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,8 +8,6 @@ from scipy.sparse import csr_array
 from tagwright.algorithms.matrices import Matrix, density, take_columns, used_columns
 from tagwright.algorithms.members import MEMBERS
 from tagwright.rows.dataset import Dataset
-from tagwright.rows.labels import check_label_names, label_key
-from tagwright.rows.relabelling import relabel
 from tagwright.schemas.params import AutoParams, BilasParams
 from tagwright.schemas.spec import TrainSpec
 from tagwright.tagger.encoders.numbers import (
@@ -20,7 +17,6 @@ from tagwright.tagger.encoders.numbers import (
     is_sparse,
     row_lengths,
 )
-from tagwright.training.targets import renamer
 
 MOST_FULL_MAPS = 5000
 """Up to this many labels, a reply has a score for each unless a shortlist is asked for."""
@@ -55,38 +51,6 @@ def shortlist_length(dataset: Dataset, spec: TrainSpec) -> int | None:
 
 def effort_of(spec: TrainSpec) -> str:
     return spec.params.get("effort", AutoParams().effort)
-
-
-def relabelled(dataset: Dataset, spec: TrainSpec) -> Dataset:
-    """With the labels that `spec` asks for, those that it only describes among them."""
-    changed = relabel(dataset, spec.min_label_count, spec.ignore_labels, spec.label_map)
-    if not spec.label_descriptions:
-        return changed
-    # A label that was dropped for being rare stays dropped.
-    taken = set(map(label_key, map(renamer(spec.label_map), dataset.label_names)))
-    described = {label_key(name): name for name in described_labels(spec)}
-    new = [name for key, name in described.items() if key not in taken]
-    check_label_names(new)
-    names = changed.label_names
-    return changed.with_labels(changed.as_labels().moved(np.arange(len(names)), names + new))
-
-
-def described_labels(spec: TrainSpec) -> dict[str, str]:
-    """`label_descriptions` under the labels' final names. Merged labels join theirs."""
-    renamed, ignored = renamer(spec.label_map), set(map(label_key, spec.ignore_labels))
-    described: dict[str, str] = {}
-    for old, phrase in spec.label_descriptions.items():
-        name = renamed(old).strip()
-        if not {label_key(old), label_key(name)} & ignored:
-            described[name] = f"{described.get(name, '')} {phrase}".strip()
-    return described
-
-
-def label_phrases(labels: list[str], spec: TrainSpec) -> tuple[list[str], list[str]]:
-    """Each label's name as words, and its description or an empty string."""
-    described = {label_key(name): phrase for name, phrase in described_labels(spec).items()}
-    names = [re.sub(r"[_-]+|(?<=[a-z])(?=[A-Z0-9])", " ", name) for name in labels]
-    return names, [described.get(label_key(name), "") for name in labels]
 
 
 def own_params(spec: TrainSpec) -> dict[str, object]:

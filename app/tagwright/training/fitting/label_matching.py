@@ -14,7 +14,6 @@ from scipy.sparse import csr_array, diags_array
 from scipy.special import expit
 
 from tagwright.algorithms.stored import Sparse
-from tagwright.rows.dataset import Dataset
 from tagwright.schemas.spec import TrainSpec
 from tagwright.tagger.descriptions import (
     N_SIGNALS,
@@ -27,7 +26,7 @@ from tagwright.tagger.descriptions import (
 from tagwright.tagger.encoders.pretrained import embeddings_in
 from tagwright.tagger.encoders.tf_idf import inverse_frequencies
 from tagwright.training.fitting.members import EncodedData
-from tagwright.training.plan import label_phrases
+from tagwright.training.preparing import PreparedDataset
 from tagwright.training.targets import Targets
 
 if TYPE_CHECKING:
@@ -62,12 +61,17 @@ class LabelMatching:
 
     @classmethod
     def of(
-        cls, dataset: Dataset, spec: TrainSpec, encoded: EncodedData, network: "Network | None"
+        cls,
+        prepared: PreparedDataset,
+        spec: TrainSpec,
+        encoded: EncodedData,
+        network: "Network | None",
     ) -> Self | None:
         """None where names and descriptions say nothing, so that the model is as without them."""
+        dataset = prepared.dataset
         if not dataset.columns.text:
             return None
-        names, phrases = label_phrases(dataset.label_names, spec)
+        names, phrases = prepared.label_phrases()
         texts, view = whole_texts(dataset.columns, dataset.rows), encoded.views[0]
         embeddings = embeddings_in(view.encoded.features, view.scaler.width, encoded.encoders)
         size = min(_MOST_ROWS, max(_MOST_CELLS // len(names), 200))

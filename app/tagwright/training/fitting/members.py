@@ -16,7 +16,7 @@ from tagwright.algorithms.members import StoredMember
 from tagwright.algorithms.parallel import Work
 from tagwright.algorithms.sampling import sample_rows
 from tagwright.algorithms.stored import Sparse
-from tagwright.rows.dataset import Dataset, Rows, stack_rows
+from tagwright.rows.dataset import Rows, stack_rows
 from tagwright.schemas.spec import TrainSpec
 from tagwright.tagger.encoders import COLUMN_DATA, ColumnData, Encoded, Encoder, StoredEncoder
 from tagwright.tagger.encoders.categories import CategoryCodes
@@ -24,7 +24,8 @@ from tagwright.tagger.encoders.hashed import HashCounts
 from tagwright.tagger.encoders.numbers import Scaler
 from tagwright.tagger.encoders.pretrained import Embeddings
 from tagwright.tagger.ensemble import Ensemble, Prototypes, View, join_features
-from tagwright.training.plan import ViewPlan, label_phrases, plan_views, shortlist_length
+from tagwright.training.plan import ViewPlan, plan_views, shortlist_length
+from tagwright.training.preparing import PreparedDataset
 from tagwright.training.targets import Targets
 
 if TYPE_CHECKING:
@@ -50,14 +51,17 @@ class TrainingData:
     """A shortlist's rows are followed by the labels' names and descriptions. Whose each one is."""
 
     @classmethod
-    def of(cls, dataset: Dataset, spec: TrainSpec, network: "Network | None", work: Work) -> Self:
+    def of(
+        cls, prepared: PreparedDataset, spec: TrainSpec, network: "Network | None", work: Work
+    ) -> Self:
+        dataset = prepared.dataset
         columns, rows, length = dataset.columns, dataset.rows, shortlist_length(dataset, spec)
         column_data: list[ColumnData]
         if length is None:
             phrase_labels = np.empty(0, np.int32)
             column_data = [each for kind in COLUMN_DATA for each in kind.gather(columns, rows)]
         else:
-            phrase_labels, phrases = _phrase_rows(dataset, spec)
+            phrase_labels, phrases = _phrase_rows(prepared)
             rows = stack_rows([rows, phrases])
             column_data = [*CategoryCodes.gather(columns, rows)]
             for done, name in enumerate(columns.text):
@@ -168,11 +172,11 @@ class EncodedData:
         return View(view.scaler, prototypes, cast(list[StoredMember], members))
 
 
-def _phrase_rows(dataset: Dataset, spec: TrainSpec) -> tuple[np.ndarray, Rows]:
+def _phrase_rows(prepared: PreparedDataset) -> tuple[np.ndarray, Rows]:
     """Whose each phrase is, and rows that have the phrases in every text column."""
-    phrases: list[tuple[int, str]] = []
+    dataset, phrases = prepared.dataset, list[tuple[int, str]]()
     if dataset.columns.text:
-        names, descriptions = label_phrases(dataset.label_names, spec)
+        names, descriptions = prepared.label_phrases()
         # What follows in brackets tells two meanings apart, and is no part of the name.
         phrases = list(enumerate(name.partition(" (")[0] for name in names))
         phrases += [(label, phrase) for label, phrase in enumerate(descriptions) if phrase]

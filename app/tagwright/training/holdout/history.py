@@ -8,6 +8,7 @@ from scipy.sparse import csr_array, vstack
 
 from tagwright.algorithms.stored import Sparse
 from tagwright.rows.dataset import Dataset
+from tagwright.rows.identity import row_keys
 from tagwright.tagger.ensemble import Ensemble
 from tagwright.tagger.history import NO_NOTE, HeldAnswers, History, Note, SuspectLabel
 from tagwright.training.reports.report import HeldPredictions
@@ -44,7 +45,7 @@ class Answered(NamedTuple):
 
 
 def build_history(
-    dataset: Dataset, keys: np.ndarray, answered: list[Answered], ensemble: Ensemble, snippets: bool
+    dataset: Dataset, answered: list[Answered], ensemble: Ensemble, snippets: bool
 ) -> History:
     held = None
     if answered:
@@ -55,7 +56,7 @@ def build_history(
         :_MOST_SUSPECTS
     ]
     shown = {each.row for each in suspects}.union(ensemble.training_rows.tolist())
-    halves = keys.astype("<u8").view(np.int32).reshape(-1, 2)
+    halves = row_keys(dataset.rows).astype("<u8").view(np.int32).reshape(-1, 2)
     return History(halves, held, suspects, _notes(dataset, sorted(shown), snippets))
 
 

@@ -12,8 +12,8 @@ import numpy as np
 from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import connected_components
 
-from tagwright.rows.dataset import Dataset
-from tagwright.rows.identity import mix
+from tagwright.rows.dataset import Dataset, Rows
+from tagwright.rows.identity import mix, row_keys
 from tagwright.schemas.spec import TrainSpec
 
 N_FOLDS = 5
@@ -48,6 +48,7 @@ class Split:
     """Shape (rows,), true for a sample that is like traffic. The report is of those held out."""
     latest: np.ndarray | None
     """Shape (rows,), true for those that choose a precision's cut, if the rows have an order."""
+    n_near_copies: int
     warnings: list[str]
 
     @property
@@ -68,8 +69,11 @@ def split_rows(
     """`keys` are the rows' `row_keys`, and `n_scores` the labels that a row is scored on."""
     n_rows, warnings = len(keys), list[str]()
     share = min(1 / N_FOLDS, MOST_HELD_ROWS / n_rows, MOST_HELD_CELLS / n_scores / n_rows)
-    kind, groups = _grouped(dataset, _copies(keys, near_copies, warnings), warnings)
-    draws = _draws(keys, groups, spec.seed)
+    copies = _copies(keys, near_copies, warnings)
+    kind, groups = _grouped(dataset, copies, warnings)
+    draws = _draws(keys, groups, dataset.groups if kind == "group" else None, spec.seed)
+    kinds = _connected(keys, keys if near_copies is None else near_copies)
+    n_copies = int((np.bincount(kinds)[kinds] > 1).sum())
 
     held, undated = np.zeros(n_rows, bool), np.ones(n_rows, bool)
     if dataset.times is not None:
@@ -97,7 +101,7 @@ def split_rows(
     if latest is None and kind == "time":
         latest = reported
     folds, audits = ([np.flatnonzero(m) for m in each if m.any()] for each in (masks, audited))
-    return Split(kind, groups, draws, folds, audits, reported, latest, warnings)
+    return Split(kind, groups, draws, folds, audits, reported, latest, n_copies, warnings)
 
 
 def assign_folds(
@@ -135,12 +139,9 @@ def _copies(keys: np.ndarray, near_copies: np.ndarray | None, warnings: list[str
     )
     together = (sizes[kind] <= _MOST_COPIES) & (len(firsts) >= _FEWEST_DISTINCT)
     exact = np.where(together, firsts[kind], np.arange(len(keys)))
-    if near_copies is None:
+    if near_copies is None or near_copies.max() + 1 == len(keys):
         return exact
-    has_variants = (np.bincount(near_copies[firsts], minlength=len(keys)) > 1)[near_copies]
-    if not has_variants.any():
-        return exact
-    groups = _connected(exact, np.where(has_variants, near_copies + len(keys), exact))
+    groups = _connected(exact, near_copies)
     if groups.max() + 1 >= _FEWEST_NEAR_COPY_GROUPS and _can_be_split(groups):
         return groups
     warnings.append(
@@ -182,13 +183,19 @@ def _connected(*groupings: np.ndarray) -> np.ndarray:
     return connected_components(graph, directed=False)[1]
 
 
-def _draws(keys: np.ndarray, groups: np.ndarray, seed: int) -> np.ndarray:
-    """A group goes by its least key, which a new member seldom changes. Copies are numbered."""
+def _draws(
+    keys: np.ndarray, groups: np.ndarray, names: list[str | None] | None, seed: int
+) -> np.ndarray:
+    """A group goes by its name, or else by its least key, which a new member seldom changes."""
     order = np.argsort(keys, kind="stable")
     copy_number = np.empty(len(keys), np.uint64)
     copy_number[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
+    own = mix(keys + copy_number)
+    if names is not None:
+        of_names = row_keys(Rows(np.empty((len(keys), 0)), {"group": names}))
+        own = np.where([name is None for name in names], own, of_names)
     least = np.full(groups.max() + 1, np.iinfo(np.uint64).max, np.uint64)
-    np.minimum.at(least, groups, mix(keys + copy_number))
+    np.minimum.at(least, groups, own)
     return mix(least + np.uint64(seed))[groups]
 
 

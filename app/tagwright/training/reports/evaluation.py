@@ -8,14 +8,14 @@ from tagwright.algorithms.parallel import Work
 from tagwright.readers import align, fingerprint
 from tagwright.rows.dataset import Dataset, Rows
 from tagwright.rows.identity import row_keys
-from tagwright.rows.labels import label_key
+from tagwright.rows.relabelling import under_scheme
 from tagwright.schemas.prediction import ChoiceOptions
 from tagwright.schemas.report import NewRows, Report
 from tagwright.tagger import Tagger
 from tagwright.training.reports.metrics import Answers
 from tagwright.training.reports.paired import GOALS
 from tagwright.training.reports.report import add_shares, build_report, list_names, precision_levels
-from tagwright.training.targets import Targets, label_routes, renamer
+from tagwright.training.targets import Targets, label_routes
 
 # A label with this many rows to be expected is hardly ever absent by chance.
 _FEWEST_TO_MISS = 10
@@ -29,9 +29,10 @@ def evaluate(
     n_jobs: int | None = -1,
     progress: Callable[[str, float], None] | None = None,
 ) -> Report:
-    """How `tagger` does on `dataset`. Labels are matched by name, after the version's renaming."""
+    """How `tagger` does on `dataset`. Labels are matched by name, under the version's scheme."""
     options, info, fitted = options or ChoiceOptions(), tagger.info, tagger.fitted
-    routes = label_routes(dataset.label_names, info.labels, renamer(info.label_map))
+    dataset = under_scheme(dataset, tagger.scheme)
+    routes = label_routes(dataset.label_names, info.labels)
     targets, rows = Targets.of(dataset).moved(routes), align(dataset, tagger.columns)
     decided = tagger.decide(rows, options, Work(n_jobs, progress, "predicting", 0, 0.9))
     calibrated = decided.rule == "probability"
@@ -59,9 +60,8 @@ def evaluate(
             "No row has these labels, which were common in training, so each use of them counts "
             f"as a mistake: {list_names([info.labels[u] for u in missed])}."
         )
-    ignored = set(map(label_key, info.ignore_labels))
     for name, n_routes in zip(dataset.label_names, np.diff(routes.indptr), strict=True):
-        if not n_routes and label_key(name) not in ignored and dataset.summary.label_counts[name]:
+        if not n_routes and dataset.summary.label_counts[name]:
             report.unseen_labels[name] = dataset.summary.label_counts[name]
     if report.unseen_labels:
         report.warnings.append(

@@ -112,6 +112,7 @@ def held_report(
     decider = Decider(labels, cuts, curve)
     report.precision_levels = precision_levels(decider, held.scoring, held.answers)
     report.split, report.precision_basis = split.kind, curve.basis
+    report.n_near_copies = split.n_near_copies
     return report, curve
 
 
