@@ -115,7 +115,7 @@ def test_a_scheme_from_a_table(write, save):
             "007": {"aliases": ["a, b"]},
             "total": {"retired": True},
         },
-        "groups": {"kind": {"labels": ["007", "total"]}},
+        "groups": {"kind": {"labels": ["007", "total"], "max": 1}},
     }
 
 

@@ -2,6 +2,7 @@
 
 from tagwright.readers.combining import join
 from tagwright.readers.conform import align, find_columns
+from tagwright.readers.files.layout import LayoutError
 from tagwright.readers.files.reading import read_file
 from tagwright.readers.files.to_tag import BadRow, RowsToTag, as_request, stream_records
 from tagwright.readers.pool_file import write_rows
@@ -13,6 +14,7 @@ from tagwright.readers.storage import fingerprint, load_dataset, save_dataset
 
 __all__ = [
     "BadRow",
+    "LayoutError",
     "RowsToTag",
     "align",
     "as_request",

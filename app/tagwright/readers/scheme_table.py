@@ -23,7 +23,7 @@ def read_scheme_table(
     *,
     max_unpacked_bytes: int = DEFAULT_MAX_BYTES,
 ) -> dict[str, Any]:
-    """The scheme as `PUT /scheme` takes it in JSON. Whether it is sound is not checked here."""
+    """The scheme as `PUT /scheme` takes it in JSON. A group's labels exclude each other."""
     from tagwright.readers.tables.indicators import indicator
     from tagwright.readers.tables.tags import listed_tags
 
@@ -60,7 +60,7 @@ def read_scheme_table(
             entry["retired"] = retired == 1
             labels[label] = {key: value for key, value in entry.items() if value}
             if group:
-                groups.setdefault(group, {"labels": []})["labels"].append(label)
+                groups.setdefault(group, {"labels": [], "max": 1})["labels"].append(label)
     return {"labels": labels, "groups": groups}
 
 
