@@ -10,7 +10,6 @@ from typing import Annotated, ParamSpec, TypeVar
 
 from fastapi import Depends, Request
 
-from tagwright.api.http.keys import Keyring
 from tagwright.api.http.logs import RequestLog
 from tagwright.api.http.metrics import Metrics
 from tagwright.runtime.parsers import ParserProcesses
@@ -44,7 +43,6 @@ class Context:
         self.store = stack.enter_context(Store.open(settings))
         self._threads = ThreadPoolExecutor(_STORE_THREADS, "tagwright-store")
         stack.callback(self._threads.shutdown, wait=False, cancel_futures=True)
-        self.keyring = Keyring(settings)
         self.metrics = Metrics()
         self.request_log = RequestLog(settings)
         stack.callback(self.request_log.flush)

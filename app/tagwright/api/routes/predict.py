@@ -12,11 +12,10 @@ import msgspec
 from fastapi import APIRouter, Request, Response
 
 from tagwright.api.context import context
-from tagwright.api.http.access import require
+from tagwright.api.http.access import caller_of
 from tagwright.api.http.bodies import read_body
 from tagwright.api.http.decoding import as_object
 from tagwright.api.http.forms import is_multipart
-from tagwright.api.http.keys import Role
 from tagwright.api.http.long_lists import LongList, decode_request
 from tagwright.api.http.problems import UnsupportedBodyError
 from tagwright.api.http.replies import check_caller, json_reply
@@ -28,6 +27,7 @@ from tagwright.runtime.serving.cache import Loaded
 from tagwright.runtime.serving.predictor import RUN_CELLS, Answering
 from tagwright.schemas.prediction import PredictOptions, PredictResponse, check_ids
 from tagwright.schemas.requests import ROW_FIELDS, PredictRequest
+from tagwright.service.access import Role
 from tagwright.settings import Settings
 from tagwright.tagger.decision import Decided
 
@@ -40,19 +40,18 @@ _LISTS = (*ROW_FIELDS, "ids")
 @router.post("/predict", response_model=PredictResponse, openapi_extra=takes(PredictRequest))
 async def predict(request: Request) -> Response:
     """Give each row its labels, with the scores behind them."""
-    require(request, Role.PREDICT)
     return await _answer(request, explain=False)
 
 
 @router.post("/explain", response_model=PredictResponse, openapi_extra=takes(PredictRequest))
 async def explain(request: Request) -> Response:
     """Predict, and show why each label was chosen or not. Needs an admin key."""
-    require(request, Role.ADMIN)
     return await _answer(request, explain=True)
 
 
 async def _answer(request: Request, *, explain: bool) -> Response:
-    shared = context(request)
+    shared, caller = context(request), caller_of(request)
+    caller.require(Role.ADMIN if explain else Role.PREDICT)
     raw = await read_body(request)
     if is_multipart(request):
         raise UnsupportedBodyError(
@@ -62,6 +61,7 @@ async def _answer(request: Request, *, explain: bool) -> Response:
     answering = Answering(shared.predictor, len(raw), partial(check_caller, request), explain)
     question = await answering.step(_Question, raw, shared.settings)
     body = question.body
+    caller.require(Role.PREDICT, body.model)
     loaded = await shared.registry.get(body.model, body.reference)
     request.scope["model"] = loaded.model
     await answering.accept(loaded, partial(question.rows, loaded.tagger.columns))

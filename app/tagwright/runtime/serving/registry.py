@@ -99,6 +99,15 @@ class Registry:
         self._expected[model] = future = asyncio.ensure_future(arrival)
         future.add_done_callback(lambda _: self._expected.pop(model))
 
+    async def arrived(self) -> None:
+        """Wait for the models that are expected."""
+        if self._expected:
+            await asyncio.wait(self._expected.values())
+
+    @property
+    def model_names(self) -> list[str]:
+        return list(self._catalog.models)
+
     def load_errors(self, model: str) -> dict[int, str]:
         entry, failures = self._catalog.models.get(model), self._cache.failures
         bundles = entry.bundles if entry else {}
@@ -106,8 +115,8 @@ class Registry:
 
     async def not_ready(self, *, check_store: bool = True) -> str | None:
         """Why this process cannot do all its work just now, or None if it can."""
-        for model in self._expected:
-            return f"The model {model!r} is still being trained. Try again in a few seconds."
+        if self._expected:
+            return "A demo model is still being trained. Try again in a few seconds."
         if check_store:
             # One check at a time, so that a store that hangs takes up one thread and no more.
             if self._check is None or self._check.done():
