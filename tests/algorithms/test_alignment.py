@@ -84,7 +84,8 @@ def test_on_text_gamma_agrees_with_the_labels_and_no_probability_moves():
         under = decided.scores.gamma <= decided.scores.gamma_threshold[:, None]
         return under[decided.chosen].mean()
 
-    gamma, threshold, probabilities = after.scores
+    gamma, threshold = after.scores.gamma, after.scores.gamma_threshold
+    probabilities = after.scores.probabilities
     truth = new.labels.toarray()
     assert share_under(after) <= 0.1 < share_under(before)
     assert (gamma > threshold[:, None]).sum() <= 1.25 * after.chosen.sum()

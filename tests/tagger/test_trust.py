@@ -223,7 +223,7 @@ def without(text, word):
 
 def untempered(tagger, text, label):
     with_no_ceiling = msgspec.structs.replace(tagger.fitted, familiarity=None)
-    scores = with_no_ceiling.score(read_rows(tagger.columns, texts=[text])).scores
+    scores = with_no_ceiling.score(read_rows(tagger.columns, texts=[text]))
     return logit(scores.probabilities[0, tagger.info.labels.index(label)])
 
 

@@ -232,14 +232,26 @@ def _listed_names(labels: Iterable[str]) -> dict[str, str]:
     return names
 
 
-def scheme_of(spec: TrainSpec | ModelInfo, parents: Mapping[str, str] | None = None) -> Scheme:
-    """The scheme with the three options on labels added to it, and the `parents` of a file."""
+def scheme_of(
+    spec: TrainSpec | ModelInfo, parents: Mapping[str, str] | None = None, names: Iterable[str] = ()
+) -> Scheme:
+    """The scheme with the three options on labels added to it, and the `parents` of a dataset.
+
+    To describe a label does not respell it: it stays as the dataset's `names` have it.
+    """
     draft = _draft_of(spec.scheme)
     draft.rename(spec.label_map)
     draft.retire(spec.ignore_labels)
     draft.describe(spec.label_descriptions)
+    described = set(map(label_key, spec.label_descriptions))
+    draft.respell(name for name in names if label_key(name) in described)
     draft.nest(parents or {})
     return Scheme.of(draft.finished())
+
+
+def stored_scheme(info: ModelInfo) -> Scheme:
+    """A version's scheme. For one that stores none, what its options on labels amount to."""
+    return Scheme.of(info.scheme) if info.scheme else scheme_of(info, names=info.labels)
 
 
 def amended(

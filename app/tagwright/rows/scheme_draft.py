@@ -70,6 +70,11 @@ class SchemeDraft:
             self._entry(name).description = " ".join(parts).strip()[:2000]
             self._cleared.discard(label_key(name))
 
+    def respell(self, names: Iterable[str]) -> None:
+        """A name that a renaming chose stays."""
+        renamed = {key for _, key in self._aliases.values()}
+        self._names |= {label_key(name): name for name in names if label_key(name) not in renamed}
+
     def nest(self, parents: Mapping[str, str]) -> None:
         """A file's parents count only where the scheme does not say otherwise."""
         for pair in parents.items():

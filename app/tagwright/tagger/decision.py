@@ -1,62 +1,85 @@
 """From scores to label sets."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from tagwright.errors import InvalidInputError
+from tagwright.rows.constraints import Constraints
 from tagwright.rows.labels import label_key
-from tagwright.schemas.base import suggest
+from tagwright.rows.scheme import Scheme, stored_scheme
 from tagwright.schemas.info import ModelInfo
-from tagwright.schemas.prediction import MIN_FAMILIARITY, ChoiceOptions, Decision
+from tagwright.schemas.prediction import ChoiceOptions, Decision, PrecisionBasis
+from tagwright.tagger.corrections import Correction
 from tagwright.tagger.familiarity import UNSURE
+from tagwright.tagger.options import LabelIndex, kept_nothing_for, limits_of, rule_of
 from tagwright.tagger.precision import PrecisionCurve
-from tagwright.tagger.scores import Scores, Scoring
+from tagwright.tagger.scores import Scores
+from tagwright.tagger.selection import Limits, Selector, as_marks, label_lists, with_entries_for
+
+
+@dataclass(frozen=True)
+class LiveCuts:
+    """What recent spot checks demand for one precision. It can only raise a version's cuts."""
+
+    cut: float | None = None
+    """Above 1, no label is applied."""
+    by_label: dict[str, float] = field(default_factory=dict)
+    """For `precision_by: "label"`."""
 
 
 @dataclass(slots=True)
 class Decided:
     """What a model makes of some rows, before any reply is written."""
 
-    scoring: Scoring
+    scores: Scores
+    """As the scheme leaves them, so a shortlist may have other entries than it was scored with."""
     rule: Decision
-    ranked: np.ndarray
-    """The scores that the rule goes by."""
     cuts: np.ndarray | None
     """Shape (labels,): what a probability had to reach. None under Γ's rule, or if none will do."""
     chosen: np.ndarray
     """In the shape of the scores, true for each label that a row gets."""
     usual: np.ndarray
-    """The same by the default rule, whatever the options."""
+    """The same by the default rule, whatever the options and the corrections."""
     novel: np.ndarray | None
     """Shape (rows,)."""
+    corrections: Mapping[int, Correction] = field(default_factory=dict)
+    """By position, for the rows whose labels follow feedback."""
     review: np.ndarray | None = None
     """With `precision`: the labels that were chosen, and then held back."""
     precision_cut: float | None = None
+    precision_basis: PrecisionBasis | None = None
+    trusted: np.ndarray | None = None
+    """With `precision`, shape (rows,): true where having nothing to review is enough."""
 
     @property
-    def scores(self) -> Scores:
-        return self.scoring.scores
+    def ranked(self) -> np.ndarray:
+        """The scores that the rule goes by."""
+        probabilities = self.scores.probabilities
+        return self.scores.gamma if self.rule == "gamma" or probabilities is None else probabilities
+
+    @property
+    def scoring(self) -> Scores:
+        return self.scores
 
     @property
     def familiarity(self) -> np.ndarray | None:
-        return self.scoring.familiarity
+        return self.scores.familiarity
 
     def marked(self, marks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The row and the label of each true entry of `marks`, such as `chosen`."""
-        rows, places = marks.nonzero()
-        labels = self.scoring.scores.labels
-        return rows, places if labels is None else labels[rows, places]
+        return self.scores.marked(marks)
 
     def automatic(self) -> np.ndarray:
-        """Shape (rows,), true for those that need no person: not novel, and with no `review`."""
-        doubtful = np.zeros(len(self.chosen), bool) if self.novel is None else self.novel
-        return ~(doubtful if self.review is None else doubtful | self.review.any(axis=1))
+        """Shape (rows,), true for those that need no person. Without a precision, none is."""
+        if self.review is None or self.trusted is None:
+            return np.zeros(len(self.chosen), bool)
+        return self.trusted & ~self.review.any(axis=1)
 
 
 class Decider:
-    """A model's labels and cuts, and what a caller's options make of them."""
+    """A model's labels, cuts and scheme, and what a caller's options make of them."""
 
     def __init__(
         self,
@@ -64,53 +87,49 @@ class Decider:
         cuts: dict[str, float] | None,
         curve: PrecisionCurve | None,
         guessed: np.ndarray | None = None,
+        scheme: Scheme | None = None,
+        label_counts: np.ndarray | None = None,
     ) -> None:
-        """`guessed` lists the labels that a description alone can give."""
+        """`guessed` lists the labels that a description alone can give.
+
+        `label_counts` settles which label fills a group where the scores do not.
+        """
+        scheme = scheme or Scheme.of(None)
+        self.labels, self._curve = LabelIndex(labels, scheme), curve
+        self._constraints = scheme.constraints(labels)
+        self._label_counts = np.zeros(len(labels)) if label_counts is None else label_counts
         self._vouched = np.ones(len(labels), bool)
         if guessed is not None:
             self._vouched[guessed] = False
-        self._labels, self._curve = labels, curve
-        self._cuts = None
-        if cuts is not None:
-            self._cuts = np.array([cuts[label] for label in labels])
+        self._cuts = None if cuts is None else np.array([cuts[label] for label in labels])
+        self._usual_limits: dict[int, Limits] = {}
+
+    def width(self, shortlist: int | None) -> int:
+        """How many labels a decided row has scores for."""
+        if shortlist is None:
+            return len(self.labels.names)
+        return self._selector.width(shortlist) if self._constraints else shortlist
 
     def rule(self, options: ChoiceOptions) -> Decision:
-        return _rule(options, calibrated=self._cuts is not None, assured=self._curve is not None)
+        return rule_of(options, calibrated=self._cuts is not None, assured=self._curve is not None)
 
-    def decide(self, scoring: Scoring, options: ChoiceOptions) -> Decided:
-        rule = self.rule(options)
-        scores = gamma, gamma_threshold, probabilities = scoring.scores
-        if probabilities is None:
-            ranked, cuts = gamma, None
-            chosen = usual = gamma > gamma_threshold[:, None]
-        else:
-            ranked, cuts = probabilities, self.cuts(options.threshold)
-            chosen = usual = probabilities >= scores.by_entry(self.cuts(None))
-            if rule == "gamma":
-                ranked, cuts, chosen = gamma, None, _by_gamma(scoring, usual)
-            elif options.threshold is not None:
-                chosen = probabilities >= scores.by_entry(cuts)
-        if options.min_labels or options.max_labels is not None:
-            chosen = _resized(ranked, chosen, options)
-        novel = None
-        if scoring.familiarity is not None:
-            novel = scoring.familiarity < options.min_familiarity
-        decided = Decided(scoring, rule, ranked, cuts, chosen, usual, novel)
+    def decide(
+        self,
+        scores: Scores,
+        options: ChoiceOptions,
+        live: LiveCuts | None = None,
+        corrections: Mapping[int, Correction] | None = None,
+    ) -> Decided:
+        rule, decided = self.rule(options), self._by_default(scores)
+        if scores.familiarity is not None:
+            decided.novel = scores.familiarity < options.min_familiarity
+        decided.corrections = corrections or {}
+        if corrections or rule != decided.rule or _has_own_choice(options):
+            decided.rule = rule
+            self._by_options(decided, options)
         if options.precision is not None:
-            self._hold_back(decided, options.precision)
+            self._hold_back(decided, options.precision, options, live or LiveCuts())
         return decided
-
-    def _hold_back(self, decided: Decided, precision: float) -> None:
-        assert self._curve is not None
-        cut = decided.precision_cut = self._curve.cut_for(precision)
-        applied, decided.cuts = np.zeros_like(decided.chosen), None
-        if cut is not None:
-            decided.cuts = np.maximum(self.cuts(None), cut)
-            applied = decided.chosen & (decided.ranked >= decided.scores.by_entry(decided.cuts))
-        if decided.novel is not None:
-            applied[decided.novel] = False
-        applied &= decided.scores.by_entry(self._vouched)
-        decided.chosen, decided.review = applied, decided.chosen & ~applied
 
     def cuts(self, threshold: float | dict[str, float] | None) -> np.ndarray:
         """Shape (labels,): the version's cuts, with those that the caller replaces."""
@@ -118,72 +137,130 @@ class Decider:
         if threshold is None:
             return self._cuts
         if not isinstance(threshold, dict):
-            return np.full(len(self._labels), threshold)
+            return np.full(len(self._cuts), threshold)
         cuts = self._cuts.copy()
         for label, cut in threshold.items():
-            cuts[self.position(label, "threshold")] = cut
+            cuts[self.labels.position(label, "threshold")] = cut
         return cuts
 
-    def position(self, label: str, option: str) -> int:
-        """The column of a label that `option` names."""
-        if label_key(label) not in self.positions:
-            raise InvalidInputError(
-                f"{option} names {label[:80]!r}, which is not a label of this version."
-                + suggest(label, self._labels)
-            )
-        return self.positions[label_key(label)]
+    def limits(self, options: ChoiceOptions, width: int) -> Limits:
+        return limits_of(options, self.labels, self._selector, width)
 
     @cached_property
-    def positions(self) -> dict[str, int]:
-        """Each label's column, by its `label_key`."""
-        return {label_key(label): position for position, label in enumerate(self._labels)}
+    def _selector(self) -> Selector:
+        unrelated = [(label,) for label in range(len(self.labels.names))]
+        return Selector(self._constraints or Constraints(unrelated, []), self._label_counts)
+
+    def _by_default(self, scores: Scores) -> Decided:
+        if self._constraints:
+            scores = self._selector.lifted(scores)
+        rule: Decision = "gamma" if scores.probabilities is None else "probability"
+        usual = _passing(scores, self._cuts)
+        decided = Decided(scores, rule, self._cuts, usual, usual, None)
+        if self._constraints:
+            width = usual.shape[1]
+            if width not in self._usual_limits:
+                self._usual_limits[width] = self.limits(ChoiceOptions(), width)
+            self._select(decided, self._usual_limits[width])
+            decided.usual = decided.chosen
+        return decided
+
+    def _by_options(self, decided: Decided, options: ChoiceOptions) -> None:
+        scores = decided.scores
+        decided.cuts = None if decided.rule == "gamma" else self.cuts(options.threshold)
+        decided.chosen = _passing(scores, decided.cuts)
+        if decided.rule == "gamma" and scores.ceilings is not None:
+            # Far from the data, Γ's votes are extrapolations, and not enough alone.
+            decided.chosen &= decided.usual | (scores.ceilings >= UNSURE)[:, None]
+        narrowed = options.only_labels or options.exclude_labels
+        if self._constraints or narrowed or decided.corrections:
+            self._select(decided, self.limits(options, decided.chosen.shape[1]))
+            if scores.labels is not None:
+                decided.usual = decided.usual & (scores.labels == decided.scores.labels)
+        elif options.min_labels or options.max_labels is not None:
+            decided.chosen = _resized(decided.ranked, decided.chosen, options)
+
+    def _select(self, decided: Decided, limits: Limits) -> None:
+        answers = self._selector.select(
+            decided.scores, decided.ranked, decided.chosen, limits, decided.corrections
+        )
+        decided.scores = with_entries_for(decided.scores, answers)
+        decided.chosen = as_marks(decided.scores, answers)
+
+    def _hold_back(
+        self, decided: Decided, precision: float, options: ChoiceOptions, live: LiveCuts
+    ) -> None:
+        """Move to `review` the labels that are not sure enough."""
+        assert self._curve is not None
+        scores, chosen = decided.scores, decided.chosen
+        cuts, decided.precision_basis = self._precision_cuts(precision, options, live)
+        decided.precision_cut = float(cuts.min()) if cuts.min() <= 1 else None
+        cuts = np.maximum(self.cuts(None), cuts)
+        decided.cuts = None if decided.precision_cut is None else cuts
+        familiar = np.ones(len(chosen), bool) if decided.novel is None else ~decided.novel
+        passing = decided.ranked >= scores.by_entry(cuts)
+        passing &= familiar[:, None] & scores.by_entry(self._vouched)
+        applied = chosen & passing
+        if self._constraints or decided.corrections:
+            rows = zip(label_lists(scores, chosen), label_lists(scores, passing), strict=True)
+            sure = (
+                self._selector.sure(set(own), passed, decided.corrections.get(row))
+                for row, (own, passed) in enumerate(rows)
+            )
+            applied = as_marks(scores, sure)
+        decided.chosen, decided.review = applied, chosen & ~applied
+
+        has_answer = applied.any(axis=1)
+        if self._curve.no_label_is_sure(precision) and (live.cut or 0) <= 1:
+            has_answer |= ~decided.usual.any(axis=1)
+        decided.trusted = familiar & has_answer
+        for row, correction in decided.corrections.items():
+            decided.trusted[row] |= bool(correction.accepted) or len(correction.judged) == len(cuts)
+
+    def _precision_cuts(
+        self, precision: float, options: ChoiceOptions, live: LiveCuts
+    ) -> tuple[np.ndarray, PrecisionBasis | None]:
+        """Shape (labels,), and ∞ where no cut will do; and the rows that they rest on."""
+        assert self._curve is not None
+        demanded = np.full(len(self.labels.names), live.cut or 0.0)
+        if options.precision_by == "label":
+            own = self._curve.cuts_by_label(precision)
+            if own is None and len(self._curve.cuts):
+                raise kept_nothing_for("precision_by")
+            for label, cut in live.by_label.items():
+                if (position := self.labels.positions.get(label_key(label))) is not None:
+                    demanded[position] = max(demanded[position], cut)
+        else:
+            cut_for_all = self._curve.cut_for(precision)
+            own = None if cut_for_all is None else np.full(len(demanded), cut_for_all)
+        if own is None:
+            own = np.full(len(demanded), np.inf)
+        if (demanded > own).any():
+            return np.maximum(own, np.where(demanded > 1, np.inf, demanded)), "spot_checks"
+        return own, self._curve.basis if len(self._curve.cuts) else None
 
 
 def check_options(info: ModelInfo, options: ChoiceOptions) -> None:
     """Refuse what the version would refuse, without loading it."""
-    assured = info.report is not None and info.report.precision_levels is not None
-    if _rule(options, calibrated=info.cuts is not None, assured=assured) == "probability":
-        Decider(info.labels, info.cuts, None).cuts(options.threshold)
+    assured = info.report is None or info.report.precision_levels is not None
+    rule = rule_of(options, calibrated=info.cuts is not None, assured=assured)
+    if _has_own_choice(options):
+        decider = Decider(info.labels, info.cuts, None, scheme=stored_scheme(info))
+        decider.limits(options, decider.width(info.shortlist))
+        if rule == "probability":
+            decider.cuts(options.threshold)
 
 
-def _rule(options: ChoiceOptions, *, calibrated: bool, assured: bool) -> Decision:
-    """The rule that the options ask for. Any that the version cannot serve is refused."""
-    if not calibrated:
-        if options.decision == "probability" or options.threshold is not None:
-            raise _uncalibrated("`decision` and `threshold`")
-        if option := _newer_option(options):
-            raise _uncalibrated(f"`{option}`")
-        return "gamma"
-    if not assured and (option := _newer_option(options)):
-        raise InvalidInputError(
-            "This version was trained by an earlier release, which kept nothing for "
-            f"`{option}`. Leave that out, or train it again.",
-            code="train_again",
-        )
-    return options.decision or "probability"
+def _has_own_choice(options: ChoiceOptions) -> bool:
+    narrowed = bool(options.min_labels or options.only_labels or options.exclude_labels)
+    return narrowed or options.threshold is not None or options.max_labels is not None
 
 
-def _newer_option(options: ChoiceOptions) -> str | None:
-    """An option that rests on what a version kept of its held-out rows, if one is given."""
-    if options.precision is not None:
-        return "precision"
-    return None if options.min_familiarity == MIN_FAMILIARITY else "min_familiarity"
-
-
-def _uncalibrated(options: str) -> InvalidInputError:
-    return InvalidInputError(
-        f"This version was trained on too few rows to have probabilities. Leave out {options}, "
-        "or train it again on more rows.",
-        code="not_calibrated",
-    )
-
-
-def _by_gamma(scoring: Scoring, usual: np.ndarray) -> np.ndarray:
-    """The paper's rule. Far from the data its votes are extrapolations, and not enough alone."""
-    chosen = scoring.scores.gamma > scoring.scores.gamma_threshold[:, None]
-    if scoring.ceilings is not None:
-        chosen &= usual | (scoring.ceilings >= UNSURE)[:, None]
-    return chosen
+def _passing(scores: Scores, cuts: np.ndarray | None) -> np.ndarray:
+    """By the cuts, or with none by the paper's rule."""
+    if cuts is None or scores.probabilities is None:
+        return scores.gamma > scores.gamma_threshold[:, None]
+    return scores.probabilities >= scores.by_entry(cuts)
 
 
 def _resized(ranked: np.ndarray, chosen: np.ndarray, options: ChoiceOptions) -> np.ndarray:

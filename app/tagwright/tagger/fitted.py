@@ -9,13 +9,14 @@ from tagwright.algorithms.member import Signals
 from tagwright.algorithms.stored import Part, check_array, require
 from tagwright.rows.dataset import Columns, Rows
 from tagwright.tagger.calibration import Calibrator
+from tagwright.tagger.corrections import Corrections
 from tagwright.tagger.descriptions import N_SIGNALS, Descriptions, whole_texts
 from tagwright.tagger.encoders.pretrained import embeddings_in
 from tagwright.tagger.ensemble import Ensemble
 from tagwright.tagger.familiarity import Familiarity, Listed, contrasts
 from tagwright.tagger.history import History
 from tagwright.tagger.precision import PrecisionCurve
-from tagwright.tagger.scores import Scores, Scoring
+from tagwright.tagger.scores import Scores
 from tagwright.tagger.text import TextPreparation
 
 _MOST_ROW_WORK = 10**11
@@ -39,6 +40,7 @@ class Fitted(Part, frozen=True):
     """Whether the labels off a row's shortlist are scored too, as 0."""
     preparation: TextPreparation | None = None
     """None before format 3, which read texts as they came."""
+    corrections: Corrections | None = None
 
     def __post_init__(self) -> None:
         check_array("the label counts", self.label_counts, np.int32, None)
@@ -66,6 +68,9 @@ class Fitted(Part, frozen=True):
         if self.descriptions:
             fits = len(self.descriptions.matcher.usual) == len(self.label_counts)
             require(fits and self.columns.text, "the descriptions do not fit the rest")
+        if self.corrections:
+            fits = self.corrections.n_labels == len(self.label_counts)
+            require(fits, "the corrections do not fit the labels")
         if self.history:
             self.history.check_labels(len(self.label_counts))
             named = self.ensemble.training_rows
@@ -87,7 +92,7 @@ class Fitted(Part, frozen=True):
             return np.flatnonzero(self.label_counts == 0)
         return self.descriptions.guessed if self.descriptions else None
 
-    def score(self, rows: Rows) -> Scoring:
+    def score(self, rows: Rows) -> Scores:
         """For one block of rows."""
         if self.preparation is not None:
             rows = self.preparation.apply(self.columns, rows)
@@ -115,8 +120,7 @@ class Fitted(Part, frozen=True):
             if probabilities is not None:
                 probabilities = self._for_every_label(probabilities, labels)
             labels = None
-        scores = Scores(gamma, threshold, probabilities, labels)
-        return Scoring(scores, familiarity, ceilings, scaled[0])
+        return Scores(gamma, threshold, probabilities, labels, familiarity, ceilings, scaled[0])
 
     def odds_of(self, variants: Rows, labels: list[int]) -> np.ndarray:
         """Shape (rows, labels): log-odds under no ceiling, for a prepared row and its variants."""

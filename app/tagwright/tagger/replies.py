@@ -5,12 +5,12 @@ Building Pydantic models here would take longer than the scoring does.
 
 from collections.abc import Mapping, Sequence
 from operator import itemgetter
-from typing import NotRequired, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
 from tagwright.schemas.params import Algorithm
-from tagwright.schemas.prediction import Decision
+from tagwright.schemas.prediction import Decision, PrecisionBasis
 from tagwright.tagger.decision import Decided, chosen_first
 
 
@@ -35,7 +35,10 @@ class RowReply(TypedDict):
     probabilities: dict[str, float] | None
     familiarity: float | None
     novel: bool | None
+    corrected: bool
     review: NotRequired[list[str]]
+    automatic: NotRequired[bool]
+    set_aside: NotRequired[list[dict[str, str]]]
     explanation: NotRequired[dict[str, LabelReply]]
 
 
@@ -43,6 +46,7 @@ class Reply(TypedDict):
     algorithm: Algorithm
     decision: Decision
     precision_cut: NotRequired[float | None]
+    precision_basis: NotRequired[PrecisionBasis | None]
     predictions: list[RowReply]
 
 
@@ -74,13 +78,25 @@ def row_replies(decided: Decided, names: list[str], max_scores: int | None) -> l
             "probabilities": probability_maps[row],
             "familiarity": familiarity[row],
             "novel": novel[row],
+            "corrected": row in decided.corrections,
         }
         for row, threshold in enumerate(scores.gamma_threshold.tolist())
     ]
     if decided.review is not None:
-        for reply, review in zip(replies, _best_first(decided, decided.review, names), strict=True):
-            reply["review"] = review
+        reviews, automatic = _best_first(decided, decided.review, names), decided.automatic()
+        for reply, review, is_automatic in zip(replies, reviews, automatic.tolist(), strict=True):
+            reply["review"], reply["automatic"] = review, is_automatic
     return replies
+
+
+def hide_rows(explanation: LabelReply, hidden: frozenset[int]) -> None:
+    """Leave training rows out of an explanation. Its parts still add up to Γ."""
+    rows: list[Any] = explanation.get("rows", [])
+    if gone := [row for row in rows if row["row"] in hidden]:
+        explanation["rows"] = [row for row in rows if row["row"] not in hidden]
+        if not explanation.get("votes"):
+            lost = sum(row["weight"] for row in gone)
+            explanation["remainder"] = explanation.get("remainder", 0) + lost
 
 
 def _best_first(decided: Decided, marks: np.ndarray, names: list[str]) -> list[list[str]]:

@@ -2,7 +2,10 @@
 
 import os
 import tempfile
-from functools import cached_property
+from collections.abc import Iterable, Sequence
+from copy import copy
+from dataclasses import replace
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -17,18 +20,20 @@ from tagwright.errors import BundleError, InvalidInputError
 from tagwright.pretrained.loading import FindFiles, find_locally, resume
 from tagwright.readers import read_rows, record_ids
 from tagwright.rows.dataset import Columns, Rows
-from tagwright.rows.scheme import Scheme, scheme_of
+from tagwright.rows.labels import label_key
+from tagwright.rows.scheme import stored_scheme
 from tagwright.schemas.base import describe_errors, plain
 from tagwright.schemas.info import ModelInfo
 from tagwright.schemas.prediction import ChoiceOptions, Predictions, PredictOptions, check_ids
 from tagwright.schemas.suspects import Suspect, SuspectList
 from tagwright.tagger.bundle import read_bundle, write_bundle
-from tagwright.tagger.decision import Decided, Decider
+from tagwright.tagger.corrections import Corrections
+from tagwright.tagger.decision import Decided, Decider, LiveCuts
 from tagwright.tagger.explanation import Explainer
 from tagwright.tagger.fitted import PROBE_WIDTH, Fitted
 from tagwright.tagger.history import NO_NOTE
-from tagwright.tagger.replies import Reply, RowReply, row_replies
-from tagwright.tagger.scores import Scores, Scoring, join_blocks
+from tagwright.tagger.replies import Reply, RowReply, hide_rows, row_replies
+from tagwright.tagger.scores import Scores
 
 _SECONDS_A_UNIT_OF_WORK = 3e-10
 _SECONDS_A_STRING_COLUMN = 3e-4
@@ -56,9 +61,15 @@ class Tagger:
         self.nbytes = nbytes
         """Roughly the memory that a loaded bundle takes."""
         require(info.shortlist == fitted.shortlist, "its shortlist is not the one that it names")
-        self.n_scores = info.shortlist or len(labels)
+        self.scheme = stored_scheme(info)
+        self.decider = Decider(
+            labels, info.cuts, fitted.precision, fitted.guessed, self.scheme, fitted.label_counts
+        )
+        self.n_scores = self.decider.width(info.shortlist)
         """How many labels each row has scores for."""
-        self.decider = Decider(labels, info.cuts, fitted.precision, fitted.guessed)
+        if self.scheme.described.groups:
+            # Dropping rare labels can leave groups that no answer meets.
+            self.decider.limits(ChoiceOptions(), self.n_scores)
         details = fitted.ensemble.pretrained
         agree = details == info.encoder_details and (details is None) == (info.encoder is None)
         require(agree, "its encoder is not the one that it names")
@@ -105,7 +116,7 @@ class Tagger:
         """`Predictions` as plain data, for validated rows."""
         check_ids(options.ids, len(rows))
         first, *others = (
-            self.describe(block, self.decide(block, options), options, explain=explain)
+            self.describe(block, self.decide_for_caller(block, options), options, explain=explain)
             for block in self.blocks(rows)
         )
         for reply in others:
@@ -115,22 +126,36 @@ class Tagger:
         return first
 
     def decide(self, rows: Rows, options: ChoiceOptions, work: Work = SERIAL) -> Decided:
-        """The one way from rows to labels, for every route and for an evaluation."""
-        return self.decider.decide(self.scoring(rows, work), options)
+        """The model's own answers, which are what a report or a comparison measures."""
+        return self.decider.decide(self.score(rows, work), options)
+
+    def decide_for_caller(
+        self,
+        rows: Rows,
+        options: ChoiceOptions,
+        live: LiveCuts | None = None,
+        scores: Scores | None = None,
+    ) -> Decided:
+        """The answers of every route: a row that a person corrected is answered as corrected."""
+        corrections = self.fitted.corrections.find(rows) if self.fitted.corrections else None
+        return self.decider.decide(scores or self.score(rows), options, live, corrections)
 
     def describe(
-        self, rows: Rows, decided: Decided, options: PredictOptions, *, explain: bool = False
+        self,
+        rows: Rows,
+        decided: Decided,
+        options: PredictOptions,
+        *,
+        explain: bool = False,
+        hidden_rows: frozenset[int] = frozenset(),
     ) -> Reply:
-        """The reply for rows that have been decided, without their ids."""
-        if explain and decided.scoring.scaled is None:
-            # They were scored in several blocks, whose distances are gone.
-            return self.answer(rows, options.model_copy(update={"ids": None}), explain=True)
+        """The reply for rows that have been decided, without their ids.
+
+        No explanation shows the training rows at the positions in `hidden_rows`.
+        """
         predictions = row_replies(decided, self.info.labels, options.max_scores)
         if explain:
-            labels = [self._labels_to_explain(each, options) for each in predictions]
-            explanations = self._explainer.explain(rows, decided, labels)
-            for prediction, explanation in zip(predictions, explanations, strict=True):
-                prediction["explanation"] = explanation
+            self._explain(rows, decided, options, predictions, hidden_rows)
         elif options.explain_labels is not None:
             raise InvalidInputError(
                 "explain_labels is for explanations. Ask /explain, or leave it out."
@@ -140,19 +165,48 @@ class Tagger:
             "decision": decided.rule,
             "predictions": predictions,
         }
-        if options.precision is not None:
+        if decided.review is not None:
             reply["precision_cut"] = decided.precision_cut
+            reply["precision_basis"] = decided.precision_basis
         return reply
 
     def score(self, rows: Rows, work: Work = SERIAL) -> Scores:
-        return self.scoring(rows, work).scores
+        parts = self.blocks(rows)
+        if len(parts) == 1:
+            return self.fitted.score(rows)
+        return Scores.join(list(work.map(_score_block, self.fitted, parts)))
 
-    def choose(self, scores: Scores, options: PredictOptions) -> np.ndarray:
-        """In the shape of the scores, true for each label that a row gets.
+    scoring = score
 
-        Scores do not say which rows are novel. `decide` takes that into account too.
+    def with_corrections(
+        self,
+        rows: Rows,
+        accepted: Sequence[Sequence[str]],
+        rejected: Sequence[Sequence[str] | None],
+    ) -> "Tagger":
+        """A copy that answers these rows as people did. The names are those that they sent.
+
+        None in `rejected` stands for every other label.
         """
-        return self.decider.decide(Scoring(scores), options).chosen
+
+        @cache
+        def position(name: str) -> int | None:
+            return self.decider.labels.positions.get(label_key(self.scheme.canonical(name) or ""))
+
+        def positions(names: Iterable[str]) -> frozenset[int]:
+            return frozenset(each for each in map(position, names) if each is not None)
+
+        every = frozenset(range(len(self.info.labels)))
+        given = [positions(names) for names in accepted]
+        judged = [
+            every if names is None else own | positions(names)
+            for own, names in zip(given, rejected, strict=True)
+        ]
+        # A copy keeps the loaded encoder, which a new tagger would have to find again.
+        tagger = copy(self)
+        corrections = Corrections.of(rows, given, judged, len(every)) if len(rows) else None
+        tagger.fitted = msgspec.structs.replace(self.fitted, corrections=corrections)
+        return tagger
 
     def suspects(self, limit: int = 100, offset: int = 0) -> SuspectList:
         """The training labels that are most likely to be wrong."""
@@ -169,11 +223,6 @@ class Tagger:
             fields = msgspec.structs.asdict(doubt) | {"label": self.info.labels[doubt.label]}
             suspects.append(Suspect(id=note.id, snippet=note.snippet, **fields))
         return SuspectList(suspects=suspects, total=len(history.suspects))
-
-    @cached_property
-    def scheme(self) -> Scheme:
-        """For a version that stores none, what its options on labels amount to."""
-        return Scheme(self.info.scheme) if self.info.scheme else scheme_of(self.info)
 
     @cached_property
     def row_cost(self) -> float:
@@ -202,17 +251,35 @@ class Tagger:
             for part in blocks(len(rows), size)
         ]
 
-    def scoring(self, rows: Rows, work: Work = SERIAL) -> Scoring:
-        parts = self.blocks(rows)
-        if len(parts) == 1:
-            return self.fitted.score(rows)
-        return join_blocks(list(work.map(_score_block, self.fitted, parts)))
+    def _explain(
+        self,
+        rows: Rows,
+        decided: Decided,
+        options: PredictOptions,
+        predictions: list[RowReply],
+        hidden_rows: frozenset[int],
+    ) -> None:
+        labels = [self._labels_to_explain(each, options) for each in predictions]
+        explanations, start = [], 0
+        for block in self.blocks(rows):
+            own, start = slice(start, start + len(block)), start + len(block)
+            scores = decided.scores.take(own)
+            # Rows that were scored together with others have lost their distances.
+            scaled = decided.scores.scaled
+            scores.scaled = self.fitted.score(block).scaled if scaled is None else scaled
+            explanations += self._explainer.explain(
+                block, replace(decided, scores=scores), labels[own]
+            )
+        for prediction, explanation in zip(predictions, explanations, strict=True):
+            prediction["explanation"] = explanation
+            for label in explanation.values():
+                hide_rows(label, hidden_rows)
 
     def _labels_to_explain(self, prediction: RowReply, options: PredictOptions) -> list[int]:
         names = options.explain_labels
         if names is None:
             names = prediction["labels"] + prediction.get("review", [])
-        positions = (self.decider.position(name, "explain_labels") for name in names)
+        positions = (self.decider.labels.position(name, "explain_labels") for name in names)
         return list(dict.fromkeys(positions))
 
     @cached_property
@@ -220,13 +287,14 @@ class Tagger:
         return Explainer(self.fitted, self.info.labels)
 
 
-def _score_block(fitted: Fitted, rows: Rows) -> Scoring:
+def _score_block(fitted: Fitted, rows: Rows) -> Scores:
     """A block's distances would take far more room than its scores."""
-    return fitted.score(rows)._replace(scaled=None)
+    return replace(fitted.score(rows), scaled=None)
 
 
 def _flat(scores: Scores) -> np.ndarray:
-    return np.concatenate([each.ravel() for each in scores if each is not None])
+    arrays = (scores.gamma, scores.gamma_threshold, scores.probabilities)
+    return np.concatenate([each.ravel() for each in arrays if each is not None])
 
 
 class _Inputs(msgspec.Struct):

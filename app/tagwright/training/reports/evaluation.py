@@ -45,7 +45,7 @@ def evaluate(
     report = build_report("evaluation", info.labels, answers, rates, info.optimize)
     add_shares(report, answers, decided.chosen, decided.novel)
     if fitted.precision:
-        report.precision_levels = precision_levels(tagger.decider, decided.scoring, answers)
+        report.precision_levels = precision_levels(tagger.decider, decided.scores, answers)
         report.precision_basis = fitted.precision.basis
     if options.precision is not None:
         report.automatic_share = float(decided.automatic().mean())

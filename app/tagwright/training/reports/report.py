@@ -13,7 +13,7 @@ from tagwright.schemas.report import Baseline, CutPoint, LabelReport, PrecisionL
 from tagwright.schemas.spec import Objective, TrainSpec
 from tagwright.tagger.decision import Decider
 from tagwright.tagger.precision import PrecisionCurve
-from tagwright.tagger.scores import Scores, Scoring
+from tagwright.tagger.scores import Scores
 from tagwright.training.holdout.assurance import (
     assured_share,
     fit_label_curves,
@@ -85,11 +85,10 @@ class HeldPredictions:
         )
 
     @property
-    def scoring(self) -> Scoring:
+    def scores(self) -> Scores:
         # Γ plays no part in a report.
         gamma, threshold = self.probabilities, np.zeros(len(self.rows))
-        scores = Scores(gamma, threshold, self.probabilities, self.shortlists)
-        return Scoring(scores, self.familiarity)
+        return Scores(gamma, threshold, self.probabilities, self.shortlists, self.familiarity)
 
     def among(self, marked: np.ndarray) -> "HeldPredictions":
         """Those of the dataset's rows that are marked, or all if none of them is."""
@@ -110,7 +109,7 @@ def held_report(
     report = build_report(split.method, labels, held.answers, rates, spec.optimize)
     add_shares(report, held.answers, held.chosen, held.familiarity < MIN_FAMILIARITY)
     decider = Decider(labels, cuts, curve)
-    report.precision_levels = precision_levels(decider, held.scoring, held.answers)
+    report.precision_levels = precision_levels(decider, held.scores, held.answers)
     report.split, report.precision_basis = split.kind, curve.basis
     report.n_near_copies = split.n_near_copies
     return report, curve
@@ -119,7 +118,7 @@ def held_report(
 def _precision_curve(held: HeldPredictions, split: Split, cuts: np.ndarray) -> PrecisionCurve:
     if split.latest is not None:
         held = held.among(split.latest)
-    answers, scores, groups = held.answers, held.scoring.scores, split.groups[held.rows]
+    answers, scores, groups = held.answers, held.scores, split.groups[held.rows]
     # What `precision` could apply: the default rule's labels, on familiar rows.
     familiar, usual = (
         held.familiarity >= MIN_FAMILIARITY,
@@ -154,11 +153,11 @@ def add_shares(
 
 
 def precision_levels(
-    decider: Decider, scoring: Scoring, answers: Answers
+    decider: Decider, scores: Scores, answers: Answers
 ) -> dict[str, PrecisionLevel]:
     levels = {}
     for precision in _PRECISIONS:
-        decided = decider.decide(scoring, ChoiceOptions(precision=precision))
+        decided = decider.decide(scores, ChoiceOptions(precision=precision))
         hits = np.count_nonzero(decided.chosen & answers.truth)
         levels[str(precision)] = PrecisionLevel(
             cut=decided.precision_cut,
