@@ -1,7 +1,7 @@
-"""Several datasets as one."""
+"""A dataset in other columns than it was read with, and several datasets as one."""
 
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from typing import Literal
 
@@ -9,12 +9,86 @@ import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from tagwright.errors import InvalidInputError
-from tagwright.readers.conform import align
-from tagwright.rows.dataset import Columns, Dataset, Rows, assemble, stack_rows
+from tagwright.readers.conform import conform, find_columns
+from tagwright.readers.requests.rows import read_number
+from tagwright.rows.dataset import Columns, Dataset, Rows, assemble, dense_column, stack_rows
 from tagwright.rows.judged import Judged
 from tagwright.rows.labels import Labels, move_columns, parents_among
 from tagwright.rows.relabelling import keeping_labels, merge_spellings
-from tagwright.rows.values import count
+from tagwright.rows.values import as_text, count, listing
+
+
+def align(dataset: Dataset, columns: Columns) -> Rows:
+    """A dataset's rows in the columns of a model that was trained on another."""
+    have = dataset.columns
+    if have == columns:
+        return dataset.rows
+    if have.numeric is None or columns.numeric is None:
+        return _unnamed_numbers(dataset, columns)
+    is_one_string = len(dataset.rows.strings) == have.n_features == 1
+    names = columns.text if columns.is_one_text and is_one_string else have.names
+    found = find_columns(names, columns.names)
+    required = [n for n in columns.names if n not in found and n not in columns.optional]
+    if left_out := find_columns(have.ignored, required):
+        raise InvalidInputError(
+            f"The dataset lacks the model's columns {listing(left_out)}, which were not read as "
+            "features. Upload the file again with the options that training had."
+        )
+    return conform(_DatasetCells(names, have, dataset.rows), columns)
+
+
+@dataclass
+class _DatasetCells:
+    """A small file may have shown a column as another type than the training file did."""
+
+    names: Sequence[str]
+    have: Columns
+    rows: Rows
+    origin: str = "The dataset"
+    closed: bool = False
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def numbers(self, positions: list[int | None], columns: Columns) -> np.ndarray | csr_array:
+        alike = [i for i in positions if i is not None and i < self.have.n_numeric]
+        if alike == positions:
+            numbers = self.rows.numbers[:, alike]
+            return numbers if isinstance(numbers, np.ndarray) else numbers.sorted_indices()
+        matrix = np.full((len(self), len(positions)), np.nan)
+        for at, (name, position) in enumerate(zip(columns.numeric or (), positions, strict=True)):
+            if position is not None and position < self.have.n_numeric:
+                matrix[:, at] = dense_column(self.rows.numbers, position)
+            elif position is not None:
+                for row, cell in enumerate(self.strings(position, is_text=False)):
+                    matrix[row, at] = read_number(cell, name, columns, f"Row {row + 1}")
+        return matrix
+
+    def strings(self, position: int, *, is_text: bool) -> list[str | None]:
+        name = self.have.names[position]
+        if name in self.rows.strings:
+            return [(cell or "").strip() or None for cell in self.rows.strings[name]]
+        kind = bool if name in self.have.boolean else float
+        values = dense_column(self.rows.numbers, position).tolist()
+        return [None if value != value else as_text(kind(value)) for value in values]
+
+
+def _unnamed_numbers(dataset: Dataset, columns: Columns) -> Rows:
+    numbers, width = dataset.rows.numbers, columns.n_numeric
+    if dataset.rows.strings or columns.n_features != width:
+        raise InvalidInputError(
+            "The dataset's columns cannot be matched to the model's: one side has text or "
+            "categories, and the other has unnamed numbers. Use data laid out as in training."
+        )
+    if numbers.shape[1] == width:
+        return dataset.rows
+    # A sparse file is only as wide as the highest index that it happens to use.
+    if isinstance(numbers, csr_array) and not dataset.columns.numeric and numbers.shape[1] < width:
+        parts = (numbers.data, numbers.indices, numbers.indptr)
+        return Rows(csr_array(parts, shape=(numbers.shape[0], width)))
+    raise InvalidInputError(
+        f"The dataset has {count(numbers.shape[1], 'feature')}, but the model takes {width:,}."
+    )
 
 
 def join(

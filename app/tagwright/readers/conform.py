@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from tagwright.errors import InvalidInputError
-from tagwright.rows.dataset import Columns, Dataset, Rows
+from tagwright.rows.dataset import Columns, Rows
 from tagwright.rows.values import as_category, listing, name_key, show
 from tagwright.schemas.base import suggest
 
@@ -84,13 +84,3 @@ def _check_names(table: Cells, columns: Columns, found: dict[str, int]) -> None:
         raise InvalidInputError(
             f"{table.origin} lacks the model's columns {listing(required)}.{hint}"
         )
-
-
-def align(dataset: Dataset, columns: Columns) -> Rows:
-    """A dataset's rows in the columns of a model that was trained on another."""
-    if dataset.columns == columns:
-        return dataset.rows
-    # Imported here, as Arrow is slow to load and a server may never need it.
-    from tagwright.readers.tables.matching import dataset_for_model
-
-    return dataset_for_model(dataset, columns)

@@ -1,14 +1,13 @@
 """A scheme of labels, from a table with one row a label."""
 
+from dataclasses import replace
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 from tagwright.errors import InvalidInputError
-from tagwright.readers import formats
 from tagwright.readers.conform import find_columns
-from tagwright.readers.files.reading import prepared
 from tagwright.readers.files.source import DEFAULT_MAX_BYTES, Source, no_rows
+from tagwright.readers.formats import opened
 from tagwright.rows.values import as_list, as_tag, listing, show
 from tagwright.schemas.base import suggest
 from tagwright.schemas.datasets import ReadOptions
@@ -27,13 +26,10 @@ def read_scheme_table(
     from tagwright.readers.tables.indicators import indicator
     from tagwright.readers.tables.tags import listed_tags
 
-    path, options = Path(path), options or ReadOptions()
-    name = (filename or path.name).lower()
-    given = Source(path, name, options, max_unpacked_bytes, model_columns=frozenset(_COLUMNS))
+    given = Source.of(path, filename, options, max_bytes=max_unpacked_bytes)
     labels: dict[str, Any] = {}
     groups: dict[str, Any] = {}
-    with prepared(given) as source:
-        reader = formats.reader(source.format)
+    with opened(replace(given, model_columns=frozenset(_COLUMNS))) as (source, reader):
         if not hasattr(reader, "read_tables"):
             raise InvalidInputError(f"A scheme is a table, and this file is {source.format}.")
         # As one batch, in which every cell stays text.
@@ -41,7 +37,7 @@ def read_scheme_table(
         if not table:
             raise no_rows()
         found = find_columns(table.names, _COLUMNS)
-        spared = find_columns(table.names, as_list(options.ignore_columns)).values()
+        spared = find_columns(table.names, as_list(source.options.ignore_columns)).values()
         _check_header(table.names, found, {*found.values(), *spared, *table.unnamed})
         for row, values in enumerate(zip(*map(table.values, found.values()), strict=True)):
             cells = dict(zip(found, values, strict=True))

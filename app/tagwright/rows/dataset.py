@@ -92,6 +92,12 @@ def columns_of(info: ModelInfo) -> Columns:
     )
 
 
+def dense_column(matrix: np.ndarray | csr_array, position: int) -> np.ndarray:
+    if isinstance(matrix, np.ndarray):
+        return np.ascontiguousarray(matrix[:, position])
+    return matrix[:, position : position + 1].toarray().ravel()
+
+
 def stack_rows(parts: Sequence[Rows]) -> Rows:
     if len(parts) == 1:
         return parts[0]

@@ -1,1 +1,1 @@
-"""A file on disk: unpacked, decoded, and handed to the reader of its format."""
+"""A file on disk: its options and limits, and how it is unpacked and decoded."""

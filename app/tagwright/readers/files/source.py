@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from os import PathLike
 from pathlib import Path
-from typing import TextIO, get_args
+from typing import Any, Self, TextIO, get_args
 
 from tagwright.errors import InvalidInputError, TagwrightError, TooLargeError
 from tagwright.rows.values import as_list
@@ -32,6 +33,14 @@ class Source:
     warnings: list[str] = field(default_factory=list)
     layout: FileLayout = field(default_factory=FileLayout)
 
+    @classmethod
+    def of(
+        cls, path: str | PathLike[str], name: str | None, options: ReadOptions | None, **fields: Any
+    ) -> Self:
+        return cls(
+            Path(path), (name or Path(path).name).lower(), options or ReadOptions(), **fields
+        )
+
     @property
     def labelled(self) -> bool:
         return self.model_columns is None
@@ -56,6 +65,15 @@ class Source:
     def check_size(self, n_bytes: float) -> None:
         """Call this before making room for what a file only claims to hold."""
         check_size(n_bytes, self.max_bytes)
+
+
+@dataclass(frozen=True)
+class BadRow:
+    number: int
+    id: str | None
+    reason: str
+    cells: dict[str, str | None]
+    """By column, or under `line` for a line that could not be cut into cells."""
 
 
 def check_size(n_bytes: float, limit: int) -> None:

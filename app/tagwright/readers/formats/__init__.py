@@ -6,12 +6,17 @@ Modules load on first use, as their libraries are slow to import.
 """
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from types import ModuleType
 
+from tagwright.errors import InvalidInputError
 from tagwright.readers.files.source import Source, unreadable
-from tagwright.readers.files.unpack import is_zip, zip_members
+from tagwright.readers.files.unpack import is_zip, to_utf8, unpack, zip_members
 
 
 @dataclass(frozen=True)
@@ -62,11 +67,7 @@ FORMATS = {
 }
 
 
-def reader(format: str) -> ModuleType:
-    return import_module(f"{__name__}.{FORMATS[format].module}")
-
-
-def detect(source: Source, *, binary: bool) -> str | None:
+def _detect(source: Source, *, binary: bool) -> str | None:
     """The format among the binary ones, or among the others once the file is UTF-8."""
     head = source.head().removeprefix(b"\xef\xbb\xbf")
     members = zip_members(source) if is_zip(head) else []
@@ -82,3 +83,17 @@ def detect(source: Source, *, binary: bool) -> str | None:
     if binary and b"\0\0" not in head[:512]:
         return None
     return next((name for name in formats if source.name.endswith(formats[name].suffixes)), None)
+
+
+@contextmanager
+def opened(given: Source) -> Iterator[tuple[Source, ModuleType]]:
+    """The file, unpacked and decoded, and the module that reads its format."""
+    with TemporaryDirectory(prefix="tagwright-") as folder:
+        source = unpack(given, Path(folder))
+        if not source.head(1):
+            raise InvalidInputError("The file is empty. Check the export that made it.")
+        format = source.options.format or _detect(source, binary=True)
+        if format is None or not FORMATS[format].binary:
+            source = to_utf8(source, Path(folder))
+        format = format or _detect(source, binary=False) or "csv"
+        yield replace(source, format=format), import_module(f"{__name__}.{FORMATS[format].module}")

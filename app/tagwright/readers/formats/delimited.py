@@ -19,9 +19,15 @@ from tagwright.errors import InvalidInputError
 from tagwright.readers.files.source import Source
 from tagwright.readers.formats.dialect import Dialect, sniff, walk
 from tagwright.readers.pool_file import MARK
-from tagwright.readers.tables.header import SAMPLE_ROWS, Layout, Row, find_layout
+from tagwright.readers.tables.header import (
+    SAMPLE_ROWS,
+    Layout,
+    Row,
+    find_layout,
+    without_blank_rows,
+    without_stray_rows,
+)
 from tagwright.readers.tables.named_columns import NamedColumns
-from tagwright.readers.tables.stray_rows import without_blank_rows, without_stray_rows
 from tagwright.readers.tables.table import Column, Table, is_string, trimmed
 from tagwright.rows.values import NUMBER, TAG_NAMES, count
 
@@ -94,7 +100,8 @@ def read_tables(source: Source, batch_size: int | None) -> Iterator[Table]:
             if len(ahead) < 2:
                 # A row of totals is known only beside the rows above it.
                 batch, ahead = batch + ahead, []
-            table = body.table(_transpose(batch), [number for number, _ in batch])
+            columns = [pa.chunked_array([cells]) for cells in _transpose(batch)]
+            table = body.table(columns, [number for number, _ in batch])
             yield without_stray_rows(table, is_last=not ahead)
             batch = ahead + list(islice(rows, max(batch_size - 2, 0)))
     else:
@@ -118,20 +125,14 @@ def _row_width(layout: Layout, data: Sequence[Row]) -> int:
     return n_names if surplus or not layout.unnamed.issuperset(range(usual, n_names)) else usual
 
 
-def _transpose(rows: list[Row]) -> list[Column]:
-    columns = zip(*(row for _, row in rows), strict=True)
-    return [pa.chunked_array([column], pa.string()) for column in columns]
+def _transpose(rows: list[Row]) -> list[pa.Array]:
+    return [pa.array(cells, pa.string()) for cells in zip(*(row for _, row in rows), strict=True)]
 
 
 def _read_by_row(body: _Body) -> Table:
-    rows, batches = body.rows(), []
-    while batch := list(islice(rows, max(100, _BLOCK // body.width))):
-        batches.append(_transpose(batch))
-    columns = [
-        pa.chunked_array([chunk for part in parts for chunk in part.chunks])
-        for parts in zip(*batches, strict=True)
-    ]
-    return body.table(columns, None)
+    rows, size = body.rows(), max(100, _BLOCK // body.width)
+    batches = map(_transpose, iter(lambda: list(islice(rows, size)), []))
+    return body.table([pa.chunked_array(parts) for parts in zip(*batches, strict=True)], None)
 
 
 def _read_in_bulk(body: _Body, data: Sequence[Row]) -> Table | None:

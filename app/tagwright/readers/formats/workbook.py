@@ -9,9 +9,14 @@ from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, Shee
 
 from tagwright.errors import InvalidInputError
 from tagwright.readers.files.source import Source, refusing_damage
-from tagwright.readers.tables.header import SAMPLE_ROWS, Row, find_layout, known_names
+from tagwright.readers.tables.header import (
+    SAMPLE_ROWS,
+    Row,
+    find_layout,
+    known_names,
+    without_stray_rows,
+)
 from tagwright.readers.tables.objects import to_column
-from tagwright.readers.tables.stray_rows import without_stray_rows
 from tagwright.readers.tables.table import Table
 from tagwright.rows.values import as_text, listing, show
 

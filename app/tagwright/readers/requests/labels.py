@@ -46,13 +46,12 @@ def read_names(values: Any, place: str) -> list[str]:
 
 
 def read_judgements(
-    n_rows: int,
     labels: Any,
     label_names: Any,
     verdicts: tuple[Any, Any],
     max_labels: int | None,
-    *,
     required: bool,
+    n_rows: int,
 ) -> Labels:
     """From `labels`, or from `verdicts`: the accepted and the rejected."""
     if any(field is not None for field in verdicts):

@@ -10,7 +10,7 @@ from tagwright.readers.conform import conform
 from tagwright.readers.files.source import DEFAULT_MAX_BYTES, Source
 from tagwright.readers.pool_file import MARK
 from tagwright.readers.requests.features import bad_number
-from tagwright.readers.requests.records import Record, is_not_finite
+from tagwright.readers.requests.rows import Record, is_not_finite
 from tagwright.readers.row_facts import Cells, Refuse, with_groups, with_ids, with_times
 from tagwright.readers.tables.column_types import (
     infer_type,
@@ -25,7 +25,7 @@ from tagwright.readers.tables.exports import (
     read_binary_tasks,
     without_bookkeeping,
 )
-from tagwright.readers.tables.features import TableCells, with_vectors_spread
+from tagwright.readers.tables.inputs import TableCells, with_vectors_spread
 from tagwright.readers.tables.label_columns import find_label_columns, read_labels
 from tagwright.readers.tables.named_columns import NamedColumns, names_with_roles
 from tagwright.readers.tables.objects import table_from_records, with_printed_inputs

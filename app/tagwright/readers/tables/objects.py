@@ -12,7 +12,7 @@ from tagwright.readers.conform import find_columns
 from tagwright.readers.files.source import DEFAULT_MAX_BYTES, check_size
 from tagwright.readers.printed import parse_input
 from tagwright.readers.requests.features import SEQUENCES
-from tagwright.readers.requests.records import Record, flatten
+from tagwright.readers.requests.rows import Record, flatten
 from tagwright.readers.tables.table import Column, Table, check_column_count, is_string, trimmed
 from tagwright.rows.values import (
     MISSING_NUMBERS,

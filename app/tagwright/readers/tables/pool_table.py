@@ -82,12 +82,13 @@ class PoolFile:
         ]
         return from_verdicts(yes, no, max_labels, np.array(whole, bool))
 
-    def vectors(self) -> tuple[Columns, Rows] | None:
+    def vectors(self, width: int | None = None) -> tuple[Columns, Rows] | None:
         """The inputs, if they are in one list a row and not in columns."""
-        names, width = self.table.names, self._described.get("n_features")
+        names = self.table.names
         given = self._described.get("feature_names")
-        if self._described and width is None:
+        if self._described and "n_features" not in self._described:
             return None
+        width = width or self._described.get("n_features")
         if set(SPARSE) <= set(names):
             pairs = zip(*(self._decoded(name, list) for name in SPARSE), strict=True)
             sparse = [{"indices": indices, "values": values} for indices, values in pairs]

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from tagwright.errors import InvalidInputError
-from tagwright.rows.values import as_text, show
+from tagwright.rows.values import MISSING_NUMBERS, as_text, show
 from tagwright.schemas.datasets import ColumnType
 
 Column: TypeAlias = pa.ChunkedArray
@@ -104,12 +104,6 @@ class LazyColumns(Sequence[Column]):
         return self._make(self._positions[position])
 
 
-def dense_column(matrix: np.ndarray | csr_array, position: int) -> np.ndarray:
-    if isinstance(matrix, np.ndarray):
-        return np.ascontiguousarray(matrix[:, position])
-    return matrix[:, position : position + 1].toarray().ravel()
-
-
 def check_column_count(n_columns: int) -> None:
     if n_columns > MAX_COLUMNS:
         raise InvalidInputError(
@@ -122,6 +116,12 @@ def trimmed(strings: Column) -> Column:
     strings = pc.utf8_trim_whitespace(strings)
     blank = pc.equal(pc.binary_length(strings), 0)
     return pc.if_else(blank, None, strings) if pc.any(blank).as_py() else strings
+
+
+def without_gaps(strings: Column) -> Column:
+    """Null for each way of writing a missing number."""
+    gaps = pc.is_in(pc.ascii_lower(strings), value_set=pa.array(sorted(MISSING_NUMBERS)))
+    return pc.if_else(gaps, None, strings)
 
 
 def is_string(column: Column) -> bool:

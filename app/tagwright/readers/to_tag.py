@@ -1,34 +1,21 @@
 """A file's rows in batches, ready to send to a model."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 from os import PathLike
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from types import ModuleType
+from typing import Any
 
 import numpy as np
 
 from tagwright.errors import InvalidInputError
-from tagwright.readers import formats
-from tagwright.readers.conform import align
-from tagwright.readers.files.reading import prepared
-from tagwright.readers.files.source import DEFAULT_MAX_BYTES, Source, no_rows
+from tagwright.readers.combining import align
+from tagwright.readers.files.source import DEFAULT_MAX_BYTES, BadRow, Source, no_rows
+from tagwright.readers.formats import opened
 from tagwright.readers.requests.rows import read_rows
 from tagwright.rows.dataset import Columns, Rows
 from tagwright.schemas.datasets import ReadOptions
-
-if TYPE_CHECKING:
-    from tagwright.readers.tables.table import Table
-
-
-@dataclass(frozen=True)
-class BadRow:
-    number: int
-    id: str | None
-    reason: str
-    cells: dict[str, str | None]
-    """By column, or under `line` for a line that could not be cut into cells."""
 
 
 @dataclass(frozen=True)
@@ -43,15 +30,6 @@ class RowsToTag:
 
     def __len__(self) -> int:
         return len(self.numbers)
-
-
-@dataclass(frozen=True)
-class _Part:
-    rows: Rows | None
-    ids: list[str] | None = None
-    bad_rows: Sequence[BadRow] = ()
-    """Numbered from 0 within the part."""
-    warnings: Sequence[str] = ()
 
 
 def stream_records(
@@ -71,73 +49,49 @@ def stream_records(
     are read whole. Ids come from `id_column`, or else from a column named `id`. With `set_aside`,
     a table's bad rows are handed over rather than raised, and a batch may have no other.
     """
-    path, options = Path(path), options or ReadOptions()
-    name = (filename or path.name).lower()
-    given = Source(path, name, options, max_unpacked_bytes, model_columns=frozenset(columns.names))
+    given = Source.of(path, filename, options, max_bytes=max_unpacked_bytes)
+    given = replace(
+        given, model_columns=frozenset(columns.names), bad_lines={} if set_aside else None
+    )
     done = 0
     said: set[str] = set()
-    with prepared(replace(given, bad_lines={} if set_aside else None)) as source:
-        for part in _parts(source, columns, batch_size, id_column or options.id_column):
-            n_good = len(part.rows or ())
-            places = np.arange(n_good + len(part.bad_rows)) + done + 1
-            numbers = np.delete(places, [bad.number for bad in part.bad_rows]).tolist()
-            bad_rows = [replace(bad, number=bad.number + done + 1) for bad in part.bad_rows]
-            warnings = [note for note in (*source.warnings, *part.warnings) if note not in said]
+    with opened(given) as (source, reader):
+        id_column = id_column or source.options.id_column
+        for rows, ids, bad_rows, notes in _parts(source, reader, columns, batch_size, id_column):
+            good = np.arange(len(rows or ()))
+            places = np.arange(len(good) + len(bad_rows)) + done + 1
+            numbers = np.delete(places, [bad.number for bad in bad_rows]).tolist()
+            bad_rows = [replace(bad, number=bad.number + done + 1) for bad in bad_rows]
+            warnings = [note for note in dict.fromkeys(source.warnings + notes) if note not in said]
             said.update(warnings)
             done += len(places)
-            for start in range(0, max(n_good, 1), batch_size):
-                stop = min(start + batch_size, n_good)
-                body = (
-                    as_request(part.rows.take(np.arange(start, stop)), columns) if part.rows else {}
-                )
-                ids = part.ids and part.ids[start:stop]
-                yield RowsToTag(body, ids, numbers[start:stop], bad_rows, warnings)
+            for start in range(0, max(len(good), 1), batch_size):
+                batch = slice(start, start + batch_size)
+                body = as_request(rows.take(good[batch]), columns) if rows else {}
+                yield RowsToTag(body, ids and ids[batch], numbers[batch], bad_rows, warnings)
                 bad_rows, warnings = [], []
     if not done:
         raise no_rows()
 
 
-def _parts(source: Source, columns: Columns, size: int, id_column: str | None) -> Iterator[_Part]:
-    reader = formats.reader(source.format)
+def _parts(
+    source: Source, reader: ModuleType, columns: Columns, size: int, id_column: str | None
+) -> Iterator[tuple[Rows | None, list[str] | None, list[BadRow], list[str]]]:
+    """Rows, their ids, the bad rows among them numbered from 0, and warnings."""
     if id_column is None and _is_plain_text(source, columns):
         with source.open_text() as file:
             # A blank line is a row too, so that answers stay level with their lines.
-            lines = map(str.strip, file)
-            while texts := list(islice(lines, size)):
-                yield _Part(read_rows(columns, texts=texts))
+            while texts := [line.strip() for line in islice(file, size)]:
+                yield read_rows(columns, texts=texts), None, [], []
     elif hasattr(reader, "read_tables"):
+        from tagwright.readers.tables.matching import good_rows
+
         for table in filter(len, reader.read_tables(source, size)):
-            yield _table_part(table, source, columns, id_column)
+            yield *good_rows(table, source, columns, id_column), table.warnings
     elif id_column is not None:
         raise InvalidInputError(f"Ids can be taken only from a table, not from {source.format}.")
     else:
-        yield _Part(align(reader.read_dataset(source), columns))
-
-
-def _table_part(table: "Table", source: Source, columns: Columns, id_column: str | None) -> _Part:
-    from tagwright.readers.tables.matching import read_ids, table_for_model
-    from tagwright.readers.tables.table import CellError
-
-    bad_rows: dict[int, BadRow] = {}
-    for row in range(len(table) if source.bad_lines else 0):
-        if fault := (source.bad_lines or {}).pop(table.place(row), None):
-            bad_rows[row] = BadRow(row, None, fault[0], {"line": fault[1]})
-    rows = ids = None
-    while rows is None and len(bad_rows) < len(table):
-        dropped = np.isin(np.arange(len(table)), list(bad_rows))
-        good = table.without(dropped) if bad_rows else table
-        ids = read_ids(good, id_column)
-        try:
-            rows = table_for_model(good, columns, source.options)
-        except CellError as error:
-            if source.bad_lines is None:
-                raise
-            row = int(np.flatnonzero(~dropped)[error.row])
-            bad_rows[row] = BadRow(
-                row, ids[error.row] if ids else None, error.detail, table.cells(row)
-            )
-    in_order = [bad_rows[row] for row in sorted(bad_rows)]
-    return _Part(rows, ids, in_order, list(dict.fromkeys(table.warnings)))
+        yield align(reader.read_dataset(source), columns), None, [], []
 
 
 def _is_plain_text(source: Source, columns: Columns) -> bool:

@@ -1,5 +1,6 @@
 """Labelled rows that arrive in a request or a Python call rather than in a file."""
 
+from functools import partial
 from typing import Any
 
 from tagwright.errors import InvalidInputError
@@ -10,15 +11,16 @@ from tagwright.readers.requests.features import (
     read_numbers,
 )
 from tagwright.readers.requests.labels import read_judgements, read_names
-from tagwright.readers.requests.records import as_records, is_not_finite, record_ids
 from tagwright.readers.requests.rows import (
+    as_records,
     is_named_frame,
+    is_not_finite,
     read_rows,
+    record_ids,
     require_one_form,
 )
 from tagwright.readers.row_facts import Cells, Refuse, with_groups, with_ids, with_times
 from tagwright.rows.dataset import Columns, Dataset, Rows, assemble
-from tagwright.rows.labels import Labels
 from tagwright.rows.values import as_name, as_tag, check_names, count, show
 from tagwright.schemas.datasets import EmptyTags
 
@@ -26,6 +28,7 @@ _FORMAT = "inline"
 
 
 def read_inline(
+    columns: Columns | None = None,
     *,
     features: Any = None,
     sparse: Any = None,
@@ -44,67 +47,40 @@ def read_inline(
     max_labels: int | None = None,
     labels_required: bool = True,
 ) -> Dataset:
-    """Rows to train on. Their columns are whatever the rows show."""
-
-    def judgements(n_rows: int) -> Labels:
-        verdicts = (accepted, rejected)
-        return read_judgements(
-            n_rows, labels, label_names, verdicts, max_labels, required=labels_required
-        )
-
+    """Rows checked against a model's `columns`, or else in whatever columns they show."""
+    judgements = partial(
+        read_judgements, labels, label_names, (accepted, rejected), max_labels, labels_required
+    )
     require_one_form(features, sparse, records, texts)
-    if is_named_frame(features) and feature_names is None:
-        records = features
-    if records is None:
-        columns, rows = _plain_rows(features, sparse, texts, feature_names, n_features)
+    if columns is not None:
+        rows = read_rows(columns, features=features, sparse=sparse, records=records, texts=texts)
         dataset = assemble(_FORMAT, columns, rows, judgements(len(rows)))
-    elif feature_names is None and n_features is None:
+        if ids is None and not find_columns(columns.names, ["id"]) and (own := record_ids(records)):
+            dataset = with_ids(dataset, [as_tag(id).strip() or None for id in own], None)
+    elif records is not None or (is_named_frame(features) and feature_names is None):
+        if feature_names is not None or n_features is not None:
+            raise InvalidInputError(
+                "Records name their own columns. Leave out feature_names and n_features."
+            )
         # Imported here, as Arrow is slow to load and a server may never need it.
         from tagwright.readers.tables.build import dataset_from_records
 
-        records = as_records(records)
+        records = as_records(features if records is None else records)
         dataset = dataset_from_records(_FORMAT, records, judgements(len(records)))
     else:
-        raise InvalidInputError(
-            "Records name their own columns. Leave out feature_names and n_features."
-        )
-    # Rows of 0 and 1 say of each label that it is absent, and are often sorted.
-    if label_names is not None or hasattr(labels, "columns") or getattr(labels, "ndim", 1) == 2:
+        shown, rows = _plain_rows(features, sparse, texts, feature_names, n_features)
+        dataset = assemble(_FORMAT, shown, rows, judgements(len(rows)))
+    # A matrix says of each label that it is absent, and in feedback [] is somebody's verdict.
+    is_matrix = label_names is not None or getattr(labels, "ndim", 1) == 2
+    if is_matrix or (columns is not None and labels_required):
         empty_tags = empty_tags or "none"
     dataset = settle_empty_rows(_with_facts(dataset, ids, times, groups), empty_tags)
-    return check_labels(dataset, required=labels_required)
+    return dataset if columns else check_labels(dataset, required=labels_required)
 
 
-def read_labelled(
-    columns: Columns,
-    *,
-    features: Any = None,
-    sparse: Any = None,
-    records: Any = None,
-    texts: Any = None,
-    labels: Any = None,
-    label_names: Any = None,
-    accepted: Any = None,
-    rejected: Any = None,
-    ids: Any = None,
-    times: Any = None,
-    groups: Any = None,
-    empty_tags: EmptyTags | None = None,
-    max_labels: int | None = None,
-    labels_required: bool = True,
-) -> Dataset:
-    """Rows to add to a model, to evaluate it on or to correct it with, checked against it."""
-    rows = read_rows(columns, features=features, sparse=sparse, records=records, texts=texts)
-    known = read_judgements(
-        len(rows), labels, label_names, (accepted, rejected), max_labels, required=labels_required
-    )
-    dataset = assemble(_FORMAT, columns, rows, known)
-    if ids is None and not find_columns(columns.names, ["id"]) and (found := record_ids(records)):
-        dataset = with_ids(dataset, [as_tag(id).strip() or None for id in found], None)
-    # Where every row must be labelled, as in feedback, an empty list is somebody's verdict.
-    if labels_required or label_names is not None:
-        empty_tags = empty_tags or "none"
-    return settle_empty_rows(_with_facts(dataset, ids, times, groups), empty_tags)
+def read_labelled(columns: Columns, **fields: Any) -> Dataset:
+    """Rows to add to a model, to evaluate it on or to correct it with. They may have no tag."""
+    return read_inline(columns, **fields)
 
 
 def _with_facts(dataset: Dataset, ids: Any, times: Any, groups: Any) -> Dataset:
