@@ -19,7 +19,7 @@ def test_the_docs_page_needs_nothing_from_outside(server):
 def test_a_405_lists_every_method_of_its_path(server):
     for template, operations in server.http.get("/openapi.json").json()["paths"].items():
         path = template.format(name="a", version=1, alias="a", id="a")
-        allowed = set(server.http.patch(path).headers["Allow"].lower().split(", "))
+        allowed = set(server.http.options(path).headers["Allow"].lower().split(", "))
         assert allowed - {"head"} == set(operations), path
 
 
@@ -41,7 +41,8 @@ def test_every_example_runs_as_it_stands_and_changes_no_model_but_its_own(server
         for method, operation in operations.items():
             parameters = [one for one in operation.get("parameters", ()) if one["in"] == "path"]
             values = {one["name"]: one.get("example") for one in parameters}
-            assert method == "get" or values.get("name") in (None, "docs-example"), template
+            only_reads = method == "get" or template.startswith("/v2/")
+            assert only_reads or values.get("name") in (None, "docs-example"), template
             body = operation.get("requestBody", {}).get("content", {}).get("application/json", {})
             bodies = [example["value"] for example in body.get("examples", {}).values()]
             for example in [None] if method == "get" and all(values.values()) else bodies:
@@ -51,6 +52,7 @@ def test_every_example_runs_as_it_stands_and_changes_no_model_but_its_own(server
                     assert server.finish(reply)["status"] == "succeeded"
                 ran.add(operation["operationId"])
     assert {"predict", "explain", "train", "evaluate", "set_alias", "export_version"} <= ran
+    assert {"model_infer", "version_infer"} <= ran
     assert other_models() == before
 
 
@@ -88,6 +90,8 @@ def test_schemathesis_finds_no_server_error_and_no_reply_off_the_schema(server, 
         command = [sys.executable, "-m", "schemathesis.cli", "run", f"{target.url}/openapi.json"]
         command += ["--checks", f"{checks},response_schema_conformance", "--mode", "all"]
         command += ["--phases", "examples,coverage,fuzzing", "--max-examples", "25", "--seed", "1"]
+        # The first key would close the server, and every later request would be a mere 401.
+        command += ["--exclude-operation-id", "create_key"]
         command += ["--suppress-health-check", "all", "--generation-database", "none"]
         result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
         assert result.returncode == 0, result.stdout[-8000:] + result.stderr

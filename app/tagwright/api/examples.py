@@ -21,6 +21,8 @@ def body_examples() -> dict[str, dict[str, object]]:
     one = {"model": DIGITS.model, "features": rows[:1]}
     ticket = {"model": TICKETS.model, "texts": ["I was charged twice this month."]}
     labelled_texts = {"texts": texts, "labels": _labels(tickets, len(texts))}
+    shape = [1, len(rows[0])]
+    tensor = {"inputs": [{"name": "features", "datatype": "FP32", "shape": shape, "data": rows[0]}]}
     return {
         "predict": {
             "One row": one,
@@ -39,12 +41,14 @@ def body_examples() -> dict[str, dict[str, object]]:
             "One row": {"ids": ["song-1"], "features": [[118, 0.2]], "labels": [["lively"]]}
         },
         "retrain": {"With all the feedback": {}},
+        "model_infer": {"One row": tensor},
+        "version_infer": {"One row": tensor},
     }
 
 
-def parameter_example(method: str, name: str) -> str | None:
-    """The value of a path's parameter. Only a `get` is shown on a model that may be in use."""
-    model = DIGITS.model if method == "get" else _OWN_MODEL
+def parameter_example(method: str, path: str, name: str) -> str | None:
+    """The value of a path's parameter. Only what changes nothing is shown on a model in use."""
+    model = DIGITS.model if method == "get" or path.startswith("/v2/") else _OWN_MODEL
     return {"name": model, "version": "1", "alias": "staging"}.get(name)
 
 

@@ -83,21 +83,21 @@ def _complete_operation(
 ) -> None:
     for parameter in operation.get("parameters", ()):
         if parameter["in"] == "path":
-            if example := parameter_example(method, parameter["name"]):
+            if example := parameter_example(method, path, parameter["name"]):
                 parameter["example"] = example
         else:
             parameter["schema"] = _not_null(parameter["schema"])
     if "/health/" not in path:
         operation["security"] = [{"key": []}]
+    if examples:
+        body = operation["requestBody"]["content"]["application/json"]
+        body["examples"] = {name: {"value": value} for name, value in examples.items()}
     if path.startswith("/v2"):  # that protocol documents its own errors
         operation["responses"].pop("422", None)
         return
     for status, description in _ERRORS.items():
         content = {MEDIA_TYPE: {"schema": _reference(Problem)}}
         operation["responses"][status] = {"description": description, "content": content}
-    if examples:
-        body = operation["requestBody"]["content"]["application/json"]
-        body["examples"] = {name: {"value": value} for name, value in examples.items()}
 
 
 def _form_schema(form: type[BaseModel]) -> dict[str, Any]:

@@ -45,8 +45,7 @@ def serve(settings: Settings) -> None:
     _allow_open_files()
     with ExitStack() as stack:
         listener = stack.enter_context(_bind(settings))
-        with Store.open(settings) as store:  # one that cannot be used is reported once, and plainly
-            _check_exposure(listener, store, settings)
+        Store.open(settings).close()  # a store that cannot be used is reported once, and plainly
         if settings.workers == 1:
             run = _one_process(settings, listener)
         else:
@@ -87,6 +86,7 @@ def _bind(settings: Settings) -> socket.socket:
         raise SettingsError(f"The host {settings.host!r} is not known. Check --host.") from None
     # `localhost` may list ::1 first, but every client tries 127.0.0.1.
     family, kind, protocol, _, address = min(found, key=lambda one: one[0] != socket.AF_INET)
+    check_exposure(str(address[0]), settings)
     listener = socket.socket(family, kind, protocol)
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
     try:
@@ -99,15 +99,18 @@ def _bind(settings: Settings) -> socket.socket:
     return listener
 
 
-def _check_exposure(listener: socket.socket, store: Store, settings: Settings) -> None:
-    with store.database.read() as connection:
-        needs_key = settings.has_keys or read_revision(connection) > 0
-    host, port = listener.getsockname()[:2]
-    if not (needs_key or settings.allow_anonymous or ipaddress.ip_address(host).is_loopback):
+def check_exposure(address: str, settings: Settings) -> None:
+    """Refuse to serve beyond loopback while callers need no key."""
+    if settings.has_keys or settings.allow_anonymous or ipaddress.ip_address(address).is_loopback:
+        return
+    with Store.open(settings) as store, store.database.read() as connection:
+        has_had_a_key = read_revision(connection) > 0
+    if not has_had_a_key:
         raise SettingsError(
-            f"With no keys, anyone who reaches {host}:{port} could read and delete every model. "
-            "Make one with `tagwright keys create`, or set TAGWRIGHT_ADMIN_KEYS, or listen on "
-            "127.0.0.1, or allow it with TAGWRIGHT_ALLOW_ANONYMOUS=true."
+            f"With no keys, anyone who reaches {settings.host}:{settings.port} could read and "
+            "delete every model. Make one with `tagwright keys create NAME --role admin`, or set "
+            "TAGWRIGHT_ADMIN_KEYS, or listen on 127.0.0.1, or allow it with "
+            "TAGWRIGHT_ALLOW_ANONYMOUS=true."
         )
 
 

@@ -16,6 +16,7 @@ from tagwright.cli import (
     explain,
     feedback,
     jobs,
+    keys,
     models,
     monitoring,
     predict,
@@ -32,11 +33,13 @@ _IMPROVE = "Improve a model"
 _COMMANDS: dict[str, tuple[Command, ...]] = {
     "Use a running service": (train.train, predict.predict, explain.explain, evaluate.evaluate),
     _IMPROVE: (monitoring.traffic, monitoring.suspects, train.retrain, train.encoders),
+    "Manage the store": (keys.events,),
 }
 _GROUPS = (
     ("models", "List, promote, roll back, export, import and delete models.", models.COMMANDS),
     ("jobs", "List, follow and cancel jobs.", jobs.COMMANDS),
     ("datasets", "List, add and delete uploads.", datasets.COMMANDS),
+    ("keys", "List, make and delete keys.", keys.COMMANDS),
 )
 
 

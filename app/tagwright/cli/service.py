@@ -75,6 +75,14 @@ def recover(
             say("The database records every file in the store.")
 
 
+def find_store_settings(store: Path | None) -> "Settings | None":
+    """None unless a store is named or is in its default place: a new one would serve nobody."""
+    variables = ("TAGWRIGHT_STORE", "TAGWRIGHT_DATABASE_URL")
+    if store or any(map(os.getenv, variables)) or Path("models/tagwright.db").exists():
+        return _read_settings(store=store)
+    return None
+
+
 def _read_settings(**flags: object) -> "Settings":
     if sys.platform == "win32":
         raise SettingsError(

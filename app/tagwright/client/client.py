@@ -7,6 +7,7 @@ from functools import partial
 from typing import Self, Unpack
 from uuid import uuid4
 
+from tagwright.client.keys import Keys
 from tagwright.client.keywords import (
     EvaluateKeywords,
     FeedbackKeywords,
@@ -14,7 +15,7 @@ from tagwright.client.keywords import (
     RetrainKeywords,
     TrainKeywords,
 )
-from tagwright.client.management import File, Management, OnProgress
+from tagwright.client.management import File, OnProgress
 from tagwright.client.rows import Body, RowSource, as_list, column_names, encode_labels, take_rows
 from tagwright.client.transport import Transport, parse, route
 from tagwright.errors import InvalidInputError, ResponseError
@@ -29,7 +30,7 @@ _VALUES_A_BATCH = 1_000_000
 _TakeRows = Callable[[Body], RowSource]
 
 
-class Client(Management):
+class Client(Keys):
     """A connection to a Tagwright service, which threads may share.
 
     `url` and `key` default to TAGWRIGHT_URL and TAGWRIGHT_KEY. `timeout` is the longest silence

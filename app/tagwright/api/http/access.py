@@ -41,13 +41,13 @@ def caller_of(request: Request) -> Caller:
     return caller
 
 
-async def _call(request: Request) -> Call:
+async def call_of(request: Request) -> Call:
     shared = context(request)
     return Call(shared.store, shared.settings, caller_of(request))
 
 
 # As a dependency this runs before parameters are validated, so a stranger learns nothing.
-Calling = Annotated[Call, Depends(_call)]
+Calling = Annotated[Call, Depends(call_of)]
 
 
 def require(request: Request, role: Role) -> None:

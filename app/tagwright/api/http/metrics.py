@@ -1,13 +1,14 @@
 """Prometheus metrics. No label takes a value that a caller can make up."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from typing import NamedTuple
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
-from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.multiprocess import MultiProcessCollector
+from prometheus_client.registry import Collector
 
 from tagwright.schemas.jobs import JobStatus
 
@@ -17,8 +18,6 @@ _METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"})
 _MAX_MODELS = 500
 _OTHER = "(other)"
 _BUCKETS = (0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 2.5, 10, 60)
-
-JobCounts = Mapping[tuple[str, JobStatus], int]
 
 
 class Metrics:
@@ -64,11 +63,11 @@ class Metrics:
         if n_unlabelled:
             unlabelled.inc(n_unlabelled)
 
-    def render(self, jobs: JobCounts | None) -> bytes:
-        """The exposition text. `jobs` is None while the database is away."""
+    def render(self, gauges: Iterable[Collector], sees: Callable[[str], bool]) -> bytes:
+        """The exposition text of the counters and of `gauges`, for the models that `sees` takes."""
         shared = SHARED_FOLDER_VARIABLE in os.environ
         counted = MultiProcessCollector(None) if shared else self._registry
-        return generate_latest(counted) + generate_latest(_JobGauges(jobs))
+        return generate_latest(_Visible([counted, *gauges], sees))
 
     def _bounded(self, model: str) -> str:
         if model not in self._models:
@@ -78,10 +77,27 @@ class Metrics:
         return model
 
 
-class _JobGauges(NamedTuple):
+class _Visible(NamedTuple):
+    collectors: list[Collector]
+    sees: Callable[[str], bool]
+
+    def collect(self) -> Iterator[Metric]:
+        for collector in self.collectors:
+            for family in collector.collect():
+                # Requests that name no model count those of every team, so they are hidden too.
+                family.samples = [
+                    sample
+                    for sample in family.samples
+                    if "model" not in sample.labels or self.sees(sample.labels["model"])
+                ]
+                yield family
+
+
+class JobGauges(NamedTuple):
     """Read from the database at each scrape, so every process and replica reports the same."""
 
-    counts: JobCounts | None
+    counts: Mapping[tuple[str, JobStatus], int] | None
+    """None while the database is away."""
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         up = self.counts is not None

@@ -7,7 +7,6 @@ a version's series end when it loses its alias.
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from prometheus_client import generate_latest
 from prometheus_client.core import GaugeMetricFamily
 
 from tagwright.schemas.traffic import Traffic
@@ -30,9 +29,6 @@ _LABEL_GAUGES = {
 class TrafficGauges:
     reports: list[tuple[str, Traffic]]
     """Each with its alias."""
-
-    def render(self) -> bytes:
-        return generate_latest(self)
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         keyed = [([each.model, alias, str(each.version)], each) for alias, each in self.reports]

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from tagwright.api.context import Shared
-from tagwright.api.http.access import ADMIN_KEY
+from tagwright.api.http.access import ADMIN_KEY, Calling
 from tagwright.api.http.bodies import scratch
 from tagwright.api.http.forms import read_form
 from tagwright.api.openapi import takes
@@ -13,6 +13,7 @@ from tagwright.api.routes.parameters import Paging
 from tagwright.api.routes.receiving import hand_over, read_form_file
 from tagwright.api.submissions import Received, keep_upload
 from tagwright.schemas.datasets import DatasetInfo, DatasetList, ReadOptions
+from tagwright.service import uploads
 
 router = APIRouter(tags=["Datasets"], dependencies=[ADMIN_KEY])
 
@@ -29,16 +30,19 @@ async def upload_dataset(request: Request, shared: Shared, response: Response) -
 
 
 @router.get("/datasets")
-async def list_datasets(shared: Shared, query: Annotated[Paging, Query()]) -> DatasetList:
-    return await shared.call(shared.store.datasets.page, query.limit, query.offset)
+async def list_datasets(
+    shared: Shared, call: Calling, query: Annotated[Paging, Query()]
+) -> DatasetList:
+    """The uploads of keys that have no models but the caller's, newest first."""
+    return await shared.call(uploads.list_uploads, call, query.limit, query.offset)
 
 
 @router.get("/datasets/{id}")
-async def get_dataset(shared: Shared, id: str) -> DatasetInfo:
-    return await shared.call(shared.store.datasets.get, id)
+async def get_dataset(shared: Shared, call: Calling, id: str) -> DatasetInfo:
+    return await shared.call(uploads.find_upload, call, id)
 
 
 @router.delete("/datasets/{id}", status_code=204)
-async def delete_dataset(shared: Shared, id: str) -> None:
+async def delete_dataset(shared: Shared, call: Calling, id: str) -> None:
     """Refused with 409 while an unfinished job needs it."""
-    await shared.call(shared.store.datasets.delete, id)
+    await shared.call(uploads.delete_upload, call, id)

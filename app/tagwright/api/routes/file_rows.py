@@ -7,20 +7,19 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
 from tagwright.api.context import Shared
-from tagwright.api.http.access import FEEDBACK_KEY
+from tagwright.api.http.access import Calling
 from tagwright.api.http.bodies import scratch
 from tagwright.api.http.forms import FILE_HINT, read_form
 from tagwright.api.openapi import takes
 from tagwright.api.parsing.file_rows import read_first_rows
 from tagwright.api.routes.parameters import NamePath, VersionPath
 from tagwright.errors import InvalidInputError
-from tagwright.runtime.jobs.kinds.evaluate import version_columns
 from tagwright.schemas import base
 from tagwright.schemas.datasets import ReadOptions
 from tagwright.schemas.file_rows import FileRows
+from tagwright.service.models import columns_to_read
 
-# A predict key is widely shared, and must not be able to keep the parsers busy.
-router = APIRouter(dependencies=[FEEDBACK_KEY])
+router = APIRouter()
 
 
 class RowsQuery(base.Request):
@@ -35,12 +34,13 @@ class RowsQuery(base.Request):
 async def read_file_rows(
     request: Request,
     shared: Shared,
+    call: Calling,
     name: NamePath,
     version: VersionPath,
     query: Annotated[RowsQuery, Query()],
 ) -> Response:
     """The first rows of a file, in the form that `/predict` takes. Nothing is kept."""
-    columns = await shared.call(version_columns, shared.store, name, version)
+    columns = await shared.call(columns_to_read, call, name, version)
     async with scratch(request) as folder:
         form = await read_form(request, folder, ReadOptions)
         if form.path is None:

@@ -9,15 +9,16 @@ from typing import Annotated, TypeVar
 from fastapi import APIRouter, Query, Request
 
 from tagwright.api.context import Shared, context
-from tagwright.api.http.access import ADMIN_KEY
+from tagwright.api.http.access import Calling, call_of, caller_of
 from tagwright.api.http.replies import check_caller
 from tagwright.api.routes.parameters import Paging, Waiting
 from tagwright.errors import BusyError
 from tagwright.schemas.base import ModelName
 from tagwright.schemas.jobs import Job, JobList, JobStatus
-from tagwright.schemas.label_lists import LabelList, LabelQuery, job_without_labels, page_of_labels
+from tagwright.schemas.label_lists import LabelList, LabelQuery, job_without_labels
+from tagwright.service import jobs
 
-router = APIRouter(tags=["Jobs"], dependencies=[ADMIN_KEY])
+router = APIRouter(tags=["Jobs"])
 
 _Found = TypeVar("_Found", Job, JobList)
 
@@ -32,35 +33,36 @@ class JobQuery(Paging, Waiting):
 
 
 @router.get("/jobs")
-async def list_jobs(request: Request, query: Annotated[JobQuery, Query()]) -> JobList:
+async def list_jobs(
+    request: Request, call: Calling, query: Annotated[JobQuery, Query()]
+) -> JobList:
     """Jobs, newest first. With `wait`, the reply is held until every job listed has ended."""
-    jobs = context(request).store.jobs
-    page = partial(jobs.page, query.limit, query.offset, model=query.model, status=query.status)
+    page = partial(jobs.list_jobs, call, query.model, query.status, query.limit, query.offset)
     found = await _report(request, page, query.wait)
     found.jobs = [_as_asked(job, query) for job in found.jobs]
     return found
 
 
 @router.get("/jobs/{id}")
-async def get_job(request: Request, id: str, query: Annotated[Waiting, Query()]) -> Job:
+async def get_job(
+    request: Request, call: Calling, id: str, query: Annotated[Waiting, Query()]
+) -> Job:
     """One job. Once it is reported as succeeded, predictions reflect it."""
-    job = await _report(request, partial(context(request).store.jobs.get, id), query.wait)
-    return _as_asked(job, query)
+    return _as_asked(await _report(request, partial(jobs.get_job, call, id), query.wait), query)
 
 
 @router.get("/jobs/{id}/labels")
 async def list_job_labels(
-    shared: Shared, id: str, query: Annotated[LabelQuery, Query()]
+    shared: Shared, call: Calling, id: str, query: Annotated[LabelQuery, Query()]
 ) -> LabelList:
     """A page of the labels in a job's report. With no report, the list is empty."""
-    report = (await shared.call(shared.store.jobs.get, id)).result
-    return await shared.call(page_of_labels, report.labels if report else {}, query)
+    return await shared.call(jobs.list_labels, call, id, query)
 
 
 @router.post("/jobs/{id}/cancel")
-async def cancel_job(request: Request, id: str, labels: bool = True) -> Job:
+async def cancel_job(request: Request, call: Calling, id: str, labels: bool = True) -> Job:
     """Stop a job. This is safe to repeat, and a job that has ended stays as it is."""
-    job = await _report(request, partial(context(request).store.jobs.cancel, id), 0)
+    job = await _report(request, partial(jobs.cancel_job, call, id), 0)
     return job if labels else job_without_labels(job)
 
 
@@ -69,7 +71,8 @@ async def await_job(request: Request, job: Job, query: Waiting) -> Job:
     shared, seconds = context(request), query.wait
     if shared.requests_waiting >= shared.settings.max_waiting_requests:
         seconds = 0
-    return _as_asked(await _report(request, partial(shared.store.jobs.get, job.id), seconds), query)
+    read = partial(jobs.get_job, await call_of(request), job.id)
+    return _as_asked(await _report(request, read, seconds), query)
 
 
 def _as_asked(job: Job, query: Waiting) -> Job:
@@ -96,6 +99,7 @@ async def _wait(request: Request, read: Callable[[], _Found], seconds: float) ->
     shared.requests_waiting += 1
     try:
         while True:
+            caller_of(request)  # a wait may last an hour, and must not outlast its key
             # One at a time, so that a crowd leaves the store's threads to other requests.
             async with shared.waiters_turn:
                 found = await shared.call(read)

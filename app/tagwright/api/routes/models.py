@@ -11,7 +11,7 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
 from tagwright.api.context import Context, Shared, context
-from tagwright.api.http.access import ADMIN_KEY, PREDICT_KEY
+from tagwright.api.http.access import Calling
 from tagwright.api.http.bodies import read_body, scratch, spool
 from tagwright.api.http.forms import is_multipart, read_form
 from tagwright.api.http.long_lists import decode_request
@@ -20,15 +20,10 @@ from tagwright.api.openapi import GIVES_ZIP, TAKES_BYTES, takes
 from tagwright.api.routes.parameters import AliasPath, NamePath, Paging, VersionPath
 from tagwright.errors import InvalidInputError, UnavailableError
 from tagwright.schemas import base
-from tagwright.schemas.label_lists import (
-    LabelList,
-    LabelQuery,
-    page_of_labels,
-    version_labels,
-    version_without_labels,
-)
+from tagwright.schemas.label_lists import LabelList, LabelQuery, version_without_labels
 from tagwright.schemas.models import ModelDetail, ModelList, VersionInfo
 from tagwright.schemas.requests import AliasRequest
+from tagwright.service import models
 
 router = APIRouter(prefix="/models", tags=["Models"])
 
@@ -45,84 +40,97 @@ class DeleteQuery(base.Request):
     force: bool = Field(False, description="Delete it despite its aliases, and cancel its jobs.")
 
 
-@router.get("", dependencies=[PREDICT_KEY])
-async def list_models(shared: Shared, query: Annotated[Paging, Query()]) -> ModelList:
-    page = await shared.call(shared.store.models.page, query.limit, query.offset)
+class RollbackQuery(base.Request):
+    to: int | None = Field(
+        None, ge=1, lt=2**31, description="Refused with 409 unless it would return to this version."
+    )
+
+
+@router.get("")
+async def list_models(
+    shared: Shared, call: Calling, query: Annotated[Paging, Query()]
+) -> ModelList:
+    page = await shared.call(models.list_models, call, query.limit, query.offset)
     await _settle(shared)
     for model in page.models:
         model.load_errors = shared.registry.load_errors(model.name)
     return page
 
 
-@router.get("/{name}", dependencies=[PREDICT_KEY])
-async def get_model(shared: Shared, name: NamePath) -> ModelDetail:
-    model = await shared.call(shared.store.models.get, name)
+@router.get("/{name}")
+async def get_model(shared: Shared, call: Calling, name: NamePath) -> ModelDetail:
+    model = await shared.call(models.get_model, call, name)
     await _settle(shared)
     model.load_errors = shared.registry.load_errors(name)
     return model
 
 
-@router.delete("/{name}", status_code=204, dependencies=[ADMIN_KEY])
+@router.delete("/{name}", status_code=204)
 async def delete_model(
-    shared: Shared, name: NamePath, query: Annotated[DeleteQuery, Query()]
+    shared: Shared, call: Calling, name: NamePath, query: Annotated[DeleteQuery, Query()]
 ) -> None:
     """Refused with 409 while the model has an alias, unless forced."""
-    await _change(shared, shared.store.models.delete, name, force=query.force)
+    await _change(shared, models.delete_model, call, name, force=query.force)
 
 
-@router.get("/{name}/versions/{version}", dependencies=[PREDICT_KEY])
+@router.get("/{name}/versions/{version}")
 async def get_version(
-    shared: Shared, name: NamePath, version: VersionPath, labels: bool = True
+    shared: Shared, call: Calling, name: NamePath, version: VersionPath, labels: bool = True
 ) -> VersionInfo:
     """How a version was trained, what it takes as input, and its report.
 
-    `labels=false` empties the lists that have an entry for each label.
+    `labels=false` empties the lists that have an entry for each label. Only an admin key gets the
+    columns' `categories` and the warnings about the data, since both hold training values.
     """
-    info = await shared.call(shared.store.models.version, name, version)
+    info = await shared.call(models.get_version, call, name, version)
     return info if labels else version_without_labels(info)
 
 
-@router.get("/{name}/versions/{version}/labels", dependencies=[PREDICT_KEY])
+@router.get("/{name}/versions/{version}/labels")
 async def list_version_labels(
-    shared: Shared, name: NamePath, version: VersionPath, query: Annotated[LabelQuery, Query()]
+    shared: Shared,
+    call: Calling,
+    name: NamePath,
+    version: VersionPath,
+    query: Annotated[LabelQuery, Query()],
 ) -> LabelList:
     """A page of the labels in a version's report."""
-    info = await shared.call(shared.store.models.version, name, version)
-    return await shared.call(page_of_labels, version_labels(info), query)
+    return await shared.call(models.list_labels, call, name, version, query)
 
 
-@router.delete("/{name}/versions/{version}", status_code=204, dependencies=[ADMIN_KEY])
-async def delete_version(shared: Shared, name: NamePath, version: VersionPath) -> None:
+@router.delete("/{name}/versions/{version}", status_code=204)
+async def delete_version(
+    shared: Shared, call: Calling, name: NamePath, version: VersionPath
+) -> None:
     """Refused with 409 while an alias names it. Its number is never used again."""
-    number, _ = await shared.call(shared.store.models.bundle_id, name, version)
-    await _change(shared, shared.store.models.delete_version, name, number)
+    await _change(shared, models.delete_version, call, name, version)
 
 
 @router.get(
-    "/{name}/versions/{version}/bundle",
-    dependencies=[ADMIN_KEY],
-    response_class=Response,
-    responses={200: GIVES_ZIP},
+    "/{name}/versions/{version}/bundle", response_class=Response, responses={200: GIVES_ZIP}
 )
-async def export_version(shared: Shared, name: NamePath, version: VersionPath) -> Response:
-    """The version as one zip file. It holds training rows, so this needs an admin key."""
-    number, bundle_id = await shared.call(shared.store.models.bundle_id, name, version)
-    size, chunks = await shared.call(shared.store.bundles.export, bundle_id)
+async def export_version(
+    shared: Shared, call: Calling, name: NamePath, version: VersionPath
+) -> Response:
+    """The version as one zip file. It holds training rows: if one was erased, this is a 409."""
+    export = await shared.call(models.export_version, call, name, version)
     headers = {
-        "Content-Length": str(size),
-        "Content-Disposition": f'attachment; filename="{name}-{number}.zip"',
+        "Content-Length": str(export.size_bytes),
+        "Content-Disposition": f'attachment; filename="{name}-{export.version}.zip"',
     }
-    return LongReply(chunks, headers=headers, media_type="application/zip")
+    return LongReply(export.chunks, headers=headers, media_type="application/zip")
 
 
-@router.post(
-    "/{name}/versions", status_code=201, dependencies=[ADMIN_KEY], openapi_extra=TAKES_BYTES
-)
+@router.post("/{name}/versions", status_code=201, openapi_extra=TAKES_BYTES)
 async def import_version(
-    request: Request, response: Response, name: NamePath, query: Annotated[ImportQuery, Query()]
+    request: Request,
+    response: Response,
+    call: Calling,
+    name: NamePath,
+    query: Annotated[ImportQuery, Query()],
 ) -> VersionInfo:
     """Add an exported bundle as the model's next version."""
-    shared = context(request)
+    call.caller.require(models.import_version.role, name)
     async with scratch(request) as folder:
         if is_multipart(request):
             form = await read_form(request, folder, ImportQuery)
@@ -131,35 +139,40 @@ async def import_version(
             path = form.path
         else:
             path = await spool(request, folder / "bundle", "max_upload_bytes")
-        import_file = shared.store.bundles.import_file
-        version = await _change(shared, import_file, name, path, promote=query.promote)
+        version = await _change(
+            context(request), models.import_version, call, name, path, promote=query.promote
+        )
     response.headers["Location"] = f"/models/{name}/versions/{version.version}"
     return version if query.labels else version_without_labels(version)
 
 
-@router.put("/{name}/aliases/{alias}", dependencies=[ADMIN_KEY], openapi_extra=takes(AliasRequest))
-async def set_alias(request: Request, name: NamePath, alias: AliasPath) -> ModelDetail:
+@router.put("/{name}/aliases/{alias}", openapi_extra=takes(AliasRequest))
+async def set_alias(
+    request: Request, shared: Shared, call: Calling, name: NamePath, alias: AliasPath
+) -> ModelDetail:
     """Point an alias at a version. `production` is the one that predictions use by default."""
-    shared = context(request)
+    call.caller.require(models.set_alias.role, name)
     raw = await read_body(request)
     body = AliasRequest.parse(await shared.call(decode_request, raw, shared.settings))
-    number, _ = await shared.call(shared.store.models.bundle_id, name, body.version)
+    number = await shared.call(models.version_number, call, name, body.version)
     await shared.registry.get(name, number)  # a version that cannot load must not go live
-    await _change(shared, shared.store.models.set_alias, name, alias, number)
-    return await get_model(shared, name)
+    await _change(shared, models.set_alias, call, name, alias, number)
+    return await get_model(shared, call, name)
 
 
-@router.delete("/{name}/aliases/{alias}", status_code=204, dependencies=[ADMIN_KEY])
-async def delete_alias(shared: Shared, name: NamePath, alias: AliasPath) -> None:
-    await _change(shared, shared.store.models.delete_alias, name, alias)
+@router.delete("/{name}/aliases/{alias}", status_code=204)
+async def delete_alias(shared: Shared, call: Calling, name: NamePath, alias: AliasPath) -> None:
+    await _change(shared, models.delete_alias, call, name, alias)
 
 
-@router.post("/{name}/rollback", dependencies=[ADMIN_KEY])
-async def rollback(shared: Shared, name: NamePath) -> ModelDetail:
+@router.post("/{name}/rollback")
+async def rollback(
+    shared: Shared, call: Calling, name: NamePath, query: Annotated[RollbackQuery, Query()]
+) -> ModelDetail:
     """Return `production` to where it was before. Repeat it to go further back."""
-    await shared.registry.get(name, await shared.call(shared.store.models.rollback_target, name))
-    await _change(shared, shared.store.models.rollback, name)
-    return await get_model(shared, name)
+    await shared.registry.get(name, await shared.call(models.rollback_target, call, name))
+    await _change(shared, models.rollback, call, name, query.to)
+    return await get_model(shared, call, name)
 
 
 async def _change(

@@ -10,9 +10,11 @@ from pydantic import BaseModel
 
 from tagwright import __version__
 from tagwright.api.context import Shared
-from tagwright.api.http.access import PREDICT_KEY
+from tagwright.api.http.access import Calling
+from tagwright.api.http.metrics import JobGauges
 from tagwright.api.http.traffic_gauges import TrafficGauges
 from tagwright.errors import TagwrightError, UnavailableError
+from tagwright.service.jobs import count_jobs
 
 router = APIRouter(tags=["Operations"])
 
@@ -45,15 +47,15 @@ async def ready(
     return Health()
 
 
-@router.get("/metrics", dependencies=[PREDICT_KEY], response_class=PlainTextResponse)
-async def metrics(shared: Shared) -> Response:
-    """Prometheus metrics, summed over the server's processes."""
+@router.get("/metrics", response_class=PlainTextResponse)
+async def metrics(shared: Shared, call: Calling) -> Response:
+    """Prometheus metrics of the key's models, summed over the server's processes."""
     jobs, traffic = None, []
     with suppress(TagwrightError, TimeoutError):
         async with asyncio.timeout(_DATABASE_PATIENCE_SECONDS):
-            jobs = await shared.call(shared.store.jobs.counts)
+            jobs = await shared.call(count_jobs, call)
             traffic = await shared.call(shared.traffic.of_aliases)
     # Not in the store's threads: an outage can fill those, and that is when metrics matter most.
-    text = await asyncio.to_thread(shared.metrics.render, jobs)
-    text += await asyncio.to_thread(TrafficGauges(traffic).render)
+    gauges = (JobGauges(jobs), TrafficGauges(traffic))
+    text = await asyncio.to_thread(shared.metrics.render, gauges, call.caller.sees)
     return Response(text, media_type="text/plain; version=0.0.4")

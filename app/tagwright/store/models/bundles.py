@@ -12,6 +12,7 @@ import tagwright  # Its exports load on first use, so a worker never pays for th
 from tagwright.errors import BundleError, NotFoundError, TagwrightError, UnavailableError
 from tagwright.schemas.base import PRODUCTION
 from tagwright.schemas.models import VersionInfo
+from tagwright.store.access.events import OPERATOR_NAME, record_event
 from tagwright.store.database.connection import Database
 from tagwright.store.database.tables import versions
 from tagwright.store.files.encoders import Encoders
@@ -64,7 +65,9 @@ class Bundles:
         except BundleError as error:  # The store is at fault, not the caller.
             raise UnavailableError(error.detail, code="version_unavailable") from None
 
-    def import_file(self, name: str, path: Path, *, promote: bool = False) -> VersionInfo:
+    def import_file(
+        self, name: str, path: Path, *, promote: bool = False, who: str = OPERATOR_NAME
+    ) -> VersionInfo:
         """Check a bundle from outside and add it. A model's first version is always promoted."""
         check_model_name(name)
         admit = cache(self._encoders.admit)
@@ -81,8 +84,10 @@ class Bundles:
                 version = add_version(
                     connection, name, bundle_id=bundle_id, size_bytes=size, info=info, job_id=None
                 )
+                record_event(connection, who, "import", name, version=version)
                 if promote or first:
                     move_alias(connection, name, PRODUCTION, version)
+                    record_event(connection, who, "promote", name, version=version)
                 return read_version(connection, name, version)
         except TagwrightError:
             discard(self._database, self._files, [bundle_key(bundle_id)])
