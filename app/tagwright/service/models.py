@@ -75,7 +75,7 @@ def export_version(call: Call, model: str, version: int | str) -> Export:
 
     call.store.database.with_reserve(
         record
-    )  # exporting is how one saves a version from a full disk
+    )  # a version must be able to leave a full disk
     return Export(number, size_bytes, chunks)
 
 
