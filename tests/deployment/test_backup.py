@@ -57,7 +57,9 @@ def test_one_container(tmp_path):
     with open_store(place) as store:
         store.models.delete("songs", force=True)
         store.datasets.add(small_dataset(seed=1))
-    follow(restore, *how)
+    for _ in range(2):
+        follow(restore, *how)
+    assert len(list(place["store"].glob(".replaced/*/tagwright.db"))) == 2
     check_restored(place, backed_up)
     with open_store(place) as store:
         assert len(store.aside.unknown_files()) == 1

@@ -20,6 +20,12 @@ def test_a_folder(tmp_path):
         store.models.delete("songs", force=True)
     subprocess.run(["sh", "-ec", restore], cwd=tmp_path, check=True)
     check_restored(place, backed_up)
+
+    before = {path: path.read_bytes() for path in tmp_path.glob("models/.replaced/*/*")}
+    subprocess.run(["sh", "-ec", restore], cwd=tmp_path, check=True)
+    assert before == {path: path.read_bytes() for path in before}
+    assert len(list(tmp_path.glob("models/.replaced/*/tagwright.db"))) == 2
+    check_restored(place, backed_up)
     check_restored({"store": tmp_path / "backup"}, backed_up)
 
 

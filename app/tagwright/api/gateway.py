@@ -31,6 +31,7 @@ _PROBES = frozenset(
 _URGENT = ("/predict", "/infer", "/cancel")
 _SPARE_SECONDS = 1
 _REQUEST_ID = re.compile(rb"[\w.:=/+-]{1,128}")
+_BEFORE_ROW_ID = re.compile(r"/models/[^/]+/(rows|feedback)/")
 _CLIENT_GONE = 499  # nginx's number for a caller that left before the reply
 
 
@@ -132,13 +133,18 @@ class Gateway:
             {
                 "request_id": scope["request_id"],
                 "method": method,
-                "path": path[:200],
+                "path": _without_row_id(path)[:200],
                 "status": status,
                 "ms": int(seconds * 1e6) / 1e3,
                 "model": model or None,
                 "code": scope.get("error_code"),
             }
         )
+
+
+def _without_row_id(path: str) -> str:
+    """A row's id is the user's own, and may be an e-mail address."""
+    return match[0] + "{id}" if (match := _BEFORE_ROW_ID.match(path)) else path
 
 
 def _has_route(scope: Scope) -> bool:
