@@ -13,7 +13,7 @@ services:
       TAGWRIGHT_PORT: "8000"
       TAGWRIGHT_STORE: /data
       # Anonymous access is safe only while the port stays on 127.0.0.1.
-      # Before you publish it more widely, set keys.
+      # Before you publish it more widely, make a key. The first one ends it.
       TAGWRIGHT_ALLOW_ANONYMOUS: ${TAGWRIGHT_ALLOW_ANONYMOUS:-true}
       TAGWRIGHT_ADMIN_KEYS: ${TAGWRIGHT_ADMIN_KEYS:-}
       TAGWRIGHT_PREDICT_KEYS: ${TAGWRIGHT_PREDICT_KEYS:-}

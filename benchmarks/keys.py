@@ -61,7 +61,7 @@ def main() -> None:
         ("Requests a second, no keys", f"{anonymous:,.0f}"),
         (f"Requests a second, one of {options.keys:,} named keys", f"{named:,.0f}"),
         (
-            "Their ratio: median of the rounds (range)",
+            "Ratio: median of the rounds (range)",
             f"{statistics.median(ratios):.3f} ({spread})",
         ),
         ("One check by itself", f"{check * 1e6:.1f} µs, {check * named:.1%} of a request"),

@@ -12,14 +12,16 @@ from urllib.parse import urlsplit
 KEY = "benchmark-key"
 
 
-def requests_a_second(url: str, body: object, connections: int, seconds: int) -> float:
+def requests_a_second(
+    url: str, body: object, connections: int, seconds: int, key: str = KEY
+) -> float:
     """wrk's rate, after a second of warm-up. A run with any error is no result."""
     with tempfile.TemporaryDirectory() as folder:
         script = Path(folder) / "post.lua"
         script.write_text(
             'wrk.method = "POST"\n'
             'wrk.headers["Content-Type"] = "application/json"\n'
-            f'wrk.headers["Authorization"] = "Bearer {KEY}"\n'
+            f'wrk.headers["Authorization"] = "Bearer {key}"\n'
             f"wrk.body = [==[{json.dumps(body)}]==]\n"
         )
         for duration in (1, seconds):

@@ -54,10 +54,9 @@ def create_app(settings: Settings, siblings: Siblings | None, draining: threadin
         with ExitStack() as stack:
             shared = Context(stack, settings, siblings, draining)
             await _warm(stack, shared)
-            stack.callback(asyncio.create_task(shared.registry.follow()).cancel)
             keyring = stack.enter_context(closing(Keyring(shared.store, settings)))
-            stack.callback(asyncio.create_task(keyring.follow()).cancel)
-            logging.getLogger("tagwright.api").info("Ready.")
+            for work in (shared.registry.follow(), keyring.follow(), _announce(shared)):
+                stack.callback(asyncio.create_task(work).cancel)
             yield {"context": shared, "keyring": keyring}
 
     app = FastAPIOffline(
@@ -107,6 +106,11 @@ async def _warm(stack: ExitStack, shared: Context) -> None:
     gc.collect()
     gc.freeze()
     stack.callback(gc.unfreeze)
+
+
+async def _announce(shared: Context) -> None:
+    await shared.registry.arrived()  # the demo models, if they are being trained
+    logging.getLogger("tagwright.api").info("Ready.")
 
 
 async def _on_parameters(request: Request, error: RequestValidationError) -> Response:

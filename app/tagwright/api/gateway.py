@@ -19,8 +19,16 @@ from tagwright.api.context import Context
 from tagwright.api.http.access import check_host, check_origin, offered_key
 from tagwright.api.http.problems import error_reply
 from tagwright.api.routes.predict import predict
-from tagwright.errors import BusyError, TagwrightError, TooLargeError, UnavailableError
+from tagwright.errors import (
+    BusyError,
+    NotFoundError,
+    TagwrightError,
+    TooLargeError,
+    UnavailableError,
+    UnknownModelError,
+)
 from tagwright.runtime.keyring import Keyring
+from tagwright.schemas.base import suggest
 
 _log = logging.getLogger("tagwright.api")
 
@@ -157,6 +165,9 @@ def _under_root(headers: list[tuple[bytes, bytes]], root: str) -> Iterator[tuple
 
 
 def _explained(error: BaseException, scope: Scope) -> TagwrightError:
+    if isinstance(error, UnknownModelError) and (caller := scope.get("caller")):
+        known = filter(caller.sees, scope["state"]["context"].registry.model_names)
+        return NotFoundError(error.detail + suggest(error.model, known))
     if isinstance(error, TagwrightError):
         return error
     if isinstance(error, asyncio.CancelledError):  # a shutdown has run out of time to drain

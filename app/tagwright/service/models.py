@@ -73,9 +73,7 @@ def export_version(call: Call, model: str, version: int | str) -> Export:
         with call.store.database.write() as connection:
             record_event(connection, call.caller.name, "export", model, version=number)
 
-    call.store.database.with_reserve(
-        record
-    )  # a version must be able to leave a full disk
+    call.store.database.with_reserve(record)  # a version must be able to leave a full disk
     return Export(number, size_bytes, chunks)
 
 

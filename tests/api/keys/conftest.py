@@ -36,8 +36,7 @@ def with_key(calling):
 
     def client(server, role, *models, **fields):
         body = {"name": role, "role": role, "models": models or None, **fields}
-        return calling(
-            server, server.http.post("/keys", json=body).raise_for_status().json()["key"]
-        )
+        made = server.http.post("/keys", json=body).raise_for_status()
+        return calling(server, made.json()["key"])
 
     return client

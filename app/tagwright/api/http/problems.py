@@ -10,7 +10,7 @@ from starlette.routing import Match
 from starlette.types import Scope
 
 from tagwright import errors
-from tagwright.readers.files.layout import LayoutError
+from tagwright.readers import LayoutError
 from tagwright.schemas.layout import FileLayout
 from tagwright.schemas.problem import Problem
 
