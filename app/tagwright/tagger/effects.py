@@ -1,7 +1,8 @@
 """What a row's words and features do to a label, measured by scoring the row without each.
 
-That holds for the whole stack, whatever its members are. Scoring the row once for every word
-would cost too much, so the first member's slopes pick the few that are worth measuring.
+That holds for the whole stack, whatever its members are. Every word of a text up to a page long
+is measured, since no one member foretells which matters most to the stack. Among more words, and
+among features, the first member's slopes pick those to measure.
 """
 
 from typing import NamedTuple
@@ -10,11 +11,14 @@ import numpy as np
 from scipy.sparse import vstack
 
 from tagwright.algorithms.matrices import as_csr
+from tagwright.algorithms.parallel import blocks
 from tagwright.rows.dataset import Rows
 from tagwright.tagger.fitted import Fitted
 from tagwright.tagger.scores import Scoring
 
 _MEASURED_A_LABEL, _SPARE_MEASURED, _MOST_MEASURED = 3, 3, 48
+# Each word that is measured has the whole text scored again.
+_MOST_WORDS, _CHARACTERS_TO_SCORE = 320, 600_000
 
 
 class Piece(NamedTuple):
@@ -38,12 +42,28 @@ def measure_effects(
     """For the row at `position` in a block that has been scored."""
     assert scoring.scaled is not None
     row = rows if len(rows) == 1 else rows.take(np.array([position]))
+    preparation, columns = fitted.preparation, fitted.columns
+    prepared = preparation.prepare_cells(columns, row) if preparation else row
     slopes = fitted.ensemble.members[0].slopes(scoring.scaled, position, labels)
-    pieces = _likeliest_pieces(fitted, row, *scoring.scaled.stored(position), slopes, labels)
+    pieces = _likeliest_pieces(fitted, prepared, *scoring.scaled.stored(position), slopes, labels)
     if not pieces:
         return Effects([], np.empty((len(labels), 0)))
-    odds = fitted.odds_of(_leave_out(fitted, row, pieces), labels)
-    return Effects(pieces, (odds[0] - odds[1:]).T)
+    falls = []
+    for block in blocks(len(pieces), max(fitted.ensemble.block_rows, _MOST_MEASURED)):
+        variants = _leave_out(fitted, prepared, pieces[block])
+        if preparation:
+            variants = preparation.fill_gaps(columns, variants)
+        odds = fitted.odds_of(variants, labels)
+        falls.append(odds[0] - odds[1:])
+    if preparation:
+        written = {
+            name: preparation.as_written(row.strings[name][0] or "") for name in columns.text
+        }
+        pieces = [
+            Piece(written[str(column)].get(name, name) if is_word else name, column, is_word)
+            for name, column, is_word in pieces
+        ]
+    return Effects(pieces, np.vstack(falls).T)
 
 
 def _likeliest_pieces(
@@ -73,8 +93,19 @@ def _likeliest_pieces(
         estimates.append(sums)
         start += encoder.width
 
+    guesses = np.hstack(estimates)
+    picked = _take_turns(
+        guesses, min(_MEASURED_A_LABEL * len(labels) + _SPARE_MEASURED, _MOST_MEASURED)
+    )
+    # A version from before texts were prepared explains itself as it always did.
+    if fitted.preparation:
+        words = [place for place, piece in enumerate(others, len(numeric)) if piece.is_word]
+        length = sum(len(row.strings[name][0] or "") for name in fitted.columns.text)
+        affordable = min(_CHARACTERS_TO_SCORE // max(length, 1), _MOST_WORDS)
+        picked += [words[place] for place in _take_turns(guesses[:, words], affordable)]
+
     pieces = []
-    for place in _take_turns(np.hstack(estimates)):
+    for place in dict.fromkeys(picked):
         if place >= len(numeric):
             pieces.append(others[place - len(numeric)])
         else:
@@ -84,10 +115,10 @@ def _likeliest_pieces(
     return pieces
 
 
-def _take_turns(estimates: np.ndarray) -> list[int]:
+def _take_turns(estimates: np.ndarray, wanted: int) -> list[int]:
     """The pieces to measure. The labels take turns to pick, twice for and then once against."""
-    n_labels, n_pieces = estimates.shape
-    wanted = min(_MEASURED_A_LABEL * n_labels + _SPARE_MEASURED, _MOST_MEASURED, n_pieces)
+    n_pieces = estimates.shape[1]
+    wanted = min(wanted, n_pieces)
     order = np.argsort(-estimates, axis=1, kind="stable")
     picked: dict[int, None] = {}
     for turn in range(n_pieces):
@@ -103,15 +134,13 @@ def _leave_out(fitted: Fitted, row: Rows, pieces: list[Piece]) -> Rows:
     """The row as it is, and then once for each piece, without that piece."""
     n_rows = len(pieces) + 1
     strings = {name: cells * n_rows for name, cells in row.strings.items()}
-    encoders = {encoder.column: encoder for encoder in fitted.ensemble.encoders}
-    places, columns = [], []
-    for place, piece in enumerate(pieces, 1):
-        if isinstance(piece.column, str):
-            cells = strings[piece.column]
-            cells[place] = encoders[piece.column].without(cells[place], piece.name)
-        else:
-            places.append(place)
-            columns.append(piece.column)
+    for encoder in fitted.ensemble.encoders:
+        cells = strings[encoder.column]
+        own = {i: piece.name for i, piece in enumerate(pieces, 1) if piece.column == encoder.column}
+        for place, cell in zip(own, encoder.without(cells[0], list(own.values())), strict=True):
+            cells[place] = cell
+    places = [place for place, piece in enumerate(pieces, 1) if isinstance(piece.column, int)]
+    columns = [int(pieces[place - 1].column) for place in places]
     blank = fitted.ensemble.views[0].scaler.blank
     if isinstance(row.numbers, np.ndarray):
         numbers = row.numbers.repeat(n_rows, axis=0)

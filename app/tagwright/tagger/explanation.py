@@ -15,6 +15,8 @@ from tagwright.tagger.fitted import Fitted
 from tagwright.tagger.history import NO_NOTE
 from tagwright.tagger.replies import LabelReply
 
+_WORDS_A_SIDE = 5
+
 
 class Explainer:
     def __init__(self, fitted: Fitted, labels: list[str]) -> None:
@@ -42,6 +44,19 @@ class Explainer:
             explanations.append(explained)
         return explanations
 
+    def set_aside(self, rows: Rows) -> list[list[dict[str, str]]]:
+        """For each row, the parts of its texts that were not read."""
+        preparation = self._fitted.preparation
+        return [
+            [
+                {"column": column, "kind": kind, "text": text}
+                for column in self._fitted.columns.text
+                if preparation
+                for kind, text in preparation.set_aside(rows.strings[column][row] or "")
+            ]
+            for row in range(len(rows))
+        ]
+
     def _decisions(
         self, rows: Rows, decided: Decided, row: int, labels: list[int]
     ) -> list[LabelReply]:
@@ -50,12 +65,13 @@ class Explainer:
         if not labels or probabilities is None:
             return [{"probability": None, "cut": None, "words": [], "features": []}] * len(labels)
         effects = measure_effects(self._fitted, rows, decided.scoring, row, labels)
+        most_words = _WORDS_A_SIDE if self._fitted.preparation else len(effects.pieces)
         decisions = []
         for place, label in enumerate(labels):
             cut = None if decided.cuts is None else float(decided.cuts[label])
             probability = _score(decided, probabilities, row, label)
             decision: LabelReply = {"probability": probability, "cut": cut}
-            decisions.append(decision | _strongest_first(effects, place))
+            decisions.append(decision | _strongest_first(effects, place, most_words))
         return decisions
 
     def _named(self, parts: GammaParts, label: int) -> LabelReply:
@@ -123,7 +139,9 @@ def _score(decided: Decided, scores: np.ndarray, row: int, label: int) -> float:
     return 0.0 if place is None else float(scores[row, place])
 
 
-def _strongest_first(effects: Effects, place: int) -> LabelReply:
+def _strongest_first(effects: Effects, place: int, most_words: int) -> LabelReply:
+    """`most_words` for the label, and as many against it."""
+    room = {True: most_words, False: most_words}
     words: list[dict[str, object]] = []
     features: list[dict[str, object]] = []
     weighed = zip(effects.weights[place].tolist(), effects.pieces, strict=True)
@@ -131,10 +149,11 @@ def _strongest_first(effects: Effects, place: int) -> LabelReply:
         # Anything less is the rounding of a batch.
         if abs(weight) < 1e-6:
             break
-        if piece.is_word:
-            words.append({"text": piece.name, "weight": weight, "column": piece.column})
-        else:
+        if not piece.is_word:
             features.append({"name": piece.name, "weight": weight})
+        elif room[weight > 0]:
+            room[weight > 0] -= 1
+            words.append({"text": piece.name, "weight": weight, "column": piece.column})
     return {"words": words, "features": features}
 
 

@@ -56,7 +56,8 @@ class Encoder(Protocol):
         `parts` has shape (labels, the cell's `features`), and the result (labels, pieces).
         """
 
-    def without(self, cell: str | None, piece: str) -> str | None: ...
+    def without(self, cell: str | None, pieces: list[str]) -> list[str]:
+        """The cell once for each piece, without that piece."""
 
     def examples(self) -> Sequence[str | None]:
         """Cells like those of the training rows, to try a loaded model on."""

@@ -50,9 +50,9 @@ class Categories(Part, frozen=True, tag="categories"):
     ) -> tuple[list[str], np.ndarray]:
         return [self.column], parts.sum(axis=1, keepdims=True)
 
-    def without(self, cell: str | None, piece: str) -> str:
+    def without(self, cell: str | None, pieces: list[str]) -> list[str]:
         """A category that no row has, since reading makes an empty cell a missing one."""
-        return ""
+        return [""] * len(pieces)
 
     def examples(self) -> Sequence[str | None]:
         return self.values

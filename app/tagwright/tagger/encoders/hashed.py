@@ -21,7 +21,7 @@ from tagwright.algorithms.parallel import Work, blocks
 from tagwright.algorithms.stored import Part, check_array, check_indices, require
 from tagwright.tagger.encoders.base import Encoded, Weights
 from tagwright.tagger.encoders.tf_idf import inverse_frequencies, tf_idf
-from tagwright.tagger.encoders.words import distinct_words, without_word, words_of
+from tagwright.tagger.encoders.words import distinct_words, without_each, words_of
 
 # Words and pairs hash to below this, and runs to between it and twice it.
 _RUNS = 2**29
@@ -79,8 +79,8 @@ class HashedText(Part, frozen=True, tag="hashed"):
         # A run of characters that several words have is shared among them.
         return names, parts @ (has / has.sum(axis=0).clip(1)).T
 
-    def without(self, cell: str | None, piece: str) -> str:
-        return without_word(cell, piece)
+    def without(self, cell: str | None, pieces: list[str]) -> list[str]:
+        return without_each(cell, pieces)
 
     def examples(self) -> Sequence[str | None]:
         return ["the words of a hashed vocabulary are not kept"]

@@ -96,8 +96,8 @@ class EmbeddedText(Part, frozen=True, tag="embedded"):
         kept = np.sort(np.argsort(-np.abs(sums).max(axis=0, initial=0), kind="stable")[:most])
         return [words[place] for place in kept], sums[:, kept]
 
-    def without(self, cell: str | None, piece: str) -> str:
-        return self.terms.without(cell, piece)
+    def without(self, cell: str | None, pieces: list[str]) -> list[str]:
+        return self.terms.without(cell, pieces)
 
     def examples(self) -> Sequence[str | None]:
         return self.terms.examples()

@@ -25,7 +25,7 @@ from tagwright.tagger.encoders.words import (
     fold,
     spellings,
     token_pattern,
-    without_word,
+    without_each,
     words_of,
 )
 
@@ -161,8 +161,8 @@ class TextEncoder(Part, frozen=True, tag="text"):
         starts = np.cumsum([0, *map(len, found[:-1])])
         return list(names.values()), np.add.reduceat(parts[:, places] * shares, starts, axis=1)
 
-    def without(self, cell: str | None, piece: str) -> str:
-        return without_word(cell, piece)
+    def without(self, cell: str | None, pieces: list[str]) -> list[str]:
+        return without_each(cell, pieces)
 
     def examples(self) -> Sequence[str | None]:
         return self.words.terms

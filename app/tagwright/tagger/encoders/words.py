@@ -3,6 +3,7 @@
 import re
 import string
 import unicodedata
+from collections import defaultdict
 from functools import cache
 
 REMEMBERED_WORDS = 10_000
@@ -46,10 +47,10 @@ def distinct_words(text: str | None) -> dict[str, str]:
     return words
 
 
-def without_word(cell: str | None, piece: str) -> str:
-    text, unwanted, kept, position = cell or "", fold(piece), [], 0
+def without_each(cell: str | None, words: list[str]) -> list[str]:
+    text = cell or ""
+    edges: dict[str, list[int]] = defaultdict(list)
     for word, start, end in spellings(text):
-        if word == unwanted:
-            kept.append(text[position:start])
-            position = end
-    return " ".join([*kept, text[position:]])
+        edges[word] += start, end
+    kept = ([0, *edges[fold(word)], len(text)] for word in words)
+    return [" ".join(text[a:b] for a, b in zip(at[::2], at[1::2], strict=True)) for at in kept]

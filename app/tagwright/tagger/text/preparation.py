@@ -16,6 +16,8 @@ from tagwright.tagger.text.quotes import forwarded, mark_quotes
 
 _NOTHING_NEW = re.compile(r"(?:\W|fyi|fwd?|(?:please )?see below)*+", re.I)
 _LONGEST_SHOWN = 2000
+# Among more text columns an empty one matters little, and copies would multiply the work.
+_MOST_COLUMNS_FILLED = 4
 
 
 class SetAside(NamedTuple):
@@ -33,15 +35,32 @@ class TextPreparation(Part, frozen=True):
 
     def apply(self, columns: Columns, rows: Rows) -> Rows:
         """Apply it once only: what markup showed as text may look like markup."""
-        if not columns.text:
-            return rows
+        return self.fill_gaps(columns, self.prepare_cells(columns, rows))
+
+    def prepare_cells(self, columns: Columns, rows: Rows) -> Rows:
         strings = dict(rows.strings)
         for name in columns.text:
             strings[name] = [cell and (self.prepare(cell) or None) for cell in strings[name]]
         return Rows(rows.numbers, strings)
 
+    def fill_gaps(self, columns: Columns, rows: Rows) -> Rows:
+        """Put a row's longest text in its empty text cells.
+
+        A title's words mean in a body much what they mean in a title. An empty body would
+        instead take away half of the evidence that the cuts were set for.
+        """
+        if not 1 < len(columns.text) <= _MOST_COLUMNS_FILLED:
+            return rows
+        by_row = zip(*(rows.strings[name] for name in columns.text), strict=True)
+        longest = [max(cells, key=lambda cell: len(cell or "")) for cells in by_row]
+        strings = dict(rows.strings)
+        for name in columns.text:
+            pairs = zip(strings[name], longest, strict=True)
+            strings[name] = [cell or other for cell, other in pairs]
+        return Rows(rows.numbers, strings)
+
     def prepare(self, text: str) -> str:
-        return fold_spelling(self.kept(text))
+        return fold_spelling(self.kept(text)).strip()
 
     def kept(self, text: str) -> str:
         """What is read, in the writer's own spelling."""
