@@ -75,6 +75,10 @@ class _Page:
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         self.tags[tag] = None
+        if attributes.get("id", "").endswith("divRplyFwdMsg") and not self.styles[0].kind:
+            # Outlook marks only where the earlier mail starts.
+            self._end_line()
+            self.styles = [style._replace(kind="quote") for style in self.styles]
         keeps_breaks, is_hidden, kind = outer = self.styles[-1]
         names = " ".join(attributes.get(name, "") for name in ("class", "id", "type"))
         if kind is None and "moz-cite-prefix" not in names:

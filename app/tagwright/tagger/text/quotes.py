@@ -34,12 +34,13 @@ _BANNER = re.compile(
 _RULE = re.compile(r"[-_=]{5,}(?:[^-_=]+[-_=]{5,})?$")
 _REPLY = re.compile(r"(?:re|aw|sv|antw|odp|r|res) ?:", re.I)
 _FORWARD = re.compile(r"(?:fwd?|wg|tr|rv|enc) ?:", re.I)
+_HINT = re.compile(r"[-:：](?:-|\s*\n|(?<!-).{0,300}\n.{0,30}[:：])")
 _LONGEST_HEADING, _FEWEST_FIELDS = 300, 3
 
 
 def mark_quotes(lines: list[Line]) -> None:
     """Mark each earlier mail's heading as headers, and its text as a quote."""
-    if not any(":" in line.text or "--" in line.text for line in lines):
+    if not _HINT.search("\n".join([line.text for line in lines]) + "\n"):
         return
     lines = [line for line in lines if line.text.strip() and line.kind not in ("markup", "headers")]
     texts = [fold_spelling(unquoted(line.text[:_LONGEST_HEADING])) for line in lines]
@@ -69,7 +70,7 @@ def forwarded(lines: list[Line]) -> list[Line]:
         read.append(Line(text) if line.kind == "quote" else line)
         field = line.kind == "headers" and _FIELD.match(fold_spelling(text))
         if field and field["subject"] and "\n" not in text:
-            read += subject_lines(re.split("[:：]", text, maxsplit=1)[-1].strip("* "))
+            read += subject_lines(re.split("[:：]", text, maxsplit=1)[-1].strip("* \t"))
     return read
 
 
