@@ -20,7 +20,7 @@ from tagwright.rows.identity import mix
 from tagwright.tagger.descriptions import whole_texts
 from tagwright.tagger.encoders.words import UNSPACED
 
-_NEAR, _WORTH_MEASURING = 0.7, 0.5
+_NEAR, _WORTH_MEASURING = 0.6, 0.4
 _BANDS, _HASHES_A_BAND = 12, 3
 _MOST_CHARACTERS = 1000
 # So common a kind of row will come again in use, and a fit without it would be another model.
