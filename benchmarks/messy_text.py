@@ -20,7 +20,6 @@ from benchmarks.labelled import text_records
 from tagwright import Tagger, train
 from tagwright.errors import InvalidInputError
 from tagwright.readers import read_file, read_inline
-from tagwright.schemas.datasets import ReadOptions
 from tagwright.tagger.text import TextPreparation
 from tagwright.training.leaks import check_leaks
 from tagwright.training.near_copies import near_copy_groups
@@ -47,7 +46,9 @@ SPELLINGS: dict[str, Callable[[str, str], str]] = {
     "HTML": lambda text, _: f"<style>p {{ margin: 0 }}</style><p>{html.escape(text)}</p>",
     "Gmail reply": lambda text, old: f"{text}\n\n{WROTE}\n> {old}",
     "Outlook reply, in German": lambda text, old: f"{text}\n\n{FIELDS}\n\n{old}",
-    "HTML reply": lambda text, old: f'{html.escape(text)}<blockquote type="cite">{old}</blockquote>',
+    "HTML reply": lambda text, old: (
+        f'{html.escape(text)}<blockquote type="cite">{old}</blockquote>'
+    ),
     "Forward": lambda text, _: f"-----Original Message-----\n{FIELDS}\n\n{text}",
     "Raw mail, with a subject": _raw_mail,
     "Signature and notice": lambda text, _: f"{text}\n\n{FOOTER}",
@@ -71,7 +72,11 @@ def counts(tagger: Tagger, records: list[dict], **options: float) -> tuple[int, 
     inputs = [{name: record[name] for name in tagger.columns.text} for record in records]
     given = [set(row.labels) for row in tagger.predict(records=inputs, **options).predictions]
     true = [set(record["labels"]) for record in records]
-    return sum(map(len, map(set.intersection, given, true))), sum(map(len, given)), sum(map(len, true))
+    return (
+        sum(map(len, map(set.intersection, given, true))),
+        sum(map(len, given)),
+        sum(map(len, true)),
+    )
 
 
 def micro_f1(tagger: Tagger, records: list[dict]) -> str:
@@ -141,7 +146,7 @@ def copies() -> None:
 
 def _refusal(path: Path) -> str:
     try:
-        check_leaks(read_file(path, path.name, ReadOptions()))
+        check_leaks(read_file(path))
     except InvalidInputError as error:
         is_new = error.code == "label_leak" or "empty_tags" in error.detail
         return "refused" if is_new else "needs options"

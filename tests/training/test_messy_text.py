@@ -53,7 +53,9 @@ def test_labels_can_depend_on_markup():
 def test_the_strongest_words_for_and_against_are_explained(tagger, label):
     words = list(dict.fromkeys(" ".join(requests(8, seed=1)[0]).split()))
     shorter = [" ".join(other for other in words if other != word) for word in ["", *words]]
-    rows = tagger.fitted.preparation.apply(tagger.columns, read_inline(texts=shorter, labels=[["a"]] * len(shorter)).rows)
+    rows = tagger.fitted.preparation.apply(
+        tagger.columns, read_inline(texts=shorter, labels=[["a"]] * len(shorter)).rows
+    )
     odds = tagger.fitted.odds_of(rows, [tagger.info.labels.index(label)])[1:, 0]
     [row] = tagger.predict(texts=shorter[:1], explain=True, explain_labels=[label]).predictions
     shown = {word.text for word in row.explanation[label].words}
@@ -63,7 +65,9 @@ def test_the_strongest_words_for_and_against_are_explained(tagger, label):
 def test_a_title_is_tagged_and_explained_without_its_body():
     records = [{"title": text.split(" ", 5)[-1], "body": text} for text in TEXTS]
     both = train(records=records, labels=LABELS)
-    [row] = both.predict(records=[{"title": "bal dem Parcel", "body": ""}], explain=True).predictions
+    [row] = both.predict(
+        records=[{"title": "bal dem Parcel", "body": ""}], explain=True
+    ).predictions
     assert row.labels == ["Shipping"]
     word = row.explanation["Shipping"].words[0]
     assert (word.text, word.column) == ("Parcel", "title")

@@ -30,7 +30,7 @@ def check_leaks(dataset: Dataset, trusted: Collection[str] = ()) -> None:
     Any other column that decides a label may be an honest rule, and only gets a warning.
     """
     columns = dataset.columns
-    if columns.n_features < 2 or not dataset.rows.strings:
+    if columns.vouched or columns.n_features < 2 or not dataset.rows.strings:
         return
     tagged = np.flatnonzero(np.diff(dataset.labels.indptr))
     sample = np.random.default_rng(0).permutation(tagged)[:_MOST_ROWS_READ]
