@@ -59,8 +59,8 @@ FIELDS = [
     f"De\xa0: {WHO}\nEnvoyé\xa0: mardi 4 mars 2025\nÀ\xa0: Ana\nObjet\xa0: RE: Prêt",
     "De: Support\nEnviado el: martes\nPara: Ana\nAsunto: RE: Préstamo",
     "发件人：Support\n发送时间：2025年3月4日\n收件人：Ana\n主题：Re: 贷款",
-    f"---------- Forwarded message ---------\nFrom: {WHO}\nDate: 4 Mar\nSubject: Re: x\nTo: <a@b.c>",
-    f"-------- Forwarded Message --------\nSubject: \tRe: x\nDate: \t4 Mar\nFrom: \t{WHO}\nTo: \tAna",
+    f"---------- Forwarded message ---------\nFrom: {WHO}\nDate: 4\nSubject: Re: x\nTo: <a@b.c>",
+    f"-------- Forwarded Message --------\nSubject: \tRe: x\nDate: 4\nFrom: \t{WHO}\nTo: Ana",
     f"Begin forwarded message:\n\nFrom: {WHO}\nSubject: Re: x\nDate: 4 March 2025\nTo: Ana",
 ]
 FOOTERS = [
@@ -90,7 +90,7 @@ FOOTERS = [
 PAGES = [
     f"<!DOCTYPE html><html><head><title>Loan</title><style>p {{}}</style></head><p>{NEW}",
     f'<div style="display: none">{OLD}</div><script>loan()</script><!-- loan --><p>{NEW}</p>',
-    "<table><tr><td>Why was</td><td>my c<b>ar</b>d&nbsp;declined</td></tr></table>at the caf&eacute;?",
+    "<table><td>Why was</td><td>my c<b>ar</b>d&nbsp;declined</td></table>at the caf&eacute;?",
     f'<meta charset="latin-1"><p class=MsoNormal>{NEW}<o:p></o:p></p>',
     f'<div dir="ltr">{NEW}</div><div class="gmail_quote"><div class="gmail_attr">{as_html(GMAIL)}'
     f'</div><blockquote class="gmail_quote">{OLD}</blockquote></div>',
