@@ -95,7 +95,7 @@ def test_requests_that_arrive_together_share_a_pass_and_fail_alone(predictor, mo
     options = [PredictOptions(min_labels=count) for count in range(4)]
     alone = [tagger.decide(*each) for each in zip(parts, options, strict=True)]
 
-    def scoring(rows):
+    def score(rows):
         passes.append(len(rows))
         if np.isinf(rows.numbers).any():
             raise FloatingPointError
@@ -109,7 +109,7 @@ def test_requests_that_arrive_together_share_a_pass_and_fail_alone(predictor, mo
     async def together(parts):
         return await asyncio.gather(*map(ask, parts, options), return_exceptions=True)
 
-    monkeypatch.setattr(tagger, "scoring", scoring)
+    monkeypatch.setattr(tagger, "score", score)
     for (shared,), own in zip(asyncio.run(together(parts)), alone, strict=True):
         assert np.array_equal(shared.chosen, own.chosen)
         assert np.array_equal(shared.scores.probabilities, own.scores.probabilities)

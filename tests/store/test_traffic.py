@@ -11,7 +11,7 @@ from tagwright.runtime.serving.drift import Expected, find_drift
 from tagwright.schemas.traffic import KEPT_HOURS
 from tagwright.store.models.traffic import Counts, Slot
 from tagwright.tagger.decision import Decided
-from tagwright.tagger.scores import Scores, Scoring
+from tagwright.tagger.scores import Scores
 from tests.support.stores import open_store, publish
 
 SONGS = SimpleNamespace(model="songs", version=1)
@@ -19,8 +19,8 @@ SONGS = SimpleNamespace(model="songs", version=1)
 
 def decided(usual, familiarity):
     usual = np.array(usual, bool)
-    scoring = Scoring(Scores(1.0 * usual, np.zeros(len(usual)), None), np.array(familiarity))
-    return Decided(scoring, "gamma", scoring.scores.gamma, None, usual, usual, None)
+    scores = Scores(1.0 * usual, np.zeros(len(usual)), None, familiarity=np.array(familiarity))
+    return Decided(scores, "gamma", None, usual, usual, None)
 
 
 def total(store):

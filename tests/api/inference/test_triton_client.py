@@ -11,7 +11,7 @@ from tests.support.server import songs
 from tests.support.tickets import tickets
 
 FIRST_OUTPUTS = ["labels", "gamma", "gamma_threshold", "probabilities", "label_names"]
-OUTPUTS = [*FIRST_OUTPUTS, "familiarity", "novel", "review"]
+OUTPUTS = [*FIRST_OUTPUTS, "familiarity", "novel", "review", "automatic", "corrected"]
 ROWS = np.random.default_rng(0).integers(0, 16, (5, 128)).astype(float)
 both_forms = pytest.mark.parametrize("binary", [False, True], ids=["json", "binary"])
 

@@ -27,6 +27,10 @@ def _review(decided: Decided) -> np.ndarray:
     return np.zeros_like(decided.chosen) if decided.review is None else decided.review
 
 
+def _corrected(decided: Decided) -> np.ndarray:
+    return np.array([row in decided.corrections for row in range(len(decided.chosen))])
+
+
 _OUTPUTS = {
     "labels": _Output("BOOL", True, lambda decided: decided.chosen),
     "gamma": _Output("FP64", True, lambda decided: decided.scores.gamma),
@@ -35,6 +39,8 @@ _OUTPUTS = {
     "familiarity": _Output("FP64", False, lambda decided: decided.familiarity),
     "novel": _Output("BOOL", False, lambda decided: decided.novel),
     "review": _Output("BOOL", True, _review),
+    "automatic": _Output("BOOL", False, Decided.automatic),
+    "corrected": _Output("BOOL", False, _corrected),
 }
 _NAMES = "label_names"
 
@@ -46,7 +52,7 @@ def describe_outputs(tagger: Tagger, n_rows: int = -1) -> dict[str, TensorMetada
     if tagger.info.cuts is None:
         names.remove("probabilities")
     if tagger.fitted.familiarity is not None:
-        names += ["familiarity", "novel", "review"]
+        names += ["familiarity", "novel", "review", "automatic", "corrected"]
     described = {}
     for name in names:
         # With a shortlist, each row has names of its own.
@@ -74,7 +80,8 @@ class ReplyWriter:
 
     def add(self, _: Rows, decided: Decided) -> None:
         if decided.precision_cut is not None:
-            self._head["parameters"] = {"precision_cut": decided.precision_cut}
+            promise = ("precision_cut", "precision_basis")
+            self._head["parameters"] = {name: getattr(decided, name) for name in promise}
         for name in self._pieces.keys() - {_NAMES}:
             self._write(name, np.asarray(_OUTPUTS[name].values(decided)))
         if _NAMES in self._pieces and decided.scores.labels is not None:

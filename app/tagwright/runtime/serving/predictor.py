@@ -22,8 +22,8 @@ from tagwright.runtime.serving.cache import Loaded
 from tagwright.runtime.serving.sharing import SharedPasses
 from tagwright.schemas.prediction import ChoiceOptions
 from tagwright.settings import Settings
-from tagwright.tagger.decision import Decided
-from tagwright.tagger.scores import Scoring
+from tagwright.tagger.decision import Decided, LiveCuts
+from tagwright.tagger.scores import Scores
 
 _T = TypeVar("_T")
 
@@ -129,15 +129,17 @@ class Answering:
         self._runs = kept if kept_bytes <= _KEPT_BYTES else read()
 
     async def score(
-        self, loaded: Loaded, options: ChoiceOptions, write: Callable[[Rows, Decided], _T]
+        self,
+        loaded: Loaded,
+        options: ChoiceOptions,
+        write: Callable[[Rows, Decided], _T],
+        live: LiveCuts | None = None,
     ) -> AsyncIterator[_T]:
         """Decide a block of rows at a time, and yield what `write` makes of each block."""
-        blocks = self._blocks(loaded)
+        blocks, tagger = self._blocks(loaded), loaded.tagger
 
-        tagger = loaded.tagger
-
-        def answer(block: Rows, scoring: Scoring | None = None) -> tuple[Decided, _T]:
-            decided = tagger.decider.decide(scoring or tagger.scoring(block), options)
+        def answer(block: Rows, scores: Scores | None = None) -> tuple[Decided, _T]:
+            decided = tagger.decide_for_caller(block, options, live, scores)
             return decided, write(block, decided)
 
         n_left = self.n_rows

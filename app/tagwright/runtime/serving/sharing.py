@@ -12,13 +12,13 @@ from itertools import accumulate, pairwise
 from tagwright.algorithms.matrices import FEW_ROWS
 from tagwright.rows.dataset import Rows, stack_rows
 from tagwright.tagger import Tagger
-from tagwright.tagger.scores import Scoring
+from tagwright.tagger.scores import Scores
 
 
 @dataclass(slots=True, eq=False)
 class _Entry:
     rows: Rows
-    scoring: Scoring | None = None
+    scores: Scores | None = None
 
 
 @dataclass(slots=True, eq=False)
@@ -33,7 +33,7 @@ class SharedPasses:
     def __init__(self) -> None:
         self._waiting: dict[tuple[Tagger, type], _Group] = {}
 
-    async def score(self, tagger: Tagger, rows: Rows) -> Scoring | None:
+    async def score(self, tagger: Tagger, rows: Rows) -> Scores | None:
         """The rows' part of a shared pass, or None if they are to be scored alone."""
         key, entry = (tagger, type(rows.numbers)), _Entry(rows)
         group = self._waiting.get(key)
@@ -52,11 +52,11 @@ class SharedPasses:
             # Whatever fails here fails again, alone, for the request that causes it.
             with suppress(Exception):
                 _score_together(tagger, entries)
-        return entry.scoring
+        return entry.scores
 
 
 def _score_together(tagger: Tagger, group: list[_Entry]) -> None:
-    scoring = tagger.scoring(stack_rows([entry.rows for entry in group]))
+    scores = tagger.score(stack_rows([entry.rows for entry in group]))
     ends = accumulate((len(entry.rows) for entry in group), initial=0)
     for entry, (start, stop) in zip(group, pairwise(ends), strict=True):
-        entry.scoring = scoring.take(slice(start, stop))
+        entry.scores = scores.take(slice(start, stop))
