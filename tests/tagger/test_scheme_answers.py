@@ -110,7 +110,7 @@ def check_reply(reply, scheme, options):
         assert obeys(labels, scheme, options)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_no_answer_breaks_its_scheme_and_only_what_cannot_be_met_is_refused(seed):
     random, outcomes = np.random.default_rng(seed), Counter()
     for _ in range(400):

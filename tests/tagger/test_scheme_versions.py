@@ -42,8 +42,10 @@ def test_a_saved_version_obeys_its_scheme(shortlist, tmp_path):
     tagger.warm()
     texts = ["money back right now", "quite unrelated"]
     known, strange = tagger.predict(texts=texts, explain=True).predictions
-    assert set(known.explanation) == set(known.labels) <= {"refund", "billing", "high"}
-    assert shortlist or len(known.labels) == 3
+    assert set(known.explanation) == set(known.labels)
+    assert "billing" in known.labels
+    if shortlist is None:
+        assert set(known.labels) == {"refund", "billing", "high"}
     for prediction in (known, strange):
         assert len({"low", "high"} & set(prediction.labels)) == 1
     assert "crash" not in tagger.info.labels

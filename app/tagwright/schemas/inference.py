@@ -92,7 +92,9 @@ class InferenceResponse(_Message):
     model_name: str
     model_version: str
     id: str | None = None
-    parameters: dict[str, float] | None = Field(None, description="`precision_cut`, if any.")
+    parameters: dict[str, float | str] | None = Field(
+        None, description="`precision_cut` and `precision_basis`, if any."
+    )
     outputs: list[OutputTensor]
 
 

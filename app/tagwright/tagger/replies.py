@@ -3,7 +3,7 @@
 Building Pydantic models here would take longer than the scoring does.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from operator import itemgetter
 from typing import Any, NotRequired, TypedDict
 
@@ -89,7 +89,7 @@ def row_replies(decided: Decided, names: list[str], max_scores: int | None) -> l
     return replies
 
 
-def hide_rows(explanation: LabelReply, hidden: frozenset[int]) -> None:
+def hide_rows(explanation: LabelReply, hidden: Container[int]) -> None:
     """Leave training rows out of an explanation. Its parts still add up to Γ."""
     rows: list[Any] = explanation.get("rows", [])
     if gone := [row for row in rows if row["row"] in hidden]:

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cache, cached_property
@@ -147,7 +147,7 @@ class Tagger:
         options: PredictOptions,
         *,
         explain: bool = False,
-        hidden_rows: frozenset[int] = frozenset(),
+        hidden_rows: Container[int] = frozenset(),
     ) -> Reply:
         """The reply for rows that have been decided, without their ids.
 
@@ -257,7 +257,7 @@ class Tagger:
         decided: Decided,
         options: PredictOptions,
         predictions: list[RowReply],
-        hidden_rows: frozenset[int],
+        hidden_rows: Container[int],
     ) -> None:
         labels = [self._labels_to_explain(each, options) for each in predictions]
         explanations, start = [], 0
@@ -274,6 +274,9 @@ class Tagger:
             prediction["explanation"] = explanation
             for label in explanation.values():
                 hide_rows(label, hidden_rows)
+        if self.fitted.preparation:
+            for prediction, parts in zip(predictions, self._explainer.set_aside(rows), strict=True):
+                prediction["set_aside"] = parts
 
     def _labels_to_explain(self, prediction: RowReply, options: PredictOptions) -> list[int]:
         names = options.explain_labels
