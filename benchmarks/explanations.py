@@ -8,8 +8,8 @@ import sys
 
 import msgspec
 import numpy as np
+import scipy
 from joblib import Parallel, delayed
-from scipy.special import logit
 
 from benchmarks.harness import fastest, print_table
 from benchmarks.labelled import text_records
@@ -37,7 +37,7 @@ def measure(name: str, n_texts: int) -> list[object]:
     for text in texts:
         words = sorted({word.lower() for word in WORD.findall(text)})
         rows = read_rows(tagger.columns, texts=[text, *(_without(text, word) for word in words)])
-        odds = logit(fitted.score(rows).scores.probabilities)
+        odds = scipy.special.logit(fitted.score(rows).probabilities)
         asked = np.argsort(-odds[0])[[0, 1, 2, 4, 9]]
         names = [labels[label] for label in asked]
         [row] = tagger.predict(texts=[text], explain=True, explain_labels=names).predictions

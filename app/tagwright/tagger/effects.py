@@ -1,4 +1,4 @@
-"""What a row's words and features do to a label, measured by scoring the row without each.
+"""What a row's words and features do to a label, measured by scores the row without each.
 
 That holds for the whole stack, whatever its members are. Every word of a text up to a page long
 is measured, since no one member foretells which matters most to the stack. Among more words, and
@@ -14,7 +14,7 @@ from tagwright.algorithms.matrices import as_csr
 from tagwright.algorithms.parallel import blocks
 from tagwright.rows.dataset import Rows
 from tagwright.tagger.fitted import Fitted
-from tagwright.tagger.scores import Scoring
+from tagwright.tagger.scores import Scores
 
 _MEASURED_A_LABEL, _SPARE_MEASURED, _MOST_MEASURED = 3, 3, 48
 # Each word that is measured has the whole text scored again.
@@ -37,15 +37,15 @@ class Effects(NamedTuple):
 
 
 def measure_effects(
-    fitted: Fitted, rows: Rows, scoring: Scoring, position: int, labels: list[int]
+    fitted: Fitted, rows: Rows, scores: Scores, position: int, labels: list[int]
 ) -> Effects:
     """For the row at `position` in a block that has been scored."""
-    assert scoring.scaled is not None
+    assert scores.scaled is not None
     row = rows if len(rows) == 1 else rows.take(np.array([position]))
     preparation, columns = fitted.preparation, fitted.columns
     prepared = preparation.prepare_cells(columns, row) if preparation else row
-    slopes = fitted.ensemble.members[0].slopes(scoring.scaled, position, labels)
-    pieces = _likeliest_pieces(fitted, prepared, *scoring.scaled.stored(position), slopes, labels)
+    slopes = fitted.ensemble.members[0].slopes(scores.scaled, position, labels)
+    pieces = _likeliest_pieces(fitted, prepared, *scores.scaled.stored(position), slopes, labels)
     if not pieces:
         return Effects([], np.empty((len(labels), 0)))
     falls = []

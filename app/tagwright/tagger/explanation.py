@@ -31,7 +31,7 @@ class Explainer:
         self, rows: Rows, decided: Decided, labels: list[list[int]]
     ) -> list[dict[str, LabelReply]]:
         """For each row of one block, an explanation of each of its listed `labels`."""
-        scaled = decided.scoring.scaled
+        scaled = decided.scores.scaled
         assert scaled is not None
         gamma_parts = self._fitted.ensemble.members[0].explain_gamma(scaled, labels)
         explanations = []
@@ -64,11 +64,12 @@ class Explainer:
         probabilities = decided.scores.probabilities
         if not labels or probabilities is None:
             return [{"probability": None, "cut": None, "words": [], "features": []}] * len(labels)
-        effects = measure_effects(self._fitted, rows, decided.scoring, row, labels)
+        effects = measure_effects(self._fitted, rows, decided.scores, row, labels)
         most_words = _WORDS_A_SIDE if self._fitted.preparation else len(effects.pieces)
         decisions = []
         for place, label in enumerate(labels):
-            cut = None if decided.cuts is None else float(decided.cuts[label])
+            cuts = decided.cuts
+            cut = None if cuts is None or np.isinf(cuts[label]) else float(cuts[label])
             probability = _score(decided, probabilities, row, label)
             decision: LabelReply = {"probability": probability, "cut": cut}
             decisions.append(decision | _strongest_first(effects, place, most_words))
