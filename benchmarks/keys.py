@@ -51,7 +51,7 @@ def main() -> None:
                 running_server(folder, embedded_worker=False, **keyless) as without_keys,
                 running_server(folder, embedded_worker=False, **keyed) as with_keys,
             ):
-                rates = _rates([without_keys, with_keys], key, options.rounds)
+                rates = _rates({without_keys: "none", with_keys: key}, options.rounds)
                 delays = [_until_refused(call, with_keys) for _ in range(options.rounds)]
             check = _seconds_to_check(call, key)
     ratios = [named / anonymous for anonymous, named in rates]
@@ -70,10 +70,10 @@ def main() -> None:
     print_table(["One row a request, over PostgreSQL", ""], rows)
 
 
-def _rates(servers: list[Server], key: str, rounds: int) -> list[list[float]]:
+def _rates(keys: dict[Server, str], rounds: int) -> list[list[float]]:
     """The servers take turns, so that a busy spell hits them both."""
     return [
-        [requests_a_second(f"{server.url}/predict", BODY, 16, 1, key) for server in servers]
+        [requests_a_second(f"{one.url}/predict", BODY, 16, 1, key) for one, key in keys.items()]
         for _ in range(rounds)
     ]
 

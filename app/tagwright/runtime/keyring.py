@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -28,6 +29,7 @@ class Keyring:
         self._thread = ThreadPoolExecutor(1, "tagwright-keys")
         self._environment = self._callers = _environment_callers(settings)
         self._revision = 0
+        self._never_came: deque[str] = deque(maxlen=100)
         self._changed = asyncio.Event()
         self.is_open = not self._environment
         """Whether anyone may call. Once closed, it stays so."""
@@ -53,12 +55,15 @@ class Keyring:
 
     async def expect(self, key: bytes) -> None:
         """If another process has only just made this key, wait for the poll that brings it."""
-        if revision_of(key) <= self._revision or digest_of(key) in self._callers:
+        revision = revision_of(key)
+        if revision <= self._revision or digest_of(key) in self._never_came:
             return
-        with suppress(TimeoutError):
+        try:
             async with asyncio.timeout(_PATIENCE_SECONDS):
-                while revision_of(key) > self._revision:
+                while revision > self._revision:
                     await self._changed.wait()
+        except TimeoutError:  # such as another store's key, which must not wait each time
+            self._never_came.append(digest_of(key))
 
     async def settle(self) -> None:
         """Apply a change that this process has made. If that fails, a later poll will."""
