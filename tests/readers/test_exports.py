@@ -252,6 +252,9 @@ FILES = {
         + [{"fields": {"text": "nobody read this"}, "responses": {}}]
     ),
     "spacy pairs": lambda data: json.dumps([[r["text"], {"cats": r["cats"]}] for r in cats(data)]),
+    "spacy pairs, one a line": lambda data: lines(
+        [r["text"], {"cats": r["cats"]}] for r in cats(data)
+    ),
     "spacy": lambda data: lines(cats(data)),
     "spacy in parquet": lambda data: parquet_file(pd.DataFrame(cats(data))),
     "null and absent tags": lambda data: lines(
@@ -587,10 +590,13 @@ SHARES = [(0.83, 0.17), (0.33, 0.67), (1, 0.83), (0, 0)]
     [
         table(["text", "a", "b"], [["it broke once again", *row] for row in SHARES]),
         table(["text", "a", "b"], [["it broke once again", round(a), b] for a, b in SHARES]),
-        lines({"text": "it broke", "cats": {"a": a, "b": b}, "n": None} for a, b in SHARES),
+        lines({"text": "it broke", "cats": {"a": a, "b": b}} for a, b in SHARES),
         table(["text", "tags"], [["it broke", list(row)] for row in SHARES]),
+        table(
+            ["text", "a", "b"], [["it broke once again", f"{a:.0%}", f"{b:.0%}"] for a, b in SHARES]
+        ),
     ],
-    ids=["columns", "one column", "objects", "lists"],
+    ids=["columns", "one column", "objects", "lists", "percent"],
 )
 def test_shares_of_votes_are_refused_with_advice_that_makes_them_labels(read, content):
     dataset, followed = follow_advice(read, content)

@@ -89,11 +89,28 @@ def test_an_export_is_safe_to_open_and_can_be_edited_and_tagged(read, write):
     header, *rows = csv.reader(io.StringIO(content.decode("utf-8-sig"), newline=""))
     assert not any(cell.startswith(tuple("=+-@")) for row in rows for cell in row)
     rows[3][header.index("labels")] = "0; new"
-    edited = read(xlsx(header, *rows[::-1]))
-    assert (edited.ids[0], edited.rows.strings["text"][-1]) == ("4", TEXTS[0])
+    rows = [[*row, "looks right", ""] for row in rows[::-1]]
+    edited = read(xlsx([*map(str.upper, header), "Remarks", ""], *rows))
+    assert edited.columns.names == ("TEXT",)
+    assert (edited.ids[0], edited.rows.strings["TEXT"][-1]) == ("4", TEXTS[0])
     assert judgements(edited)[0] == {"0": 1, "=c": 0, "a, b": 0, "new": 1}
     (batch,) = stream_records(write(content), TEXT)
     assert batch.rows == {"texts": TEXTS}
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize(("pool", "field"), [("dense", "features"), ("sparse", "sparse")])
+def test_an_export_of_numbers_can_be_tagged(write, pool, field, format):
+    columns, inputs = POOLS[pool]
+    batches = stream_records(write(exported(columns, inputs, format)), columns, batch_size=2)
+    assert [row for batch in batches for row in batch.rows[field]] == [r[field] for r in inputs]
+
+
+def test_rows_that_were_judged_to_have_no_label_may_lie_together(read):
+    fields = {"inputs": {"text": "hi"}, "source": "file", "updated_at": datetime.now(UTC)}
+    rows = [Row(id=str(i), **fields, **SAID[i // 50]) for i in range(100)]
+    content = b"".join(write_rows([rows], TEXT, "csv", has_times=False, has_groups=False))
+    assert read(content).complete.tolist() == [True] * 100
 
 
 SCHEME = [

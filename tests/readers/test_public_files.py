@@ -105,6 +105,7 @@ def test_the_exports_of_other_tools():
 
 
 def test_an_unfinished_job_is_refused():
+    assert read_file(DATA / "messy" / "near-copies.jsonl").complete.all()
     with pytest.raises(InvalidInputError, match="empty_tags"):
         read_file(DATA / "messy" / "unread-tail.jsonl")
 

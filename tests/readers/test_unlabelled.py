@@ -7,7 +7,14 @@ import numpy as np
 import pytest
 
 from tagwright.errors import InvalidInputError
-from tagwright.readers import join, load_dataset, read_inline, read_labelled, save_dataset
+from tagwright.readers import (
+    join,
+    load_dataset,
+    read_file,
+    read_inline,
+    read_labelled,
+    save_dataset,
+)
 from tagwright.rows.dataset import Columns
 from tests.support.files import judgements, npz, tags, warned
 
@@ -110,3 +117,23 @@ def test_nested_xml_gives_parents_that_are_stored_and_joined(read, tmp_path):
     joined = join([read("x,tags\n2,A\n"), load_dataset(tmp_path / "saved")])
     assert joined.parents == {"b": "A", "c": "b"}
     assert judgements(joined)[1] == {"A": 1, "b": 1, "c": 0}
+
+
+def test_copies_of_a_few_untagged_templates_are_no_run():
+    words = "".join(chr(ord("a") + i % 26) for i in range(200))
+    texts = [
+        f"{words[i : i + 5]} x{words[i : i + 6]} y{words[i : i + 7]} {n}"
+        for i in range(99)
+        for n in range(4)
+    ]
+    labels = [["a"]] * 380 + [[]] * 16
+    assert len(read_inline(texts=texts, labels=labels).rows) == 396
+    with pytest.raises(InvalidInputError, match="empty_tags"):
+        read_inline(texts=sorted(texts, key=lambda text: text[-1]), labels=labels)
+
+
+def test_a_text_file_is_one_unlabelled_row_a_line(write):
+    path = write("Hello, it broke\n\nlate; again\n", "new.txt")
+    dataset = read_file(path, labels_required=False)
+    assert dataset.rows.strings == {"text": ["Hello, it broke", "late; again"]}
+    assert dataset.unlabelled.all()

@@ -7,8 +7,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from tagwright.errors import InvalidInputError
+from tagwright.readers.cells import as_category, name_key
 from tagwright.rows.dataset import Columns, Rows
-from tagwright.rows.values import as_category, listing, name_key, show
+from tagwright.rows.values import listing, show
 from tagwright.schemas.base import suggest
 
 

@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 from tagwright.errors import InvalidInputError
+from tagwright.readers.cells import as_name, as_tag, check_names
 from tagwright.readers.conform import find_columns
 from tagwright.readers.label_checks import check_labels, settle_empty_rows
 from tagwright.readers.requests.features import (
@@ -21,7 +22,7 @@ from tagwright.readers.requests.rows import (
 )
 from tagwright.readers.row_facts import Cells, Refuse, with_groups, with_ids, with_times
 from tagwright.rows.dataset import Columns, Dataset, Rows, assemble
-from tagwright.rows.values import as_name, as_tag, check_names, count, show
+from tagwright.rows.values import count, show
 from tagwright.schemas.datasets import EmptyTags
 
 _FORMAT = "inline"

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
 from tagwright.errors import InvalidInputError
-from tagwright.rows.dataset import Dataset
+from tagwright.rows.dataset import Dataset, Rows
 from tagwright.rows.labels import label_key
 from tagwright.rows.values import count, listing, show
 from tagwright.schemas.datasets import EmptyTags
@@ -16,6 +17,7 @@ _PUNCTUATION = re.compile(r"""[\[\]{}"]|^['(<]|\('|<.*>|\([^)]*$|^[^(]*\)""")
 """Not the apostrophe of `children's`, nor the brackets of `jazz (live)`."""
 _SHORTEST_RUN = 8
 _CHANCE = 1e-6
+_LARGE_SHARE = 0.1
 
 NO_TAGS_YET = "If the rows have no tags yet, send them to POST /models/{name}/rows."
 
@@ -27,7 +29,12 @@ def settle_empty_rows(dataset: Dataset, empty_tags: EmptyTags | None) -> Dataset
         labels = dataset.as_labels().with_unlabelled(empty)
         return replace(dataset.with_labels(labels), partial=labels.partial)
     rows = np.flatnonzero(~dataset.unlabelled)
-    if empty_tags is None and (run := _unlikely_run(empty[rows])):
+    run = _unlikely_run(empty[rows]) if empty_tags is None else None
+    if run and len(run) < _LARGE_SHARE * len(rows):
+        # Filled-in templates lie together and share their tags, so each template counts once.
+        rows = rows[~_repeats_template(dataset.rows.take(rows))]
+        run = _unlikely_run(empty[rows])
+    if run:
         raise InvalidInputError(
             f"Rows {rows[run[0]] + 1:,} to {rows[run[-1]] + 1:,} (counted from 1) have no tags, "
             "and so many in a row are no accident. If no tag applies to them, set empty_tags=none. "
@@ -35,6 +42,14 @@ def settle_empty_rows(dataset: Dataset, empty_tags: EmptyTags | None) -> Dataset
             code="untagged_run",
         )
     return dataset
+
+
+def _repeats_template(rows: Rows) -> np.ndarray:
+    """Shape (rows,): whether a row has most of its words in common with the one before."""
+    cells = zip(*rows.strings.values(), strict=True)
+    words = (set(re.findall(r"[^\W\d]+", " ".join(filter(None, row)))) for row in cells)
+    alike = [len(a & b) > max(2, len(a | b) / 2) for a, b in pairwise(words)]
+    return np.array([False, *alike]) if alike else np.zeros(len(rows), bool)
 
 
 def _unlikely_run(empty: np.ndarray) -> range | None:

@@ -13,8 +13,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
+from tagwright.readers.cells import name_key
 from tagwright.rows.dataset import Columns
-from tagwright.rows.values import name_key
 from tagwright.schemas.rows import ExportFormat, Row
 
 MARK = "_tagwright"
@@ -26,6 +26,10 @@ FORMULA = r"'*\s*[=+@-]"
 _Fields = dict[str, str]
 """Each column's name, and the kind of its values."""
 _Batches = Iterable[list[list[Any]]]
+
+
+def is_pool_file(names: Iterable[str]) -> bool:
+    return MARK in map(str.lower, names)
 
 
 def write_rows(
@@ -68,9 +72,10 @@ def _input_fields(columns: Columns, example: dict[str, Any]) -> tuple[_Fields, d
         return fields, {"n_features": columns.n_numeric, "feature_names": columns.numeric}
     fields = dict.fromkeys(columns.names, "text") | dict.fromkeys(columns.numeric, "number")
     kinds = ("text", "categorical", "boolean", "optional")
-    described = {kind: getattr(columns, kind) for kind in kinds if getattr(columns, kind)}
+    described = {kind: getattr(columns, kind) for kind in kinds}
     # Numbers may be thousands, so only those are listed that could be taken for something else.
-    return fields, described | {"numeric": [n for n in columns.numeric if n.lstrip("_") in ROLES]}
+    described["numeric"] = [name for name in columns.numeric if name.lstrip("_").lower() in ROLES]
+    return fields, described
 
 
 def _input_values(inputs: dict[str, Any], fields: _Fields, columns: Columns) -> list[Any]:

@@ -6,7 +6,7 @@ import re
 import warnings
 from contextlib import suppress
 
-from tagwright.rows.values import MISSING_NUMBERS, NUMBER, number_readings
+from tagwright.readers.cells import MISSING_NUMBERS, NUMBER, number_readings
 
 _QUOTED = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
 _WRAPPERS = r"(?:np|numpy)\.\w+|array|tensor|Index|list|tuple|set|frozenset|dict_\w+|c|character"

@@ -5,10 +5,12 @@ from os import PathLike
 from types import ModuleType
 
 from tagwright.errors import InvalidInputError
-from tagwright.readers.files.layout import refusing_with
-from tagwright.readers.files.source import DEFAULT_MAX_BYTES, Source, no_rows
+from tagwright.readers.cells import TAG_NAMES
 from tagwright.readers.formats import opened
+from tagwright.readers.inline import read_inline
 from tagwright.readers.label_checks import check_labels, settle_empty_rows
+from tagwright.readers.pool_file import is_pool_file
+from tagwright.readers.source import DEFAULT_MAX_BYTES, Source, no_rows, refusing_with
 from tagwright.readers.tables.named_columns import mulan_parents
 from tagwright.rows.dataset import Dataset
 from tagwright.rows.labels import parents_among
@@ -16,6 +18,7 @@ from tagwright.schemas.datasets import ReadOptions
 
 _MATRIX_FORMATS = ("arff", "svmlight", "npz", "mat")
 """Programs write these from finished data, and may well sort them by label."""
+_HEADER = ("id", "text", *TAG_NAMES)
 
 
 def read_file(
@@ -39,7 +42,7 @@ def read_file(
     empty_tags = source.options.empty_tags
     if not dataset.label_names:
         empty_tags = empty_tags or "unlabelled"
-    elif source.format in _MATRIX_FORMATS:
+    elif source.format in _MATRIX_FORMATS or is_pool_file(source.layout.columns or ()):
         empty_tags = empty_tags or "none"
     dataset = check_labels(settle_empty_rows(dataset, empty_tags), required=labels_required)
     if source.options.label_file:
@@ -49,6 +52,13 @@ def read_file(
 
 
 def _read(source: Source, reader: ModuleType) -> Dataset:
+    untagged = not (source.labels_required or source.options.label_columns)
+    if untagged and source.name.endswith(".txt") and source.is_plain_text(_HEADER):
+        with source.open_text() as file:
+            texts = list(filter(None, map(str.strip, file)))
+        # A tab parts a text from its tags in corpora that have no header.
+        if texts and not any("\t" in text for text in texts):
+            return read_inline(texts=texts, labels_required=False).warn(*source.warnings)
     if hasattr(reader, "read_tables"):
         from tagwright.readers.tables.build import dataset_from_table
 

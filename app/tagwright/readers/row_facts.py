@@ -11,8 +11,9 @@ import numpy as np
 from dateutil import parser
 
 from tagwright.errors import InvalidInputError
+from tagwright.readers.cells import MISSING_NUMBERS, number_readings
 from tagwright.rows.dataset import Dataset
-from tagwright.rows.values import MISSING_NUMBERS, count, is_storable, number_readings, show
+from tagwright.rows.values import count, is_storable, show
 
 Cells = Sequence[str | None]
 Refuse = Callable[[int, str], InvalidInputError]

@@ -5,10 +5,11 @@ from os import PathLike
 from typing import Any
 
 from tagwright.errors import InvalidInputError
+from tagwright.readers.cells import as_list, as_tag
 from tagwright.readers.conform import find_columns
-from tagwright.readers.files.source import DEFAULT_MAX_BYTES, Source, no_rows
 from tagwright.readers.formats import opened
-from tagwright.rows.values import as_list, as_tag, listing, show
+from tagwright.readers.source import DEFAULT_MAX_BYTES, Source, no_rows
+from tagwright.rows.values import listing, show
 from tagwright.schemas.base import suggest
 from tagwright.schemas.datasets import ReadOptions
 

@@ -11,9 +11,9 @@ import numpy as np
 
 from tagwright.errors import InvalidInputError
 from tagwright.readers.combining import align
-from tagwright.readers.files.source import DEFAULT_MAX_BYTES, BadRow, Source, no_rows
 from tagwright.readers.formats import opened
 from tagwright.readers.requests.rows import read_rows
+from tagwright.readers.source import DEFAULT_MAX_BYTES, BadRow, Source, no_rows
 from tagwright.rows.dataset import Columns, Rows
 from tagwright.schemas.datasets import ReadOptions
 
@@ -78,7 +78,7 @@ def _parts(
     source: Source, reader: ModuleType, columns: Columns, size: int, id_column: str | None
 ) -> Iterator[tuple[Rows | None, list[str] | None, list[BadRow], list[str]]]:
     """Rows, their ids, the bad rows among them numbered from 0, and warnings."""
-    if id_column is None and _is_plain_text(source, columns):
+    if id_column is None and columns.is_one_text and source.is_plain_text(columns.text):
         with source.open_text() as file:
             # A blank line is a row too, so that answers stay level with their lines.
             while texts := [line.strip() for line in islice(file, size)]:
@@ -92,21 +92,6 @@ def _parts(
         raise InvalidInputError(f"Ids can be taken only from a table, not from {source.format}.")
     else:
         yield align(reader.read_dataset(source), columns), None, [], []
-
-
-def _is_plain_text(source: Source, columns: Columns) -> bool:
-    """Whether the file has one text a line, commas and all."""
-    options = source.options
-    if source.format != "csv" or options.format or options.delimiter or options.header:
-        return False
-    if not columns.is_one_text:
-        return False
-    with source.open_text() as file:
-        first = file.readline().lower()
-    if first.startswith("sep="):  # Excel's note of its delimiter
-        return False
-    cells = {cell.strip('" \r\n') for mark in ",;\t|" for cell in first.split(mark)}
-    return columns.text[0].lower() not in cells and not source.name.endswith((".csv", ".tsv"))
 
 
 def as_request(rows: Rows, columns: Columns) -> dict[str, list[Any]]:

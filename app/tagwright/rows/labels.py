@@ -3,17 +3,17 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from operator import add
 
 import numpy as np
-from scipy.sparse import csr_array, issparse, vstack
+from scipy.sparse import csr_array, vstack
 
 from tagwright.errors import InvalidInputError
 from tagwright.rows.judged import Judged
-from tagwright.rows.values import as_text, count, is_storable, show
+from tagwright.rows.values import is_storable, show
 
 _LONGEST_NAME = 1000
 _INVISIBLE = re.compile(
@@ -172,59 +172,6 @@ def from_matrix(
         f"under their commonest spelling: {'; '.join(merged[:8])}{' and more' * (len(merged) > 8)}."
     )
     return Labels(matrix, names, [warning] if merged else [], judged).moved(targets, kept)
-
-
-def from_indicators(
-    matrix: np.ndarray | csr_array,
-    names: Sequence[str] | None,
-    max_labels: int | None,
-    unknown: Collection[str] = (),
-) -> Labels:
-    """Labels from a dense or sparse matrix of 0/1 or ±1. Unnamed ones are numbered from 0.
-
-    Entries that `unknown` spells were not judged.
-    """
-    if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
-        raise InvalidInputError("The label matrix must hold 0 and 1, with one column a label.")
-    if names is None:
-        check_label_count(matrix.shape[1], max_labels)
-        names = [str(position) for position in range(matrix.shape[1])]
-    if len(names) != matrix.shape[1]:
-        raise InvalidInputError(
-            f"The label matrix has {count(matrix.shape[1], 'column')}, but label_names has "
-            f"{len(names):,}. Give one name a column."
-        )
-    entries = csr_array(matrix if issparse(matrix) else matrix.astype(np.float64)).tocoo(copy=True)
-    # Beside 0 and 1, a -1 means "unknown" by convention, and that must never be read as "no".
-    signed = np.count_nonzero(entries.data) == matrix.shape[0] * matrix.shape[1]
-    values, of_entry = np.unique(entries.data, return_inverse=True)
-    gaps = np.array([is_unknown(as_text(value), unknown) for value in values], bool)[of_entry]
-    wrong = np.flatnonzero(~gaps & ~np.isin(entries.data, (-1, 1) if signed else (0, 1)))
-    if wrong.size:
-        at = wrong[0]
-        value = show(entries.data[at]).removesuffix(".0")
-        raise InvalidInputError(
-            f"Label {show(names[entries.col[at]])} is {value} in row "
-            f"{entries.row[at]} (counted from 0). Labels must be 0 and 1, or -1 and 1. If it "
-            f"means 'not judged', set unknown_labels={value} for a file, or send null."
-        )
-    judged = None
-    if gaps.any():
-        places = (entries.row[gaps], entries.col[gaps])
-        judged = Judged.all_but(csr_array((gaps[gaps], places), shape=matrix.shape))
-        entries.data[gaps] = 0
-    return from_matrix(entries > 0, names, max_labels, judged)
-
-
-def is_unknown(cell: str, unknown: Collection[str]) -> bool:
-    """Whether a cell is one of the values that `unknown_labels` lists."""
-    return bool(unknown) and _unknown_key(cell) in map(_unknown_key, unknown)
-
-
-def _unknown_key(value: str) -> str:
-    # Formats spell a gap in their own ways, and pandas writes -1 as -1.0 beside one.
-    word = value.strip().lower()
-    return {"blank": "", "null": "", "nan": "?"}.get(word, re.sub(r"[.,]0*$", "", word))
 
 
 def check_label_count(n_labels: int, max_labels: int | None) -> None:

@@ -15,8 +15,8 @@ from tempfile import TemporaryDirectory
 from types import ModuleType
 
 from tagwright.errors import InvalidInputError
-from tagwright.readers.files.source import Source, unreadable
-from tagwright.readers.files.unpack import is_zip, to_utf8, unpack, zip_members
+from tagwright.readers.formats.unpacking import is_zip, to_utf8, unpack, zip_members
+from tagwright.readers.source import Source, unreadable
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,7 @@ _SVMLIGHT = (
 _FASTTEXT = rb'\s*+(?:[^\r\n,;\t]*+\s++)??"?(?:[^\r\n\t]*? )?__label__'
 """In the first line, or in the second if the first cannot be a table's header."""
 _JSON_OBJECT = rb'\s*+(?://[^\n]*+\s*+)?\{\s*+"'
+_JSON_PAIR = rb'\s*+\["(?:[^"\\]|\\.)*+", ?[{\[][^\r\n]*\]\s*[\r\n]\['
 
 FORMATS = {
     "xlsx": FileFormat("workbook", True, member="workbook.xml", suffixes=(".xlsx", ".xlsm")),
@@ -52,7 +53,7 @@ FORMATS = {
     ),
     "jsonl": FileFormat(
         "json_records",
-        signature=_JSON_OBJECT + rb"[^\r\n]*\},?[ \t]*+[\r\n]\s*+\{",
+        signature=_JSON_OBJECT + rb"[^\r\n]*\},?[ \t]*+[\r\n]\s*+\{|" + _JSON_PAIR,
         suffixes=(".jsonl", ".ndjson"),
     ),
     "json": FileFormat(

@@ -9,14 +9,15 @@ import pyarrow as pa
 from scipy.sparse import csc_array, csr_array
 
 from tagwright.errors import InvalidInputError
-from tagwright.readers.files.source import Source
+from tagwright.readers.cells import TAG_NAMES, as_truth
 from tagwright.readers.formats.arff_text import Attribute, read_data, read_header
+from tagwright.readers.source import Source
 from tagwright.readers.tables.column_types import infer_type, is_id_name
 from tagwright.readers.tables.indicators import indicator
 from tagwright.readers.tables.named_columns import NamedColumns
 from tagwright.readers.tables.table import Column, LazyColumns, Table
 from tagwright.rows.dataset import dense_column
-from tagwright.rows.values import TAG_NAMES, as_truth, listing, show
+from tagwright.rows.values import listing, show
 from tagwright.schemas.datasets import ColumnType
 
 _MEKA = re.compile(r"(?:^|[\s:'\"])-[Cc]\s*(-?[0-9]{1,9})\b")

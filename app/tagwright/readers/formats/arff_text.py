@@ -16,10 +16,11 @@ from pyarrow import csv
 from scipy.sparse import csr_array
 
 from tagwright.errors import InvalidInputError
-from tagwright.readers.files.source import no_rows
+from tagwright.readers.cells import LARGEST, NUMBER, check_names
 from tagwright.readers.requests.features import first_repeat, first_too_large
+from tagwright.readers.source import no_rows
 from tagwright.rows.dataset import stack
-from tagwright.rows.values import LARGEST, NUMBER, check_names, count, listing, show
+from tagwright.rows.values import count, listing, show
 
 QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s++({QUOTED}|[^\s{{]++)\s*+(.*)", re.IGNORECASE)

@@ -16,9 +16,10 @@ import pyarrow as pa
 from pyarrow import csv
 
 from tagwright.errors import InvalidInputError
-from tagwright.readers.files.source import Source
+from tagwright.readers.cells import NUMBER, TAG_NAMES
 from tagwright.readers.formats.dialect import Dialect, sniff, walk
-from tagwright.readers.pool_file import MARK
+from tagwright.readers.pool_file import is_pool_file
+from tagwright.readers.source import Source
 from tagwright.readers.tables.header import (
     SAMPLE_ROWS,
     Layout,
@@ -29,7 +30,7 @@ from tagwright.readers.tables.header import (
 )
 from tagwright.readers.tables.named_columns import NamedColumns
 from tagwright.readers.tables.table import Column, Table, is_string, trimmed
-from tagwright.rows.values import NUMBER, TAG_NAMES, count
+from tagwright.rows.values import count
 
 _BLOCK = 2**20
 _NUMBERS = re.compile(rf"(?:(?:{NUMBER}|NaN|)\n)*+")
@@ -178,7 +179,7 @@ def _plain_number_columns(body: _Body, data: Sequence[Row]) -> set[int]:
     if (
         options.decimal == ","
         or commas
-        or MARK in names
+        or is_pool_file(names)
         or any(len(row) != body.width for _, row in data)
     ):
         return set()

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from tagwright.errors import InvalidInputError
-from tagwright.readers.files.source import Source
+from tagwright.readers.source import Source
 from tagwright.readers.tables.header import SAMPLE_ROWS, Row, known_names
 
 _DELIMITERS = "\t;,|"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from tagwright.readers.files.source import Source
+from tagwright.readers.source import Source
 from tagwright.readers.tables.objects import table_from_records
 from tagwright.readers.tables.table import Table
 

@@ -8,10 +8,11 @@ from itertools import islice
 from typing import Any
 
 from tagwright.errors import InvalidInputError
-from tagwright.readers.files.source import Source
+from tagwright.readers.cells import TAG_NAMES, check_names
+from tagwright.readers.source import Source
 from tagwright.readers.tables.objects import table_from_records, to_column
 from tagwright.readers.tables.table import Table
-from tagwright.rows.values import TAG_NAMES, check_names, count, listing, show
+from tagwright.rows.values import count, listing, show
 
 
 def read_tables(source: Source, batch_size: int | None) -> Iterator[Table]:

@@ -14,8 +14,8 @@ from scipy import io
 from scipy.sparse import issparse
 
 from tagwright.errors import InvalidInputError
-from tagwright.readers.files.source import Source, refusing_damage
 from tagwright.readers.formats.matrices import dataset_from_matrices
+from tagwright.readers.source import Source, refusing_damage
 from tagwright.rows.dataset import Dataset
 from tagwright.rows.values import show
 

@@ -8,12 +8,14 @@ import numpy as np
 from scipy.sparse import issparse
 
 from tagwright.errors import InvalidInputError
-from tagwright.readers.files.source import Source
+from tagwright.readers.cells import as_name
 from tagwright.readers.label_checks import NO_TAGS_YET
 from tagwright.readers.requests.features import check_width, numeric_columns, read_matrix
+from tagwright.readers.requests.labels import from_indicators
+from tagwright.readers.source import Source
 from tagwright.rows.dataset import Dataset, Rows, assemble, stack
-from tagwright.rows.labels import from_indicators, no_labels
-from tagwright.rows.values import as_name, as_text, listing, show
+from tagwright.rows.labels import no_labels
+from tagwright.rows.values import as_text, listing, show
 
 _PARTS = ("", "train", "val", "valid", "test")
 _FEATURES = ("x", "data", "features")

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.lib import format as npy
 
 from tagwright.errors import InvalidInputError
-from tagwright.readers.files.source import Source, refusing_damage
-from tagwright.readers.files.unpack import zip_members
 from tagwright.readers.formats.matrices import dataset_from_matrices
+from tagwright.readers.formats.unpacking import zip_members
+from tagwright.readers.source import Source, refusing_damage
 from tagwright.rows.dataset import Dataset
 from tagwright.rows.values import show
 

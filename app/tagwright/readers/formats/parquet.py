@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import parquet, types
 
-from tagwright.readers.files.source import Source, refusing_damage
+from tagwright.readers.cells import TAG_NAMES, as_list, as_name, check_names
+from tagwright.readers.source import Source, refusing_damage
 from tagwright.readers.tables.objects import TAG_OBJECTS, to_column
 from tagwright.readers.tables.table import Column, Table, check_column_count, trimmed
-from tagwright.rows.values import TAG_NAMES, as_list, as_name, check_names
 
 
 def read_tables(source: Source, batch_size: int | None) -> Iterator[Table]:

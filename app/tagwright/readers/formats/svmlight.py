@@ -13,11 +13,12 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from tagwright.errors import InvalidInputError
-from tagwright.readers.files.source import Source, no_rows
+from tagwright.readers.cells import LARGEST, NUMBER
 from tagwright.readers.requests.features import MAX_FEATURES, check_width, first_repeat
+from tagwright.readers.source import Source, no_rows
 from tagwright.rows.dataset import Columns, Dataset, Rows, assemble
 from tagwright.rows.labels import Labels, check_label_count, from_tags, move_columns
-from tagwright.rows.values import LARGEST, NUMBER, count, show
+from tagwright.rows.values import count, show
 
 _HEADER = re.compile(r"([0-9]{1,12})\s+([0-9]{1,12})\s+([0-9]{1,12})")
 _START = re.compile(r"((?:[^\s:,]++(?:,\s*+|(?!\S)))*+)\s*+(?:qid:\S++\s*+)?")

@@ -8,7 +8,7 @@ from itertools import islice
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from tagwright.errors import InvalidInputError
-from tagwright.readers.files.source import Source, refusing_damage
+from tagwright.readers.source import Source, refusing_damage
 from tagwright.readers.tables.header import (
     SAMPLE_ROWS,
     Row,

@@ -9,8 +9,9 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 
 from tagwright.errors import InvalidInputError
+from tagwright.readers.cells import LARGEST, check_names
 from tagwright.rows.dataset import Columns, Rows
-from tagwright.rows.values import LARGEST, check_names, count, show
+from tagwright.rows.values import count, show
 
 MAX_FEATURES = 20_000_000
 """Room for 24-bit feature hashing. Past it, one stray index would cost gigabytes in training."""

@@ -1,20 +1,23 @@
 """The labels of a request's rows: names, 0/1 rows, or some accepted and some rejected."""
 
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
+from scipy.sparse import csr_array, issparse
 
 from tagwright.errors import InvalidInputError
+from tagwright.readers.cells import is_unknown
 from tagwright.readers.label_checks import NO_TAGS_YET
 from tagwright.readers.requests.features import (
     fill_masked,
     is_usable,
     plain_values,
 )
+from tagwright.rows.judged import Judged
 from tagwright.rows.labels import (
     Labels,
-    from_indicators,
+    check_label_count,
     from_matrix,
     from_tags,
     from_verdicts,
@@ -114,6 +117,49 @@ def _read_verdicts(
                 "with []."
             )
     return from_verdicts(yes, no, max_labels)
+
+
+def from_indicators(
+    matrix: np.ndarray | csr_array,
+    names: Sequence[str] | None,
+    max_labels: int | None,
+    unknown: Collection[str] = (),
+) -> Labels:
+    """Labels from a dense or sparse matrix of 0/1 or ±1. Unnamed ones are numbered from 0.
+
+    Entries that `unknown` spells were not judged.
+    """
+    if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
+        raise InvalidInputError("The label matrix must hold 0 and 1, with one column a label.")
+    if names is None:
+        check_label_count(matrix.shape[1], max_labels)
+        names = [str(position) for position in range(matrix.shape[1])]
+    if len(names) != matrix.shape[1]:
+        raise InvalidInputError(
+            f"The label matrix has {count(matrix.shape[1], 'column')}, but label_names has "
+            f"{len(names):,}. Give one name a column."
+        )
+    entries = csr_array(matrix if issparse(matrix) else matrix.astype(np.float64)).tocoo(copy=True)
+    # Beside 0 and 1, a -1 means "unknown" by convention, and that must never be read as "no".
+    signed = np.count_nonzero(entries.data) == matrix.shape[0] * matrix.shape[1]
+    values, of_entry = np.unique(entries.data, return_inverse=True)
+    gaps = np.array([is_unknown(as_text(value), unknown) for value in values], bool)[of_entry]
+    wrong = np.flatnonzero(~gaps & ~np.isin(entries.data, (-1, 1) if signed else (0, 1)))
+    if wrong.size:
+        at = wrong[0]
+        value = show(entries.data[at]).removesuffix(".0")
+        fix = f"If it means 'not judged', set unknown_labels={value} for a file, or send null."
+        raise InvalidInputError(
+            f"Label {show(names[entries.col[at]])} is {value} in row "
+            f"{entries.row[at]} (counted from 0). Labels must be 0 and 1, or -1 and 1. "
+            + ("Round shares of votes to those." if 0 < entries.data[at] < 1 else fix)
+        )
+    judged = None
+    if gaps.any():
+        places = (entries.row[gaps], entries.col[gaps])
+        judged = Judged.all_but(csr_array((gaps[gaps], places), shape=matrix.shape))
+        entries.data[gaps] = 0
+    return from_matrix(entries > 0, names, max_labels, judged)
 
 
 def _are_indicators(rows: Any, names: list[str] | None) -> bool:

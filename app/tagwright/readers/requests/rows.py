@@ -9,6 +9,15 @@ from typing import Any
 import numpy as np
 
 from tagwright.errors import InvalidInputError
+from tagwright.readers.cells import (
+    LARGEST,
+    as_name,
+    as_tag,
+    as_truth,
+    as_valid,
+    name_key,
+    number_readings,
+)
 from tagwright.readers.conform import conform
 from tagwright.readers.printed import parse_input
 from tagwright.readers.requests.features import (
@@ -20,19 +29,7 @@ from tagwright.readers.requests.features import (
     read_sparse,
 )
 from tagwright.rows.dataset import Columns, Rows, stack_rows
-from tagwright.rows.values import (
-    LARGEST,
-    as_name,
-    as_tag,
-    as_text,
-    as_truth,
-    as_valid,
-    count,
-    listing,
-    name_key,
-    number_readings,
-    show,
-)
+from tagwright.rows.values import as_text, count, listing, show
 
 Record = Mapping[str, object]
 

@@ -6,12 +6,13 @@ from dataclasses import replace
 import pyarrow.compute as pc
 
 from tagwright.errors import InvalidInputError
+from tagwright.readers.cells import check_names
 from tagwright.readers.conform import conform
-from tagwright.readers.files.source import DEFAULT_MAX_BYTES, Source
-from tagwright.readers.pool_file import MARK
+from tagwright.readers.pool_file import is_pool_file
 from tagwright.readers.requests.features import bad_number
 from tagwright.readers.requests.rows import Record, is_not_finite
 from tagwright.readers.row_facts import Cells, Refuse, with_groups, with_ids, with_times
+from tagwright.readers.source import DEFAULT_MAX_BYTES, Source
 from tagwright.readers.tables.column_types import (
     infer_type,
     is_id_name,
@@ -34,7 +35,7 @@ from tagwright.readers.tables.pool_table import PoolFile
 from tagwright.readers.tables.table import Table, as_strings, is_string, is_vector
 from tagwright.rows.dataset import Columns, Dataset, Rows, assemble
 from tagwright.rows.labels import Labels
-from tagwright.rows.values import check_names, listing, show
+from tagwright.rows.values import listing, show
 from tagwright.schemas.datasets import ColumnReading, ColumnType, ReadOptions
 
 _LEFT_OUT: dict[ColumnType, str] = {
@@ -49,7 +50,7 @@ def dataset_from_table(table: Table, source: Source) -> Dataset:
     options = source.options
     if options.label_file and options.label_columns:
         table.warnings.append("Both were given, so label_columns was used and label_file was not.")
-    if MARK in table.names:
+    if is_pool_file(table.names):
         return _from_pool_file(table, source)
     table, named, labels, label_type = _find_and_read_labels(table, source)
     types = _types(table, named, in_file=True)

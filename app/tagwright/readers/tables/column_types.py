@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tagwright.readers.cells import FALSE_WORDS, TRUE_WORDS, number_readings
 from tagwright.readers.tables.table import Column, is_list, is_string, is_vector, mask, without_gaps
-from tagwright.rows.values import FALSE_WORDS, TRUE_WORDS, number_readings
 from tagwright.schemas.datasets import ColumnType
 
 TEXT_NAMES = frozenset(

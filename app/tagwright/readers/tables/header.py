@@ -10,21 +10,20 @@ import numpy as np
 import pyarrow.compute as pc
 
 from tagwright.errors import InvalidInputError
-from tagwright.readers.files.source import Source, no_rows
-from tagwright.readers.tables.column_types import DATE, TEXT_NAMES
-from tagwright.readers.tables.exports import find_export
-from tagwright.readers.tables.named_columns import mentioned_names
-from tagwright.readers.tables.table import Column, Table, check_column_count, is_string, mask
-from tagwright.rows.values import (
+from tagwright.readers.cells import (
     MISSING_NUMBERS,
     TAG_NAMES,
     as_list,
     as_name,
     as_truth,
     check_names,
-    count,
-    show,
 )
+from tagwright.readers.source import Source, no_rows
+from tagwright.readers.tables.column_types import DATE, TEXT_NAMES
+from tagwright.readers.tables.exports import find_export
+from tagwright.readers.tables.named_columns import mentioned_names
+from tagwright.readers.tables.table import Column, Table, check_column_count, is_string, mask
+from tagwright.rows.values import count, show
 
 Row = tuple[int, Sequence[str]]
 """A row that is not blank: its line number and its trimmed cells."""

@@ -8,11 +8,11 @@ from functools import cache
 import numpy as np
 from scipy.sparse import csc_array
 
-from tagwright.readers.files.source import Source
+from tagwright.readers.cells import NUMBER, as_truth, is_unknown
+from tagwright.readers.source import Source
 from tagwright.readers.tables.table import Table, distinct
 from tagwright.rows.judged import Judged
-from tagwright.rows.labels import Labels, check_label_count, from_matrix, is_unknown
-from tagwright.rows.values import NUMBER, as_truth
+from tagwright.rows.labels import Labels, check_label_count, from_matrix
 
 _MARKS = frozenset("x✓✔☑")
 _LETTERS = {"y": 1, "t": 1, "n": 0, "f": 0}
@@ -26,7 +26,7 @@ _NO_INDICATOR = (
 
 def indicator(cell: str, threshold: float | None = None) -> int | None:
     """1 for yes, 0 or -1 for no, and None for anything else, such as a blank."""
-    word = cell.strip().lower()
+    word = cell.strip().lower() if threshold is None else cell.strip(" %").lower()
     if _NUMBER.fullmatch(number := word.replace(",", ".")):
         if threshold is not None and float(number) >= 0:
             return int(float(number) >= threshold)
@@ -88,16 +88,17 @@ def _matrix(rows_by_label: list[np.ndarray], n_rows: int) -> csc_array:
 
 
 def is_share(cell: str) -> bool:
-    return bool(re.fullmatch(r"0?[.,]\d*[1-9]\d*", cell[:40]))
+    return bool(re.fullmatch(r"0?[.,]\d*[1-9]\d*|[\d.,]+ ?%", cell[:40]))
 
 
 def advice(value: str, spellings: Collection[str] = ()) -> str:
     """How to read a value that is no yes or no. `spellings` are all that its columns have."""
     others = [spelling for spelling in spellings if indicator(spelling) is None]
     if is_share(value) or (value.isdigit() and len(others) > 1 and "0" in spellings):
+        half = 50 if "%" in value else 0.5 if is_share(value) else 2
         return (
             "If these are shares or counts of votes, round them to 0 and 1, or name the least that "
-            f"means yes, as in label_threshold={0.5 if is_share(value) else 2}"
+            f"means yes, as in label_threshold={half}"
         )
     if 2 * len(others) > len(spellings) + 1:
         return "If the columns hold the names of tags, set label_separator=comma"

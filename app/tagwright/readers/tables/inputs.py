@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
+from tagwright.readers.cells import UNIT, as_truth, number_readings
 from tagwright.readers.requests.features import first_too_large
 from tagwright.readers.tables.table import (
     Column,
@@ -20,7 +21,7 @@ from tagwright.readers.tables.table import (
     without_gaps,
 )
 from tagwright.rows.dataset import Columns
-from tagwright.rows.values import UNIT, as_truth, count, listing, number_readings
+from tagwright.rows.values import count, listing
 
 _NOT_A_NUMBER = (
     "is not a number, but most of the column is. Correct it or leave it blank; or name the column "

@@ -4,9 +4,9 @@ import re
 
 import pyarrow.compute as pc
 
-from tagwright.readers.files.layout import LayoutError
-from tagwright.readers.files.source import Source
+from tagwright.readers.cells import MISSING_NUMBERS, TAG_NAMES, is_unknown, number_readings
 from tagwright.readers.label_checks import NO_TAGS_YET
+from tagwright.readers.source import LayoutError, Source
 from tagwright.readers.tables.indicators import are_indicators, is_share, read_indicators
 from tagwright.readers.tables.named_columns import NamedColumns
 from tagwright.readers.tables.table import (
@@ -18,8 +18,8 @@ from tagwright.readers.tables.table import (
     is_vector,
 )
 from tagwright.readers.tables.tags import listed_tags, read_tags
-from tagwright.rows.labels import Labels, is_unknown, no_labels
-from tagwright.rows.values import MISSING_NUMBERS, TAG_NAMES, listing, number_readings, show
+from tagwright.rows.labels import Labels, no_labels
+from tagwright.rows.values import listing, show
 from tagwright.schemas.datasets import ColumnType
 
 _SAMPLE = 1000

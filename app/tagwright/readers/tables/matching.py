@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from tagwright.errors import InvalidInputError
+from tagwright.readers.cells import TAG_NAMES
 from tagwright.readers.conform import conform, find_columns
-from tagwright.readers.files.source import BadRow, Source
-from tagwright.readers.pool_file import MARK
+from tagwright.readers.pool_file import is_pool_file
+from tagwright.readers.source import BadRow, Source
 from tagwright.readers.tables.column_types import infer_type
 from tagwright.readers.tables.inputs import TableCells, with_vectors_spread
 from tagwright.readers.tables.named_columns import NamedColumns
@@ -20,7 +21,7 @@ from tagwright.readers.tables.table import (
     is_vector,
 )
 from tagwright.rows.dataset import Columns, Rows
-from tagwright.rows.values import TAG_NAMES, count, show
+from tagwright.rows.values import count, show
 from tagwright.schemas.base import suggest
 from tagwright.schemas.datasets import ReadOptions
 
@@ -49,7 +50,7 @@ def good_rows(
 
 
 def _rows(table: Table, columns: Columns, options: ReadOptions) -> Rows:
-    if MARK in table.names and (vectors := PoolFile(table).vectors(columns.n_numeric)):
+    if is_pool_file(table.names) and (vectors := PoolFile(table).vectors(columns.n_numeric)):
         return vectors[1]
     if len(find_columns(table.names, columns.names)) < columns.n_features:
         table = with_printed_inputs(table, columns.names)

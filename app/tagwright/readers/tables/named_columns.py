@@ -9,7 +9,8 @@ from typing import Self
 from defusedxml import ElementTree
 
 from tagwright.errors import InvalidInputError
-from tagwright.rows.values import as_list, listing, name_key, show
+from tagwright.readers.cells import as_list, name_key
+from tagwright.rows.values import listing, show
 from tagwright.schemas.base import suggest
 from tagwright.schemas.datasets import ReadOptions
 

@@ -8,22 +8,22 @@ from typing import Any
 
 import pyarrow as pa
 
-from tagwright.readers.conform import find_columns
-from tagwright.readers.files.source import DEFAULT_MAX_BYTES, check_size
-from tagwright.readers.printed import parse_input
-from tagwright.readers.requests.features import SEQUENCES
-from tagwright.readers.requests.rows import Record, flatten
-from tagwright.readers.tables.table import Column, Table, check_column_count, is_string, trimmed
-from tagwright.rows.values import (
+from tagwright.readers.cells import (
     MISSING_NUMBERS,
     TAG_NAMES,
     as_name,
     as_tag,
-    as_text,
     as_valid,
     check_names,
     name_key,
 )
+from tagwright.readers.conform import find_columns
+from tagwright.readers.printed import parse_input
+from tagwright.readers.requests.features import SEQUENCES
+from tagwright.readers.requests.rows import Record, flatten
+from tagwright.readers.source import DEFAULT_MAX_BYTES, check_size
+from tagwright.readers.tables.table import Column, Table, check_column_count, is_string, trimmed
+from tagwright.rows.values import as_text
 
 TAG_OBJECTS = (*TAG_NAMES, "cats")
 """Under these keys an object is a row's labels, as in {"bug": true}, and is not flattened."""

@@ -9,13 +9,14 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from tagwright.errors import InvalidInputError
+from tagwright.readers.cells import TAG_NAMES
 from tagwright.readers.tables.column_types import is_id_name
 from tagwright.readers.tables.indicators import are_indicators
 from tagwright.readers.tables.named_columns import NamedColumns
 from tagwright.readers.tables.table import Column, Table, distinct, is_list, mask
 from tagwright.rows.judged import Judged
 from tagwright.rows.labels import Labels
-from tagwright.rows.values import TAG_NAMES, listing, show
+from tagwright.rows.values import listing, show
 from tagwright.schemas.datasets import ColumnType
 
 _OF_TAG = re.compile(rf"(?:{'|'.join(TAG_NAMES)})(?:[\W_]|id$)", re.IGNORECASE)

@@ -2,28 +2,31 @@
 
 import json
 import re
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
 
-from tagwright.readers.pool_file import FORMULA, MARK, ROLES, SPARSE
+from tagwright.readers.cells import as_tag
+from tagwright.readers.pool_file import FORMULA, MARK, ROLES, SPARSE, is_pool_file
 from tagwright.readers.requests.features import read_numbers
+from tagwright.readers.tables.column_types import infer_type
 from tagwright.readers.tables.indicators import indicator
 from tagwright.readers.tables.named_columns import NamedColumns
 from tagwright.readers.tables.table import Table, is_string
 from tagwright.readers.tables.tags import listed_tags
 from tagwright.rows.dataset import Columns, Rows
 from tagwright.rows.labels import Labels, from_verdicts, label_key, no_labels
-from tagwright.rows.values import as_tag
+from tagwright.rows.values import show
 from tagwright.schemas.datasets import ColumnType
 
-_KINDS: tuple[ColumnType, ...] = ("text", "categorical", "boolean")
+_KINDS: tuple[ColumnType, ...] = ("text", "categorical", "boolean", "numeric")
 
 
 def without_escapes(table: Table) -> Table:
-    if MARK not in table.names or table.format in ("jsonl", "parquet"):
+    if not is_pool_file(table.names) or table.format in ("jsonl", "parquet"):
         return table
     escape = f"^'({FORMULA})"
     columns = [
@@ -36,17 +39,31 @@ def without_escapes(table: Table) -> Table:
 class PoolFile:
     def __init__(self, table: Table) -> None:
         self.table = table = without_escapes(table)
-        self._described = next(filter(None, self._decoded(MARK, dict)), {})
-        types = {name: kind for kind in _KINDS for name in self._names(kind)}
+        names = list(map(str.lower, table.names))
+        self._described = next(filter(None, self._decoded(names.index(MARK), dict)), {})
+        types = {name.lower(): kind for kind in _KINDS for name in self._names(kind)}
         self._roles = {
             name.lstrip("_"): position
-            for position, name in enumerate(table.names)
-            if name.lstrip("_") in ROLES and name not in (*types, *self._names("numeric"))
+            for position, name in enumerate(names)
+            if name.lstrip("_") in ROLES and name not in types
         }
-        stated = {i: types.get(name, "numeric") for i, name in enumerate(table.names)}
-        stated |= dict.fromkeys([*self._roles.values(), table.names.index(MARK)], "id")
-        optional = frozenset(self._names("optional"))
-        self.table = replace(table, types=stated if self._described else {}, partial=optional)
+        stated: dict[int, ColumnType] = {names.index(MARK): "id"}
+        stated |= dict.fromkeys(self._roles.values(), "id")
+        self._unused = set(stated)
+        for position, name in enumerate(names if "text" in self._described else ()):
+            if position not in stated:
+                stated[position] = types.get(name) or self._number_or_remark(position)
+        self.table = replace(table, types=stated, partial=frozenset(self._names("optional")))
+
+    def _number_or_remark(self, position: int) -> ColumnType:
+        kind = infer_type("", self.table.columns[position])
+        if kind == "numeric" or (kind == "empty" and position not in self.table.unnamed):
+            return "numeric"
+        if kind != "empty":
+            name = show(self.table.names[position])
+            self.table.warnings.append(f"Left out {name}, which the export did not have.")
+        self._unused.add(position)
+        return kind
 
     def with_roles(self, named: NamedColumns) -> NamedColumns:
         def filled(role: str) -> list[int]:
@@ -56,7 +73,7 @@ class PoolFile:
             return [position]
 
         labels = [self._roles[role] for role in ROLES[1:4] if role in self._roles]
-        unused = {*self._roles.values(), self.table.names.index(MARK)} - set(labels)
+        unused = self._unused - {*labels, *named.inputs}
         facts = {role: getattr(named, role) or filled(role) for role in ("id", "time", "group")}
         return replace(named, labels=labels, ignored=[*named.ignored, *unused], **facts)
 
@@ -90,25 +107,22 @@ class PoolFile:
             return None
         width = width or self._described.get("n_features")
         if set(SPARSE) <= set(names):
-            pairs = zip(*(self._decoded(name, list) for name in SPARSE), strict=True)
+            pairs = zip(*(self._decoded(names.index(name), list) for name in SPARSE), strict=True)
             sparse = [{"indices": indices, "values": values} for indices, values in pairs]
             return read_numbers(None, sparse, given, width)
         if "features" in names:
-            return read_numbers(self._decoded("features", list), None, given, width)
+            return read_numbers(self._decoded(names.index("features"), list), None, given, width)
         return None
 
     def _names(self, kind: str) -> list[str]:
         names = self._described.get(kind)
         return list(map(str, names)) if isinstance(names, list) else []
 
-    def _decoded(self, name: str, kind: type) -> list[Any]:
-        position = self.table.names.index(name)
+    def _decoded(self, position: int, kind: type) -> list[Any]:
         values = self.table.values(position)
         for row, value in enumerate(values):
-            try:
-                values[row] = json.loads(value) if isinstance(value, str) and value else value
-            except (ValueError, RecursionError):
-                values[row] = value
+            with suppress(ValueError, RecursionError):
+                values[row] = json.loads(value) if isinstance(value, str) else value
             if values[row] not in (None, "") and not isinstance(values[row], kind):
                 raise self.table.refuse(row, position, "is damaged. Export the rows again.")
         return values

@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from tagwright.errors import InvalidInputError
-from tagwright.rows.values import MISSING_NUMBERS, as_text, show
+from tagwright.readers.cells import MISSING_NUMBERS
+from tagwright.rows.values import as_text, show
 from tagwright.schemas.datasets import ColumnType
 
 Column: TypeAlias = pa.ChunkedArray

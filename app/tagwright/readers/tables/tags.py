@@ -9,14 +9,16 @@ from functools import partial
 import numpy as np
 
 from tagwright.errors import InvalidInputError
-from tagwright.readers.files.source import Source
+from tagwright.readers.cells import MISSING_NUMBERS, as_tag, is_unknown, name_of
 from tagwright.readers.printed import parse_printed
+from tagwright.readers.requests.labels import from_indicators
+from tagwright.readers.source import Source
 from tagwright.readers.tables.indicators import advice, indicator
 from tagwright.readers.tables.separators import choose_splitter
 from tagwright.readers.tables.table import Table, distinct, is_list
 from tagwright.rows.judged import Judged
-from tagwright.rows.labels import Labels, from_indicators, from_tags, is_unknown, parents_among
-from tagwright.rows.values import MISSING_NUMBERS, as_tag, as_text, listing, name_of, show
+from tagwright.rows.labels import Labels, from_tags, parents_among
+from tagwright.rows.values import as_text, listing, show
 
 _Tags = list[str] | str | None
 """A cell's tags, or its text that is yet to be split, or None if nobody labelled the row."""

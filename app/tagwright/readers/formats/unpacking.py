@@ -15,7 +15,7 @@ from typing import IO
 import charset_normalizer
 
 from tagwright.errors import InvalidInputError
-from tagwright.readers.files.source import Source, refusing_damage, unreadable
+from tagwright.readers.source import Source, refusing_damage, unreadable
 from tagwright.rows.values import listing, show
 
 _COMPRESSIONS = {

@@ -1,6 +1,6 @@
 """A file that is being read, with the options and limits that apply to it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from os import PathLike
@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self, TextIO, get_args
 
 from tagwright.errors import InvalidInputError, TagwrightError, TooLargeError
-from tagwright.rows.values import as_list
+from tagwright.readers.cells import as_list
 from tagwright.schemas.datasets import Format, ReadOptions
 from tagwright.schemas.layout import FileLayout
 
@@ -62,6 +62,19 @@ class Source:
     def open_text(self) -> TextIO:
         return self.path.open(encoding="utf-8-sig", newline="")
 
+    def is_plain_text(self, header: Iterable[str]) -> bool:
+        """Whether it has one text a line, commas and all. A name of `header` would show a table."""
+        options = self.options
+        if self.format != "csv" or options.format or options.delimiter or options.header:
+            return False
+        with self.open_text() as file:
+            first = file.readline().lower()
+        # Excel notes its delimiter as `sep=;`.
+        if first.startswith("sep=") or self.name.endswith((".csv", ".tsv")):
+            return False
+        cells = {cell.strip('" \r\n') for mark in ",;\t|" for cell in first.split(mark)}
+        return cells.isdisjoint(map(str.lower, header))
+
     def check_size(self, n_bytes: float) -> None:
         """Call this before making room for what a file only claims to hold."""
         check_size(n_bytes, self.max_bytes)
@@ -107,3 +120,25 @@ def refusing_damage(kind: str) -> Iterator[None]:
         raise InvalidInputError(
             f"The file is truncated, damaged or no {kind} file ({reason}). Save it again."
         ) from error
+
+
+class LayoutError(InvalidInputError):
+    """A file cannot be used as it was read, and `layout` shows how else it might be."""
+
+    def __init__(self, detail: str, *, code: str | None = None, **known: object) -> None:
+        super().__init__(detail, code=code)
+        self.layout = FileLayout.model_validate(known)
+
+
+@contextmanager
+def refusing_with(layout: FileLayout) -> Iterator[None]:
+    """`layout` is filled in by the readers as they go."""
+    try:
+        yield
+    except InvalidInputError as error:
+        known = layout.model_dump(exclude_defaults=True)
+        if not known:
+            raise
+        if isinstance(error, LayoutError):
+            known |= error.layout.model_dump(exclude_defaults=True)
+        raise LayoutError(error.detail, code=error.code, **known) from None

@@ -1,1 +1,0 @@
-"""A file on disk: its options and limits, and how it is unpacked and decoded."""
