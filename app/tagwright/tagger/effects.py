@@ -13,12 +13,14 @@ from scipy.sparse import vstack
 from tagwright.algorithms.matrices import as_csr
 from tagwright.algorithms.parallel import blocks
 from tagwright.rows.dataset import Rows
+from tagwright.tagger.encoders.words import distinct_words
 from tagwright.tagger.fitted import Fitted
 from tagwright.tagger.scores import Scores
 
 _MEASURED_A_LABEL, _SPARE_MEASURED, _MOST_MEASURED = 3, 3, 48
 # Each word that is measured has the whole text scored again.
 _MOST_WORDS, _CHARACTERS_TO_SCORE = 320, 600_000
+_SHORT_TEXT = 200
 
 
 class Piece(NamedTuple):
@@ -84,7 +86,12 @@ def _likeliest_pieces(
     for encoder in ensemble.encoders:
         own = (start <= features) & (features < start + encoder.width)
         cell = row.strings[encoder.column][0]
-        names, sums = encoder.pieces(cell, features[own] - start, parts[:, own])
+        if fitted.preparation and encoder.has_words and len(cell or "") <= _SHORT_TEXT:
+            # All of these are measured, and an encoder's estimates would cost several predictions.
+            names = list(distinct_words(cell).values())
+            sums = np.zeros((len(labels), len(names)))
+        else:
+            names, sums = encoder.pieces(cell, features[own] - start, parts[:, own])
         if fitted.descriptions and encoder.has_words:
             # The slopes know nothing of a word's match with a label's name or description.
             matches = fitted.descriptions.matcher.by_words(names)[:, labels].T

@@ -112,10 +112,12 @@ def _attribution_end(lines: list[Line], texts: list[str], start: int) -> int | N
         if not (is_wrapped and _TIME.search(text) and _DATE.search(text)):
             return None
         text, end = f"{text} {texts[end]}", end + 1
-    wrote, address, date = _WROTE.search(text), _ADDRESS.search(text), _DATE.search(text)
+    wrote, address, date, time = (
+        bool(each.search(text)) for each in (_WROTE, _ADDRESS, _DATE, _TIME)
+    )
     if any(map(_is_quoted, lines[end - 1 : end + 1])):
-        named = _ONLY_A_NAME.fullmatch(lines[start].text)
-        found = (wrote and (address or date or named or _TIME.search(text))) or (address and date)
+        named = bool(_ONLY_A_NAME.fullmatch(lines[start].text))
+        found = (wrote and (address or date or named or time)) or (address and date)
     else:
-        found = date and ((wrote and (address or _TIME.search(text))) or (address and ">:" in text))
+        found = date and ((wrote and (address or time)) or (address and ">:" in text))
     return end if found else None
