@@ -6,9 +6,11 @@ from datetime import UTC, datetime
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from tagwright.errors import InvalidInputError
-from tagwright.readers import read_rows, read_scheme_table, stream_records, write_rows
+from tagwright.readers import read_file, read_rows, read_scheme_table, stream_records, write_rows
 from tagwright.rows.dataset import Columns
 from tagwright.schemas.rows import Row
 from tests.support.files import judgements, numbers, xlsx
@@ -74,6 +76,21 @@ def test_an_export_of_one_row_or_none(read, format):
     assert read(exported(TEXT, [{"text": "hi"}], format)).ids == ["007"]
     with pytest.raises(InvalidInputError, match="empty"):
         read(exported(TEXT, [], format))
+
+
+WORDS = st.text("ab1 é,;|\t\"'\n\r\\=+-@[]{}<>#\u00a0", min_size=1, max_size=8).filter(str.strip)
+
+
+@settings(max_examples=60, derandomize=True, deadline=None, database=None)
+@given(st.lists(WORDS, min_size=1, max_size=4), WORDS.map(str.strip), st.sampled_from(FORMATS))
+def test_any_text_and_any_label_read_back(tmp_path_factory, texts, label, format):
+    fields = SAID[1] | {"labels": [label], "source": "file", "updated_at": datetime.now(UTC)}
+    rows = [Row(id=str(i), inputs={"text": text}, **fields) for i, text in enumerate(texts)]
+    path = tmp_path_factory.getbasetemp() / "export"
+    path.write_bytes(b"".join(write_rows([rows], TEXT, format, has_times=False, has_groups=False)))
+    dataset = read_file(path)
+    assert dataset.rows.strings == {"text": [text.strip() for text in texts]}
+    assert dataset.summary.label_counts == {label: len(texts)}
 
 
 def test_an_export_streams():

@@ -20,7 +20,7 @@ from tagwright.schemas.rows import ExportFormat, Row
 MARK = "_tagwright"
 ROLES = ("id", "labels", "rejected", "complete", "time", "group")
 SPARSE = ("sparse.indices", "sparse.values")
-FORMULA = r"'*\s*[=+@-]"
+FORMULA = r"'*[=+@-]"
 """Spreadsheets run a cell that starts so. In CSV it gets one more `'`, which reading takes off."""
 
 _Fields = dict[str, str]
@@ -97,7 +97,7 @@ def _input_values(inputs: dict[str, Any], fields: _Fields, columns: Columns) -> 
 def _csv(fields: _Fields, batches: _Batches) -> Iterator[bytes]:
     def cell(value: object) -> str:
         if isinstance(value, str):
-            return f"'{value}" if re.match(FORMULA, value) else value
+            return f"'{value.strip()}" if re.match(FORMULA, value.strip()) else value
         return "" if value is None else json.dumps(value, ensure_ascii=False)
 
     # Without its byte-order mark, Excel takes UTF-8 for the system's code page.

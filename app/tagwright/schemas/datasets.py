@@ -43,8 +43,8 @@ class ReadOptions(Request):
         None, description="Keys that lead to the tags in nested data, as in `reviews.topics.name`."
     )
     merge_rows: bool | None = Field(None, description="Whether the file has one row a tag.")
-    label_separator: str | None = None
-    label_file: str | None = Field(None, description="The text of Mulan's XML.")
+    label_separator: str | None = Field(None, description="What separates tags in a cell.")
+    label_file: str | None = Field(None, description="Mulan's XML. `label_columns` wins.")
     text_columns: list[str] | str | None = None
     categorical_columns: list[str] | str | None = None
     ignore_columns: list[str] | str | None = None
@@ -65,7 +65,7 @@ class ReadOptions(Request):
     header: bool | None = None
     delimiter: str | None = None
     decimal: Literal[".", ","] | None = None
-    encoding: str | None = None
+    encoding: str | None = Field(None, description="A Python codec, such as `cp1251`.")
     format: Format | None = None
     sheet: str | None = Field(None, description="A name, or a position from 1.")
     index_base: int | None = Field(None, ge=0, le=1, description="svmlight's first index.")

@@ -50,8 +50,8 @@ def good_rows(
 
 
 def _rows(table: Table, columns: Columns, options: ReadOptions) -> Rows:
-    if is_pool_file(table.names) and (vectors := PoolFile(table).vectors(columns.n_numeric)):
-        return vectors[1]
+    if is_pool_file(table.names) and (listed := PoolFile(table).vectors(columns.n_numeric)):
+        return listed[1]
     if len(find_columns(table.names, columns.names)) < columns.n_features:
         table = with_printed_inputs(table, columns.names)
     stems = [name.removesuffix("[0]") for name in columns.numeric or () if name.endswith("[0]")]

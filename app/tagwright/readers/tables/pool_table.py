@@ -40,7 +40,9 @@ class PoolFile:
     def __init__(self, table: Table) -> None:
         self.table = table = without_escapes(table)
         names = list(map(str.lower, table.names))
-        self._described = next(filter(None, self._decoded(names.index(MARK), dict)), {})
+        self._described: dict[str, Any] = next(
+            filter(None, self._decoded(names.index(MARK), dict)), {}
+        )
         types = {name.lower(): kind for kind in _KINDS for name in self._names(kind)}
         self._roles = {
             name.lstrip("_"): position
