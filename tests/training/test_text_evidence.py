@@ -63,7 +63,8 @@ def test_each_text_is_embedded_once_for_all_folds_beside_other_columns(monkeypat
     monkeypatch.setattr(Network, "_embed_each", lambda *call: seen.extend(call[1]) or embed(*call))
     records = [{key: row[key] for key in ("text", "plan", "seats")} for row in tickets()]
     tagger = tagwright.train(records=records, labels=LABELS, encoder="tiny", audit=True)
-    assert sorted(text for text in seen if text in TEXTS) == sorted(set(TEXTS))
+    prepared = set(map(tagger.fitted.preparation.prepare, TEXTS))
+    assert sorted(text for text in seen if text in prepared) == sorted(prepared)
     assert set(tagger.predict(records=records[:1]).predictions[0].labels) == set(LABELS[0])
 
 

@@ -13,11 +13,11 @@ from tagwright.schemas.scheme import LabelScheme
 from tagwright.schemas.spec import TrainSpec
 from tagwright.tagger.fitted import Fitted
 from tagwright.training.fitting.label_matching import FEWEST_TO_LEARN
-from tagwright.training.holdout.cross_validation import FEWEST_TO_CALIBRATE, CrossValidation
+from tagwright.training.holdout.cross_validation import CrossValidation
 from tagwright.training.holdout.validation import Validated
 from tagwright.training.leaks import leak_warnings
 from tagwright.training.plan import effort_of
-from tagwright.training.preparing import PreparedDataset
+from tagwright.training.preparing import FEWEST_TO_CALIBRATE, PreparedDataset
 from tagwright.training.reports.report import list_names
 from tagwright.training.targets import Targets
 
@@ -26,6 +26,11 @@ _TOO_FEW = (
     f"There are too few rows to hold any out: that takes {FEWEST_TO_CALIBRATE}, and a label that "
     "at least two have and two lack. This version has no probabilities and no report, and decides "
     "by the paper's rule."
+)
+_COLD = (
+    "Too few rows are labelled to hold any out, so this version goes mostly by the labels' names "
+    "and descriptions. It has no report and promises no precision. Label at least "
+    f"{FEWEST_TO_CALIBRATE} rows, and train again."
 )
 
 
@@ -63,7 +68,7 @@ def describe(
         labels=labels,
         shortlist=fitted.shortlist,
         cuts=found.cuts,
-        n_rows=len(dataset.rows),
+        n_rows=len(prepared.positions),
         n_features=dataset.columns.n_features,
         columns=_columns(fitted),
         ignore_labels=spec.ignore_labels,
@@ -78,9 +83,9 @@ def describe(
             *dataset.summary.warnings,
             *_member_warnings(spec, validation, fitted),
             *leak_warnings(dataset),
-            *_label_warnings(dataset, data.targets, fitted),
+            *([] if prepared.is_cold else _label_warnings(dataset, data.targets, fitted)),
             *split.warnings,
-            *(report.warnings if report else [_TOO_FEW]),
+            *(report.warnings if report else [_COLD if prepared.is_cold else _TOO_FEW]),
         ],
         data_fingerprint=fingerprint(dataset),
         training_seconds=round(seconds, 3),

@@ -24,6 +24,7 @@ from tagwright.training.plan import (
     shortlist_length,
     stays_negative,
 )
+from tagwright.training.preparing import starts_cold
 from tagwright.training.targets import Targets
 
 _MIB = 2**20
@@ -35,14 +36,13 @@ _BYTES_AN_EMBEDDING = 30_000
 
 
 def check_trainable(dataset: Dataset, spec: TrainSpec, *, memory_limit: int | None = None) -> None:
-    dataset = under_scheme(dataset, scheme_of(spec, dataset.parents), spec.min_label_count)
+    scheme, n_sent = scheme_of(spec, dataset.parents), len(dataset.rows)
+    dataset = under_scheme(dataset, scheme, spec.min_label_count)
     if not (is_judged := Targets.of(dataset).n_known > 0).all():
         dataset = dataset.take(np.flatnonzero(is_judged))
     n_rows, n_labels = dataset.labels.shape
-    if n_rows < 2:
-        raise InvalidInputError(f"Training needs at least 2 rows, and there are {n_rows}.")
-    if not dataset.labels.nnz:
-        raise InvalidInputError("No row has a label, so there is nothing to learn.")
+    if not (n_labels and starts_cold(dataset, spec, scheme, has_unlabelled=n_rows < n_sent)):
+        _check_enough_rows(dataset, n_sent)
     if not dataset.columns.n_features:
         raise InvalidInputError("There is no feature column to learn from.")
     for option in ("encoder", "label_descriptions"):
@@ -69,7 +69,8 @@ def check_trainable(dataset: Dataset, spec: TrainSpec, *, memory_limit: int | No
             "dense features, but sparse ones are never shifted: for those, use bilas or auto."
         )
     check_leaks(dataset, spec.trusted_columns)
-    if memory_limit is None:
+    # With no row, a fit has only the labels' phrases.
+    if memory_limit is None or not n_rows:
         return
     needs = _memory_needs(dataset, spec, [name for view in views for name in view.members])
     if (total := _BASE_BYTES + sum(needs.values())) > memory_limit:
@@ -79,6 +80,19 @@ def check_trainable(dataset: Dataset, spec: TrainSpec, *, memory_limit: int | No
             f"{max(needs, key=needs.__getitem__)}, or raise TAGWRIGHT_JOB_MEMORY_BYTES.",
             code="too_much_memory",
         )
+
+
+def _check_enough_rows(labelled: Dataset, n_sent: int) -> None:
+    n_rows = len(labelled.rows)
+    if n_rows < 2 and n_rows == n_sent:
+        raise InvalidInputError(f"Training needs at least 2 rows, and there are {n_rows}.")
+    if not labelled.labels.nnz:
+        advice = "Label some rows"
+        if labelled.columns.text:
+            advice += ", or name the labels in a scheme, to start from their names and descriptions"
+        raise InvalidInputError(f"No row has a label, so there is nothing to learn. {advice}.")
+    if n_rows < 2:
+        raise InvalidInputError("Training needs at least 2 labelled rows, and there is 1.")
 
 
 def _memory_needs(dataset: Dataset, spec: TrainSpec, members: list[str]) -> dict[str, float]:

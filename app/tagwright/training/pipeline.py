@@ -26,13 +26,14 @@ from tagwright.tagger.encoders.numbers import SPARSE_BELOW
 from tagwright.tagger.ensemble import Ensemble
 from tagwright.tagger.fitted import Fitted
 from tagwright.tagger.tagger import Tagger
+from tagwright.training.cold_start import calibrate_by_prior, prior_choices
 from tagwright.training.description import describe
 from tagwright.training.fitting.label_matching import LabelMatching
 from tagwright.training.fitting.members import TrainingData
 from tagwright.training.fitting.rescaling import with_best_scaling
 from tagwright.training.holdout.cross_validation import CrossValidation
 from tagwright.training.holdout.history import build_history
-from tagwright.training.holdout.splits import split_rows
+from tagwright.training.holdout.splits import Split, split_rows
 from tagwright.training.holdout.validation import Validated, validate
 from tagwright.training.limits import check_trainable
 from tagwright.training.near_copies import near_copy_groups
@@ -47,7 +48,7 @@ OnProgress = Callable[[str, float], None]
 
 def train(
     *,
-    labels: Any,
+    labels: Any = None,
     features: Any = None,
     sparse: Any = None,
     records: Any = None,
@@ -65,7 +66,8 @@ def train(
 ) -> Tagger:
     """What a job does, with no server. Rows may also be arrays, sparse matrices or data frames.
 
-    `spec` takes the fields of `TrainSpec`, such as `algorithm`, `params` and `label_map`.
+    `spec` takes the fields of `TrainSpec`, such as `algorithm`, `params` and `scheme`.
+    A row whose `labels` are None is unlabelled.
     """
     parsed = TrainSpec.parse(plain(spec))
     dataset = read_inline(
@@ -81,6 +83,7 @@ def train(
         times=times,
         groups=groups,
         empty_tags=empty_tags,
+        labels_required=False,
     )
     return fit_tagger(dataset, parsed, n_jobs=n_jobs, progress=progress)
 
@@ -105,39 +108,16 @@ def fit_tagger(
     work.report(0)
     check_trainable(dataset, spec)
     prepared = PreparedDataset.of(dataset, spec)
-    dataset, n_labels = prepared.dataset, len(prepared.dataset.label_names)
     if spec.encoder is not None and network is None:
         network = start_locally(spec.encoder, work.part(0, 0.1, DOWNLOADING).report)
     first, encoded = (0.1, 0.6) if network else (0.0, 0.02)
-    data, work = (
-        TrainingData.of(prepared, spec, network, work.part(first, encoded)),
-        work.part(encoded, 1),
-    )
-    split = split_rows(
-        dataset,
-        row_keys(dataset.rows),
-        spec,
-        data.shortlist or n_labels,
-        near_copies=near_copy_groups(dataset.rows, dataset.columns),
-        arrival=None if arrival is None else arrival[prepared.positions],
-        weights=None if weights is None else weights[prepared.positions],
-    )
-    matching = None
-    if data.shortlist is None:
-        if spec.scaling == "auto":
-            data = with_best_scaling(data, split, spec.seed, work.part(0, 0.02))
-        matching = LabelMatching.of(prepared, spec, data.whole, network)
-    validation = CrossValidation(data, split, _learners(data, spec), spec.seed)
-    share = 0.8 if len(split.folds) + len(split.audited) > 1 else 0.55
-    if validation.can_calibrate:
-        found = validate(validation, spec, dataset.label_names, matching, work.part(0.02, share))
-    else:
-        name, learner = next(iter(validation.learners.items()))
-        found = Validated({name: learner.settings[0]})
-    ensemble, found = _fit_all_rows(validation, found, work.part(share, 1, "fitting"))
+    data = TrainingData.of(prepared, spec, network, work.part(first, encoded))
+    split = _split(prepared, spec, data.shortlist, arrival, weights)
+    validation, ensemble, found = _fit(prepared, spec, data, split, network, work.part(encoded, 1))
+    n_labels = len(prepared.dataset.label_names)
     fitted = Fitted(
         dataset.columns,
-        data.targets.counts.astype(np.int32),
+        prepared.label_counts.astype(np.int32),
         ensemble,
         found.calibrator if isinstance(found.calibrator, Calibrator) else None,
         found.familiarity,
@@ -149,6 +129,56 @@ def fit_tagger(
     )
     seconds = time.monotonic() - started
     return Tagger(describe(prepared, spec, validation, found, fitted, seconds), fitted)
+
+
+def _split(
+    prepared: PreparedDataset,
+    spec: TrainSpec,
+    shortlist: int | None,
+    arrival: np.ndarray | None,
+    weights: np.ndarray | None,
+) -> Split:
+    dataset = prepared.dataset
+    keys, n_scores = row_keys(dataset.rows), shortlist or len(dataset.label_names)
+    if prepared.is_cold:
+        return split_rows(dataset, keys, spec, n_scores)
+    return split_rows(
+        dataset,
+        keys,
+        spec,
+        n_scores,
+        near_copies=near_copy_groups(dataset.rows, dataset.columns),
+        arrival=None if arrival is None else arrival[prepared.positions],
+        weights=None if weights is None else weights[prepared.positions],
+    )
+
+
+def _fit(
+    prepared: PreparedDataset,
+    spec: TrainSpec,
+    data: TrainingData,
+    split: Split,
+    network: "Network | None",
+    work: Work,
+) -> tuple[CrossValidation, Ensemble, Validated]:
+    """Choose on held-out rows if there are enough, and then fit on all rows."""
+    matching, has_shortlist = None, data.shortlist is not None
+    if not has_shortlist:
+        if spec.scaling == "auto":
+            data = with_best_scaling(data, split, spec.seed, work.part(0, 0.02))
+        matching = LabelMatching.of(prepared, spec, data.whole, network)
+    validation = CrossValidation(data, split, _learners(data, spec), spec.seed)
+    share = 0.8 if len(split.folds) + len(split.audited) > 1 else 0.55
+    name, learner = next(iter(validation.learners.items()))
+    found = Validated({name: learner.settings[0]})
+    if prepared.is_cold:
+        found = prior_choices(found, prepared.dataset.label_names, shortlist=has_shortlist)
+    elif validation.can_calibrate:
+        found = validate(validation, prepared, spec, matching, work.part(0.02, share))
+    ensemble, found = _fit_all_rows(validation, found, work.part(share, 1, "fitting"))
+    if prepared.is_cold and matching is not None:
+        found = calibrate_by_prior(found, prepared, data, ensemble, matching)
+    return validation, ensemble, found
 
 
 def _learners(data: TrainingData, spec: TrainSpec) -> dict[str, Learner]:

@@ -39,7 +39,7 @@ def shortlist_length(dataset: Dataset, spec: TrainSpec) -> int | None:
     n_rows, n_labels = dataset.labels.shape
     if spec.shortlist is False or spec.algorithm == "tmlc":
         return None
-    usual = min(max(_USUAL_SHORTLIST, 5 * dataset.labels.nnz // n_rows), _MANY_LABELS)
+    usual = min(max(_USUAL_SHORTLIST, 5 * dataset.labels.nnz // max(n_rows, 1)), _MANY_LABELS)
     # Whoever sets parameters of the full method gets the full method, while it is affordable.
     wanted = n_labels > MOST_FULL_MAPS or (
         n_labels > _MANY_LABELS and spec.params.keys() <= {"C", "effort"}

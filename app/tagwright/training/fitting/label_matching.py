@@ -41,15 +41,15 @@ _TELLING = 4.0
 _WHOLE_MATCH = 15
 # From a match to log-odds where no row can say better, without an encoder and with one; and how
 # far rows may move each weight.
-_GUESS = {False: np.array([8.0, 0.0, -4.0]), True: np.array([5.0, 0.8, -4.0])}
+GUESS = {False: np.array([8.0, 0.0, -4.0]), True: np.array([5.0, 0.8, -4.0])}
 # In log-odds: about the lowest cut that tuning gives.
-_USUAL_CUT = -1.0
+USUAL_CUT = -1.0
 _GUESS_SPREAD = np.array([2.0, 0.3, 1.0])
 
 
 @dataclass(frozen=True)
 class LabelMatching:
-    """A dataset's rows, ready to be matched. Nothing here was fitted to their labels."""
+    """A dataset's rows and then its unlabelled ones, ready to be matched."""
 
     matcher: Matcher
     texts: list[str]
@@ -58,6 +58,8 @@ class LabelMatching:
     is_telling: bool
     guessed: np.ndarray
     guess_weights: np.ndarray
+    is_new: np.ndarray
+    """Shape (labels,), true for those that have no row."""
 
     @classmethod
     def of(
@@ -72,13 +74,20 @@ class LabelMatching:
         if not dataset.columns.text:
             return None
         names, phrases = prepared.label_phrases()
-        texts, view = whole_texts(dataset.columns, dataset.rows), encoded.views[0]
-        embeddings = embeddings_in(view.encoded.features, view.scaler.width, encoded.encoders)
+        view, n_rows = encoded.views[0], len(dataset.rows)
+        texts, features = whole_texts(dataset.columns, dataset.rows), [view.encoded.features]
+        if len(prepared.unlabelled):
+            texts += whole_texts(dataset.columns, prepared.unlabelled)
+            features.append(encoded.features_of(prepared.unlabelled))
+        embeddings = np.vstack(
+            [embeddings_in(each, view.scaler.width, encoded.encoders) for each in features]
+        )
         size = min(_MOST_ROWS, max(_MOST_CELLS // len(names), 200))
-        sample = np.sort(np.random.default_rng(spec.seed).permutation(len(texts))[:size])
-        own = ([texts[row] for row in sample], embeddings[sample])
-        matcher = _fit_matcher(names, phrases, *own, network)
-        signals, targets = matcher.signals(*own), encoded.targets.take(sample)
+        sample = np.sort(np.random.default_rng(spec.seed).permutation(n_rows)[:size])
+        usual_rows = np.append(sample, np.arange(n_rows, len(texts)))
+        own = ([texts[row] for row in usual_rows], embeddings[usual_rows])
+        matcher, signals = _fit_matcher(names, phrases, *own, network)
+        signals, targets = signals[: len(sample)], encoded.targets.take(sample)
 
         standing = _standing(signals, targets)
         voices = np.maximum(np.count_nonzero(standing, axis=0), 1)
@@ -87,16 +96,17 @@ class LabelMatching:
         has_stems = np.bincount(matcher.shares.indices % len(names), minlength=len(names)) > 0
         trusted = is_telling | (counts == 0) | (standing[:, 0] > _TELLING)
         guessed = np.flatnonzero((counts < FEWEST_TO_LEARN) & (described | (has_stems & trusted)))
-        if not is_telling and not len(guessed):
+        if not (is_telling or len(guessed) or prepared.is_cold):
             return None
-        usual = _GUESS[network is not None]
+        usual = GUESS[network is not None]
         # The rows were not labelled with a new label in mind, so they say nothing against it.
-        is_new = (described & (counts == 0))[guessed]
+        new = counts == 0
+        is_new = (described & new)[guessed]
         fitted = _fit_guess(signals, targets, guessed[~is_new], usual)
         weights = np.where(is_new[:, None], usual, fitted)
         kept = is_new | ~_misleads(signals, targets, guessed, weights)
         guessed, weights = guessed[kept].astype(np.int32), weights[kept]
-        return cls(matcher, texts, embeddings, is_telling, guessed, weights)
+        return cls(matcher, texts, embeddings, is_telling, guessed, weights, new)
 
     def signals(self, rows: np.ndarray) -> np.ndarray:
         """Shape (rows, labels, signals)."""
@@ -115,7 +125,8 @@ def _fit_matcher(
     texts: list[str],
     embeddings: np.ndarray,
     network: "Network | None",
-) -> Matcher:
+) -> tuple[Matcher, np.ndarray]:
+    """Also the texts' signals."""
     n_labels = len(names)
     own = [set(filter(_is_wordlike, stems(each))) for each in names + phrases]
     known = sorted(set().union(*own))
@@ -144,7 +155,9 @@ def _fit_matcher(
         variances = (embeddings @ meanings).var(axis=0)
         meanings /= np.sqrt(np.minimum(variances, variances.mean()).clip(1 / len(meanings)))
     raw = Matcher(known, Sparse.of(shares.T), meanings, np.zeros((n_labels, N_SIGNALS)))
-    return Matcher(known, raw.shares, meanings, raw.signals(texts, embeddings).mean(axis=0))
+    signals = raw.signals(texts, embeddings)
+    usual = signals.mean(axis=0)
+    return Matcher(known, raw.shares, meanings, usual), signals - usual
 
 
 def _is_wordlike(stem: str) -> bool:
@@ -167,7 +180,7 @@ def _misleads(
     A rare label may be named by a common word, such as "how".
     """
     odds = (signals[:, labels] * weights[:, :-1]).sum(axis=2) + weights[:, -1]
-    given, truth, known = odds > _USUAL_CUT, targets.labels[:, labels].toarray(), targets.known()
+    given, truth, known = odds > USUAL_CUT, targets.labels[:, labels].toarray(), targets.known()
     if known is not None:
         given &= known[:, labels]
     return (given & ~truth).sum(axis=0) > (given & truth).sum(axis=0) + 1

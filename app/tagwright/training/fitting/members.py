@@ -25,7 +25,7 @@ from tagwright.tagger.encoders.numbers import Scaler
 from tagwright.tagger.encoders.pretrained import Embeddings
 from tagwright.tagger.ensemble import Ensemble, Prototypes, View, join_features
 from tagwright.training.plan import ViewPlan, plan_views, shortlist_length
-from tagwright.training.preparing import PreparedDataset
+from tagwright.training.preparing import PreparedDataset, text_rows
 from tagwright.training.targets import Targets
 
 if TYPE_CHECKING:
@@ -134,6 +134,11 @@ class EncodedData:
     def views_for(self, grid: Grid) -> list[ScaledView]:
         return [view for view in self.views if grid.keys() & view.plan.members]
 
+    def features_of(self, rows: Rows) -> Matrix:
+        """Other rows, as the first view has them."""
+        encoders = cast(list[StoredEncoder], self.encoders)
+        return Ensemble(encoders, [View(self.views[0].scaler, None, [])]).encode(rows)[0].features
+
     def fit(self, learners: dict[str, Learner], grid: Grid, seed: int, work: Work) -> Ensemble:
         """An ensemble with a member for each setting in the grid, in the plan's order."""
         steps = iter(work.step(i, len(grid)) for i in range(len(grid)))
@@ -180,13 +185,8 @@ def _phrase_rows(prepared: PreparedDataset) -> tuple[np.ndarray, Rows]:
         # What follows in brackets tells two meanings apart, and is no part of the name.
         phrases = list(enumerate(name.partition(" (")[0] for name in names))
         phrases += [(label, phrase) for label, phrase in enumerate(descriptions) if phrase]
-    strings: dict[str, list[str | None]] = {
-        name: [phrase if name in dataset.columns.text else None for _, phrase in phrases]
-        for name in dataset.rows.strings
-    }
-    shape = (len(phrases), dataset.columns.n_numeric)
-    numbers = np.zeros(shape) if isinstance(dataset.rows.numbers, np.ndarray) else csr_array(shape)
-    return np.array([label for label, _ in phrases], np.int32), Rows(numbers, strings)
+    rows = text_rows(dataset, [phrase for _, phrase in phrases])
+    return np.array([label for label, _ in phrases], np.int32), rows
 
 
 def _prototypes(X: Matrix, labels: csr_array, rows: np.ndarray) -> Prototypes:

@@ -13,9 +13,8 @@ from tagwright.tagger.ensemble import Ensemble
 from tagwright.tagger.familiarity import contrasts
 from tagwright.training.fitting.members import Grid, TrainingData
 from tagwright.training.holdout.splits import Split
+from tagwright.training.preparing import FEWEST_TO_CALIBRATE
 from tagwright.training.targets import Targets
-
-FEWEST_TO_CALIBRATE = 20
 
 # The rows, where a label could be learnt, contrasts, each setting's signals, and each one's extras.
 _Arrays = list[np.ndarray]
@@ -42,6 +41,8 @@ class HeldOut:
 
     Only the calibration learns from these. It would otherwise never have seen so near a neighbour.
     """
+    guesses: np.ndarray | None = None
+    """Shape (rows, labels): the probabilities that the labels' wording alone gives."""
 
     @cached_property
     def truth(self) -> np.ndarray:
@@ -54,6 +55,11 @@ class HeldOut:
     @cached_property
     def usable(self) -> np.ndarray:
         return self.learnt & self.known
+
+    def with_guesses(self, probabilities: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        if self.guesses is None:
+            return probabilities
+        return np.maximum(probabilities, self.guesses[rows])
 
 
 @dataclass(frozen=True)

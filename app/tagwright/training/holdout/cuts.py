@@ -10,11 +10,16 @@ from tagwright.training.reports.paired import GOALS, figure
 # No F1 is best with a cut above ½ on calibrated probabilities (Lipton, Elkan and Narayanaswamy,
 # 2014); the margin allows for imperfect calibration.
 _LOWEST, _HIGHEST = 0.01, 0.6
+# Where most labels are guessed, the rows are few and their best cut is noisy. It starts from this,
+# which counts for so many true labels.
+_CUT_FOR_GUESSES, _PRIOR_LABELS = 0.45, 200
 _SHARED_CUTS = np.arange(0.04, 0.61, 0.02)
 
 
-def fit_cuts(probabilities: np.ndarray, truth: np.ndarray, objective: Objective) -> np.ndarray:
-    """One cut a label, from held-out rows."""
+def fit_cuts(
+    probabilities: np.ndarray, truth: np.ndarray, objective: Objective, guessed: float = 0
+) -> np.ndarray:
+    """One cut a label, from held-out rows. `guessed` is the share of labels that wording gives."""
     n_labels = truth.shape[1]
     if objective == "hamming":
         return np.full(n_labels, 0.5)
@@ -30,6 +35,8 @@ def fit_cuts(probabilities: np.ndarray, truth: np.ndarray, objective: Objective)
         cut = max(
             np.arange(0.02, _HIGHEST, 0.01), key=lambda c: _example_f1(probabilities >= c, truth)
         )
+    prior = _PRIOR_LABELS * guessed
+    cut += (_CUT_FOR_GUESSES - cut) * prior / max(prior + truth.sum(), 1)
     return np.full(n_labels, np.clip(cut, _LOWEST, _HIGHEST))
 
 

@@ -11,7 +11,7 @@ from tagwright.rows.dataset import Dataset
 from tagwright.rows.identity import row_keys
 from tagwright.tagger.ensemble import Ensemble
 from tagwright.tagger.history import NO_NOTE, HeldAnswers, History, Note, SuspectLabel
-from tagwright.training.reports.report import HeldPredictions
+from tagwright.training.holdout.predictions import HeldPredictions
 
 # A label is a suspect when the held-out answer gives the opposite at least this probability.
 _SUSPECT_FROM = 0.75
@@ -27,14 +27,14 @@ class Answered(NamedTuple):
     suspects: list[SuspectLabel]
 
     @classmethod
-    def of(cls, held: HeldPredictions, usable: np.ndarray) -> "Answered":
-        """Only a `usable` pair can be a suspect. That has the shape of the scores.
+    def of(cls, held: HeldPredictions) -> "Answered":
+        """Only a label that was learnt can be a suspect.
 
         A label that is off its row's shortlist never is: most such are right, and only hard.
         """
         rows, answers = held.rows, held.answers
         truth, probabilities = answers.truth, answers.scores.clip(0)
-        wrongness = np.where(truth, 1 - probabilities, probabilities) * usable
+        wrongness = np.where(truth, 1 - probabilities, probabilities) * held.learnt
         own, places = np.nonzero(wrongness >= _SUSPECT_FROM)
         worst = np.argsort(-wrongness[own, places], kind="stable")[:_MOST_SUSPECTS]
         entries = own[worst], places[worst]

@@ -53,13 +53,6 @@ class Tuned:
     parts: list[tuple[np.ndarray, Choices]]
     """A mask of the held-out rows in each part, and the choices that were made without them."""
 
-    def cross_fitted(self, held: HeldOut) -> tuple[np.ndarray, np.ndarray]:
-        """Probabilities and cuts in the shape of the scores, by choices that never saw the row."""
-        probabilities, cuts = np.empty((2, *held.truth.shape))
-        for mask, choices in self.parts:
-            probabilities[mask], cuts[mask] = choices.probabilities(held, mask), choices.cuts
-        return probabilities, cuts
-
     def member_report(self, held: HeldOut, name: str) -> MemberReport:
         alone = np.empty(held.truth.shape, np.float32)
         for mask, choices in self.parts:
@@ -126,8 +119,10 @@ def _choose(evidence: _Evidence, left_out: int) -> Choices:
     )
     choices = Choices(settings, [names[position] for position in used], calibrator, np.empty(0))
     # At a probability of 0, an unknown label counts for and against no cut.
-    probabilities = choices.probabilities(held, rows) * held.known[rows]
-    return replace(choices, cuts=fit_cuts(probabilities, held.truth[rows], evidence.objective))
+    probabilities = held.with_guesses(choices.probabilities(held, rows), rows) * held.known[rows]
+    guessed = 0.0 if held.guesses is None else held.guesses.any(axis=0).mean()
+    cuts = fit_cuts(probabilities, held.truth[rows], evidence.objective, guessed)
+    return replace(choices, cuts=cuts)
 
 
 def _choose_for_shortlists(evidence: _Evidence, left_out: int) -> Choices:

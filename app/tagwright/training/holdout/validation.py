@@ -3,22 +3,24 @@
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from scipy.special import expit
 
 from tagwright.algorithms.member import Setting, TriedRows
 from tagwright.algorithms.parallel import Work
-from tagwright.algorithms.shortlist.retrieval import COVERAGE
 from tagwright.algorithms.shortlist.stack import Stack
 from tagwright.schemas.report import Report
 from tagwright.schemas.spec import TrainSpec
 from tagwright.tagger.calibration import Calibrator
 from tagwright.tagger.descriptions import Descriptions
-from tagwright.tagger.familiarity import Familiarity, Listed
+from tagwright.tagger.familiarity import Familiarity
 from tagwright.tagger.precision import PrecisionCurve
 from tagwright.training.fitting.label_matching import DESCRIPTIONS, LabelMatching
 from tagwright.training.holdout.cross_validation import CrossValidation, HeldOut
 from tagwright.training.holdout.history import Answered
+from tagwright.training.holdout.predictions import DefaultRule
 from tagwright.training.holdout.tuning import ranking_quality, tune
-from tagwright.training.reports.report import HeldPredictions, held_report
+from tagwright.training.preparing import PreparedDataset
+from tagwright.training.reports.held_out import held_report
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,8 @@ class Validated:
 
 def validate(
     validation: CrossValidation,
+    prepared: PreparedDataset,
     spec: TrainSpec,
-    labels: list[str],
     matching: LabelMatching | None,
     work: Work,
 ) -> Validated:
@@ -53,41 +55,36 @@ def validate(
         work = work.part(0.4, 1)
     held = _with_matches(validation.run(grid, work.part(0, 0.9, "validating")), matching)
     tuned = tune(held, validation, spec.optimize, work.part(0.9, 1, "calibrating"))
-    choices, rates = tuned.choices, validation.targets.rates
+    choices, targets = tuned.choices, validation.targets
     settings = {name: grid[name][choices.settings[name]] for name in choices.kept if name in grid}
-    cuts = dict(zip(labels, np.broadcast_to(choices.cuts, len(labels)).tolist(), strict=True))
 
     n_features = validation.data.whole.views[0].encoded.features.shape[1]
-    familiarity = Familiarity.of(held.contrasts, n_features, rates)
-    predictions = _predictions(held, familiarity, *tuned.cross_fitted(held))
-    report, curve = held_report(predictions, split, spec, cuts, rates)
+    familiarity = Familiarity.of(held.contrasts, n_features, targets.rates)
+    guessed = np.empty(0, np.int32) if matching is None else matching.guessed
+    rule = DefaultRule(prepared.dataset.label_names, prepared.scheme, targets, familiarity, guessed)
+    predictions = rule.predict(held, tuned.parts)
+    report, curve = held_report(predictions, rule, choices.cuts, split, spec.optimize)
     if spec.algorithm == "auto" and held.shortlists is None:
         report.members = [tuned.member_report(held, name) for name in grid]
 
-    answered = [Answered.of(predictions, held.usable)]
+    answered = [Answered.of(predictions)]
     final_grid = {name: [setting] for name, setting in settings.items()}
     final = replace(choices, settings=dict.fromkeys(choices.kept, 0))
     for done, fold in enumerate(split.audited):
         step = auditing.step(done, len(split.audited))
         other = _with_matches(validation.run(final_grid, step, [fold]), matching)
-        audited = _predictions(other, familiarity, final.probabilities(other), final.cuts)
-        answered.append(Answered.of(audited, other.usable))
+        answered.append(Answered.of(rule.predict(other, [(np.ones(len(fold), bool), final)])))
 
-    descriptions = matching and matching.descriptions(stacked=DESCRIPTIONS in choices.kept)
-    for label in descriptions.guessed if descriptions else ():
-        # The held-out answers have no guesses, so they do not foretell how often these are given.
-        report.labels[labels[label]].n_given = None
     first = choices.kept[0]
     signals, extras = (each[first][choices.settings[first]] for each in (held.signals, held.extras))
-    scored = TriedRows(signals, held.truth, predictions.chosen, held.known, held.rows, extras)
     return Validated(
         settings,
         choices.calibrator,
-        cuts,
+        rule.named(choices.cuts),
         curve,
-        descriptions,
+        None if matching is None else matching.descriptions(DESCRIPTIONS in choices.kept),
         familiarity,
-        scored,
+        TriedRows(signals, held.truth, predictions.chosen, held.known, held.rows, extras),
         answered,
         report,
     )
@@ -104,18 +101,12 @@ def _narrow(validation: CrossValidation, name: str, work: Work) -> list[Setting]
 
 
 def _with_matches(held: HeldOut, matching: LabelMatching | None) -> HeldOut:
-    if matching is not None and matching.is_telling:
-        held.signals[DESCRIPTIONS] = [matching.signals(held.rows)]
-    return held
-
-
-def _predictions(
-    held: HeldOut, familiarity: Familiarity, probabilities: np.ndarray, cuts: np.ndarray
-) -> HeldPredictions:
-    listed = None
-    if held.shortlists is not None:
-        listed = Listed(held.shortlists, held.signals["bilas"][0][..., COVERAGE])
-    ranks, _, tempered = familiarity.temper(held.contrasts, probabilities, listed)
-    return HeldPredictions(
-        held.rows, held.targets, tempered, tempered >= cuts, ranks, held.shortlists
-    )
+    if matching is None:
+        return held
+    matches = matching.signals(held.rows)
+    if matching.is_telling:
+        held.signals[DESCRIPTIONS] = [matches]
+    if (descriptions := matching.descriptions(stacked=False)) is None:
+        return held
+    # The rows were not labelled with a new label in mind, so they say nothing against its guesses.
+    return replace(held, guesses=expit(descriptions.guesses(matches)) * ~matching.is_new)

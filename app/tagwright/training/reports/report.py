@@ -1,28 +1,17 @@
 """The report on a model's answers, whether to held-out rows or to new ones."""
 
 import math
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
-import msgspec
 import numpy as np
 
-from tagwright.schemas.prediction import MIN_FAMILIARITY, ChoiceOptions
+from tagwright.schemas.prediction import ChoiceOptions
 from tagwright.schemas.report import Baseline, CutPoint, LabelReport, PrecisionLevel, Report
-from tagwright.schemas.spec import Objective, TrainSpec
+from tagwright.schemas.spec import Objective
 from tagwright.tagger.decision import Decider
-from tagwright.tagger.precision import PrecisionCurve
 from tagwright.tagger.scores import Scores
-from tagwright.training.holdout.assurance import (
-    assured_share,
-    fit_label_curves,
-    fit_precision_curve,
-)
-from tagwright.training.holdout.splits import Split
 from tagwright.training.reports.metrics import Answers, calibration_bins, ratio
 from tagwright.training.reports.paired import GOALS, contest, lead
-from tagwright.training.targets import Targets
 
 _CURVE = np.arange(1, 50) / 50
 _PRECISIONS = (0.8, 0.9, 0.95, 0.99)
@@ -63,79 +52,6 @@ def build_report(
                 "chance would. The features may say little about the labels, or the rows be few."
             )
     return report
-
-
-@dataclass(frozen=True)
-class HeldPredictions:
-    """Held-out rows, each answered by a fit and by choices that never saw it."""
-
-    rows: np.ndarray
-    """Positions in the dataset."""
-    targets: Targets
-    probabilities: np.ndarray
-    chosen: np.ndarray
-    """These two are what the model gave, whether or not a label was judged."""
-    familiarity: np.ndarray
-    shortlists: np.ndarray | None
-
-    @cached_property
-    def answers(self) -> Answers:
-        return Answers.of(
-            self.targets, self.chosen, self.probabilities, calibrated=True, labels=self.shortlists
-        )
-
-    @property
-    def scores(self) -> Scores:
-        # Γ plays no part in a report.
-        gamma, threshold = self.probabilities, np.zeros(len(self.rows))
-        return Scores(gamma, threshold, self.probabilities, self.shortlists, self.familiarity)
-
-    def among(self, marked: np.ndarray) -> "HeldPredictions":
-        """Those of the dataset's rows that are marked, or all if none of them is."""
-        own = np.flatnonzero(marked[self.rows])
-        if len(own) in (0, len(self.rows)):
-            return self
-        arrays = (self.probabilities[own], self.chosen[own], self.familiarity[own])
-        shortlists = None if self.shortlists is None else self.shortlists[own]
-        return HeldPredictions(self.rows[own], self.targets.take(own), *arrays, shortlists)
-
-
-def held_report(
-    held: HeldPredictions, split: Split, spec: TrainSpec, cuts: dict[str, float], rates: np.ndarray
-) -> tuple[Report, PrecisionCurve]:
-    """A version's own report, and the cuts that deliver each precision."""
-    held, labels = held.among(split.reported), list(cuts)
-    curve = _precision_curve(held, split, np.array([*cuts.values()]))
-    report = build_report(split.method, labels, held.answers, rates, spec.optimize)
-    add_shares(report, held.answers, held.chosen, held.familiarity < MIN_FAMILIARITY)
-    decider = Decider(labels, cuts, curve)
-    report.precision_levels = precision_levels(decider, held.scores, held.answers)
-    report.split, report.precision_basis = split.kind, curve.basis
-    report.n_near_copies = split.n_near_copies
-    return report, curve
-
-
-def _precision_curve(held: HeldPredictions, split: Split, cuts: np.ndarray) -> PrecisionCurve:
-    if split.latest is not None:
-        held = held.among(split.latest)
-    answers, scores, groups = held.answers, held.scores, split.groups[held.rows]
-    # What `precision` could apply: the default rule's labels, on familiar rows.
-    familiar, usual = (
-        held.familiarity >= MIN_FAMILIARITY,
-        held.probabilities >= scores.by_entry(cuts),
-    )
-    given = usual & answers.known & familiar[:, None]
-    rows, places = given.nonzero()
-    labels = places if held.shortlists is None else held.shortlists[given]
-    entries = (answers.scores[given], answers.truth[given], groups[rows])
-    # A row that was judged on only a few labels does not show that it has none.
-    empty = familiar & ~usual.any(axis=1) & (2 * held.targets.n_known >= len(cuts))
-    return msgspec.structs.replace(
-        fit_precision_curve(*entries, cuts.min()),
-        basis="held_out" if split.latest is None else "latest_rows",
-        by_label=fit_label_curves(*entries, labels, cuts),
-        no_label=assured_share(np.diff(held.targets.labels.indptr)[empty] == 0, groups[empty]),
-    )
 
 
 def add_shares(
