@@ -75,7 +75,7 @@ def _enough_evidence(
     rows, n_labels = prepared.unlabelled, len(evidence.priors)
     if len(rows) < _FEWEST_UNLABELLED:
         # Among more labels, each is less likely.
-        return max(np.log(n_labels), _LEAST_EVIDENCE)
+        return max(0.7 * float(np.log(n_labels)), _LEAST_EVIDENCE)
     odds = []
     for block in blocks(len(rows), ensemble.block_rows):
         positions = np.arange(len(rows))[block]
