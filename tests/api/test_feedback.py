@@ -72,7 +72,7 @@ def test_feedback_makes_a_version_that_must_earn_its_place(server):
 
 def test_a_worse_version_that_is_promoted_anyway_brings_a_warning(server):
     def warned(data):
-        job = server.train(model="warned", **data)
+        job = server.train(model="warned", promote=True, **data)
         return job["promoted"] and any("looks worse" in each for each in job["warnings"])
 
     assert [warned(songs(80)), warned(songs(80)), warned(shuffled(songs(80)))] == [
@@ -84,7 +84,7 @@ def test_a_worse_version_that_is_promoted_anyway_brings_a_warning(server):
 
 def test_uploads_are_joined_and_their_rows_stay_until_the_model_goes(server):
     def files():
-        return set((server.store / "datasets").iterdir())
+        return set(server.store.glob("datasets/*"))
 
     before = files()
     uploads = [
@@ -111,9 +111,8 @@ def test_a_file_with_no_ids_that_comes_again_does_not_double_its_rows(server):
     server.train(model="resent", **first)
     assert retrain(server, "resent", promote=False, **first)[1]["n_rows"] == 60
     assert retrain(server, "resent", promote=False, **grown)[1]["n_rows"] == 90
-    # A few rows that recur are new cases.
     later = {name: values[55:] for name, values in grown.items()}
-    assert retrain(server, "resent", promote=False, **later)[1]["n_rows"] == 95
+    assert retrain(server, "resent", promote=False, **later)[1]["n_rows"] == 90
 
 
 def test_feedback_may_use_the_names_that_a_version_gave_its_labels(server):
@@ -195,7 +194,7 @@ def test_feedback_that_does_not_fit_is_refused_whole(server, copy, body, status,
         ("/models/nobody/retrain", {}, 404, "no model"),
         ("/models/base-songs/retrain", {"params": {"n_topics": 3}}, 422, "params of bilas"),
         ("/models/base-songs/retrain", {"model": "other"}, 422, "Leave out `model`"),
-        ("/models/base-songs/retrain", {"texts": ["a"], "labels": [["b"]]}, 422, "column"),
+        ("/models/base-songs/retrain", {"texts": ["a"], "labels": [["b"]]}, 422, "cannot take texts"),
         ("/train", {"dataset": "a", "datasets": ["b"]}, 422, "not both"),
         ("/train", songs() | {"promote": "if_worse"}, 422, "if_better"),
         ("/evaluate", {"model": "base-songs", "feedback": True}, 409, "no feedback"),

@@ -1,6 +1,6 @@
 import pytest
 
-from tagwright.runtime.jobs.resources import cgroup_memory_limits, job_memory
+from tagwright.service.resources import cgroup_memory_limits, job_memory
 from tagwright.settings import Settings
 
 

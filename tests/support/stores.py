@@ -2,6 +2,7 @@
 
 import tempfile
 import time
+from dataclasses import replace
 from unittest.mock import patch
 
 import pytest
@@ -12,6 +13,7 @@ from tagwright.settings import Settings
 from tagwright.store import Store
 from tagwright.store.jobs.jobs import NewJob
 from tagwright.store.jobs.trained import Trained
+from tagwright.store.pool.changes import add_model
 from tests.support.backends import Postgres, Seaweed
 from tests.support.server import songs
 
@@ -84,10 +86,9 @@ def put(store, key, content=b"content"):
 
 def queue(store, model="songs", *, promote=True, data=None, **fields):
     new = NewJob("train", model, spec={}, promote=promote, **fields)
-    if data is not None:
-        return store.jobs.add(new, data)
-    with store.datasets.staged(small_dataset()) as staged:
-        return store.jobs.add(new, staged)
+    with store.datasets.staged(small_dataset()) as staged, store.database.write() as connection:
+        add_model(connection, model, present=False)
+        return store.jobs.add(connection, replace(new, data=[data or staged]))
 
 
 def finish(store, lease, content=b"bundle", **fields):

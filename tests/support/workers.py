@@ -4,8 +4,11 @@ from contextlib import suppress
 
 import psutil
 
-from tagwright.runtime.jobs.kinds.train import submit_training
+from tagwright.schemas.requests import TrainOptions
 from tagwright.schemas.spec import TrainSpec
+from tagwright.service.access import OPERATOR, Call
+from tagwright.service.intake import Received
+from tagwright.service.training import train
 from tagwright.settings import Settings
 from tests.support.backends import Process
 from tests.support.server import eventually
@@ -26,11 +29,16 @@ def start_worker(place, log, **settings):
     return Process(["python", "-m", "tagwright", "worker"], log, env=variables)
 
 
-def submit(store, *, model="songs", n_rows=40, spec=None, **options):
-    data = options.pop("data", None) or small_dataset(n_rows=n_rows)
-    return submit_training(
-        store, Settings(), model=model, spec=spec or TrainSpec(), data=data, **options
-    )
+def operator(store, **settings):
+    return Call(store, Settings(**settings), OPERATOR)
+
+
+def submit(
+    store, *, model="songs", n_rows=40, spec=None, data=None, idempotency_key=None, **options
+):
+    data = [data] if isinstance(data, str) else data or small_dataset(n_rows=n_rows)
+    options = TrainOptions(model=model, **dict(spec or TrainSpec()), **options)
+    return train(operator(store), Received(options, data, idempotency_key=idempotency_key))
 
 
 def submit_endless(store):

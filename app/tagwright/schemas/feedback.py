@@ -3,21 +3,26 @@
 from datetime import datetime
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, Field, SkipValidation, model_validator
+from pydantic import BaseModel, Field, model_validator
 
-from tagwright.schemas.requests import ROW_FIELDS, DataForm, LabelledRows, VersionReference
+from tagwright.schemas.requests import (
+    ROW_FIELDS,
+    DataForm,
+    IdOptions,
+    LabelledRows,
+    Verdicts,
+    VersionReference,
+)
+from tagwright.schemas.rows import WriteReceipt
 
 MAX_ROWS_A_REQUEST = 50_000
 
-_Names = SkipValidation[list[list[str | int]] | None]
 _Position = Annotated[int, Field(ge=0, lt=2**31, strict=True)]
 
 
-class FeedbackRequest(LabelledRows):
-    """To correct a kept training row, leave the row out and give `ids` or `training_rows`."""
+class FeedbackRequest(LabelledRows, Verdicts, IdOptions):
+    """To judge a row that the pool or the queue has, leave its inputs out and give its id."""
 
-    accepted: _Names = Field(None, description="In place of `labels`: labels that each row has.")
-    rejected: _Names = Field(None, description="Labels that each row lacks. The rest are unknown.")
     training_rows: list[_Position] | None = Field(None, description="Each a suspect's `row`.")
     version: VersionReference | None = Field(
         None, description="Whose training rows are meant. By default `production`'s."
@@ -37,7 +42,7 @@ class FeedbackRequest(LabelledRows):
         if not named_otherwise and self.training_rows is None:
             raise ValueError(
                 "There are no rows. Give one of `features`, `sparse`, `records` and `texts`, or "
-                "the `ids` of training rows."
+                "the `ids` of rows that the model has."
             )
         in_part = self.accepted is not None or self.rejected is not None
         if in_part == (self.labels is not None):
@@ -47,16 +52,13 @@ class FeedbackRequest(LabelledRows):
         return self
 
 
-class FeedbackForm(DataForm):
+class FeedbackForm(DataForm, IdOptions):
     pass
 
 
-class FeedbackReceipt(BaseModel):
+class FeedbackReceipt(WriteReceipt):
     stored: int
-    total: int = Field(description="All of the model's feedback.")
-    ids: list[str] = Field(description="One a row: as given, or new.")
-    new_labels: list[str] = Field(description="Those that `production` does not have.")
-    warnings: list[str] = []
+    total: int = Field(description="The model's rows that have feedback.")
 
 
 class Feedback(BaseModel):
@@ -65,7 +67,7 @@ class Feedback(BaseModel):
     labels: list[str] | None = Field(description="The row's whole set; null if judged in part.")
     accepted: list[str] | None
     rejected: list[str] | None
-    version: int = Field(description="`production` when it arrived.")
+    version: int | None = Field(description="`production` when it arrived.")
     created_at: datetime
 
 

@@ -1,7 +1,7 @@
 """A background job, as callers see it."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
@@ -34,7 +34,13 @@ class Job(BaseModel):
     version: int | None = Field(description="The version published, or the one evaluated.")
     promoted: bool | None
     result: Report | None
-    comparison: Comparison | None = Field(None, description="With `against` or `if_better`.")
+    comparison: Comparison | None = Field(None, description="With `against`, or from the gate.")
+    settings: dict[str, Any] | None = Field(None, description="What a training was asked for.")
+    retrains: bool = Field(False, description="Whether it trains on the whole pool.")
+    change: int | None = Field(None, description="The change that put its rows in the pool.")
+    added: int | None = None
+    changed: int | None = None
+    unchanged: int | None = None
     error: JobError | None
     warnings: list[str] = Field([], description="From reading the data, then from the work itself.")
     attempts: int

@@ -23,6 +23,8 @@ class VersionSummary(BaseModel):
     aliases: list[str]
     size_bytes: int
     created_at: datetime
+    held: str | None = Field(None, description="Why it was not promoted, until it is.")
+    holds_erased_rows: bool = False
 
 
 class VersionData(BaseModel):
@@ -34,7 +36,9 @@ class VersionData(BaseModel):
     absent_labels: AbsentLabels = "negative"
     n_feedback: int = 0
     retrained_from: int | None = None
-    kept: bool = Field(False, description="Whether the version has its rows, for retraining.")
+    kept: bool = Field(False, description="Whether its rows are in the pool, for retraining.")
+    n_unlabelled: int = Field(0, description="Rows with no label that it also learnt words from.")
+    last_change: int | None = Field(None, description="The pool's newest change at the time.")
 
 
 class VersionInfo(ModelInfo):
@@ -44,6 +48,8 @@ class VersionInfo(ModelInfo):
     aliases: list[str]
     size_bytes: int
     created_at: datetime
+    held: str | None = Field(None, description="Why it was not promoted, until it is.")
+    holds_erased_rows: bool = False
     job_id: str | None = Field(description="Null for an imported version.")
     settings: dict[str, Any] | None = Field(None, description="As asked for; null if imported.")
     data: VersionData | None = Field(None, description="Null for an imported version.")
@@ -52,7 +58,7 @@ class VersionInfo(ModelInfo):
 class ModelSummary(BaseModel):
     name: str
     aliases: dict[str, int]
-    latest: int
+    latest: int | None = Field(description="Null for a model that has no version yet.")
     n_versions: int
     updated_at: datetime
     load_errors: dict[int, str] = Field(
@@ -63,6 +69,8 @@ class ModelSummary(BaseModel):
 class ModelDetail(ModelSummary):
     versions: list[VersionSummary]
     rollback_to: int | None = Field(None, description="What a rollback would return to.")
+    rolled_back: bool = Field(False, description="Whether a rollback is holding new versions back.")
+    rows_changed: int = Field(0, description="Since `production` was trained.")
 
 
 class ModelList(BaseModel):

@@ -10,9 +10,10 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SkipValidati
 
 from tagwright.errors import InvalidInputError
 from tagwright.schemas.base import DEFAULT_MODEL, PRODUCTION, Alias, ModelName, Request
-from tagwright.schemas.datasets import ReadOptions
+from tagwright.schemas.datasets import EmptyTags, ReadOptions
 from tagwright.schemas.models import AbsentLabels
 from tagwright.schemas.prediction import ChoiceOptions, PredictOptions
+from tagwright.schemas.scheme import LabelScheme
 from tagwright.schemas.spec import TrainSpec
 
 ROW_FIELDS = ("features", "sparse", "records", "texts")
@@ -20,7 +21,9 @@ _LABEL_FIELDS = ("labels", "label_names", "accepted", "rejected")
 _INLINE_FIELDS = (*ROW_FIELDS, *_LABEL_FIELDS, "ids", "times", "groups", "n_features")
 IF_BETTER: Final = "if_better"
 
-Promote = bool | Literal["if_better"]
+UNLESS_WORSE: Final = "unless_worse"
+Promote = bool | Literal["unless_worse", "if_better"]
+_Names = SkipValidation[list[list[str | int]] | None]
 DatasetId = Annotated[str, Field(min_length=1, max_length=200)]
 VersionNumber = Annotated[int, Field(ge=1, lt=2**31, strict=True)]
 
@@ -78,6 +81,7 @@ class LabelledRows(Uploads, RowFields):
     )
     label_names: SkipValidation[list[str | int] | None] = None
     ids: SkipValidation[list[str | int | None] | None] = Field(None, description="One a row.")
+    empty_tags: EmptyTags | None = Field(None, description="What a row with an empty list is.")
 
     def inline_fields(self) -> dict[str, Any]:
         """What was given of the fields that hold something for each row, or describe the rows."""
@@ -107,18 +111,44 @@ class LabelledRows(Uploads, RowFields):
 class TrainPlan(TrainSpec):
     """How to train, and what becomes of the version and its rows."""
 
-    promote: Promote = Field(True, description="Whether the new version takes `production`.")
+    promote: Promote = Field(UNLESS_WORSE, description="When the new version takes `production`.")
     absent_labels: AbsentLabels = Field(
         "negative", description="What a label is on the rows of an upload that never uses it."
     )
-    keep_data: bool = Field(True, description="Keeps the rows with the version, for retraining.")
+    keep_data: bool = Field(True, description="Keeps the rows in the pool, for retraining.")
 
-    def spec(self) -> TrainSpec:
-        return TrainSpec(**{name: getattr(self, name) for name in TrainSpec.model_fields})
+    @property
+    def is_gated(self) -> bool:
+        return isinstance(self.promote, str)
+
+    def spec(self, scheme: LabelScheme) -> TrainSpec:
+        """`scheme` is the model's, with whatever this plan says of the labels."""
+        return TrainSpec(
+            **{name: getattr(self, name) for name in TrainSpec.model_fields} | {"scheme": scheme}
+        )
 
     def settings(self) -> dict[str, object]:
         """What a retraining takes over."""
         return self.model_dump(mode="json", include={*TrainSpec.model_fields, "keep_data"})
+
+
+class IdOptions(Request):
+    """These settle an `id_clash`."""
+
+    id_prefix: Annotated[str, Field(max_length=100)] | None = Field(
+        None, description="Put before each id, for a file that is numbered like another."
+    )
+    replace: bool = Field(False, description="Rows take the place of others that have their ids.")
+
+
+class RowsOptions(IdOptions):
+    absent_labels: AbsentLabels = Field(
+        "negative", description="What a label in use is on whole sets in a file that never has it."
+    )
+    datasets: Annotated[list[DatasetId], Field(max_length=1000)] | None = Field(
+        None, description="Uploads to join, in place of `dataset`."
+    )
+    feature_names: SkipValidation[list[str] | None] = None
 
 
 class TrainOptions(TrainPlan):
@@ -137,16 +167,16 @@ def _hide_defaults(schema: dict[str, Any]) -> None:
         field.pop("default", None)
 
 
-class RetrainOptions(TrainOptions):
+class RetrainOptions(TrainOptions, IdOptions):
     """A setting that is left out is `production`'s.
 
-    But `promote` is then `if_better`, and `absent_labels` is `unknown`.
+    But `promote` is then `unless_worse`, and `absent_labels` is `unknown`.
     """
 
     model_config = ConfigDict(json_schema_extra=_hide_defaults)
 
     skip_unchanged: bool = Field(
-        False, description="Return the last such job if `production` and the feedback are as then."
+        False, description="Return the last such job if `production` and the pool are as then."
     )
 
     @model_validator(mode="after")
@@ -157,7 +187,7 @@ class RetrainOptions(TrainOptions):
         return self.model_dump(mode="json", include=set(TrainPlan.model_fields), exclude_unset=True)
 
 
-class TrainRequest(LabelledRows, TrainOptions):
+class TrainingRows(LabelledRows):
     n_features: Annotated[int, Field(ge=1, lt=2**31, strict=True)] | None = Field(
         None, description="The width of `sparse` rows. By default the highest index plus one."
     )
@@ -167,6 +197,19 @@ class TrainRequest(LabelledRows, TrainOptions):
     groups: SkipValidation[list[str | int | None] | None] = Field(
         None, description="One a row. A group is held out whole."
     )
+
+
+class TrainRequest(TrainingRows, TrainOptions):
+    pass
+
+
+class Verdicts(Request):
+    accepted: _Names = Field(None, description="In place of `labels`: labels that each row has.")
+    rejected: _Names = Field(None, description="Labels that each row lacks. The rest are unknown.")
+
+
+class RowsRequest(TrainingRows, Verdicts, RowsOptions):
+    """Rows with no `labels`, `accepted` or `rejected` are unlabelled."""
 
 
 class RetrainRequest(RetrainOptions, TrainRequest):
@@ -221,6 +264,10 @@ class DataForm(Uploads, ReadOptions):
 
 
 class TrainForm(DataForm, TrainOptions):
+    pass
+
+
+class RowsForm(DataForm, RowsOptions):
     pass
 
 

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from tagwright.schemas.base import VERSION_PATTERN, Request
 
 HOLD_SECONDS = 15 * 60
+KEPT_DAYS = 366
 
 Reason = Literal["spot_check", "unsure", "unlabelled", "suspect"]
 Verdict = Literal["holds", "short", "unknown"]
@@ -46,6 +47,10 @@ class Policy(PolicyChange):
         return self
 
 
+class QueueSize(BaseModel):
+    waiting: int = Field(description="The rows in the queue that nobody holds.")
+
+
 class NextRequest(Request):
     limit: int = Field(10, ge=1, le=1000, strict=True)
 
@@ -57,22 +62,20 @@ class QueuedRow(BaseModel):
     reason: Reason
 
 
-class QueuedRows(BaseModel):
+class QueuedRows(QueueSize):
     rows: list[QueuedRow] = Field(description="Held for the caller for 15 minutes.")
-    waiting: int = Field(description="The rows that are left, and that nobody holds.")
 
 
 class SkipRequest(Request):
     ids: list[str | int] = Field(max_length=1000)
 
 
-class SkipReceipt(BaseModel):
+class SkipReceipt(QueueSize):
     skipped: int = Field(description="Those of the ids that were in the queue, and have left it.")
-    waiting: int
 
 
 class QualityQuery(Request):
-    days: int = Field(30, ge=1, le=366)
+    days: int = Field(30, ge=1, le=KEPT_DAYS)
     version: str | None = Field(
         None, pattern=VERSION_PATTERN, description="A number or an alias. By default, all."
     )
@@ -100,7 +103,7 @@ class QualityDay(Measured):
     automatic_share: float | None
 
 
-class Quality(Measured):
+class Quality(Measured, QueueSize):
     """The labels that callers were given, as random spot checks have judged them."""
 
     model: str
@@ -111,8 +114,7 @@ class Quality(Measured):
     precision_cut: float | None = Field(
         description="The lowest cut that recent spot checks allow. Above 1, none is precise enough."
     )
-    n_rows: int = Field(description="The rows of traffic in the period.")
-    automatic_share: float | None = Field(description="Of those that were asked with a precision.")
-    waiting: int = Field(description="The rows in the queue that nobody holds.")
+    n_rows: int = Field(description="The rows of traffic in the period, while `review` was on.")
+    automatic_share: float | None = Field(description="Of those, the rows that needed no person.")
     labels: dict[str, LabelQuality] = Field(description="The most often given first.")
     series: list[QualityDay] = Field(description="Every day of the period, oldest first.")

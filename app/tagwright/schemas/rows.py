@@ -6,12 +6,11 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from tagwright.schemas.base import Request
+from tagwright.schemas.scheme import LabelScheme
 
 Source = Literal["file", "feedback", "traffic"]
 ExportFormat = Literal["csv", "jsonl", "parquet"]
-ChangeKind = Literal[
-    "rows", "train", "feedback", "traffic", "scheme", "import", "delete_feedback", "erase"
-]
+ChangeKind = Literal["rows", "train", "feedback", "scheme", "delete_feedback", "erase"]
 ChangeState = Literal["in_force", "displaced", "taken_back"]
 
 
@@ -64,9 +63,16 @@ class WriteReceipt(BaseModel):
     added: int
     changed: int
     unchanged: int
-    ids: list[str] = Field(description="One a row, for up to 50,000: as given, or new.")
+    ids: list[str | None] = Field(description="One a row, for up to 50,000. Null if erased.")
     new_labels: list[str] = Field(description="Those that the model does not have yet.")
     warnings: list[str] = []
+
+
+class SchemeReceipt(LabelScheme):
+    change: int | None = Field(None, description="Null for a dry run.")
+    touched: dict[str, int] | None = Field(
+        None, description="For a dry run: by label, the rows that would gain or lose it."
+    )
 
 
 class Erasure(BaseModel):

@@ -11,7 +11,6 @@ from tagwright.errors import SettingsError, StorageFullError, UnavailableError
 from tagwright.pretrained.table import Table
 from tagwright.settings import Settings
 from tagwright.store.database.connection import Database
-from tagwright.store.feedback import FeedbackTable
 from tagwright.store.files import names
 from tagwright.store.files.aside import Aside
 from tagwright.store.files.bucket import Bucket
@@ -25,6 +24,8 @@ from tagwright.store.jobs.leases import Leases
 from tagwright.store.models.bundles import Bundles
 from tagwright.store.models.models import Models
 from tagwright.store.models.traffic import TrafficTable
+from tagwright.store.pool.removing import purge
+from tagwright.store.pool.upgrade import move_into_pools
 from tagwright.store.uploads import Datasets
 
 
@@ -42,9 +43,6 @@ class Store:
         )
         self.datasets = Datasets(database, files)
         self.jobs = Jobs(database, files, max_queued=settings.max_queued_jobs)
-        self.feedback = FeedbackTable(
-            database, max_rows=settings.max_feedback_rows, max_bytes=settings.max_feedback_bytes
-        )
         self.traffic = TrafficTable(database)
         self.leases = Leases(
             database,
@@ -64,11 +62,18 @@ class Store:
             files = _open_files(settings)
             _migrate(database, files)
             pair(database, files)
-            Aside(database, files).put_back_recorded()
+            store = cls(database, files, settings)
+            store.aside.put_back_recorded()
+            move_into_pools(database, files, store.datasets)
         except BaseException:
             database.close()
             raise
-        return cls(database, files, settings)
+        return store
+
+    @classmethod
+    def attach(cls, settings: Settings) -> Self:
+        """A store that a parent process has opened. This takes no lock."""
+        return cls(_open_database(settings), _open_files(settings), settings)
 
     def close(self) -> None:
         self.database.close()
@@ -95,6 +100,11 @@ class Store:
     def scratch(self) -> AbstractContextManager[Path]:
         """A temporary folder. A full disk inside the block becomes a StorageFullError."""
         return scratch_folder(self.files.scratch_root)
+
+    def scrub(self) -> None:
+        """Delete the rows that nothing needs any more, and then the log that still has them."""
+        purge(self.database)
+        self.database.empty_log()
 
     def collect(self) -> int:
         """Clear away what crashes have left behind. Returns how many files and folders."""

@@ -1,32 +1,37 @@
 """Spooled bodies and files to datasets. Parser processes import this, so keep it light."""
 
-from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from tagwright.api.http.decoding import decode_object
-from tagwright.errors import InvalidInputError
-from tagwright.readers import read_file, read_inline, read_labelled
+from tagwright.readers import read_file, read_inline
 from tagwright.rows.dataset import Columns, Dataset
-from tagwright.schemas.datasets import ColumnReading, ReadOptions
+from tagwright.schemas.datasets import ReadOptions
 from tagwright.schemas.feedback import FeedbackRequest
 from tagwright.schemas.requests import EvaluateRequest, LabelledRows, RetrainRequest, TrainRequest
 from tagwright.settings import Settings
 
 _Body = TypeVar("_Body", bound=LabelledRows)
-_Training = TypeVar("_Training", bound=TrainRequest)
-_Source = Dataset | list[str]
-"""The rows that a request holds, or else the uploads that it names."""
+Data = Dataset | list[str]
 
 
 def read_training(
-    path: Path, schema: type[_Training], settings: Settings
-) -> tuple[_Training, _Source]:
+    path: Path, schema: type[_Body], columns: Columns | None, settings: Settings
+) -> tuple[_Body, Data]:
+    """Rows are read in a model's `columns` where those are known, unless they bring their own."""
     body = _read_body(path, schema, settings)
-    if not body.inline_fields():
+    if not (fields := body.inline_fields()):
         return body, body.uploads
+    names = getattr(body, "feature_names", None)
+    if names is not None or "n_features" in fields or "sparse" in fields:
+        columns = None
     dataset = read_inline(
-        **body.inline_fields(), feature_names=body.feature_names, max_labels=settings.max_labels
+        columns,
+        **fields,
+        feature_names=names,
+        empty_tags=body.empty_tags,
+        max_labels=settings.max_labels,
+        labels_required=schema is TrainRequest,
     )
     return body.without_rows().model_copy(update={"feature_names": None}), dataset
 
@@ -38,52 +43,31 @@ def read_evaluation_target(path: Path, settings: Settings) -> EvaluateRequest:
 
 def read_evaluation_rows(path: Path, columns: Columns, settings: Settings) -> Dataset:
     body = _read_body(path, EvaluateRequest, settings)
-    return read_labelled(columns, **body.inline_fields(), max_labels=settings.max_labels)
+    fields = body.inline_fields()
+    return read_inline(
+        columns, **fields, empty_tags=body.empty_tags, max_labels=settings.max_labels
+    )
 
 
-def read_feedback(
-    path: Path, columns: Columns, settings: Settings
-) -> tuple[FeedbackRequest, _Source]:
+def read_feedback(path: Path, columns: Columns, settings: Settings) -> tuple[FeedbackRequest, Data]:
     body = _read_body(path, FeedbackRequest, settings)
     if not body.has_rows:
         return body, body.uploads
-    dataset = read_labelled(columns, **body.inline_fields(), max_labels=settings.max_labels)
+    fields: dict[str, Any] = body.inline_fields() | {"empty_tags": body.empty_tags or "none"}
+    dataset = read_inline(columns, **fields, max_labels=settings.max_labels)
     return body.without_rows(), dataset
 
 
-def read_upload(path: Path, filename: str, options: ReadOptions, settings: Settings) -> Dataset:
+def read_upload(
+    path: Path, filename: str, options: ReadOptions, settings: Settings, labels_required: bool
+) -> Dataset:
     return read_file(
         path,
         options,
         filename=filename,
         max_unpacked_bytes=settings.max_unpacked_bytes,
         max_labels=settings.max_labels,
-    )
-
-
-def name_features(dataset: Dataset, names: object) -> Dataset:
-    """Apply `feature_names` to an upload, whose format may have had no place for names."""
-    columns, summary = dataset.columns, dataset.summary
-    if columns.n_features != columns.n_numeric:
-        raise InvalidInputError(
-            "feature_names is for data that is all numbers. Name the columns in the file's header."
-        )
-    if not (
-        isinstance(names, list)
-        and all(isinstance(name, str) and name for name in names)
-        and len(names) == len(set(names)) == columns.n_numeric
-    ):
-        raise InvalidInputError(
-            f"feature_names must be {columns.n_numeric:,} different names, one for each feature."
-        )
-    readings = [ColumnReading(name=name, role="feature", type="numeric") for name in names]
-    readings += [reading for reading in summary.columns if reading.role != "feature"]
-    taken = set(names)
-    ignored = tuple(name for name in columns.ignored if name not in taken)
-    return replace(
-        dataset,
-        columns=replace(columns, numeric=tuple(names), ignored=ignored),
-        summary=summary.model_copy(update={"columns": readings}),
+        labels_required=labels_required,
     )
 
 

@@ -7,8 +7,7 @@ from fastapi import APIRouter, Query, Request
 from pydantic import Field
 
 from tagwright.api.context import Shared
-from tagwright.api.correcting import Target, store_feedback
-from tagwright.api.http.access import ADMIN_KEY, FEEDBACK_KEY, PREDICT_KEY
+from tagwright.api.http.access import Calling
 from tagwright.api.openapi import takes
 from tagwright.api.parsing.labelled_data import read_feedback
 from tagwright.api.routes.parameters import NamePath, Paging, VersionPath
@@ -19,6 +18,8 @@ from tagwright.schemas import base
 from tagwright.schemas.feedback import FeedbackForm, FeedbackList, FeedbackReceipt, FeedbackRequest
 from tagwright.schemas.suspects import SuspectList
 from tagwright.schemas.traffic import KEPT_HOURS, Traffic
+from tagwright.service import feedback
+from tagwright.service.access import Role
 
 router = APIRouter(prefix="/models", tags=["Feedback"])
 
@@ -38,61 +39,70 @@ class TrafficQuery(base.Request):
 @router.post(
     "/{name}/feedback",
     status_code=201,
-    dependencies=[FEEDBACK_KEY],
     openapi_extra=takes(FeedbackRequest, form=FeedbackForm),
 )
-async def send_feedback(request: Request, shared: Shared, name: NamePath) -> FeedbackReceipt:
+async def send_feedback(
+    request: Request, shared: Shared, call: Calling, name: NamePath
+) -> FeedbackReceipt:
     """Keep corrections for the next retraining. The reply comes once they are durable."""
-    loaded = await shared.registry.get(name)
+    columns = await shared.call(feedback.feedback_columns, call, name)
     request.scope["model"] = name
-    info = loaded.tagger.info
-    labels = [*info.labels, *info.label_map, *info.ignore_labels]
-    target = Target(name, loaded.version, loaded.tagger.columns, labels)
     return await receive(
         request,
+        call,
         FeedbackForm,
-        lambda path: parse(shared, read_feedback, path, target.columns),
-        partial(store_feedback, target=target),
+        lambda path: parse(shared, read_feedback, path, columns),
+        partial(feedback.send_feedback, model=name),
     )
 
 
-@router.get("/{name}/feedback", dependencies=[ADMIN_KEY])
+@router.get("/{name}/feedback")
 async def list_feedback(
-    shared: Shared, name: NamePath, query: Annotated[Paging, Query()]
+    shared: Shared, call: Calling, name: NamePath, query: Annotated[Paging, Query()]
 ) -> FeedbackList:
     """Newest first."""
-    return await shared.call(shared.store.feedback.page, name, query.limit, query.offset)
+    return await shared.call(feedback.list_feedback, call, name, query.limit, query.offset)
 
 
-@router.delete("/{name}/feedback", status_code=204, dependencies=[ADMIN_KEY])
+@router.delete("/{name}/feedback", status_code=204)
 async def delete_all_feedback(
-    shared: Shared, name: NamePath, query: Annotated[DeleteAllQuery, Query()]
+    shared: Shared, call: Calling, name: NamePath, query: Annotated[DeleteAllQuery, Query()]
 ) -> None:
+    call.caller.require(feedback.delete_feedback.role, name)
     if not query.all:
         raise InvalidInputError("Name the feedback's id in the path, or delete all with ?all=true.")
-    await shared.call(shared.store.feedback.delete_all, name)
+    await shared.call(feedback.delete_feedback, call, name, None)
 
 
-@router.delete("/{name}/feedback/{id:path}", status_code=204, dependencies=[ADMIN_KEY])
-async def delete_feedback(shared: Shared, name: NamePath, id: str) -> None:
-    """The next retraining leaves it out, and has back any training row that it replaced."""
-    await shared.call(shared.store.feedback.delete, name, id)
+@router.delete("/{name}/feedback/{id:path}", status_code=204)
+async def delete_feedback(shared: Shared, call: Calling, name: NamePath, id: str) -> None:
+    """Take back the row's feedback, so that it is again as its file had it."""
+    await shared.call(feedback.delete_feedback, call, name, id)
 
 
-@router.get("/{name}/versions/{version}/suspects", dependencies=[ADMIN_KEY])
+@router.get("/{name}/versions/{version}/suspects")
 async def list_suspects(
-    shared: Shared, name: NamePath, version: VersionPath, query: Annotated[Paging, Query()]
+    shared: Shared,
+    call: Calling,
+    name: NamePath,
+    version: VersionPath,
+    query: Annotated[Paging, Query()],
 ) -> SuspectList:
     """Training labels that are probably wrong, worst first."""
+    call.caller.require(feedback.list_suspects.role, name)
     number, _ = await shared.call(shared.store.models.bundle_id, name, version)
     loaded = await shared.registry.get(name, number)
-    return await shared.call(loaded.tagger.suspects, query.limit, query.offset)
+    suspects = (await shared.call(loaded.tagger.suspects, 2**31)).suspects
+    return await shared.call(
+        feedback.list_suspects, call, name, number, suspects, query.limit, query.offset
+    )
 
 
-@router.get("/{name}/traffic", dependencies=[PREDICT_KEY])
+@router.get("/{name}/traffic")
 async def get_traffic(
-    shared: Shared, name: NamePath, query: Annotated[TrafficQuery, Query()]
+    shared: Shared, call: Calling, name: NamePath, query: Annotated[TrafficQuery, Query()]
 ) -> Traffic:
     """What a version has predicted lately, and whether that has drifted."""
+    call.caller.require(Role.PREDICT, name)
     version = query.version or base.PRODUCTION
     return await shared.call(shared.traffic.of_version, name, version, query.hours)

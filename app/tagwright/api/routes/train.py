@@ -7,7 +7,7 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Query, Request, Response
 
 from tagwright.api.context import Context, Shared
-from tagwright.api.http.access import ADMIN_KEY
+from tagwright.api.http.access import Calling
 from tagwright.api.openapi import takes
 from tagwright.api.parsing.labelled_data import (
     read_evaluation_rows,
@@ -17,9 +17,6 @@ from tagwright.api.parsing.labelled_data import (
 from tagwright.api.routes.jobs import await_job
 from tagwright.api.routes.parameters import NamePath, Waiting
 from tagwright.api.routes.receiving import parse, receive
-from tagwright.api.submissions import queue_evaluation, queue_retraining, queue_training
-from tagwright.runtime.jobs.kinds.evaluate import version_columns
-from tagwright.runtime.jobs.submit import Data
 from tagwright.schemas.jobs import Job
 from tagwright.schemas.requests import (
     EvaluateForm,
@@ -29,8 +26,11 @@ from tagwright.schemas.requests import (
     TrainForm,
     TrainRequest,
 )
+from tagwright.service import training
+from tagwright.service.access import Call
+from tagwright.service.intake import Data, find_destination, version_columns
 
-router = APIRouter(tags=["Train"], dependencies=[ADMIN_KEY])
+router = APIRouter(tags=["Train"])
 
 _Waiting = Annotated[Waiting, Query()]
 _IdempotencyKey = Annotated[
@@ -46,16 +46,18 @@ async def train(
     request: Request,
     response: Response,
     shared: Shared,
+    call: Calling,
     query: _Waiting,
     idempotency_key: _IdempotencyKey = None,
 ) -> Job:
     """Queue a job that trains a new version from rows, uploads or a file."""
-    await _check_room(shared, idempotency_key)
+    await _check_room(shared, call, idempotency_key)
     job = await receive(
         request,
+        call,
         TrainForm,
-        lambda path: parse(shared, read_training, path, TrainRequest),
-        queue_training,
+        lambda path: parse(shared, read_training, path, TrainRequest, None),
+        training.train,
         idempotency_key,
     )
     return await _accepted(request, response, job, query)
@@ -70,16 +72,20 @@ async def retrain(
     request: Request,
     response: Response,
     shared: Shared,
+    call: Calling,
     name: NamePath,
     query: _Waiting,
     idempotency_key: _IdempotencyKey = None,
 ) -> Job:
-    """Queue a job that trains with `production`'s settings, on its rows and all the feedback."""
+    """Queue a job that trains with `production`'s settings, on the model's whole pool."""
+    call.caller.require(training.retrain.role, name)
+    columns = (await shared.call(find_destination, call, name)).columns
     job = await receive(
         request,
+        call,
         RetrainForm,
-        lambda path: parse(shared, read_training, path, RetrainRequest),
-        partial(queue_retraining, model=name),
+        lambda path: parse(shared, read_training, path, RetrainRequest, columns),
+        partial(training.retrain, model=name),
         idempotency_key,
     )
     return await _accepted(request, response, job, query)
@@ -90,24 +96,27 @@ async def evaluate(
     request: Request,
     response: Response,
     shared: Shared,
+    call: Calling,
     query: _Waiting,
     idempotency_key: _IdempotencyKey = None,
 ) -> Job:
     """Queue a job whose `result` is a version's report on labelled rows, or on the feedback."""
-    await _check_room(shared, idempotency_key)
-    read = partial(_read_test, shared)
-    job = await receive(request, EvaluateForm, read, queue_evaluation, idempotency_key)
+    await _check_room(shared, call, idempotency_key)
+    read = partial(_read_test, shared, call)
+    job = await receive(request, call, EvaluateForm, read, training.evaluate, idempotency_key)
     return await _accepted(request, response, job, query)
 
 
-async def _check_room(shared: Context, idempotency_key: str | None) -> None:
+async def _check_room(shared: Context, call: Call, idempotency_key: str | None) -> None:
     """Refuse before reading a long body. A repeat needs no room, so it must be read first."""
+    call.caller.require(training.check_room.role)
     if idempotency_key is None:
-        await shared.call(shared.store.jobs.check_room)
+        await shared.call(training.check_room, call)
 
 
-async def _read_test(shared: Context, path: Path) -> tuple[EvaluateRequest, Data]:
+async def _read_test(shared: Context, call: Call, path: Path) -> tuple[EvaluateRequest, Data]:
     target = await parse(shared, read_evaluation_target, path)
+    call.caller.require(training.evaluate.role, target.model)
     if target.uploads or target.feedback:
         return target, target.uploads
     columns = await shared.call(version_columns, shared.store, target.model, target.reference)

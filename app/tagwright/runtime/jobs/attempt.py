@@ -13,9 +13,9 @@ from tagwright.errors import StorageFullError, TagwrightError, UnavailableError
 from tagwright.runtime.jobs.child import Child
 from tagwright.runtime.jobs.heartbeat import Heartbeat
 from tagwright.runtime.jobs.kinds import KINDS
-from tagwright.runtime.jobs.resources import job_memory
 from tagwright.runtime.jobs.tasks import Failed, Order, Outcome
 from tagwright.schemas.jobs import JobError, Progress
+from tagwright.service.resources import job_memory
 from tagwright.settings import Settings
 from tagwright.store import Store
 from tagwright.store.jobs.leases import Lease

@@ -1,6 +1,6 @@
 """A job's pretrained encoder: its files, and the embeddings that an earlier job has left.
 
-As in every task, the worker deals with the store, and the job's process with paths alone.
+The worker fetches and stores the files, and the job's process works on their paths.
 """
 
 import json
@@ -17,11 +17,9 @@ from tagwright.errors import EncoderError
 from tagwright.pretrained.files import ModelFiles
 from tagwright.pretrained.loading import DOWNLOADING, fetch, start
 from tagwright.rows.dataset import Dataset
-from tagwright.runtime.jobs.resources import job_cores
 from tagwright.runtime.jobs.tasks import Run
-from tagwright.schemas.encoders import EncoderDetails
+from tagwright.service.resources import job_cores
 from tagwright.store import Store
-from tagwright.store.files.encoders import missing_encoder
 from tagwright.store.files.places import MissingFileError
 
 if TYPE_CHECKING:
@@ -29,30 +27,11 @@ if TYPE_CHECKING:
     from tagwright.tagger import Tagger
 
 
-class StoredTagger:
-    """A version's bundle, with its encoder's files if it has one."""
-
-    def __init__(self, store: Store, model: str, version: int, files: ExitStack) -> None:
-        _, bundle_id = store.models.bundle_id(model, version)
-        self._bundle = files.enter_context(store.bundles.file(bundle_id))
-        self._archive: Path | None = None
-        if details := store.models.version(model, version).encoder_details:
-            # The job may be about to store it again.
-            with suppress(EncoderError):
-                self._archive = files.enter_context(store.encoders.archive(details.checksum))
-
-    def load(self, run: Run) -> "Tagger":
-        from tagwright.tagger import load
-
-        tagger = load(self._bundle, find_encoder=self._unpack)
-        if tagger.network is not None:
-            _dedicate(tagger.network, run)
-        return tagger
-
-    def _unpack(self, name: str, details: EncoderDetails) -> ModelFiles:
-        if self._archive is None:
-            raise missing_encoder(details.checksum)
-        return ModelFiles.unpack(self._archive, details.checksum)
+def load_version(run: Run, model: str, version: int) -> "Tagger":
+    tagger = run.store.bundles.load(run.store.models.bundle_id(model, version)[1])
+    if tagger.network is not None:
+        _dedicate(tagger.network, run)
+    return tagger
 
 
 class Encoding:

@@ -11,14 +11,15 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from multiprocessing.connection import Connection
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
 from tagwright.errors import SettingsError, TagwrightError, UnavailableError
-from tagwright.runtime.jobs.resources import job_cores
 from tagwright.schemas.jobs import JobError, Progress
+from tagwright.service.resources import job_cores
 from tagwright.settings import Settings
 from tagwright.store import Store
 from tagwright.store.files.scratch import full_disk_reported
@@ -32,7 +33,7 @@ class Task(Protocol[_Result]):
     """The worker makes one, fetching its files, and sends it to the job's process."""
 
     def perform(self, run: "Run") -> _Result:
-        """Work on paths, never on the store: at low priority it could hold the lock for long."""
+        """Only read the store: at low priority a writer could hold the lock for long."""
 
     def publish(self, store: Store, lease: Lease, result: _Result) -> bool:
         """In the worker, and again after an outage. Tells whether the lease was still held."""
@@ -91,6 +92,10 @@ class Run:
         self._lock = threading.Lock()
         self._stage = ""
         self._sent_at = 0.0
+
+    @cached_property
+    def store(self) -> Store:
+        return Store.attach(self.settings)
 
     def progress(self, stage: str, fraction: float) -> None:
         now = time.monotonic()

@@ -4,7 +4,7 @@ import logging
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
@@ -19,6 +19,7 @@ logger = logging.getLogger("tagwright.jobs")
 _POLL_SECONDS = 0.1
 _PAUSE_AFTER_FAULT_SECONDS = 1
 _COLLECT_EVERY_SECONDS = 600
+_SCRUB_EVERY_SECONDS = 15
 
 
 def run_worker(settings: Settings) -> None:
@@ -39,9 +40,13 @@ def embedded_worker(settings: Settings) -> Iterator[None]:
     with Store.open(settings) as store:
         workers = [_Worker(store, settings, stop) for _ in range(settings.concurrent_jobs)]
         threads = [threading.Thread(target=one.run, name="tagwright-worker") for one in workers]
-        # Its own thread, so that neither a long job nor a slow bucket holds up the other.
-        collecting = partial(_collect, store, settings, stop)
-        threads.append(threading.Thread(target=collecting, name="tagwright-collector"))
+        # Each in its own thread, so that neither a long job nor a slow bucket holds up another.
+        for chore, seconds in (
+            (store.collect, min(_COLLECT_EVERY_SECONDS, settings.orphan_grace_seconds)),
+            (store.scrub, _SCRUB_EVERY_SECONDS),
+        ):
+            repeating = partial(_repeat, chore, seconds, stop)
+            threads.append(threading.Thread(target=repeating, name="tagwright-housekeeping"))
         for thread in threads:
             thread.start()
         try:
@@ -52,15 +57,19 @@ def embedded_worker(settings: Settings) -> Iterator[None]:
                 thread.join()
 
 
-def _collect(store: Store, settings: Settings, stop: threading.Event) -> None:
+def _repeat(chore: Callable[[], object], seconds: float, stop: threading.Event) -> None:
+    reported = None
     while not stop.is_set():
         try:
-            store.collect()
+            chore()
+            reported = None
         except TagwrightError as error:
-            logger.warning("Leftover files cannot be collected just now: %s", error.detail)
+            if error.code != reported:  # An outage is logged once.
+                logger.warning("Housekeeping is waiting for the store: %s", error.detail)
+            reported = error.code
         except Exception:
-            logger.exception("The collector met a fault")
-        stop.wait(min(_COLLECT_EVERY_SECONDS, settings.orphan_grace_seconds))
+            logger.exception("Housekeeping met a fault")
+        stop.wait(seconds)
 
 
 class _Worker:

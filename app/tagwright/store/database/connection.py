@@ -6,7 +6,7 @@ and then act, with no thought for other processes.
 
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from functools import partial, wraps
 from pathlib import Path
 from typing import Concatenate, ParamSpec, Protocol, TypeVar
@@ -94,6 +94,21 @@ class Database:
         self.fill_reserve()
         if self._file is not None:
             check_writable(self._file.parent)
+
+    def empty_log(self) -> None:
+        """SQLite's log has earlier states of pages, and so rows that have been deleted."""
+        if self._file is None:
+            return
+        # It holds up writers while it waits, so it soon gives up until the next time.
+        with suppress(sqlite3.OperationalError), closing(sqlite3.connect(self._file, 0.2)) as own:
+            own.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def rebuild(self) -> None:
+        """Write SQLite's file anew, without any stray copy of what has been deleted."""
+        if self._file is not None:
+            with closing(sqlite3.connect(self._file, LOCK_WAIT_SECONDS)) as own:
+                own.execute("VACUUM")
+            self.empty_log()
 
     def fill_reserve(self) -> None:
         if self._reserve is not None:

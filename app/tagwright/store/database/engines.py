@@ -9,6 +9,8 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, inspe
 from tagwright.errors import SettingsError
 
 LOCK_WAIT_SECONDS = 10
+# More than a server has threads, so that following keys and aliases never waits for one.
+_SPARE_CONNECTIONS = 30
 _POSTGRES_TIMEOUTS = {
     "connect_timeout": "5",
     "keepalives_idle": "5",
@@ -30,6 +32,7 @@ def open_engine(given: str | URL) -> Engine:
         engine = create_engine(
             url.set(drivername="sqlite"),
             connect_args={"timeout": LOCK_WAIT_SECONDS, "isolation_level": None},
+            max_overflow=_SPARE_CONNECTIONS,
             hide_parameters=True,
         )
         event.listen(engine, "connect", _prepare_sqlite)
@@ -51,6 +54,7 @@ def _postgres_engine(url: URL) -> Engine:
             connect_args={"prepare_threshold": None, "client_encoding": "utf8"},
             pool_pre_ping=True,
             pool_timeout=LOCK_WAIT_SECONDS,
+            max_overflow=_SPARE_CONNECTIONS,
             hide_parameters=True,
         )
     except ImportError as error:
@@ -75,6 +79,7 @@ def check_encoding(connection: Connection) -> None:
 
 def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.execute("PRAGMA foreign_keys = ON")
+    connection.execute("PRAGMA secure_delete = ON")  # What is deleted is overwritten.
     deadline = time.monotonic() + LOCK_WAIT_SECONDS
     while True:
         try:

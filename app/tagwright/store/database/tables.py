@@ -45,11 +45,19 @@ models = Table(
     # Only jobs from this number on may still take the alias `production`.
     Column("promotable_from", Integer, nullable=False),
     Column("updated_at", Double, nullable=False),
-    Column("feedback_rows", BigInteger, nullable=False, server_default="0"),
-    Column("feedback_bytes", BigInteger, nullable=False, server_default="0"),
-    # These two only rise: the first with any change to the feedback, the second with a deletion.
-    Column("feedback_revision", BigInteger, nullable=False, server_default="0"),
-    Column("feedback_deletions", BigInteger, nullable=False, server_default="0"),
+    Column("present", Boolean, nullable=False, server_default=false()),
+    # Until a person moves `production` or takes back a change.
+    Column("rolled_back", Boolean, nullable=False, server_default=false()),
+    # The `train` change whose rows are in force, or 0.
+    Column("base", BigInteger, nullable=False, server_default="0"),
+    # These two only rise: the first with all that a retraining would notice, the second when a
+    # judgement is taken back.
+    Column("pool_revision", BigInteger, nullable=False, server_default="0"),
+    Column("removals", BigInteger, nullable=False, server_default="0"),
+    # Null once they must be counted again.
+    Column("n_rows", BigInteger),
+    Column("feedback_rows", BigInteger),
+    Column("feedback_bytes", BigInteger),
 )
 
 versions = Table(
@@ -64,9 +72,17 @@ versions = Table(
     Column("summary", JSON, nullable=False),
     Column("info", JSON, nullable=False),
     Column("created_at", Double, nullable=False),
-    # See `lineage.py`.
+    Column("checksum", Text),
     Column("settings", JSON(none_as_null=True)),
     Column("data", JSON(none_as_null=True)),
+    # The state of the pool that it was trained on: the model's `base` then, and its last change.
+    Column("base", BigInteger),
+    Column("last_change", BigInteger, nullable=False, server_default="0"),
+    # The positions of its training rows that were erased since. Null if it holds none.
+    Column("erased", JSON(none_as_null=True)),
+    # Why the gate held it back, until it is promoted.
+    Column("held", Text),
+    # Null once `pool/upgrade.py` has moved their rows.
     Column("rows_file_id", Text),
     Column("feedback_file_id", Text),
 )
@@ -100,8 +116,10 @@ datasets = Table(
     Column("size_bytes", BigInteger, nullable=False),
     Column("info", JSON, nullable=False),
     Column("created_at", Double, nullable=False),
-    # Equal uploads, and the versions that were trained on them, share a file.
+    # Equal uploads share a file.
     Column("file_id", Text, nullable=False, server_default=""),
+    # The model whose training request brought it. It goes with that model.
+    Column("made_for", Text),
 )
 
 jobs = Table(
@@ -113,7 +131,11 @@ jobs = Table(
     Column("model", Text, nullable=False),
     Column("spec", JSON(none_as_null=True)),
     Column("promote", Boolean, nullable=False),
-    # A `file_id` and an `upload` for each dataset that it reads. Inline rows are no upload.
+    Column("retrains", Boolean, nullable=False, server_default=false()),
+    Column("who", Text, nullable=False, server_default="unknown"),
+    # The change that put its request's rows in the pool.
+    Column("change", BigInteger),
+    # The `upload` of each dataset that it was given, and the `file_id` of one that is in no pool.
     Column("inputs", JSON, nullable=False, server_default="[]"),
     # Whether it waits for the model's earlier jobs that may move `production`.
     Column("in_turn", Boolean, nullable=False, server_default=false()),
@@ -141,6 +163,7 @@ jobs = Table(
     sqlite_autoincrement=True,
 )
 
+# Empty once `pool/upgrade.py` has run.
 feedback = Table(
     "feedback",
     metadata,

@@ -20,12 +20,12 @@ def recorded_keys(connection: Connection) -> set[str]:
 
 
 def held_file_ids(connection: Connection) -> set[str]:
-    """The files of rows that an upload, a version or an unfinished job has a use for."""
+    """The files of rows that an upload, an unfinished job or an upgrade has a use for."""
     held = set(connection.scalars(select(datasets.c.file_id)))
     for column in (versions.c.rows_file_id, versions.c.feedback_file_id):
         held.update(connection.scalars(select(column).where(column.is_not(None))))
     for inputs in connection.scalars(select(jobs.c.inputs).where(UNFINISHED)):
-        held.update(each["file_id"] for each in inputs)
+        held.update(each["file_id"] for each in inputs if each["file_id"])
     return held
 
 

@@ -1,46 +1,63 @@
 """The job table as callers use it. Workers use it through `leases`."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Connection, Row, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, func, insert, select, true, update
 
 from tagwright.errors import BusyError, NotFoundError
 from tagwright.schemas.jobs import Job, JobList, JobStatus, Progress
+from tagwright.store.access.events import OPERATOR_NAME, record_event
 from tagwright.store.database.connection import Database, Now, paged, uses_reserve
-from tagwright.store.database.tables import UNFINISHED, jobs
+from tagwright.store.database.tables import UNFINISHED, datasets, jobs
 from tagwright.store.files.names import dataset_key, is_id, new_id
 from tagwright.store.files.orphans import discard
 from tagwright.store.files.places import Files
-from tagwright.store.jobs.repeats import (
-    Idempotency,
-    Routine,
-    doing_the_same,
-    signature_now,
-    with_key,
-)
-from tagwright.store.models.catalog import check_model_name, read_entries, read_entry
+from tagwright.store.jobs.repeats import Repeatable, find_repeated, signature_now
+from tagwright.store.models.catalog import check_model_name, read_entry
+from tagwright.store.pool.tables import changes
 from tagwright.store.uploads import StagedDataset, read_upload, record_dataset
+
+Scope = Collection[str] | None
+"""The models of a caller's key, or None if it has no limit."""
 
 _UNCLAIMED = dict.fromkeys(("lease_id", "lease_ends_at", "started_at"))
 QUEUED = {"status": "queued", "stage": "queued", "fraction": 0, **_UNCLAIMED}
+
+_begun = jobs.alias("begun")
+LAST_TURN = (
+    select(func.coalesce(func.max(_begun.c.started_at), 0))
+    .where(_begun.c.status.in_(("running", "succeeded", "failed", "cancelled")))
+    .where(_begun.c.model == jobs.c.model)
+    .scalar_subquery()
+)
+"""When a job of the same model last began. The model that has waited longest goes next."""
 
 
 @dataclass(frozen=True)
 class NewJob:
     kind: str
-    """Callers are shown the part before any dot, which must be a `JobKind`."""
     model: str
     spec: dict[str, object] | None = None
     promote: bool = False
     """Whether it may move `production`."""
+    retrains: bool = False
     version: int | None = None
     """The version to evaluate."""
-    idempotency: Idempotency | None = None
     in_turn: bool = False
     """Whether it waits for the model's earlier jobs that may move `production`."""
-    routine: Routine | None = None
-    warnings: tuple[str, ...] = ()
+    data: Sequence[StagedDataset | str] = ()
+    """New rows, or the ids of uploads."""
+    keep_as: str | None = None
+    """Lists the new rows as an upload with this file name."""
+    pooled: bool = False
+    """Whether it reads its rows from the pool, and so needs no file of them."""
+    change: int | None = None
+    repeatable: Repeatable | None = None
+    warnings: Sequence[str] = ()
+    who: str = OPERATOR_NAME
+    scope: Scope = None
 
 
 class Jobs:
@@ -49,40 +66,49 @@ class Jobs:
         self._files = files
         self._max_queued = max_queued
 
-    def add(self, new: NewJob, *data: StagedDataset | str, keep_as: str | None = None) -> Job:
-        """Queue a job, or return the one that it would repeat.
+    def add(self, connection: Connection, new: NewJob) -> Job:
+        """Queue a job in the caller's transaction, or return the one that it would repeat."""
+        check_model_name(new.model)
+        asked = new.repeatable
+        if asked and (first := find_repeated(connection, new.model, asked)):
+            return _listed(connection, [first], new.scope)[0]
+        self._check_room(connection, new.scope)
+        if new.version is not None:
+            read_entry(connection, new.model).resolve(new.model, new.version)
+        job_id, fields = new_id(), ("kind", "model", "spec", "promote", "retrains", "version")
+        values = {name: getattr(new, name) for name in (*fields, "in_turn", "change", "who")}
+        if asked:
+            values |= {"key_digest": asked.stored_key(new.model), "request_digest": asked.request}
+        if asked and new.retrains:
+            values["signature"] = signature_now(connection, new.model, asked.request)
+        connection.execute(
+            insert(jobs).values(
+                id=job_id,
+                **values,
+                **QUEUED,
+                inputs=[_input(connection, each, new) for each in new.data],
+                attempts=0,
+                warnings=list(dict.fromkeys(new.warnings)),
+                created_at=Now(),
+            )
+        )
+        record_event(
+            connection, new.who, "retrain" if new.retrains else new.kind, new.model, job=job_id
+        )
+        return _read_job(connection, job_id, new.scope)
 
-        `data` is ids of uploads, or new rows. `keep_as` lists new rows as an upload with that
-        file name.
-        """
-        with self._database.write() as connection:
-            first = _repeated(connection, new.model, new.idempotency, new.routine)
-            return first or self._add(connection, new, data, keep_as)
-
-    def add_first(self, new: NewJob, data: StagedDataset) -> Job | None:
-        """Queue a job unless its model has a version or a job already."""
-        with self._database.write() as connection:
-            if _is_taken(connection, new.model):
-                return None
-            return self._add(connection, new, [data], None)
-
-    def is_taken(self, model: str) -> bool:
+    def repeated(self, model: str, asked: Repeatable, *, models: Scope = None) -> Job | None:
         with self._database.read() as connection:
-            return _is_taken(connection, model)
+            first = find_repeated(connection, model, asked)
+            return _listed(connection, [first], models)[0] if first else None
 
-    def repeated(
-        self, model: str, idempotency: Idempotency | None, routine: Routine | None
-    ) -> Job | None:
+    def check_room(self, *, models: Scope = None) -> None:
         with self._database.read() as connection:
-            return _repeated(connection, model, idempotency, routine)
+            self._check_room(connection, models)
 
-    def check_room(self) -> None:
+    def get(self, job_id: str, *, models: Scope = None) -> Job:
         with self._database.read() as connection:
-            self._check_room(connection)
-
-    def get(self, job_id: str) -> Job:
-        with self._database.read() as connection:
-            return _read_job(connection, job_id)
+            return _read_job(connection, job_id, models)
 
     def page(
         self,
@@ -91,80 +117,41 @@ class Jobs:
         *,
         model: str | None = None,
         status: JobStatus | None = None,
+        models: Scope = None,
     ) -> JobList:
-        wanted = [] if status is None else [jobs.c.status == status]
+        wanted = [_within(models)] + ([] if status is None else [jobs.c.status == status])
         if model is not None:
             check_model_name(model)
             wanted.append(jobs.c.model == model)
         newest_first = select(jobs).where(*wanted).order_by(jobs.c.number.desc())
         with self._database.read() as connection:
             rows = connection.execute(paged(newest_first, limit, offset)).all()
-            listed = [_job(connection, row) for row in rows]
-            return JobList(jobs=listed, total=_count(connection, *wanted))
+            return JobList(
+                jobs=_listed(connection, rows, models), total=_count(connection, *wanted)
+            )
 
-    def counts(self) -> dict[tuple[str, JobStatus], int]:
+    def counts(self, *, models: Scope = None) -> dict[tuple[str, JobStatus], int]:
         """How many jobs there are, by model and status."""
-        query = select(jobs.c.model, jobs.c.status, func.count()).group_by("status", "model")
+        query = select(jobs.c.model, jobs.c.status, func.count()).where(_within(models))
         with self._database.read() as connection:
-            return {(model, status): count for model, status, count in connection.execute(query)}
+            found = connection.execute(query.group_by("status", "model"))
+            return {(model, status): count for model, status, count in found}
 
     @uses_reserve
-    def cancel(self, job_id: str) -> Job:
+    def cancel(self, job_id: str, *, models: Scope = None, who: str = OPERATOR_NAME) -> Job:
         """From here on the job cannot publish. Its worker finds out at its next heartbeat."""
-        if (job := self.get(job_id)).finished:
+        if (job := self.get(job_id, models=models)).finished:
             return job
         with self._database.write() as connection:
             unwanted = end_jobs(connection, jobs.c.id == job_id, "cancelled")
-            job = _read_job(connection, job_id)
+            record_event(connection, who, "cancel", job.model, job=job_id)
+            job = _read_job(connection, job_id, models)
         discard(self._database, self._files, unwanted)
         return job
 
-    def _add(
-        self,
-        connection: Connection,
-        new: NewJob,
-        data: Sequence[StagedDataset | str],
-        keep_as: str | None,
-    ) -> Job:
-        check_model_name(new.model)
-        self._check_room(connection)
-        if new.version is not None:
-            read_entry(connection, new.model).resolve(new.model, new.version)
-        inputs, warnings = [], []
-        for source in data:
-            if isinstance(source, StagedDataset) and keep_as is None:
-                inputs.append({"file_id": source.file.settle(connection), "upload": None})
-                warnings += source.summary.warnings
-                continue
-            if isinstance(source, StagedDataset):
-                source = record_dataset(connection, source, keep_as)
-            upload = read_upload(connection, source)
-            inputs.append({"file_id": upload.file_id, "upload": upload.id})
-            warnings += upload.info["warnings"]
-        job_id = new_id()
-        connection.execute(
-            insert(jobs).values(
-                id=job_id,
-                kind=new.kind,
-                model=new.model,
-                spec=new.spec,
-                promote=new.promote,
-                version=new.version,
-                inputs=inputs,
-                in_turn=new.in_turn,
-                signature=new.routine and signature_now(connection, new.model, new.routine),
-                key_digest=new.idempotency and new.idempotency.key,
-                request_digest=new.idempotency and new.idempotency.request,
-                **QUEUED,
-                attempts=0,
-                warnings=list(dict.fromkeys([*warnings, *new.warnings])),
-                created_at=Now(),
-            )
-        )
-        return _read_job(connection, job_id)
-
-    def _check_room(self, connection: Connection) -> None:
-        if _count(connection, jobs.c.status == "queued") >= self._max_queued:
+    def _check_room(self, connection: Connection, scope: Scope) -> None:
+        """A key that is limited to some models is not kept out by the jobs of others."""
+        if _count(connection, jobs.c.status == "queued", _within(scope)) >= self._max_queued:
             raise BusyError(
                 f"The queue is full, at {self._max_queued} jobs. Try again later, cancel some, "
                 "or raise TAGWRIGHT_MAX_QUEUED_JOBS."
@@ -176,7 +163,9 @@ def end_jobs(
 ) -> list[str]:
     """Finish the unfinished jobs among `which`. Returns the keys of files that may now go."""
     ending = connection.scalars(select(jobs.c.inputs).where(which, UNFINISHED))
-    freed = [dataset_key(each["file_id"]) for inputs in ending for each in inputs]
+    freed = [
+        dataset_key(each["file_id"]) for inputs in ending for each in inputs if each["file_id"]
+    ]
     connection.execute(
         update(jobs)
         .where(which, UNFINISHED)
@@ -185,19 +174,24 @@ def end_jobs(
     return freed
 
 
-def _is_taken(connection: Connection, model: str) -> bool:
-    n_jobs = _count(connection, UNFINISHED, jobs.c.model == model)
-    return n_jobs > 0 or model in read_entries(connection, [model])
+def _input(
+    connection: Connection, source: StagedDataset | str, new: NewJob
+) -> dict[str, str | None]:
+    made_for = None
+    if isinstance(source, StagedDataset):
+        if new.keep_as is None:
+            return {"file_id": source.file.settle(connection), "upload": None}
+        source, made_for = record_dataset(connection, source, new.keep_as, new.scope), new.model
+    upload = read_upload(connection, source, new.scope)
+    if (
+        upload.made_for != new.model
+    ):  # One that another model uses too is no longer just the first's.
+        connection.execute(update(datasets).filter_by(id=upload.id).values(made_for=made_for))
+    return {"file_id": None if new.pooled else upload.file_id, "upload": upload.id}
 
 
-def _repeated(
-    connection: Connection, model: str, idempotency: Idempotency | None, routine: Routine | None
-) -> Job | None:
-    row = with_key(connection, idempotency) if idempotency else None
-    # A new key is a wish for a new job, unless the caller says otherwise.
-    if row is None and routine and (idempotency is None or routine.skip_unchanged):
-        row = doing_the_same(connection, model, routine)
-    return None if row is None else _job(connection, row)
+def _within(scope: Scope) -> ColumnElement[bool]:
+    return true() if scope is None else jobs.c.model.in_(scope)
 
 
 def _count(connection: Connection, *conditions: ColumnElement[bool]) -> int:
@@ -205,22 +199,39 @@ def _count(connection: Connection, *conditions: ColumnElement[bool]) -> int:
     return connection.execute(query).scalar_one()
 
 
-def _read_job(connection: Connection, job_id: str) -> Job:
-    query = select(jobs).where(jobs.c.id == job_id)
+def _read_job(connection: Connection, job_id: str, scope: Scope) -> Job:
+    query = select(jobs).where(jobs.c.id == job_id, _within(scope))
     if is_id(job_id) and (row := connection.execute(query).first()):
-        return _job(connection, row)
+        return _listed(connection, [row], scope)[0]
     raise NotFoundError(f"There is no job {job_id[:80]!r}. The list of jobs gives their ids.")
 
 
-def _job(connection: Connection, row: Row) -> Job:
-    uploads = [each["upload"] for each in row.inputs if each["upload"]]
-    position = None
-    if row.status == "queued":
-        position = _count(connection, jobs.c.status == "queued", jobs.c.number <= row.number)
-    return Job(
-        **row._asdict() | {"kind": row.kind.partition(".")[0]},
-        dataset=next(iter(uploads), None),
-        datasets=uploads,
-        queue_position=position,
-        progress=Progress(stage=row.stage, fraction=row.fraction),
-    )
+def _listed(connection: Connection, rows: Sequence[Row], scope: Scope) -> list[Job]:
+    any_queued = any(row.status == "queued" for row in rows)
+    positions = _queue_positions(connection, scope) if any_queued else {}
+    listed = []
+    for row in rows:
+        uploads = [each["upload"] for each in row.inputs if each["upload"]]
+        counts = select(*changes.c["added", "changed", "unchanged"]).filter_by(id=row.change)
+        written = connection.execute(counts).mappings().first() if row.change else None
+        job = Job(
+            **row._asdict(),
+            **written or {},
+            dataset=next(iter(uploads), None),
+            datasets=uploads,
+            settings=row.spec if row.kind == "train" else None,
+            queue_position=positions.get(row.id),
+            progress=Progress(stage=row.stage, fraction=row.fraction),
+        )
+        listed.append(job)
+    return listed
+
+
+def _queue_positions(connection: Connection, scope: Scope) -> dict[str, int]:
+    """Every model's first job, then every model's second, and so on."""
+    queued = select(jobs.c.id, jobs.c.model).where(jobs.c.status == "queued", _within(scope))
+    rounds, seen = {}, Counter[str]()
+    for job_id, model in connection.execute(queued.order_by(LAST_TURN, jobs.c.number)):
+        rounds[job_id] = seen[model]
+        seen[model] += 1
+    return {job_id: place for place, job_id in enumerate(sorted(rounds, key=rounds.__getitem__), 1)}

@@ -18,8 +18,8 @@ from tagwright.store.database.tables import jobs
 from tagwright.store.files.names import bundle_key, new_id
 from tagwright.store.files.orphans import discard
 from tagwright.store.files.places import Files
-from tagwright.store.jobs.jobs import QUEUED, end_jobs
-from tagwright.store.jobs.trained import Trained, publish_trained
+from tagwright.store.jobs.jobs import LAST_TURN, QUEUED, end_jobs
+from tagwright.store.jobs.trained import Trained, is_outdated_by_erasure, publish_trained
 
 _LAPSED = (jobs.c.status == "running") & (jobs.c.lease_ends_at <= Now())
 _earlier = jobs.alias("earlier")
@@ -30,7 +30,8 @@ _MUST_WAIT = jobs.c.in_turn & exists().where(
     _earlier.c.promote,
 )
 _READY = (jobs.c.status == "queued") & ~_MUST_WAIT
-_CLAIMABLE = select(jobs).where(_READY | _LAPSED).order_by(jobs.c.number)
+_CLAIMABLE = select(jobs).where(_READY | _LAPSED)
+_CLAIMABLE = _CLAIMABLE.order_by(jobs.c.status == "queued", LAST_TURN, jobs.c.number)
 
 
 @dataclass(frozen=True)
@@ -43,9 +44,12 @@ class Lease:
     kind: str
     model: str
     file_ids: list[str]
-    """Of the datasets that it reads, in order."""
+    """Of the datasets that it reads from no pool, in order."""
     uploads: list[str]
     promote: bool
+    retrains: bool
+    change: int | None
+    warnings: list[str]
     spec: dict[str, Any] | None
     """As its kind wrote it."""
     version: int | None
@@ -63,14 +67,14 @@ class Leases:
         self._max_attempts = max_attempts
 
     def claim(self) -> Lease | None:
-        """Take the oldest job that is queued or whose worker has gone silent."""
+        """Take a job whose worker has gone silent, or else that of the model whose turn it is."""
         # Idle workers ask often, and should not take the lock only to find nothing.
         with self._database.read() as connection:
             if connection.execute(_CLAIMABLE.limit(1)).first() is None:
                 return None
         with self._database.write() as connection:
             freed = self._fail_exhausted(connection)
-            lease = self._take_oldest(connection)
+            lease = self._take_next(connection)
         discard(self._database, self._files, freed)
         return lease
 
@@ -113,7 +117,11 @@ class Leases:
         """Number the version, move the alias and finish the job, all or none."""
         freed = []
         with self._database.write() as connection:
-            if job := connection.execute(select(jobs).where(_held(lease))).first():
+            job = connection.execute(select(jobs).where(_held(lease))).first()
+            if job and is_outdated_by_erasure(connection, job.model, trained):
+                again = update(jobs).where(_held(lease))
+                connection.execute(again.values(**QUEUED, attempts=lease.attempt - 1))
+            elif job:
                 warnings, values = publish_trained(connection, job, lease.id, trained)
                 freed = _succeed(connection, job, trained.info.report, warnings, **values)
         discard(self._database, self._files, [*freed, bundle_key(lease.id)])
@@ -128,7 +136,7 @@ class Leases:
         exhausted = _LAPSED & (jobs.c.attempts >= self._max_attempts)
         return end_jobs(connection, exhausted, "failed", error=error.model_dump())
 
-    def _take_oldest(self, connection: Connection) -> Lease | None:
+    def _take_next(self, connection: Connection) -> Lease | None:
         job = connection.execute(_CLAIMABLE.limit(1)).first()
         if job is None:
             return None
@@ -138,9 +146,12 @@ class Leases:
             attempt=job.attempts + 1,
             kind=job.kind,
             model=job.model,
-            file_ids=[each["file_id"] for each in job.inputs],
+            file_ids=[each["file_id"] for each in job.inputs if each["file_id"]],
             uploads=[each["upload"] for each in job.inputs if each["upload"]],
             promote=job.promote,
+            retrains=job.retrains,
+            change=job.change,
+            warnings=job.warnings,
             spec=job.spec,
             version=job.version,
         )

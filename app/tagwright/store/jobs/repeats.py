@@ -1,36 +1,51 @@
 """Finds the job that already does what a request asks, so that asking again is harmless."""
 
 from dataclasses import dataclass
+from hashlib import sha256
 
 from sqlalchemy import Connection, Row, select
 
 from tagwright.errors import InvalidInputError
-from tagwright.schemas.base import PRODUCTION
-from tagwright.store.database.tables import jobs
-from tagwright.store.feedback import read_totals
-from tagwright.store.models.catalog import read_entry
+from tagwright.store.database.tables import jobs, models
+from tagwright.store.models.catalog import production_of
 
 
 @dataclass(frozen=True)
-class Idempotency:
-    """Digests of a caller's key and of the request that came with it."""
-
-    key: str
-    request: str
-
-
-@dataclass(frozen=True)
-class Routine:
-    """A request that is made again and again, and works on `production` and the feedback."""
+class Repeatable:
+    """Digests of a request, and of the caller's `Idempotency-Key` if there is one."""
 
     request: str
-    """Its digest."""
-    skip_unchanged: bool
+    key: str | None = None
+    skip_unchanged: bool | None = None
+    """Given for a retraining, whose work depends on `production` and the pool."""
+
+    def stored_key(self, model: str) -> str | None:
+        """Each model has its own keys, so that one team's cannot meet another's."""
+        return self.key and sha256(f"{model}:{self.key}".encode()).hexdigest()
 
 
-def with_key(connection: Connection, idempotency: Idempotency) -> Row | None:
-    row = connection.execute(select(jobs).where(jobs.c.key_digest == idempotency.key)).first()
-    if row is not None and row.request_digest != idempotency.request:
+def find_repeated(connection: Connection, model: str, asked: Repeatable) -> Row | None:
+    row = _with_key(connection, model, asked) if asked.key else None
+    # A new key is a wish for a new job, unless the caller says otherwise.
+    if row is None and asked.skip_unchanged is not None and (asked.skip_unchanged or not asked.key):
+        return _doing_the_same(connection, model, asked)
+    return row
+
+
+def signature_now(connection: Connection, model: str, request: str) -> str:
+    revision = connection.scalar(select(models.c.pool_revision).filter_by(name=model))
+    return signature(request, production_of(connection, model), revision or 0)
+
+
+def signature(request: str, production: int | None, pool_revision: int) -> str:
+    return f"{request}:{production}:{pool_revision}"
+
+
+def _with_key(connection: Connection, model: str, asked: Repeatable) -> Row | None:
+    # Jobs of release 0.1.0 have the key's own digest.
+    stored = jobs.c.key_digest.in_((asked.stored_key(model), asked.key))
+    row = connection.execute(select(jobs).where(stored, jobs.c.model == model)).first()
+    if row is not None and row.request_digest != asked.request:
         raise InvalidInputError(
             f"This Idempotency-Key was used for job {row.id}, whose request was different. "
             "Use a new key for a new request.",
@@ -39,23 +54,14 @@ def with_key(connection: Connection, idempotency: Idempotency) -> Row | None:
     return row
 
 
-def doing_the_same(connection: Connection, model: str, routine: Routine) -> Row | None:
-    # A queued job will take `production` and the feedback as they are when it starts.
-    queued = (jobs.c.status == "queued") & jobs.c.signature.startswith(routine.request)
-    unchanged = jobs.c.signature == signature_now(connection, model, routine)
+def _doing_the_same(connection: Connection, model: str, asked: Repeatable) -> Row | None:
+    # A queued job will take `production` and the pool as they are when it starts.
+    queued = (jobs.c.status == "queued") & jobs.c.signature.startswith(asked.request)
+    unchanged = jobs.c.signature == signature_now(connection, model, asked.request)
     running = (jobs.c.status == "running") & unchanged
-    may_promote = jobs.c.number >= read_totals(connection, model).promotable_from
-    same = (queued | running) & may_promote
-    if routine.skip_unchanged:
+    first = select(models.c.promotable_from).filter_by(name=model).scalar_subquery()
+    same = (queued | running) & (jobs.c.number >= first)
+    if asked.skip_unchanged:
         same |= (jobs.c.status == "succeeded") & unchanged
     query = select(jobs).where(jobs.c.model == model, same).order_by(jobs.c.number.desc())
     return connection.execute(query.limit(1)).first()
-
-
-def signature_now(connection: Connection, model: str, routine: Routine) -> str:
-    production = read_entry(connection, model).resolve(model, PRODUCTION)
-    return signature(routine.request, production, read_totals(connection, model).feedback_revision)
-
-
-def signature(request: str, production: int | None, feedback_revision: int) -> str:
-    return f"{request}:{production}:{feedback_revision}"

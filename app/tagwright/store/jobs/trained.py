@@ -1,102 +1,115 @@
-"""Publishes what a training job made: the version, its kept rows and, if it may, the alias."""
+"""Publishes what a training job made: the version and, if it may, the alias."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from sqlalchemy import Connection, Row, select, update
+from sqlalchemy import Connection, Row, update
 
 from tagwright.schemas.base import PRODUCTION
 from tagwright.schemas.comparison import Comparison
 from tagwright.schemas.info import ModelInfo
 from tagwright.schemas.models import VersionData
-from tagwright.store.database.tables import aliases, versions
-from tagwright.store.feedback import Snapshot, read_totals
-from tagwright.store.files.orphans import held_file_ids
+from tagwright.schemas.review import Reason
+from tagwright.schemas.scheme import LabelScheme
+from tagwright.store.access.events import record_event
+from tagwright.store.database.tables import versions
 from tagwright.store.jobs.repeats import signature
+from tagwright.store.models.catalog import production_of
 from tagwright.store.models.publishing import add_version, promote_for_job
-from tagwright.store.uploads import StagedFile
+from tagwright.store.pool.changes import PoolState, last_change, read_model
+from tagwright.store.pool.labels import propose_scheme
+from tagwright.store.pool.tables import changes
+from tagwright.store.review import refill_queue
 
 
-@dataclass(frozen=True)
-class Gate:
-    """The ruling on a version that is to be promoted only if it is better."""
+class ReviewRows(NamedTuple):
+    """Rows of the pool that a version would have people judge, best first."""
 
-    comparison: Comparison
-    passed: bool
+    numbers: list[int]
+    suggested: list[list[str]]
+    reason: Reason
 
 
 @dataclass
 class Trained:
     info: ModelInfo
     size_bytes: int
+    checksum: str | None = None
     settings: dict[str, object] | None = None
     data: VersionData | None = None
-    rows: StagedFile | str | None = None
-    """What to keep: a new file, or the id of one that the store has."""
-    feedback_rows: StagedFile | None = None
-    feedback: Snapshot | None = None
-    gate: Gate | None = None
-    warnings: tuple[str, ...] = ()
+    pool: PoolState = field(default_factory=PoolState)
+    """What it was trained on."""
+    scheme: LabelScheme | None = None
+    """Its own, if its request said something of the labels."""
+    comparison: Comparison | None = None
+    """The gate's, if the job asked for a gate."""
+    passed: bool = True
+    warnings: list[str] = field(default_factory=list)
     warning_if_promoted: str | None = None
+    to_review: list[ReviewRows] = field(default_factory=list)
+
+
+def is_outdated_by_erasure(connection: Connection, model: str, trained: Trained) -> bool:
+    """A row that was erased while the job ran must not be in its version."""
+    return last_change(connection, model, changes.c.kind == "erase") > trained.pool.last_change
 
 
 def publish_trained(
     connection: Connection, job: Row, bundle_id: str, trained: Trained
 ) -> tuple[list[str], dict[str, object]]:
     """Returns the warnings for the job, and the other values of its record."""
-    name, gate = job.model, trained.gate
-    version = add_version(connection, name, bundle_id, trained.size_bytes, trained.info, job.id)
-    _record_origin(connection, name, version, trained)
-    warnings = [*trained.warnings, *trained.info.warnings]
-
-    obstacle = None
-    if _lost_feedback(connection, name, trained.feedback):
-        obstacle = "Feedback was deleted while the job ran, and this version may have learnt it."
+    name, comparison, pool = job.model, trained.comparison, trained.pool
+    version = _add(connection, job, bundle_id, trained)
+    warnings, obstacle = [*trained.warnings, *trained.info.warnings], None
+    if job.retrains and pool.removals != read_model(connection, name).removals:
+        obstacle = "A change was taken back while the job ran, and this version may have learnt it."
         warnings.append(f"{obstacle} Retrain to leave it out.")
-    if gate and _production(connection, name) != gate.comparison.against:
+    if comparison and production_of(connection, name) != comparison.against:
         obstacle = f"`{PRODUCTION}` moved while the job ran, so the comparison is out of date."
-    wanted = job.promote if gate is None else gate.passed and obstacle is None
+    wanted = job.promote if comparison is None else trained.passed and obstacle is None
     promoted = wanted and promote_for_job(connection, name, version, job.number)
-    if promoted and trained.warning_if_promoted:
-        warnings.append(trained.warning_if_promoted)
-
     values: dict[str, object] = {"version": version, "promoted": promoted, "signature": None}
-    if gate:
-        comparison = values["comparison"] = gate.comparison.model_dump(mode="json")
-        if gate.passed and not promoted:
+    if promoted:
+        record_event(connection, job.who, "promote", name, version=version, job=job.id)
+        warnings += filter(None, [trained.warning_if_promoted])
+        for rows in trained.to_review:
+            refill_queue(connection, name, *rows)
+    elif comparison:
+        if trained.passed:
             obstacle = obstacle or f"`{PRODUCTION}` was moved after the job was submitted."
-            comparison["reason"] = f"{obstacle} It was not promoted: retrain, or do so yourself."
-    if job.signature and trained.feedback and trained.data and obstacle is None:
+            comparison.reason = f"Not promoted. {obstacle} Retrain, or promote it yourself."
+        held = update(versions).filter_by(model=name, version=version)
+        connection.execute(held.values(held=comparison.reason))
+        reason = comparison.reason.removeprefix("Not promoted. ")
+        warnings.append(f"Version {version} was held back, and is not in `{PRODUCTION}`. {reason}")
+    if comparison:
+        values["comparison"] = comparison.model_dump(mode="json")
+    if job.signature and trained.data and obstacle is None:
         # The same request would do this work again for as long as these two stand.
         production = version if promoted else trained.data.retrained_from
-        request = job.signature.partition(":")[0]
-        values["signature"] = signature(request, production, trained.feedback.revision)
+        values["signature"] = signature(job.signature.partition(":")[0], production, pool.revision)
     return warnings, values
 
 
-def _lost_feedback(connection: Connection, name: str, taken: Snapshot | None) -> bool:
-    if taken is None or taken.n_rows == 0:
-        return False
-    return taken.deletions != read_totals(connection, name).feedback_deletions
-
-
-def _record_origin(connection: Connection, name: str, version: int, trained: Trained) -> None:
-    rows, feedback = trained.rows, trained.feedback_rows
-    if isinstance(rows, StagedFile):
-        rows = rows.settle(connection)
-    elif rows not in held_file_ids(connection):
-        rows = feedback = None  # The version that lent them was deleted while the job ran.
-    data = trained.data and trained.data.model_dump() | {"kept": rows is not None}
-    connection.execute(
-        update(versions)
-        .filter_by(model=name, version=version)
-        .values(
-            settings=trained.settings,
-            data=data,
-            rows_file_id=rows,
-            feedback_file_id=feedback and feedback.settle(connection),
-        )
+def _add(connection: Connection, job: Row, bundle_id: str, trained: Trained) -> int:
+    version = add_version(
+        connection,
+        job.model,
+        bundle_id,
+        trained.size_bytes,
+        trained.info,
+        job.id,
+        trained.checksum,
+        settings=trained.settings,
+        data=trained.data and trained.data.model_dump(),
+        base=trained.pool.base,
+        # A `/train` learns none of the feedback, however old.
+        last_change=trained.pool.last_change if job.retrains else 0,
     )
-
-
-def _production(connection: Connection, name: str) -> int | None:
-    return connection.scalar(select(aliases.c.version).filter_by(model=name, alias=PRODUCTION))
+    # A scheme that a person has stored since is their later word.
+    edited = last_change(
+        connection, job.model, changes.c.kind == "scheme", changes.c.version.is_(None)
+    )
+    if trained.scheme is not None and edited <= trained.pool.last_change:
+        propose_scheme(connection, job.model, job.who, trained.scheme, version)
+    return version

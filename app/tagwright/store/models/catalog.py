@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, Select, Table, select
 
-from tagwright.errors import InvalidInputError, NotFoundError
+from tagwright.errors import InvalidInputError, NotFoundError, UnknownModelError
 from tagwright.schemas.base import LATEST, PRODUCTION, suggest
 from tagwright.store.database import tables
 
@@ -18,6 +18,8 @@ class CatalogEntry:
     aliases: dict[str, int]
     fallbacks: tuple[int, ...]
     """The versions that `production` named before, newest first."""
+    erased: dict[int, frozenset[int]]
+    """For the versions that hold erased rows, those rows' positions in their training data."""
 
     @property
     def latest(self) -> int:
@@ -65,8 +67,11 @@ def read_entries(connection: Connection, names: list[str] | None = None) -> dict
     bundles: dict[str, dict[int, str]] = defaultdict(dict)
     aliases: dict[str, dict[str, int]] = defaultdict(dict)
     left: dict[str, list[int]] = defaultdict(list)
-    for row in connection.execute(rows(tables.versions, "version", "bundle_id")):
+    erased: dict[str, dict[int, frozenset[int]]] = defaultdict(dict)
+    for row in connection.execute(rows(tables.versions, "version", "bundle_id", "erased")):
         bundles[row.model][row.version] = row.bundle_id
+        if row.erased is not None:
+            erased[row.model][row.version] = frozenset(row.erased)
     for row in connection.execute(rows(tables.aliases, "alias", "version")):
         aliases[row.model][row.alias] = row.version
     for row in connection.execute(rows(tables.history, "version")):
@@ -75,7 +80,9 @@ def read_entries(connection: Connection, names: list[str] | None = None) -> dict
     entries = {}
     for name in bundles:
         newest_first = dict.fromkeys(reversed(left[name]))  # each version once
-        entries[name] = CatalogEntry(bundles[name], aliases[name], tuple(newest_first))
+        entries[name] = CatalogEntry(
+            bundles[name], aliases[name], tuple(newest_first), erased[name]
+        )
     return entries
 
 
@@ -83,6 +90,16 @@ def read_entry(connection: Connection, name: str) -> CatalogEntry:
     check_model_name(name)
     if entry := read_entries(connection, [name]).get(name):
         return entry
-    known = connection.scalars(select(tables.versions.c.model).distinct())
-    hint = suggest(name, known) or " A model appears once its first training job has succeeded."
-    raise NotFoundError(f"There is no model {name!r}.{hint}")
+    require_model(connection, name)
+    raise NotFoundError(f"Model {name!r} has no version yet. Retrain it to make the first.")
+
+
+def require_model(connection: Connection, name: str) -> None:
+    check_model_name(name)
+    if not connection.scalar(select(tables.models.c.present).filter_by(name=name)):
+        raise UnknownModelError(f"There is no model {name!r}.", model=name)
+
+
+def production_of(connection: Connection, name: str) -> int | None:
+    aliases = tables.aliases
+    return connection.scalar(select(aliases.c.version).filter_by(model=name, alias=PRODUCTION))

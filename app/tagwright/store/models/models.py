@@ -1,10 +1,18 @@
 """Models, their versions and their aliases."""
 
 import re
+from collections.abc import Collection
+from contextlib import suppress
 
 from sqlalchemy import ColumnElement, Connection, Row, delete, func, select
 
-from tagwright.errors import ConflictError, InvalidInputError, NotFoundError
+from tagwright.errors import (
+    ConflictError,
+    InvalidInputError,
+    NotFoundError,
+    StorageFullError,
+    UnavailableError,
+)
 from tagwright.schemas.base import LATEST, PRODUCTION
 from tagwright.schemas.models import (
     ModelDetail,
@@ -13,17 +21,18 @@ from tagwright.schemas.models import (
     VersionInfo,
     VersionSummary,
 )
+from tagwright.store.access.events import OPERATOR_NAME, record_event
+from tagwright.store.database import tables
 from tagwright.store.database.connection import Database, paged, uses_reserve
 from tagwright.store.database.tables import (
     UNFINISHED,
     aliases,
+    datasets,
     history,
     jobs,
-    models,
     store,
     versions,
 )
-from tagwright.store.feedback import clear_feedback
 from tagwright.store.files.names import bundle_key, dataset_key
 from tagwright.store.files.orphans import discard
 from tagwright.store.files.places import Files
@@ -34,9 +43,13 @@ from tagwright.store.models.catalog import (
     check_model_name,
     read_entries,
     read_entry,
+    require_model,
 )
-from tagwright.store.models.lineage import Lineage, read_lineage
 from tagwright.store.models.publishing import move_alias, note_change
+from tagwright.store.pool.changes import SHOWN, last_change, read_model, rows_changed_since
+from tagwright.store.pool.removing import discard_pool, purge
+from tagwright.store.pool.tables import changes
+from tagwright.store.review import clear_review
 
 
 class Models:
@@ -56,41 +69,60 @@ class Models:
             revision = connection.execute(select(store.c.revision)).scalar_one()
             return Catalog(revision, read_entries(connection))
 
-    def page(self, limit: int = 100, offset: int = 0) -> ModelList:
-        existing = select(models).where(models.c.name.in_(select(versions.c.model)))
+    def page(
+        self, limit: int = 100, offset: int = 0, *, models: Collection[str] | None = None
+    ) -> ModelList:
+        table = tables.models
+        wanted = [table.c.present] + ([] if models is None else [table.c.name.in_(models)])
+        by_name = select(table).where(*wanted).order_by(table.c.name)
         with self._database.read() as connection:
-            rows = connection.execute(paged(existing.order_by(models.c.name), limit, offset)).all()
+            rows = connection.execute(paged(by_name, limit, offset)).all()
             entries = read_entries(connection, [row.name for row in rows])
-            total = connection.execute(select(func.count(versions.c.model.distinct()))).scalar_one()
-        return ModelList(models=[_summary(row, entries[row.name]) for row in rows], total=total)
+            total = connection.execute(select(func.count()).where(*wanted)).scalar_one()
+        return ModelList(models=[_summary(row, entries.get(row.name)) for row in rows], total=total)
 
     def get(self, name: str) -> ModelDetail:
-        light = versions.c["version", "summary", "size_bytes", "created_at"]
+        light = versions.c["version", "summary", "size_bytes", "created_at", "held", "erased"]
         with self._database.read() as connection:
-            summary = _read_summary(connection, name)
-            earlier = next(iter(read_entry(connection, name).fallbacks), None)
+            require_model(connection, name)
+            record, entry = read_model(connection, name), read_entries(connection, [name]).get(name)
             rows = connection.execute(
-                select(*light).where(versions.c.model == name).order_by(versions.c.version)
+                select(*light, versions.c.last_change).filter_by(model=name).order_by("version")
             ).all()
+            summary = _summary(record, entry)
+            live = [
+                row.last_change for row in rows if row.version == summary.aliases.get(PRODUCTION)
+            ]
+            n_changed = rows_changed_since(connection, name, max(live, default=0))
         listed = [
             VersionSummary(
                 **row.summary,
-                version=row.version,
+                **row._asdict(),
                 aliases=_naming(summary.aliases, row.version),
-                size_bytes=row.size_bytes,
-                created_at=row.created_at,
+                holds_erased_rows=row.erased is not None,
             )
             for row in rows
         ]
-        return ModelDetail(**dict(summary), versions=listed, rollback_to=earlier)
+        return ModelDetail(
+            **dict(summary),
+            versions=listed,
+            rollback_to=next(iter(entry.fallbacks), None) if entry else None,
+            rolled_back=record.rolled_back,
+            rows_changed=n_changed,
+        )
 
     def version(self, name: str, ref: int | str) -> VersionInfo:
         with self._database.read() as connection:
             return read_version(connection, name, ref)
 
-    def lineage(self, name: str, ref: int | str) -> Lineage:
+    def check_exportable(self, name: str, version: int) -> None:
         with self._database.read() as connection:
-            return read_lineage(connection, name, ref)
+            if version in read_entry(connection, name).erased:
+                raise ConflictError(
+                    f"Version {version} of {name!r} holds a row that has been erased, so it cannot "
+                    "be exported. Retrain the model, and export the new version.",
+                    code="holds_erased_rows",
+                )
 
     def bundle_id(self, name: str, ref: int | str) -> tuple[int, str]:
         """The version's number and its bundle's id."""
@@ -100,38 +132,53 @@ class Models:
         return version, entry.bundles[version]
 
     @uses_reserve
-    def set_alias(self, name: str, alias: str, version: int | str) -> ModelSummary:
+    def set_alias(
+        self, name: str, alias: str, version: int | str, *, who: str = OPERATOR_NAME
+    ) -> ModelSummary:
         _check_alias(alias)
         with self._database.write() as connection:
-            move_alias(connection, name, alias, read_entry(connection, name).resolve(name, version))
+            number = read_entry(connection, name).resolve(name, version)
+            move_alias(connection, name, alias, number)
+            action = "promote" if alias == PRODUCTION else "set_alias"
+            record_event(connection, who, action, name, alias=alias, version=number)
             return _read_summary(connection, name)
 
     @uses_reserve
-    def delete_alias(self, name: str, alias: str) -> None:
+    def delete_alias(self, name: str, alias: str, *, who: str = OPERATOR_NAME) -> None:
         _check_alias(alias)
         with self._database.write() as connection:
             if alias not in read_entry(connection, name).aliases:
                 raise NotFoundError(f"Model {name!r} has no alias {alias!r}.")
             move_alias(connection, name, alias, None)
+            record_event(connection, who, "delete_alias", name, alias=alias)
 
     def rollback_target(self, name: str) -> int:
         with self._database.read() as connection:
             return _rollback_target(connection, name)
 
     @uses_reserve
-    def rollback(self, name: str) -> ModelSummary:
+    def rollback(
+        self, name: str, *, to: int | None = None, who: str = OPERATOR_NAME
+    ) -> ModelSummary:
+        """`to` is the version that the caller expects it to return to."""
         with self._database.write() as connection:
             target = _rollback_target(connection, name)
+            if to not in (None, target):
+                raise ConflictError(
+                    f"A rollback of {name!r} would now return to version {target}, and not {to}, "
+                    "so nothing was changed. Look at the model again."
+                )
             own = history.c.model == name
             position = connection.scalar(
                 select(func.max(history.c.position)).where(own, history.c.version == target)
             )
             connection.execute(delete(history).where(own, history.c.position >= position))
             move_alias(connection, name, PRODUCTION, target, remember=False)
+            record_event(connection, who, "rollback", name, version=target)
             return _read_summary(connection, name)
 
     @uses_reserve
-    def delete_version(self, name: str, ref: int | str) -> None:
+    def delete_version(self, name: str, ref: int | str, *, who: str = OPERATOR_NAME) -> None:
         with self._database.write() as connection:
             entry = read_entry(connection, name)
             version = entry.resolve(name, ref)
@@ -149,10 +196,13 @@ class Models:
                     "Wait for it or cancel it first."
                 )
             unwanted = _remove_versions(connection, name, versions.c.version == version)
-        discard(self._database, self._files, unwanted)
+            record_event(connection, who, "delete_version", name, version=version)
+            if len(entry.bundles) == 1 and not _has_more_than_versions(connection, name):
+                unwanted += _remove_model(connection, name)
+        self._clear_away(unwanted)
 
     @uses_reserve
-    def delete(self, name: str, *, force: bool = False) -> None:
+    def delete(self, name: str, *, force: bool = False, who: str = OPERATOR_NAME) -> None:
         """With `force`, delete it in spite of its aliases, and cancel its jobs."""
         check_model_name(name)
         with self._database.write() as connection:
@@ -160,7 +210,7 @@ class Models:
             # A model whose first job is still under way has no entry, but can be called off.
             entry = read_entries(connection, [name]).get(name)
             if not job_id:
-                entry = read_entry(connection, name)
+                require_model(connection, name)
             if not force and entry and entry.aliases:
                 raise ConflictError(
                     f"Model {name!r} has the alias {min(entry.aliases)!r}. "
@@ -173,22 +223,39 @@ class Models:
                 )
             unwanted = end_jobs(connection, jobs.c.model == name, "cancelled")
             connection.execute(delete(aliases).where(aliases.c.model == name))
-            unwanted += _remove_versions(connection, name)
-        discard(self._database, self._files, unwanted)
+            unwanted += _remove_versions(connection, name) + _remove_model(connection, name)
+            record_event(connection, who, "delete_model", name)
+        self._clear_away(unwanted)
+
+    def _clear_away(self, keys: list[str]) -> None:
+        """The work is done. What cannot go now is collected later."""
+        discard(self._database, self._files, keys)
+        with suppress(UnavailableError, StorageFullError):
+            purge(self._database)
+        self._database.empty_log()
 
 
 def _remove_versions(connection: Connection, name: str, *which: ColumnElement[bool]) -> list[str]:
-    """Their traffic goes with them, and the feedback with the last. Returns their files' keys."""
+    """Their traffic goes with them. Returns their files' keys."""
     these = (versions.c.model == name, *which)
-    files = select(*versions.c["bundle_id", "rows_file_id", "feedback_file_id"]).where(*these)
-    unwanted = []
-    for bundle_id, *file_ids in connection.execute(files).all():
-        unwanted += [bundle_key(bundle_id), *map(dataset_key, filter(None, file_ids))]
-    connection.execute(delete(versions).where(*these))
-    if not read_entries(connection, [name]):
-        clear_feedback(connection, name)
+    bundle_ids = connection.scalars(delete(versions).where(*these).returning(versions.c.bundle_id))
+    keys = list(map(bundle_key, bundle_ids))
     note_change(connection, name)
-    return unwanted
+    return keys
+
+
+def _remove_model(connection: Connection, name: str) -> list[str]:
+    """Also the uploads that its requests made, whose files' keys are returned."""
+    clear_review(connection, name)
+    discard_pool(connection, name)
+    own = delete(datasets).filter_by(made_for=name).returning(datasets.c.file_id)
+    return list(map(dataset_key, connection.scalars(own)))
+
+
+def _has_more_than_versions(connection: Connection, name: str) -> bool:
+    has_job = connection.scalar(select(jobs.c.id).where(UNFINISHED, jobs.c.model == name))
+    has_rows = (changes.c.n_rows > 0) | (changes.c.kind == "scheme")
+    return bool(has_job or last_change(connection, name, SHOWN, has_rows))
 
 
 def read_version(connection: Connection, name: str, ref: int | str) -> VersionInfo:
@@ -208,20 +275,21 @@ def read_version(connection: Connection, name: str, ref: int | str) -> VersionIn
         job_id=row.job_id,
         settings=row.settings,
         data=row.data,
+        held=row.held,
+        holds_erased_rows=row.erased is not None,
     )
 
 
 def _read_summary(connection: Connection, name: str) -> ModelSummary:
-    entry = read_entry(connection, name)
-    return _summary(connection.execute(select(models).where(models.c.name == name)).one(), entry)
+    return _summary(read_model(connection, name), read_entry(connection, name))
 
 
-def _summary(row: Row, entry: CatalogEntry) -> ModelSummary:
+def _summary(row: Row, entry: CatalogEntry | None) -> ModelSummary:
     return ModelSummary(
         name=row.name,
-        aliases=entry.aliases,
-        latest=entry.latest,
-        n_versions=len(entry.bundles),
+        aliases=entry.aliases if entry else {},
+        latest=entry.latest if entry else None,
+        n_versions=len(entry.bundles) if entry else 0,
         updated_at=row.updated_at,
     )
 

@@ -2,10 +2,21 @@
 
 from sqlalchemy import Connection, delete, func, insert, select, update
 
+from tagwright.rows.scheme import stored_scheme
 from tagwright.schemas.base import PRODUCTION
 from tagwright.schemas.info import ModelInfo
+from tagwright.schemas.scheme import LabelScheme
+from tagwright.store.access.events import OPERATOR_NAME
 from tagwright.store.database.connection import Now
 from tagwright.store.database.tables import aliases, history, jobs, models, store, versions
+from tagwright.store.pool.changes import (
+    add_change,
+    add_model,
+    follow_production,
+    last_change,
+    read_model,
+)
+from tagwright.store.pool.labels import propose_scheme
 
 
 def add_version(
@@ -15,13 +26,18 @@ def add_version(
     size_bytes: int,
     info: ModelInfo,
     job_id: str | None,
+    checksum: str | None = None,
+    **origin: object,
 ) -> int:
-    last = connection.scalar(select(models.c.last_version).where(models.c.name == name))
-    if last is None:
-        connection.execute(
-            insert(models).values(name=name, last_version=0, promotable_from=0, updated_at=Now())
-        )
-    version = (last or 0) + 1
+    """`origin` is what a job knows of how the version was made. An import leaves the pool alone."""
+    add_model(connection, name, present=True)
+    record = read_model(connection, name)
+    version = record.last_version + 1
+    if job_id is None:
+        origin = {"base": record.base, "last_change": last_change(connection, name)}
+        add_change(connection, name, "import", OPERATOR_NAME, labels=info.labels)
+        if (described := stored_scheme(info).described) != LabelScheme():
+            propose_scheme(connection, name, OPERATOR_NAME, described, version)
     summary = info.model_dump(include={"algorithm", "description", "n_rows", "n_features"}) | {
         "n_labels": len(info.labels),
         "metrics": info.report.metrics.model_dump(mode="json") if info.report else None,
@@ -36,6 +52,8 @@ def add_version(
             summary=summary,
             info=info.model_dump(mode="json"),
             created_at=Now(),
+            checksum=checksum,
+            **origin,
         )
     )
     note_change(connection, name, last_version=version)
@@ -52,7 +70,7 @@ def move_alias(
     _point(connection, name, alias, version, remember=remember)
     if alias == PRODUCTION:
         last_job = connection.scalar(select(func.max(jobs.c.number))) or 0
-        note_change(connection, name, promotable_from=last_job + 1)
+        note_change(connection, name, promotable_from=last_job + 1, rolled_back=not remember)
     else:
         note_change(connection, name)
 
@@ -63,7 +81,7 @@ def promote_for_job(connection: Connection, name: str, version: int, job_number:
     if job_number < first.scalar_one():
         return False
     _point(connection, name, PRODUCTION, version, remember=True)
-    note_change(connection, name, promotable_from=job_number)
+    note_change(connection, name, promotable_from=job_number, rolled_back=False)
     return True
 
 
@@ -84,3 +102,8 @@ def _point(
     connection.execute(delete(aliases).where(this))
     if version is not None:
         connection.execute(insert(aliases).values(model=name, alias=alias, version=version))
+    if version is not None and alias == PRODUCTION:
+        follow_production(connection, name, version)
+        connection.execute(
+            update(versions).filter_by(model=name, version=version).values(held=None)
+        )

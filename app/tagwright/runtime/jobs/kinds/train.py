@@ -1,129 +1,90 @@
-"""A job that trains a new version, and judges it against `production` if it may take its place."""
+"""A job that trains a new version, and judges it against `production` if it may take its place.
 
-import shutil
+A retraining looks up `production` and the pool when it starts, and waits for the model's earlier
+jobs. So runs that overlap build on each other.
+"""
+
+import hashlib
 from contextlib import ExitStack, suppress
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tagwright.errors import NotFoundError
-from tagwright.readers import join, load_dataset, save_dataset
-from tagwright.rows.dataset import Dataset
-from tagwright.rows.labels import check_label_count
+from tagwright.readers import load_dataset
+from tagwright.rows.scheme import Scheme, scheme_of
 from tagwright.runtime.jobs.encoding import Encoding
-from tagwright.runtime.jobs.incumbent import Incumbent, not_compared
-from tagwright.runtime.jobs.resources import job_memory
-from tagwright.runtime.jobs.submit import Data, submit
+from tagwright.runtime.jobs.promotion import gate_context, load_if_whole
 from tagwright.runtime.jobs.tasks import Run
+from tagwright.runtime.jobs.training_data import TrainingData, pooled_rows, sent_rows
 from tagwright.schemas.base import PRODUCTION
-from tagwright.schemas.jobs import Job
-from tagwright.schemas.models import AbsentLabels, VersionData
-from tagwright.schemas.requests import IF_BETTER, Promote, TrainPlan
+from tagwright.schemas.models import VersionData, VersionInfo
+from tagwright.schemas.requests import TrainPlan
 from tagwright.schemas.spec import TrainSpec
-from tagwright.settings import Settings
+from tagwright.service.intake import version_columns
+from tagwright.service.plans import (
+    check_retrainable,
+    has_kept_rows,
+    retraining_plan,
+    retraining_scheme,
+)
+from tagwright.service.resources import job_cores, job_memory
 from tagwright.store import Store
-from tagwright.store.jobs.jobs import NewJob
 from tagwright.store.jobs.leases import Lease
-from tagwright.store.jobs.trained import Gate, Trained
-from tagwright.store.uploads import StagedFile
+from tagwright.store.jobs.trained import ReviewRows, Trained
+from tagwright.store.pool.changes import read_state
+from tagwright.store.pool.labels import read_scheme
+from tagwright.store.pool.reading import PoolReader
+from tagwright.store.pool.snapshot import check_columns, joined_rows
 
+if TYPE_CHECKING:
+    from tagwright.tagger import Tagger
 
-def submit_training(
-    store: Store,
-    settings: Settings,
-    *,
-    model: str,
-    spec: TrainSpec,
-    data: Data,
-    promote: Promote = True,
-    absent_labels: AbsentLabels = "negative",
-    keep_data: bool = True,
-    idempotency_key: str | None = None,
-    keep_as: str | None = None,
-) -> Job:
-    plan = TrainPlan(**dict(spec), absent_labels=absent_labels, keep_data=keep_data)
-    request = ["train", model, plan.model_dump(mode="json", exclude_defaults=True), promote]
-    plan.promote = promote
-
-    def check(parts: list[Dataset]) -> NewJob:
-        dataset = join(parts, absent_labels)
-        check_in_advance(store, dataset, spec, settings)
-        return new_training("train", model, plan, dataset)
-
-    return submit(
-        store, model, request, data, check, idempotency_key, keep_as if keep_data else None
-    )
-
-
-def check_in_advance(store: Store, dataset: Dataset, spec: TrainSpec, settings: Settings) -> None:
-    from tagwright.training import check_trainable
-
-    if spec.encoder is not None:
-        store.encoders.table.find(spec.encoder)
-    check_label_count(len(dataset.label_names), settings.max_labels)
-    # With workers elsewhere, this machine's memory says nothing. Each checks for itself.
-    known = settings.embedded_worker or settings.job_memory_bytes
-    check_trainable(dataset, spec, memory_limit=job_memory(settings) if known else None)
-
-
-def new_training(kind: str, model: str, plan: TrainPlan, dataset: Dataset) -> NewJob:
-    # A comparison with a version that an earlier job is about to replace would be wasted.
-    in_turn = plan.promote == IF_BETTER
-    warnings = tuple(dataset.summary.warnings)
-    spec = plan.model_dump(mode="json")
-    return NewJob(kind, model, spec, bool(plan.promote), in_turn=in_turn, warnings=warnings)
+_ROWS_TO_ASK, _SUSPECTS_TO_ASK = 200, 50
 
 
 class Train:
     def __init__(self, store: Store, lease: Lease, files: ExitStack) -> None:
-        self.folder = files.enter_context(store.scratch())
-        self.file_ids = lease.file_ids
-        self.incumbent: Incumbent | None = None
-        self.earlier_bundle: str | None = None
-        self.first_is_kept = False
-        self.prepare(store, lease, files)
+        self.lease, self.folder = lease, files.enter_context(store.scratch())
+        self.parts = [files.enter_context(store.datasets.file(each)) for each in lease.file_ids]
+        self.production: VersionInfo | None = None
+        earlier_bundle = None
+        with suppress(NotFoundError):
+            number, earlier_bundle = store.models.bundle_id(lease.model, PRODUCTION)
+            self.production = store.models.version(lease.model, number)
+        if lease.retrains:
+            self.plan = retraining_plan(self.production, lease.spec or {})
+        else:
+            self.plan = TrainPlan.parse(lease.spec)
         self.encoding: Encoding | None = None
         if self.plan.encoder is not None:
-            self.encoding = Encoding(store, self.plan.encoder, self.earlier_bundle, files)
-        self.parts = [files.enter_context(store.datasets.file(each)) for each in self.file_ids]
-
-    def prepare(self, store: Store, lease: Lease, files: ExitStack) -> None:
-        self.plan = TrainPlan.parse(lease.spec)
-        self.data = VersionData(datasets=lease.uploads, absent_labels=self.plan.absent_labels)
-        if lease.promote:
-            with suppress(NotFoundError):
-                lineage = store.models.lineage(lease.model, PRODUCTION)
-                self.incumbent = Incumbent(store, lease.model, lineage, files)
-
-    def read(self) -> Dataset:
-        parts = list(map(load_dataset, self.parts))
-        dataset = join(parts, self.plan.absent_labels, first_is_kept=self.first_is_kept)
-        if self.plan.keep_data and len(self.parts) > 1:
-            save_dataset(dataset, self.folder / "rows.zip")
-        return dataset
+            self.encoding = Encoding(store, self.plan.encoder, earlier_bundle, files)
 
     def perform(self, run: Run) -> Trained:
-        from tagwright.training import check_trainable, fit_tagger
+        from tagwright.training.gate import judge
 
-        dataset, spec, bundle = self.read(), self.plan.spec(), self.folder / "bundle.zip"
-        check_trainable(dataset, spec, memory_limit=job_memory(run.settings))
-        network = self.encoding.start(run) if self.encoding else None
-        with run.cluster_or_cores() as n_jobs:
-            tagger = fit_tagger(
-                dataset, spec, n_jobs=n_jobs, progress=run.progress, network=network
-            )
-        run.progress("saving", 1)
-        tagger.save(bundle)
-        if self.encoding and network and self.plan.keep_data:
-            self.encoding.keep_embeddings(network, dataset)
-        trained = Trained(tagger.info, bundle.stat().st_size, self.plan.settings(), self.data)
-        if self.incumbent is None:
-            reason = f"Promoted. There was no `{PRODUCTION}` to compare it with."
-            gate = Gate(not_compared(tagger.info, None, reason), passed=True)
-        else:
+        model, plan, production = self.lease.model, self.plan, self.production
+        context = incumbent = None
+        with run.store.database.read() as connection:
+            pool, current = read_state(connection, model), read_scheme(connection, model)
+            spec = self._spec(current)
+            reader = PoolReader(connection, model, scheme_of(spec))
+            data = self._read(run, reader)
+            if plan.promote and production is not None:
+                context = gate_context(run, reader, production, plan, data, self.lease.retrains)
+                incumbent = load_if_whole(run, model, production.version)
+        tagger = self._fit(run, data, spec)
+        pool = pool if self.lease.retrains else pool._replace(base=self.lease.change or 0)
+        trained = Trained(tagger.info, *self._save(run, tagger, data), plan.settings(), pool=pool)
+        trained.data, trained.warnings = self._origin(data, pool.last_change), self._warnings()
+        if tagger.scheme.described != current.described:
+            trained.scheme = tagger.scheme.described
+        if plan.promote:
             run.progress("comparing", 1)
-            gate = self.incumbent.judge(tagger, dataset, run)
-            trained.warning_if_promoted = self.incumbent.warning(tagger.info, gate.comparison)
-        if self.plan.promote == IF_BETTER:
-            trained.gate, trained.warning_if_promoted = gate, None
+            result = judge(tagger, data.dataset, incumbent, context, job_cores(run.settings))
+            if plan.is_gated:
+                trained.comparison, trained.passed = result.comparison, result.promote
+            else:
+                trained.warning_if_promoted = result.warning
+        trained.to_review = _rows_to_review(run, model, tagger, data)
         return trained
 
     def publish(self, store: Store, lease: Lease, result: Trained) -> bool:
@@ -133,16 +94,119 @@ class Train:
         if bundle.exists():  # Otherwise an earlier try has stored it.
             store.leases.write_bundle(lease, bundle)
             bundle.unlink(missing_ok=True)
-        with ExitStack() as staging:
-            if self.plan.keep_data:
-                result.rows = _stage(store, self.folder / "rows.zip", staging) or self.file_ids[0]
-                result.feedback_rows = _stage(store, self.folder / "feedback.zip", staging)
-            return store.leases.publish(lease, result)
+        return store.leases.publish(lease, result)
+
+    def _spec(self, current: Scheme) -> TrainSpec:
+        if self.lease.retrains:
+            return self.plan.spec(
+                retraining_scheme(current, self.plan, self.lease.spec or {}).described
+            )
+        return self.plan.spec(self.plan.scheme or current.described)
+
+    def _read(self, run: Run, reader: PoolReader) -> TrainingData:
+        lease, absent, parts = (
+            self.lease,
+            self.plan.absent_labels,
+            list(map(load_dataset, self.parts)),
+        )
+        if not lease.retrains:
+            data = sent_rows(reader, lease.change or 0, parts, absent)
+        else:
+            if not parts:
+                check_retrainable(reader, self.production)
+            if self.production is None:
+                layouts = list(reader.layouts().values())
+                columns = layouts[0].columns if layouts else parts[0].columns
+            else:
+                columns = version_columns(run.store, lease.model, self.production.version)
+            check_columns(reader, columns)
+            if (found := pooled_rows(reader, columns, parts, absent)) is None:
+                raise NotFoundError(
+                    f"Model {lease.model!r} has no rows to learn from. Add some first."
+                )
+            data = found
+        known = data.dataset.summary.warnings
+        data.dataset = data.dataset.warn(*(each for each in lease.warnings if each not in known))
+        return data
+
+    def _fit(self, run: Run, data: TrainingData, spec: TrainSpec) -> "Tagger":
+        from tagwright.training import check_trainable, fit_tagger
+
+        check_trainable(data.dataset, spec, memory_limit=job_memory(run.settings))
+        network = self.encoding.start(run) if self.encoding else None
+        with run.cluster_or_cores() as n_jobs:
+            tagger = fit_tagger(
+                data.dataset,
+                spec,
+                n_jobs=n_jobs,
+                progress=run.progress,
+                network=network,
+                arrival=data.arrival,
+                weights=data.weights,
+            )
+        if self.encoding and network and self.plan.keep_data:
+            self.encoding.keep_embeddings(network, data.dataset)
+        return tagger
+
+    def _save(self, run: Run, tagger: "Tagger", data: TrainingData) -> tuple[int, str]:
+        """The bundle's size and checksum."""
+        run.progress("saving", 1)
+        if said := data.corrections:
+            tagger = tagger.with_corrections(said.rows, said.accepted, said.rejected)
+        tagger.save(bundle := self.folder / "bundle.zip")
+        with bundle.open("rb") as file:
+            return bundle.stat().st_size, hashlib.file_digest(file, "sha256").hexdigest()
+
+    def _origin(self, data: TrainingData, last_change: int) -> VersionData:
+        before = self.production if self.lease.retrains else None
+        earlier = before.data.datasets if before and before.data and before.data.kept else []
+        return VersionData(
+            datasets=list(dict.fromkeys([*earlier, *self.lease.uploads])),
+            absent_labels=self.plan.absent_labels,
+            n_feedback=len(data.corrections.rows) if data.corrections else 0,
+            retrained_from=before and before.version,
+            kept=not self.parts,
+            n_unlabelled=int(data.dataset.unlabelled.sum()),
+            last_change=last_change,
+        )
+
+    def _warnings(self) -> list[str]:
+        before, warnings = self.production, []
+        if self.lease.retrains and before and not has_kept_rows(before):
+            warnings.append(
+                f"Version {before.version} has no kept rows, so this one was trained only on the "
+                "pool and the data given."
+            )
+        if self.lease.retrains and before and before.settings is None:
+            warnings.append(
+                f"Version {before.version} was imported, so `params` and `scaling` have their "
+                "defaults unless they were given."
+            )
+        return warnings
 
 
-def _stage(store: Store, path: Path, staging: ExitStack) -> StagedFile | None:
-    if not path.exists():
-        return None
-    # Storing may move the file, and after an outage it is needed again.
-    copy = shutil.copyfile(path, path.with_suffix(".copy"))
-    return staging.enter_context(store.datasets.staged_file(copy))
+def _rows_to_review(run: Run, model: str, tagger: "Tagger", data: TrainingData) -> list[ReviewRows]:
+    """The unlabelled rows that would teach most, and the worst suspects that nobody has settled."""
+    from tagwright.training import rows_to_ask
+
+    asked = ReviewRows([], [], "unlabelled")
+    if data.unlabelled:
+        inputs = [row.merged.shown.inputs for row in data.unlabelled]
+        positions, suggested = rows_to_ask(
+            tagger, joined_rows(inputs, tagger.columns)[1], _ROWS_TO_ASK
+        )
+        asked = ReviewRows(
+            [data.unlabelled[each].number for each in positions], suggested, "unlabelled"
+        )
+    suspects = tagger.suspects(10 * _SUSPECTS_TO_ASK).suspects if tagger.info.report else []
+    doubted: dict[int, set[str]] = {}
+    with run.store.database.read() as connection:
+        reader = PoolReader(connection, model, tagger.scheme)
+        rows = reader.by_id([each.id for each in suspects if each.id])
+        for suspect in suspects:
+            row = rows.get(suspect.id or "")
+            if row and not reader.is_settled(row, suspect) and len(doubted) < _SUSPECTS_TO_ASK:
+                doubted.setdefault(row.number, set(row.merged.labels)).symmetric_difference_update(
+                    [suspect.label]
+                )
+    return [asked, ReviewRows(list(doubted), list(map(sorted, doubted.values())), "suspect")]
