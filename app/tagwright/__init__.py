@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from tagwright.training import train
 
 __all__ = ["TMLC", "BiLAS", "Client", "Tagger", "__version__", "load", "train"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "BiLAS": "algorithms.bilas",
