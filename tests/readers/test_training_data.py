@@ -229,16 +229,10 @@ def test_later_files_conform_to_the_first_and_replace_rows_by_id(read):
     assert numbers(join([read("a 1:5\n"), read("b 2:7\n")]).rows) == [[5, 0], [0, 7]]
 
 
-def test_feedback_replaces_rows_with_its_inputs_and_no_id():
-    data = read_inline(
-        texts=["x", "x", "y", "z"], labels=[["a"], ["a"], ["a"], ["b"]], ids=[None, None, 1, None]
-    )
-    assert len(join([data, texts({"x": ["b"]})]).rows) == 5
-    whole = read_labelled(TEXT, texts=["x", "y"], labels=[["b"], ["b"]])
-    partial = read_labelled(TEXT, texts=["z"], rejected=[["b"]])
-    joined = join([data], "negative", [whole, partial])
-    assert joined.rows.strings["text"] == ["y", "x", "y", "z"]
-    assert judgements(joined) == [{"a": 1, "b": 0}, {"a": 0, "b": 1}, {"a": 0, "b": 1}, {"b": 0}]
+def test_rows_with_no_id_all_stay_and_partial_ones_stay_partial():
+    partial = read_labelled(TEXT, texts=["x"], rejected=[["b"]])
+    joined = join([texts({"x": ["a"]}), texts({"x": ["b"]}), partial])
+    assert judgements(joined) == [{"a": 1, "b": 0}, {"a": 0, "b": 1}, {"b": 0}]
 
 
 def test_relabel():

@@ -1,8 +1,7 @@
 """A dataset in other columns than it was read with, and several datasets as one."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate, pairwise
 from typing import Literal
 
 import numpy as np
@@ -12,6 +11,7 @@ from tagwright.errors import InvalidInputError
 from tagwright.readers.conform import conform, find_columns
 from tagwright.readers.requests.rows import read_number
 from tagwright.rows.dataset import Columns, Dataset, Rows, assemble, dense_column, stack_rows
+from tagwright.rows.identity import row_keys
 from tagwright.rows.judged import Judged
 from tagwright.rows.labels import Labels, move_columns, parents_among
 from tagwright.rows.relabelling import keeping_labels, merge_spellings
@@ -92,51 +92,40 @@ def _unnamed_numbers(dataset: Dataset, columns: Columns) -> Rows:
 
 
 def join(
-    datasets: Sequence[Dataset],
-    absent_labels: Literal["negative", "unknown"] = "negative",
-    feedback: Sequence[Dataset] = (),
-    *,
-    first_is_kept: bool = False,
+    datasets: Sequence[Dataset], absent_labels: Literal["negative", "unknown"] = "negative"
 ) -> Dataset:
     """The rows of all, in the first one's columns. A row replaces earlier ones with its id.
 
-    `absent_labels` is what a label is on the rows of a part that does not list it. Feedback comes
-    last, oldest first, and also replaces earlier parts' rows that have its inputs and no id.
-    If the first part is a version's kept rows, a file that brings them again does not double them.
+    `absent_labels` is what a label is on the rows of a part that does not list it.
     """
-    parts = [*datasets, *feedback]
-    if len(parts) == 1:
-        return parts[0]
-    columns = _joint_columns(parts)
+    if len(datasets) == 1:
+        return datasets[0]
+    columns = _joint_columns(datasets)
     aligned = []
-    for number, part in enumerate(parts, 1):
+    for number, part in enumerate(datasets, 1):
         try:
             aligned.append(align(part, columns))
         except InvalidInputError as error:
-            place = f"Dataset {number}" if number <= len(datasets) else "The feedback"
-            raise InvalidInputError(f"{place} does not fit the first. {error.detail}") from None
-    first = parts[0].summary
-    others = [reading for reading in first.columns if reading.role != "feature"]
-    order = [reading.name for reading in first.columns]
-    labels = _joint_labels(parts, closed=absent_labels == "negative")
+            detail = f"Dataset {number} does not fit the first. {error.detail}"
+            raise InvalidInputError(detail) from None
+    first = datasets[0].summary
     joined = assemble(
-        first.format, columns, stack_rows(aligned), labels, others=others, order=order
+        first.format,
+        columns,
+        stack_rows(aligned),
+        _joint_labels(datasets, closed=absent_labels == "negative"),
+        others=[reading for reading in first.columns if reading.role != "feature"],
+        order=[reading.name for reading in first.columns],
+        warnings=dict.fromkeys(note for part in datasets for note in part.summary.warnings),
     )
-
-    sizes = [len(part.rows) for part in parts]
-    ids = [id for part in parts for id in part.ids or [None] * len(part.rows)]
-    groups = [group for part in parts for group in part.groups or [None] * len(part.rows)]
-    times = np.full(len(ids), np.nan)
-    for part, end in zip(parts, np.cumsum(sizes), strict=True):
-        if part.times is not None:
-            times[end - len(part.rows) : end] = part.times
-    replaced = _replacements(joined.rows, ids, sizes, len(datasets))
-    n_uploaded = sum(sizes[: len(datasets)])
-    warnings = [warning for part in datasets for warning in part.summary.warnings]
-    warnings += _replacement_warning(joined.rows, replaced, n_uploaded)
-    if first_is_kept:
-        replaced |= _sent_again(joined, ids, sizes[: len(datasets)])
-    for old, new in sorted(replaced.items()):
+    ids = [id for part in datasets for id in part.ids or [None] * len(part.rows)]
+    groups = [group for part in datasets for group in part.groups or [None] * len(part.rows)]
+    times = np.concatenate(
+        [np.full(len(part.rows), np.nan) if part.times is None else part.times for part in datasets]
+    )
+    latest = {id: row for row, id in enumerate(ids) if id}
+    replaced = {row: latest[id] for row, id in enumerate(ids) if id and latest[id] != row}
+    for old, new in replaced.items():
         # A correction seldom repeats these, and must stay on its row's side of a split.
         groups[new] = groups[new] or groups[old]
         times[new] = times[old] if np.isnan(times[new]) else times[new]
@@ -146,8 +135,7 @@ def join(
         times=None if np.isnan(times).all() else times,
         groups=groups if any(groups) else None,
     )
-    joined = joined.warn(*dict.fromkeys(warnings))
-    return _without_rows(joined, replaced) if replaced else joined
+    return _without_replaced(joined, replaced) if replaced else joined
 
 
 def _joint_columns(parts: Sequence[Dataset]) -> Columns:
@@ -182,74 +170,16 @@ def _joint_labels(parts: Sequence[Dataset], *, closed: bool) -> Labels:
     return Labels(matrix, names, [], joint, np.concatenate(partial), parents)
 
 
-def _replacements(
-    rows: Rows, ids: list[str | None], sizes: list[int], n_uploads: int
-) -> dict[int, int]:
-    """For each row that is replaced, the row that replaces it."""
-    latest = {id: row for row, id in enumerate(ids) if id}
-    replaced = {row: latest[id] for row, id in enumerate(ids) if id and latest[id] != row}
-    if len(sizes) > n_uploads and None in ids:
-        part_of = np.repeat(np.arange(len(sizes)), sizes)
-        corrected = {_inputs(rows, row): row for row in range(sum(sizes[:n_uploads]), len(ids))}
-        for row in (row for row, id in enumerate(ids) if id is None):
-            later = corrected.get(_inputs(rows, row), row)
-            if part_of[later] > part_of[row]:
-                replaced[row] = later
-    return replaced
-
-
-def _sent_again(joined: Dataset, ids: list[str | None], sizes: list[int]) -> dict[int, int]:
-    """For each row of the first part that has no id and comes again, its later copy.
-
-    Rows also recur by chance, and then each of them counts. So a part must be largely a repeat:
-    the same file, or one that has grown.
-    """
-    if len(sizes) == 1 or None not in ids[: sizes[0]]:
-        return {}
-    labels = joined.labels
-
-    def content(row: int) -> int:
-        given = labels.indices[labels.indptr[row] : labels.indptr[row + 1]]
-        return hash((_inputs(joined.rows, row), frozenset(given.tolist())))
-
-    kept = {row: content(row) for row in range(sizes[0]) if ids[row] is None}
-    copies: dict[int, int] = {}
-    for start, end in pairwise(accumulate(sizes)):
-        sent = {content(row): row for row in range(start, end)}
-        n_shared = len(sent.keys() & kept.values())
-        if 2 * n_shared > min(len(kept), end - start):
-            copies |= {row: sent[each] for row, each in kept.items() if each in sent}
-    return copies
-
-
-def _inputs(rows: Rows, row: int) -> Hashable:
-    numbers = rows.numbers
-    if isinstance(numbers, np.ndarray):
-        indices, values = b"", numbers[row]
-    else:
-        span = slice(numbers.indptr[row], numbers.indptr[row + 1])
-        indices, values = numbers.indices[span].tobytes(), numbers.data[span]
-    # Zero and NaN each have more than one bit pattern.
-    values = np.where(np.isnan(values), np.inf, values + 0.0)
-    return indices, values.tobytes(), *(cells[row] for cells in rows.strings.values())
-
-
-def _replacement_warning(rows: Rows, replaced: dict[int, int], n_uploaded: int) -> list[str]:
-    pairs = [(old, new) for old, new in replaced.items() if new < n_uploaded]
-    if not pairs:
-        return []
-    warning = f"Later rows replaced {count(len(pairs), 'row')} with the same id."
-    if n_changed := sum(_inputs(rows, old) != _inputs(rows, new) for old, new in pairs):
+def _without_replaced(dataset: Dataset, replaced: dict[int, int]) -> Dataset:
+    """Also without the labels that only those rows had, such as a corrected misspelling."""
+    old, new = np.array(list(replaced.items())).T
+    warning = f"Later rows replaced {count(len(old), 'row')} with the same id."
+    if n_changed := (row_keys(dataset.rows.take(old)) != row_keys(dataset.rows.take(new))).sum():
         warning += (
             f" The inputs differ in {n_changed:,}. If each file numbers its rows anew, upload it "
             "with ignore_columns=id."
         )
-    return [warning]
-
-
-def _without_rows(dataset: Dataset, rows: Iterable[int]) -> Dataset:
-    """Also without the labels that only those rows had, such as a corrected misspelling."""
-    kept = dataset.take(np.delete(np.arange(len(dataset.rows)), list(rows)))
+    kept = dataset.take(np.delete(np.arange(len(dataset.rows)), old)).warn(warning)
     before, after = dataset.summary.label_counts, kept.summary.label_counts
     names = [name for name in kept.label_names if after[name] or not before[name]]
     return keeping_labels(kept, names or kept.label_names)
