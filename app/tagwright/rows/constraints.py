@@ -34,6 +34,21 @@ class Constraints:
     def with_ancestors(self, labels: Iterable[int]) -> set[int]:
         return {each for label in labels for each in self.lineages[label]}
 
+    def allows(self, labels: Collection[int]) -> bool:
+        """Most rows' labels are allowed as they are, and this is far quicker than a search."""
+        counts: dict[int, int] = {}
+        n_lacking = self.n_required
+        for label in labels:
+            lineage = self.lineages[label]
+            if len(lineage) > 1 and lineage[1] not in labels:
+                return False
+            if (at := self.group_of.get(label)) is not None:
+                counts[at] = n_present = counts.get(at, 0) + 1
+                if n_present > self.groups[at].max:
+                    return False
+                n_lacking -= n_present <= self.groups[at].min
+        return not n_lacking
+
     def crowded(self, labels: Collection[int]) -> set[int]:
         """Those of the labels whose group has more than its `max` among them."""
         present: dict[int, list[int]] = {}

@@ -16,7 +16,7 @@ from tagwright.tagger.familiarity import UNSURE
 from tagwright.tagger.options import LabelIndex, kept_nothing_for, limits_of, rule_of
 from tagwright.tagger.precision import PrecisionCurve
 from tagwright.tagger.scores import Scores
-from tagwright.tagger.selection import Limits, Selector, as_marks, label_lists, with_entries_for
+from tagwright.tagger.selection import Limits, Selector, label_lists, marks_with, with_entries_for
 
 
 @dataclass(frozen=True)
@@ -184,8 +184,9 @@ class Decider:
         answers = self._selector.select(
             decided.scores, decided.ranked, decided.chosen, limits, decided.corrections
         )
-        decided.scores = with_entries_for(decided.scores, answers)
-        decided.chosen = as_marks(decided.scores, answers)
+        if answers:
+            decided.scores = with_entries_for(decided.scores, answers)
+            decided.chosen = marks_with(decided.scores, decided.chosen, answers)
 
     def _hold_back(
         self, decided: Decided, precision: float, options: ChoiceOptions, live: LiveCuts
@@ -203,11 +204,11 @@ class Decider:
         applied = chosen & passing
         if self._constraints or decided.corrections:
             rows = zip(label_lists(scores, chosen), label_lists(scores, passing), strict=True)
-            sure = (
-                self._selector.sure(set(own), passed, decided.corrections.get(row))
+            sure = {
+                row: self._selector.sure(set(own), passed, decided.corrections.get(row))
                 for row, (own, passed) in enumerate(rows)
-            )
-            applied = as_marks(scores, sure)
+            }
+            applied = marks_with(scores, applied, sure)
         decided.chosen, decided.review = applied, chosen & ~applied
 
         has_answer = applied.any(axis=1)

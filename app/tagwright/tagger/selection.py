@@ -3,9 +3,9 @@
 A row has few labels, so this works on lists, one row at a time. No row affects another.
 """
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from math import inf
 from typing import NamedTuple
 
@@ -82,23 +82,15 @@ class Selector:
         wanted: np.ndarray,
         limits: Limits,
         corrections: Mapping[int, Correction],
-    ) -> list[list[int]]:
-        """For each row, the allowed set that keeps the best of the entries that `wanted` marks."""
-        answers = []
+    ) -> dict[int, list[int]]:
+        """The allowed set that keeps the best of `wanted`, for each row that must differ from it."""
+        answers = {}
         for row, labels in enumerate(label_lists(scores, wanted)):
-            listed = None if scores.labels is None else scores.labels[row]
-            rank = _ranking(ranked[row], listed)
-            labels.sort(key=rank, reverse=True)
-            rejected = None
-            if correction := corrections.get(row):
-                rejected = self.rejected(correction)
-                accepted = sorted(correction.accepted, key=rank, reverse=True)
-                labels = [*accepted, *_among(labels, ~rejected)]
-            candidates = partial(self._candidates, rank, listed, limits.allowed, rejected)
-            found = self.constraints.select(
-                _among(labels, limits.allowed), candidates, limits.fewest, limits.most
-            )
-            answers.append(limits.fallback if found is None else found)
+            correction = corrections.get(row)
+            within = limits.allowed is None and limits.fewest <= len(labels) <= limits.most
+            if correction or not within or not self.constraints.allows(labels):
+                listed = None if scores.labels is None else scores.labels[row]
+                answers[row] = self._answer(labels, ranked[row], listed, limits, correction)
         return answers
 
     def rejected(self, correction: Correction) -> np.ndarray:
@@ -126,24 +118,36 @@ class Selector:
         ]
         return constraints.with_ancestors([*sure, *accepted]).intersection(chosen)
 
-    def _candidates(
+    def _answer(
         self,
-        rank: Callable[[int], float],
+        wanted: Sequence[int],
+        ranked: np.ndarray,
         listed: np.ndarray | None,
-        allowed: np.ndarray | None,
-        rejected: np.ndarray | None,
-        group: Group | None,
-    ) -> Sequence[int]:
-        """The best first, then the commonest, and last of all those that a person rejected."""
-        if group is not None:
-            labels = sorted(self._members[group.name], key=rank, reverse=True)
-        elif listed is None:
-            labels = sorted(range(len(self._label_counts)), key=rank, reverse=True)
-        else:
-            labels = sorted(listed.tolist(), key=rank, reverse=True) + self._commonest
-        if rejected is not None:
-            labels.sort(key=rejected.item)
-        return _among(labels, allowed)
+        limits: Limits,
+        correction: Correction | None,
+    ) -> list[int]:
+        rank, rejected = _ranking(ranked, listed), None
+        wanted = sorted(wanted, key=rank, reverse=True)
+        if correction:
+            rejected = self.rejected(correction)
+            accepted = sorted(correction.accepted, key=rank, reverse=True)
+            wanted = [*accepted, *_among(wanted, ~rejected)]
+
+        def candidates(group: Group | None) -> Sequence[int]:
+            """The best first, then the commonest, and last of all those that a person rejected."""
+            if group is not None:
+                labels = sorted(self._members[group.name], key=rank, reverse=True)
+            elif listed is None:
+                labels = np.argsort(-ranked, kind="stable").tolist()
+            else:
+                labels = sorted(listed.tolist(), key=rank, reverse=True) + self._commonest
+            if rejected is not None:
+                labels.sort(key=rejected.item)
+            return _among(labels, limits.allowed)
+
+        wanted = _among(wanted, limits.allowed)
+        found = self.constraints.select(wanted, candidates, limits.fewest, limits.most)
+        return limits.fallback if found is None else found
 
     @cached_property
     def _commonest(self) -> list[int]:
@@ -175,29 +179,30 @@ class Selector:
 
 def label_lists(scores: Scores, marks: np.ndarray) -> list[list[int]]:
     """The labels that are marked in each row."""
-    lists: list[list[int]] = [[] for _ in range(len(marks))]
-    rows, labels = scores.marked(marks)
-    for row, label in zip(rows.tolist(), labels.tolist(), strict=True):
-        lists[row].append(label)
-    return lists
+    if scores.labels is None:
+        return [marks[row].nonzero()[0].tolist() for row in range(len(marks))]
+    return [scores.labels[row][marks[row]].tolist() for row in range(len(marks))]
 
 
-def as_marks(scores: Scores, answers: Iterable[Collection[int]]) -> np.ndarray:
-    """In the shape of the scores, true for the labels of each row's answer."""
-    marks = np.zeros(scores.gamma.shape, bool)
-    for row, labels in enumerate(answers):
+def marks_with(
+    scores: Scores, marks: np.ndarray, answers: Mapping[int, Collection[int]]
+) -> np.ndarray:
+    """A copy of `marks`, in which the rows of `answers` have just those labels."""
+    marks = marks.copy()
+    for row, labels in answers.items():
+        own = marks[row]
+        own.fill(False)
         for label in labels:
-            if (place := scores.place(row, label)) is not None:
-                marks[row, place] = True
+            own[scores.place(row, label)] = True
     return marks
 
 
-def with_entries_for(scores: Scores, answers: Sequence[Collection[int]]) -> Scores:
+def with_entries_for(scores: Scores, answers: Mapping[int, Collection[int]]) -> Scores:
     """An answer's labels that are off the shortlist replace its last entries, with scores of 0."""
     if scores.labels is None or scores.probabilities is None:
         return scores
     labels, gamma, probabilities = map(np.copy, (scores.labels, scores.gamma, scores.probabilities))
-    for row, answer in enumerate(answers):
+    for row, answer in answers.items():
         listed = labels[row].tolist()
         if missing := [label for label in answer if label not in listed]:
             free = [place for place, label in enumerate(listed) if label not in answer]
