@@ -60,10 +60,6 @@ class Decided:
         return self.scores.gamma if self.rule == "gamma" or probabilities is None else probabilities
 
     @property
-    def scoring(self) -> Scores:
-        return self.scores
-
-    @property
     def familiarity(self) -> np.ndarray | None:
         return self.scores.familiarity
 

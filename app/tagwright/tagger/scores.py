@@ -53,5 +53,4 @@ class Scores:
         return [getattr(self, name) for name in _ARRAYS]
 
 
-Scoring = Scores
 _ARRAYS = [field.name for field in fields(Scores) if field.name != "scaled"]

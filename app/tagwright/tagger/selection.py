@@ -83,7 +83,7 @@ class Selector:
         limits: Limits,
         corrections: Mapping[int, Correction],
     ) -> dict[int, list[int]]:
-        """The allowed set that keeps the best of `wanted`, for each row that must differ from it."""
+        """The allowed set that keeps the best of `wanted`, for each row that must change."""
         answers = {}
         for row, labels in enumerate(label_lists(scores, wanted)):
             correction = corrections.get(row)

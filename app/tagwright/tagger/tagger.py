@@ -176,8 +176,6 @@ class Tagger:
             return self.fitted.score(rows)
         return Scores.join(list(work.map(_score_block, self.fitted, parts)))
 
-    scoring = score
-
     def with_corrections(
         self,
         rows: Rows,
