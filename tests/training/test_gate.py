@@ -173,6 +173,15 @@ def test_the_reason_names_the_harmful_change_and_how_to_take_it_back(incumbent):
     assert "`DELETE /models/tags/changes/7`" in result.comparison.reason
 
 
+def test_a_small_bad_change_is_named_though_the_version_is_promoted(incumbent):
+    changes = np.repeat(np.arange(1, 13), [300, *[25] * 11])
+    described = dict.fromkeys(range(2, 13), "feedback")
+    dataset = data(slice(len(changes)), spoilt(np.flatnonzero(changes == 5)))
+    result = gate(incumbent, dataset, changes=changes, new_changes=described)
+    assert (result.promote, result.comparison.harmful_changes) == (True, [5])
+    assert "/changes/5`" in result.comparison.reason
+
+
 def test_a_dozen_rows_are_held(incumbent):
     result = gate(incumbent, data(slice(300, 312)))
     assert not result.promote
@@ -206,6 +215,15 @@ def test_versions_that_share_no_label_cannot_be_compared(incumbent):
     comparison = compare(fit(dataset), incumbent, dataset, against=3)
     assert (comparison.verdict, comparison.candidate) == ("unknown", None)
     assert "share no label" in comparison.reason
+
+
+def test_feedback_is_seen_when_rows_are_split_by_time():
+    dated = fit(data(times=np.arange(300)))
+    dataset = data(slice(400), spoilt(slice(300, None)), times=[*range(300), *[None] * 100])
+    changed = np.arange(400) >= 300
+    candidate = fit_tagger(dataset, TrainSpec(), n_jobs=1, arrival=changed.astype(int))
+    result = judge(candidate, dataset, dated, context_of(dated, **feedback(changed)))
+    assert (result.promote, result.comparison.harmful_changes) == (False, [7])
 
 
 @pytest.mark.parametrize("loads", [True, False], ids=["no history", "cannot be loaded"])

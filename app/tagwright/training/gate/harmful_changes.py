@@ -6,10 +6,13 @@ from tagwright.training.gate.answers import HeldOutAnswers
 
 _MOST_NAMED = 3
 _STANDARD_ERRORS = 2
+# Right corrections are hard rows, and fit badly too. So unless a version was shown to be harmed,
+# a change must cost this much: by itself, or as the only one of several that stands out.
+_LARGE_HARM, _NOTABLE_HARM, _SEVERAL = 0.04, 0.015, 3
 
 
 def harmful_changes(
-    answers: HeldOutAnswers, changes: np.ndarray, usual_f1: float, least_harm: float
+    answers: HeldOutAnswers, changes: np.ndarray, usual_f1: float, *, proven: bool
 ) -> list[int]:
     """The worst first. `changes` has one for each of the answers' rows, and 0 is never named.
 
@@ -23,6 +26,8 @@ def harmful_changes(
     ids, change_of_row = np.unique(changes, return_inverse=True)
     harms = np.bincount(change_of_row, shortfalls) * (ids != 0)
     chance = _STANDARD_ERRORS * np.sqrt(np.bincount(change_of_row, shortfalls**2))
-    harms *= harms > np.maximum(chance, least_harm)
-    worst = np.argsort(-harms, kind="stable")[:_MOST_NAMED]
-    return [int(ids[each]) for each in worst if harms[each] > harms.max() / 2]
+    largest = harms > harms.max(initial=0) / 2
+    stands_out = np.count_nonzero(ids) >= _SEVERAL and largest.sum() == 1
+    least = 0 if proven else _NOTABLE_HARM if stands_out else _LARGE_HARM
+    named = np.flatnonzero(largest & (harms > np.maximum(chance, least)))
+    return ids[named[np.argsort(-harms[named], kind="stable")][:_MOST_NAMED]].tolist()

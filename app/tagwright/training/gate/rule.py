@@ -29,8 +29,6 @@ _HANDICAP = 1.5
 _FEWEST_STEADY_ROWS = 100
 # A file of fewer rows was hardly meant to replace a larger one.
 _FEW_ROWS = 50
-# A change that costs this much held-out F1 is named even if the version is promoted.
-_NOTABLE_HARM = 0.04
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,7 +91,7 @@ def decide(evidence: Evidence, facts: Facts) -> GateResult:
         or _worse(goal, comparison, evidence, facts)
     )
     if harm is None or harm.from_labels:
-        comparison.harmful_changes = _blamed(evidence, facts, 0 if harm else _NOTABLE_HARM)
+        comparison.harmful_changes = _blamed(evidence, facts, proven=harm is not None)
     take_back = _take_back(comparison.harmful_changes, facts)
     warning, obstacle = None, None
     if harm:
@@ -240,13 +238,13 @@ def _beats_baseline(info: ModelInfo) -> bool:
     return bool(info.report and info.report.beats_baseline)
 
 
-def _blamed(evidence: Evidence, facts: Facts, least_harm: float) -> list[int]:
+def _blamed(evidence: Evidence, facts: Facts, *, proven: bool) -> list[int]:
     report = facts.incumbent_info.report
     if isinstance(evidence.today, str) or facts.changes is None or report is None:
         return []
     changes, usual = facts.changes[evidence.today.rows], report.metrics.micro_f1 or 0
     changes = np.where(np.isin(changes, list(facts.new_changes)), changes, 0)
-    return harmful_changes(evidence.today, changes, usual, least_harm)
+    return harmful_changes(evidence.today, changes, usual, proven=proven)
 
 
 def _take_back(changes: list[int], facts: Facts) -> str:
