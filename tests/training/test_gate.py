@@ -9,7 +9,7 @@ from tagwright.schemas.spec import TrainSpec
 from tagwright.tagger import Tagger
 from tagwright.training import compare, fit_tagger
 from tagwright.training.gate import GateContext, best_version, judge
-from tests.support.problems import learnable, tags_of
+from tests.support.problems import catalogue, learnable, tags_of
 
 X, Y = learnable(1200)
 OLD = slice(300)
@@ -232,6 +232,21 @@ def test_reports_stand_in_for_an_incumbent_with_no_answers(incumbent, loads):
     for dataset, promoted in ((corrections(incumbent, 10)[0], True), (data(OLD, SHUFFLED), False)):
         result = judge(fit(dataset), dataset, old if loads else None, context_of(incumbent))
         assert result.promote == promoted
+
+
+def test_a_cold_start_is_succeeded_by_its_first_labelled_rows():
+    texts, tags = catalogue(120, 4)
+    scheme = {"labels": {name: {} for row in tags for name in row}}
+
+    def pool(n_labelled):
+        labels = [*tags[:n_labelled], *[None] * (len(tags) - n_labelled)]
+        return read_inline(texts=texts, labels=labels, labels_required=False)
+
+    production = fit(pool(0), scheme=scheme)
+    for n_labelled in (2, 10, 25, 60):
+        candidate = fit(dataset := pool(n_labelled), scheme=scheme)
+        assert judge(candidate, dataset, production, context_of(production)).promote, n_labelled
+        production = candidate
 
 
 def test_a_model_grows_from_a_few_rows_without_being_held():

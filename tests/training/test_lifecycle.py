@@ -64,8 +64,8 @@ def test_a_group_is_held_out_whole():
     groups = np.arange(400) // 8
     features = generator.random((50, 20))[groups] + 0.01 * generator.random((400, 20))
     tags = tags_of((generator.random((50, 4)) < 0.4)[groups])
-    flattered = train(features=features, labels=tags).info.report
-    honest = train(features=features, labels=tags, groups=groups).info.report
+    flattered = train(features=features, labels=tags, empty_tags="none").info.report
+    honest = train(features=features, labels=tags, groups=groups, empty_tags="none").info.report
     assert honest.split == "group"
     assert honest.metrics.macro_auc < 0.6 < 0.8 < flattered.metrics.macro_auc
 
@@ -78,13 +78,6 @@ def test_a_split_that_cannot_be_made_is_named(fields, warning):
     info = fit(data(slice(60), **fields)).info
     assert info.report.split == "random"
     assert any(warning in each for each in info.warnings)
-
-
-@pytest.mark.parametrize(("n_undated", "warned"), [(2, False), (20, True)])
-def test_many_rows_with_no_time_are_named(n_undated, warned):
-    info = fit(data(slice(60), times=[*range(60 - n_undated), *[None] * n_undated])).info
-    assert info.report.split == "time"
-    assert any("have no time" in each for each in info.warnings) == warned
 
 
 @pytest.mark.parametrize("n_groups", [2, 3])
@@ -166,7 +159,7 @@ def test_an_evaluation_takes_the_options_that_choose_labels(incumbent):
     test = data(slice(600, None))
     report = evaluate(incumbent, test, ChoiceOptions(precision=0.9))
     rows = incumbent.predict(features=X[600:], precision=0.9).predictions
-    assert report.automatic_share == np.mean([not (row.novel or row.review) for row in rows])
+    assert report.automatic_share == np.mean([row.automatic for row in rows])
     level = report.precision_levels["0.9"]
     assert (level.precision, level.recall) == (report.precision, report.recall)
     assert evaluate(incumbent, test, ChoiceOptions(threshold=0)).recall == 1

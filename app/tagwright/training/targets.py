@@ -1,6 +1,6 @@
 """The labels that training works with. They stay sparse, except beside scores of their shape."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -117,11 +117,6 @@ class Targets:
         everywhere = vstack([csr_array(labels[None])] * self.judged.sets.shape[0])
         sets = as_labels(self.judged.sets + everywhere)
         return type(self)(self.labels, Judged(sets, self.judged.set_of_row))
-
-
-def renamer(label_map: Mapping[str, str]) -> Callable[[str], str]:
-    names = {label_key(old): new for old, new in label_map.items()}
-    return lambda name: names.get(label_key(name), name)
 
 
 def label_routes(

@@ -9,8 +9,6 @@ from tagwright.schemas.prediction import ChoiceOptions
 from tagwright.tagger import Tagger
 from tagwright.training.gate.answers import HeldOutAnswers, held_out_answers
 from tagwright.training.gate.labels import share_labels
-from tagwright.training.gate.previous import Ruling as Ruling
-from tagwright.training.gate.previous import judge as judge
 from tagwright.training.reports.paired import GOALS, Goal, label_f1, lead
 
 # On fewer rows the bootstrap's interval means little.

@@ -7,7 +7,7 @@ from itertools import compress
 
 import numpy as np
 
-from tagwright.algorithms.parallel import Work
+from tagwright.algorithms.parallel import Work, one_blas_thread
 from tagwright.errors import InvalidInputError
 from tagwright.readers import align
 from tagwright.rows.dataset import Columns, Dataset, columns_of
@@ -23,6 +23,7 @@ from tagwright.training.gate.labels import by_key, current_names, own_scheme, sh
 from tagwright.training.gate.learnability import SEVERE_FALL, fall_between, standards
 from tagwright.training.gate.rule import Evidence, Facts, GateResult, decide
 from tagwright.training.reports.paired import GOALS
+from tagwright.training.targets import Targets
 
 # Scoring is most of the gate's time. It takes a quarter as many rows as were trained on, or these.
 _FEWEST_SCORED, _MOST_SCORED = 300, 3000
@@ -40,6 +41,7 @@ class GateContext(Facts):
     """The model's rows as they stand, if the candidate was trained on others."""
 
 
+@one_blas_thread()
 def judge(
     candidate: Tagger,
     dataset: Dataset,
@@ -135,7 +137,8 @@ def _new_share(dataset: Dataset, incumbent: Tagger | None) -> float:
     if incumbent is None or incumbent.fitted.history is None:
         return 0
     keys = row_keys(align(dataset, incumbent.columns))
-    return float(1 - incumbent.fitted.history.trained_on(keys).mean())
+    is_new = ~incumbent.fitted.history.trained_on(keys[Targets.of(dataset).n_known > 0])
+    return float(is_new.sum() / max(len(is_new), 1))
 
 
 def _lost_labels(

@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from tagwright.algorithms.parallel import blocks
 from tagwright.schemas.comparison import Metric, PairedFigures
 from tagwright.schemas.spec import Objective
 
-_RESAMPLES, _RESAMPLES_AT_ONCE = 1000, 50
+_RESAMPLES, _DRAWS_AT_ONCE = 1000, 1_000_000
 # With more rows the interval is narrow, and a rougher estimate of it decides the same.
 _MANY_ROWS = 20_000
 
@@ -31,9 +32,9 @@ GOALS: dict[Objective, Goal] = {
 class _Terms(NamedTuple):
     """A metric is the mean over columns of the parts' sum divided by the wholes' sum."""
 
-    parts: csr_array
+    parts: csr_array | np.ndarray
     """Shape (rows, columns), like `wholes`."""
-    wholes: csr_array
+    wholes: csr_array | np.ndarray
 
     def value(self, weights: np.ndarray) -> np.ndarray:
         """Shape (resamples,), given how often each resample has each row."""
@@ -56,18 +57,18 @@ def paired_bootstrap(
     ours, theirs = (_terms(goal.metric, truth, given, n_judged) for given in (candidate, incumbent))
     generator, gaps = np.random.default_rng(0), []
     n_resamples = _RESAMPLES if n_rows < _MANY_ROWS else _RESAMPLES // 5
-    for _ in range(n_resamples // _RESAMPLES_AT_ONCE):
-        draws = generator.integers(n_rows, size=(_RESAMPLES_AT_ONCE, n_rows))
-        weights = np.array([np.bincount(each, minlength=n_rows) for each in draws], np.float64)
+    for block in blocks(n_resamples, max(_DRAWS_AT_ONCE // max(truth.shape), 1)):
+        n_drawn = len(range(n_resamples)[block])
+        draws = generator.integers(n_rows, size=(n_drawn, n_rows))
+        draws += n_rows * np.arange(n_drawn)[:, None]
+        counts = np.bincount(draws.ravel(), minlength=draws.size)
+        weights = counts.reshape(draws.shape).astype(np.float64)
         gaps.append(ours.value(weights) - theirs.value(weights))
     (own,), (other,) = (terms.value(np.ones((1, n_rows))) for terms in (ours, theirs))
-    low, high = np.quantile(gaps, [0.025, 0.975])
+    low, high = np.quantile(np.concatenate(gaps), [0.025, 0.975])
     return PairedFigures(
         n_rows=n_rows, candidate=own, incumbent=other, difference=own - other, interval=(low, high)
     )
-
-
-contest = paired_bootstrap
 
 
 def figure(goal: Goal, truth: csr_array, given: csr_array, n_judged: np.ndarray) -> float:
@@ -101,4 +102,4 @@ def _terms(metric: Metric, truth: csr_array, given: csr_array, n_judged: np.ndar
         parts, wholes = parts / np.maximum(wholes, 1) + (wholes == 0), np.ones(len(wholes))
     elif metric == "hamming_loss":
         parts, wholes = wholes - parts, n_judged
-    return _Terms(csr_array(parts[:, None]), csr_array(wholes[:, None]))
+    return _Terms(parts[:, None], wholes[:, None])

@@ -11,7 +11,7 @@ from tagwright.schemas.spec import Objective
 from tagwright.tagger.decision import Decider
 from tagwright.tagger.scores import Scores
 from tagwright.training.reports.metrics import Answers, calibration_bins, ratio
-from tagwright.training.reports.paired import GOALS, contest, lead
+from tagwright.training.reports.paired import GOALS, lead, paired_bootstrap
 
 _CURVE = np.arange(1, 50) / 50
 _PRECISIONS = (0.8, 0.9, 0.95, 0.99)
@@ -43,7 +43,7 @@ def build_report(
     if n_true:
         goal = GOALS[objective]
         given, common = (each.sparse(each.predicted) for each in (answers, baseline))
-        result = contest(goal, targets.labels, given, common, targets.n_known)
+        result = paired_bootstrap(goal, targets.labels, given, common, targets.n_known)
         report.beats_baseline = bool(lead(goal, result)[0] > 0)
         if not report.beats_baseline:
             report.warnings.append(
