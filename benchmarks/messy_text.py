@@ -181,8 +181,8 @@ def _costs() -> Iterator[list[str]]:
     labels = [sorted({*a["labels"], *b["labels"]}) for a, b in pairs]
     dataset = read_inline(texts=texts, labels=labels)
     [own] = fastest(partial(near_copy_groups, dataset.rows, dataset.columns), rounds=1)
-    [job] = fastest(partial(train, texts=texts[:20_000], labels=labels[:20_000]), rounds=1)
-    yield ["Near copies among 100,000 rows", f"{own:.1f} s; a job on a fifth of them, {job:.0f} s"]
+    [job] = fastest(partial(train, texts=texts[:10_000], labels=labels[:10_000]), rounds=1)
+    yield ["Near copies among 100,000 rows", f"{own:.1f} s; a job on a tenth of them, {job:.0f} s"]
 
 
 def cost() -> None:
