@@ -165,3 +165,23 @@ def test_a_scheme_from_a_table(write, save):
 def test_refusals_of_a_schemes_table(write, content, message):
     with pytest.raises(InvalidInputError, match=message):
         read_scheme_table(write(content))
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_one_models_export_gives_another_the_same_pool(server, format):
+    def post(model, **request):
+        reply = server.http.post(f"/models/{model}-{format}/rows", **request)
+        assert reply.is_success, reply.text
+
+    def pool(model):
+        rows = server.http.get(f"/models/{model}-{format}/rows").json()["rows"]
+        fields = ("id", "inputs", "labels", "rejected", "complete")
+        return [{name: row[name] for name in fields} for row in rows]
+
+    post("source", json={"texts": TEXTS[:2], "labels": [["a"], []]})
+    post("source", json={"texts": TEXTS[2:3], "rejected": [["a"]]})
+    post("source", files={"file": ("new.txt", b"Hello, it broke\n")})
+    export = server.http.get(f"/models/source-{format}/rows", params={"format": format})
+    post("copy", files={"file": ("rows", export.content)})
+    assert [row["complete"] for row in pool("source")] == [True, True, False, False]
+    assert pool("copy") == pool("source")
