@@ -114,6 +114,18 @@ def test_options_that_replace_leave_nothing_of_the_earlier_ones():
     assert amended(first, label_map={}, ignore_labels=[], label_descriptions={}) == LabelScheme()
 
 
+def test_options_may_name_what_no_label_can_be_called():
+    odd = ["", "x" * 2000, "\0"]
+    assert scheme_of(TrainSpec(ignore_labels=odd, label_map=dict.fromkeys(odd, "a"))).labels == []
+
+
+def test_rows_with_no_labels_get_all_the_schemes_and_are_judged_on_none():
+    sent = read_inline(texts=["one", "two"], labels_required=False)
+    dataset = under_scheme(sent, scheme_of(TrainSpec(scheme=TICKETS, label_map={"bug": "fault"})))
+    assert set(dataset.label_names) == {"refund", "billing", "low", "high", "fault"}
+    assert judged(dataset) == [set(), set()]
+
+
 def test_a_files_parents_yield_to_the_scheme():
     parents = {"money back": "sales", "billing": "refund", "crash": "bug"}
     scheme = scheme_of(TrainSpec(scheme=TICKETS), parents)

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Literal
 
-from tagwright.rows.labels import label_key
+from tagwright.errors import InvalidInputError
+from tagwright.rows.labels import check_label_names, label_key
 from tagwright.schemas.scheme import LabelEntry, LabelScheme
 
 
@@ -34,6 +35,7 @@ class SchemeDraft:
 
     def rename(self, label_map: Mapping[str, str]) -> None:
         """All at once, so that names can be swapped. A label takes what it has to its new name."""
+        label_map = {old: new for old, new in label_map.items() if _could_be_label(old)}
         moves = {
             label_key(old): label_key(new)
             for old, new in label_map.items()
@@ -57,7 +59,7 @@ class SchemeDraft:
             self._follow(moves)
 
     def retire(self, names: Iterable[str]) -> None:
-        for name in filter(label_key, names):
+        for name in filter(_could_be_label, names):
             self._entry(name).retired = True
 
     def describe(self, descriptions: Mapping[str, str]) -> None:
@@ -127,3 +129,12 @@ class SchemeDraft:
             seen.add(key)
             name = self._entries[key].parent if key in self._entries else None
         return label_key(other) in seen
+
+
+def _could_be_label(name: str) -> bool:
+    """An option may name what no row can have. That only earns a warning."""
+    try:
+        check_label_names([name.strip()])
+    except InvalidInputError:
+        return False
+    return True
