@@ -25,6 +25,7 @@ _FAMILIAR = 0.07
 _FAINT, _FAINT_SHARE = 0.25, 0.01
 # With few features, even noise has a contrast: about this over the root of their number.
 _BY_CHANCE = 2.7
+_PAST_NOISE = 1.25
 _NAMED = 0.6
 
 
@@ -53,18 +54,26 @@ class Familiarity(Part, frozen=True):
     faint: float
     rates: np.ndarray
     """Shape (labels,): each label's share of the training rows."""
+    noise: float | None = None
+    """The contrast of random vectors, where the ceiling reaches 0. None stands for half `faint`."""
 
     def __post_init__(self) -> None:
         check_array("the held-out contrasts", self.held_out, np.float64, None)
         check_array("the labels' rates", self.rates, np.float64, None)
         ascends = len(self.held_out) and (np.diff(self.held_out) >= 0).all()
         require(ascends and 0 <= self.faint <= 1, "the held-out contrasts are inconsistent")
+        require(self.noise is None or self.noise < self.faint, "noise would count as familiar")
 
     @classmethod
-    def of(cls, held_out: np.ndarray, n_features: int, rates: np.ndarray) -> Self:
-        faint = max(_FAINT, 2 * _BY_CHANCE / max(n_features, 1) ** 0.5)
-        faint = min(faint, float(np.quantile(held_out[:, 0], _FAINT_SHARE)))
-        return cls(np.sort(held_out[:, 1]), faint, rates)
+    def of(
+        cls, held_out: np.ndarray, n_features: int, rates: np.ndarray, noise: float | None = None
+    ) -> Self:
+        """`noise` is a contrast that random vectors seldom pass, if that was measured."""
+        least, low = np.quantile(held_out[:, 0], [_FAINT_SHARE, MIN_FAMILIARITY]).tolist()
+        faint = min(max(_FAINT, 2 * _BY_CHANCE / max(n_features, 1) ** 0.5), least)
+        if noise is None or not faint / 2 < noise < least:
+            return cls(np.sort(held_out[:, 1]), faint, rates)
+        return cls(np.sort(held_out[:, 1]), max(faint, min(_PAST_NOISE * noise, low)), rates, noise)
 
     def temper(
         self, contrast: np.ndarray, probabilities: np.ndarray, listed: Listed | None = None
@@ -74,6 +83,9 @@ class Familiarity(Part, frozen=True):
         if listed is not None:
             # A text on a rare label's subject is unfamiliar by nature, yet may well name it.
             floors = np.where(listed.coverage >= _NAMED, UNSURE, self.rates[listed.labels])
+        if self.noise is not None:
+            height = (contrast[:, 0] - self.noise) / (self.faint - self.noise)
+            contrast = np.column_stack([self.faint * (1 + height) / 2, contrast[:, 1]])
         return _temper(contrast, probabilities, self.held_out, self.faint, floors)
 
 

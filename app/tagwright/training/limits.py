@@ -56,7 +56,7 @@ def check_trainable(dataset: Dataset, spec: TrainSpec, *, memory_limit: int | No
             f"{TMLC_HAS_NO_SHORTLIST} With {n_labels:,} labels, use bilas or auto, or drop the "
             "rare ones with min_label_count. `shortlist: false` trains it all the same."
         )
-    numbers, views = dataset.rows.numbers, plan_views(dataset, spec)
+    numbers, views = dataset.rows.numbers, plan_views(dataset, spec, scheme)
     if spec.scaling == "tfidf" and has_negatives(numbers):
         raise InvalidInputError(
             "Scaling `tfidf` is for counts, and some features are negative. Use `auto`."

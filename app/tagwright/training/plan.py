@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 from tagwright.algorithms.matrices import Matrix, density, take_columns, used_columns
 from tagwright.algorithms.members import MEMBERS
 from tagwright.rows.dataset import Dataset
+from tagwright.rows.scheme import Scheme
 from tagwright.schemas.params import AutoParams, BilasParams
 from tagwright.schemas.spec import TrainSpec
 from tagwright.tagger.encoders.numbers import (
@@ -58,15 +59,15 @@ def own_params(spec: TrainSpec) -> dict[str, object]:
     return {} if spec.algorithm == "auto" else spec.params
 
 
-def plan_views(dataset: Dataset, spec: TrainSpec) -> list[ViewPlan]:
+def plan_views(dataset: Dataset, spec: TrainSpec, scheme: Scheme) -> list[ViewPlan]:
     """The member whose Γ is reported comes first."""
     names: list[str] = [spec.algorithm]
     if shortlist_length(dataset, spec):
         names = ["bilas"]
     elif spec.algorithm == "auto":
         names = _auto_members(dataset, spec)
-    elif spec.algorithm == "bilas" and _wants_linear(dataset, BilasParams(**spec.params)):
-        names.append("linear")
+    elif spec.algorithm == "bilas":
+        names += _beside_bilas(dataset, BilasParams(**spec.params), scheme)
     views = []
     for non_negative in (False, True):
         members = tuple(name for name in names if MEMBERS[name].needs_non_negative == non_negative)
@@ -100,13 +101,20 @@ def stays_negative(numbers: Matrix, method: Method) -> bool:
     )
 
 
-def _wants_linear(dataset: Dataset, params: BilasParams) -> bool:
-    """A distance weighs all words alike, so the few that mark a rare label drown in a long text."""
+def _beside_bilas(dataset: Dataset, params: BilasParams, scheme: Scheme) -> list[str]:
+    """The members that join BiLAS's probabilities, if held-out rows show that they help."""
     if params.linear != "auto":
-        return params.linear
+        return ["linear"] * params.linear
+    if params.learner != "ridge":
+        return []
+    # A distance weighs all words alike, so the few that mark a rare label drown in a long text.
     numbers = dataset.rows.numbers
     is_wide = numbers.shape[1] >= _FEWEST_COUNT_COLUMNS and density(numbers) < SPARSE_BELOW
-    return params.learner == "ridge" and (is_wide or bool(dataset.columns.text))
+    if is_wide or dataset.columns.text:
+        return ["linear"]
+    # One label of a group must beat its nearest rival, which takes finer borders than a yes or no.
+    has_rivals = any(group.max == 1 for group in scheme.described.groups.values())
+    return ["kernel", "linear"] * has_rivals
 
 
 def _auto_members(dataset: Dataset, spec: TrainSpec) -> list[str]:

@@ -70,7 +70,7 @@ class TrainingData:
         if network is not None:
             embedding = work.part(0.1, 1, "embedding")
             column_data = Embeddings.join_to(column_data, rows, network, embedding)
-        targets, plans = Targets.for_training(dataset), plan_views(dataset, spec)
+        targets, plans = Targets.for_training(dataset), plan_views(dataset, spec, prepared.scheme)
         return cls(rows.numbers, column_data, targets, plans, length, phrase_labels)
 
     @cached_property

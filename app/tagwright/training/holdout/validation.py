@@ -5,14 +5,17 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy.special import expit
 
+from tagwright.algorithms.distances import anchors_of
 from tagwright.algorithms.member import Setting, TriedRows
 from tagwright.algorithms.parallel import Work
 from tagwright.algorithms.shortlist.stack import Stack
+from tagwright.rows.dataset import Rows
 from tagwright.schemas.report import Report
 from tagwright.schemas.spec import TrainSpec
 from tagwright.tagger.calibration import Calibrator
 from tagwright.tagger.descriptions import Descriptions
-from tagwright.tagger.familiarity import Familiarity
+from tagwright.tagger.encoders.numbers import unit_rows
+from tagwright.tagger.familiarity import Familiarity, contrasts
 from tagwright.tagger.precision import PrecisionCurve
 from tagwright.training.fitting.label_matching import DESCRIPTIONS, LabelMatching
 from tagwright.training.holdout.cross_validation import CrossValidation, HeldOut
@@ -21,6 +24,8 @@ from tagwright.training.holdout.predictions import DefaultRule
 from tagwright.training.holdout.tuning import ranking_quality, tune
 from tagwright.training.preparing import PreparedDataset
 from tagwright.training.reports.held_out import held_report
+
+_FEWEST_DIMENSIONS, _NOISE_ROWS, _NOISE_ANCHORS = 20, 200, 2000
 
 
 @dataclass(frozen=True)
@@ -58,8 +63,7 @@ def validate(
     choices, targets = tuned.choices, validation.targets
     settings = {name: grid[name][choices.settings[name]] for name in choices.kept if name in grid}
 
-    n_features = validation.data.whole.views[0].encoded.features.shape[1]
-    familiarity = Familiarity.of(held.contrasts, n_features, targets.rates)
+    familiarity = _fit_familiarity(held, validation)
     guessed = np.empty(0, np.int32) if matching is None else matching.guessed
     rule = DefaultRule(prepared.dataset.label_names, prepared.scheme, targets, familiarity, guessed)
     predictions = rule.predict(held, tuned.parts)
@@ -98,6 +102,19 @@ def _narrow(validation: CrossValidation, name: str, work: Work) -> list[Setting]
         return settings[np.argmax([ranking_quality(held, each) for each in held.signals[name]])]
 
     return validation.learners[name].narrow(best_of)
+
+
+def _fit_familiarity(held: HeldOut, validation: CrossValidation) -> Familiarity:
+    data, noise = validation.data, None
+    X = data.whole.views[0].encoded.features
+    if isinstance(X, np.ndarray) and X.shape[1] >= _FEWEST_DIMENSIONS:
+        # Among few dimensions, or after SVD, a random vector has near neighbours by chance.
+        generator = np.random.default_rng(validation.seed)
+        anchors = anchors_of(X[generator.permutation(len(data.targets))[:_NOISE_ANCHORS]])
+        vectors = unit_rows(generator.normal(size=(_NOISE_ROWS, data.numbers.shape[1])))
+        distances = anchors.distances(data.whole.features_of(Rows(vectors)))
+        noise = float(np.quantile(contrasts(distances, np.ones(_NOISE_ROWS))[:, 0], 0.9))
+    return Familiarity.of(held.contrasts, X.shape[1], data.targets.rates, noise)
 
 
 def _with_matches(held: HeldOut, matching: LabelMatching | None) -> HeldOut:
