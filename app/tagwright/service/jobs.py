@@ -9,12 +9,12 @@ from tagwright.service.access import Call, Role, use_case
 def list_jobs(
     call: Call, model: str | None, status: JobStatus | None, limit: int, offset: int
 ) -> JobList:
-    return call.store.jobs.page(limit, offset, model=model, status=status)
+    return call.store.jobs.page(limit, offset, model=model, status=status, models=call.caller.models)
 
 
 @use_case(Role.ADMIN)
 def get_job(call: Call, job_id: str) -> Job:
-    return call.store.jobs.get(job_id)
+    return call.store.jobs.get(job_id, models=call.caller.models)
 
 
 @use_case(Role.ADMIN)
@@ -25,11 +25,10 @@ def list_labels(call: Call, job_id: str, query: LabelQuery) -> LabelList:
 
 @use_case(Role.ADMIN)
 def cancel_job(call: Call, job_id: str) -> Job:
-    return call.store.jobs.cancel(job_id)
+    return call.store.jobs.cancel(job_id, models=call.caller.models, who=call.caller.name)
 
 
 @use_case(Role.PREDICT)
 def count_jobs(call: Call) -> dict[tuple[str, JobStatus], int]:
     """By model and status."""
-    counts = call.store.jobs.counts()
-    return {key: count for key, count in counts.items() if call.caller.sees(key[0])}
+    return call.store.jobs.counts(models=call.caller.models)

@@ -9,6 +9,7 @@ from tagwright.schemas.encoders import EncoderList
 from tagwright.schemas.label_lists import LabelList, LabelQuery, page_of_labels, version_labels
 from tagwright.schemas.models import ModelDetail, ModelList, VersionInfo
 from tagwright.service.access import Call, Role, use_case
+from tagwright.service.intake import version_columns
 from tagwright.store.access.events import record_event
 
 
@@ -20,7 +21,7 @@ class Export(NamedTuple):
 
 @use_case(Role.PREDICT)
 def list_models(call: Call, limit: int, offset: int) -> ModelList:
-    return call.store.models.page(limit, offset)
+    return call.store.models.page(limit, offset, models=call.caller.models)
 
 
 @use_case(Role.PREDICT)
@@ -30,13 +31,14 @@ def get_model(call: Call, model: str) -> ModelDetail:
 
 @use_case(Role.ADMIN)
 def delete_model(call: Call, model: str, *, force: bool = False) -> None:
-    call.store.models.delete(model, force=force)
+    call.store.models.delete(model, force=force, who=call.caller.name)
 
 
 @use_case(Role.PREDICT)
 def get_version(call: Call, model: str, version: int | str) -> VersionInfo:
     info = call.store.models.version(model, version)
-    return info if call.caller.role is Role.ADMIN else _without_training_values(info)
+    may_read = call.caller.role is Role.ADMIN and not info.holds_erased_rows
+    return info if may_read else _without_training_values(info)
 
 
 @use_case(Role.PREDICT)
@@ -53,20 +55,18 @@ def list_labels(call: Call, model: str, version: int | str, query: LabelQuery) -
 @use_case(Role.FEEDBACK)
 def columns_to_read(call: Call, model: str, version: int | str) -> Columns:
     """What a file must have for this version to tag it. The version's arrays are not loaded."""
-    from tagwright.tagger import read_columns
-
-    with call.store.bundles.file(call.store.models.bundle_id(model, version)[1]) as path:
-        return read_columns(path)
+    return version_columns(call.store, model, version)
 
 
 @use_case(Role.ADMIN)
 def delete_version(call: Call, model: str, version: int | str) -> None:
-    call.store.models.delete_version(model, version)
+    call.store.models.delete_version(model, version, who=call.caller.name)
 
 
 @use_case(Role.ADMIN)
 def export_version(call: Call, model: str, version: int | str) -> Export:
     number, bundle_id = call.store.models.bundle_id(model, version)
+    call.store.models.check_exportable(model, number)
     size_bytes, chunks = call.store.bundles.export(bundle_id)
 
     def record() -> None:
@@ -84,12 +84,12 @@ def import_version(call: Call, model: str, path: Path, *, promote: bool = False)
 
 @use_case(Role.ADMIN)
 def set_alias(call: Call, model: str, alias: str, version: int) -> None:
-    call.store.models.set_alias(model, alias, version)
+    call.store.models.set_alias(model, alias, version, who=call.caller.name)
 
 
 @use_case(Role.ADMIN)
 def delete_alias(call: Call, model: str, alias: str) -> None:
-    call.store.models.delete_alias(model, alias)
+    call.store.models.delete_alias(model, alias, who=call.caller.name)
 
 
 @use_case(Role.ADMIN)
@@ -99,7 +99,7 @@ def rollback_target(call: Call, model: str) -> int:
 
 @use_case(Role.ADMIN)
 def rollback(call: Call, model: str, to: int | None = None) -> None:
-    call.store.models.rollback(model)
+    call.store.models.rollback(model, to=to, who=call.caller.name)
 
 
 @use_case(Role.PREDICT)

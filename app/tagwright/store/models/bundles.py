@@ -1,12 +1,13 @@
 """The files of versions: loading, export and import."""
 
+import hashlib
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
-from sqlalchemy import select
+from sqlalchemy import Row, select
 
 import tagwright  # Its exports load on first use, so a worker never pays for the numerical stack.
 from tagwright.errors import BundleError, NotFoundError, TagwrightError, UnavailableError
@@ -36,8 +37,14 @@ class Bundles:
 
     @contextmanager
     def file(self, bundle_id: str) -> Iterator[Path]:
+        """The file as it was stored. Its own checksums cannot tell that it is another version's."""
+        recorded = self._record(bundle_id).checksum
         try:
             with self._files.fetch(bundle_key(bundle_id)) as path:
+                # There is none if the file was missing when an earlier release was upgraded.
+                if recorded not in (None, checksum_of(path)):
+                    fault = "does not have its version's checksum, so it was damaged or replaced"
+                    raise _unusable(bundle_id, fault)
                 yield path
         except (MissingFileError, FileNotFoundError):
             raise self._missing(bundle_id) from None
@@ -59,7 +66,7 @@ class Bundles:
 
         try:
             with self.file(bundle_id) as path:
-                if not is_whole(path):
+                if not is_whole(path):  # It may have been damaged before its checksum was taken.
                     raise _unusable(bundle_id, "in the store is damaged")
                 return stream_file(path)
         except BundleError as error:  # The store is at fault, not the caller.
@@ -75,14 +82,14 @@ class Bundles:
         if info.encoder and info.encoder_details:
             # Loading does not ask for an encoder that is in memory, but the table must have it.
             admit(info.encoder, info.encoder_details)
-        bundle_id, size = new_id(), path.stat().st_size
+        bundle_id, size, checksum = new_id(), path.stat().st_size, checksum_of(path)
         with scratch_folder(self._files.scratch_root) as folder:
             self._files.put(bundle_key(bundle_id), shutil.copyfile(path, folder / "bundle.zip"))
         try:
             with self._database.write() as connection:
                 first = not read_entries(connection, [name])
                 version = add_version(
-                    connection, name, bundle_id=bundle_id, size_bytes=size, info=info, job_id=None
+                    connection, name, bundle_id, size, info, job_id=None, checksum=checksum
                 )
                 record_event(connection, who, "import", name, version=version)
                 if promote or first:
@@ -93,14 +100,21 @@ class Bundles:
             discard(self._database, self._files, [bundle_key(bundle_id)])
             raise
 
-    def _missing(self, bundle_id: str) -> TagwrightError:
+    def _record(self, bundle_id: str) -> Row:
+        query = select(versions.c.checksum).where(versions.c.bundle_id == bundle_id)
         with self._database.read() as connection:
-            recorded = connection.scalar(
-                select(versions.c.version).where(versions.c.bundle_id == bundle_id)
-            )
-        if recorded is None:
-            return NotFoundError("That version has been deleted.")
+            if row := connection.execute(query).first():
+                return row
+        raise NotFoundError("That version has been deleted.")
+
+    def _missing(self, bundle_id: str) -> BundleError:
+        self._record(bundle_id)  # It may have been deleted in the meantime.
         return _unusable(bundle_id, "is missing from the store")
+
+
+def checksum_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _unusable(bundle_id: str, fault: str) -> BundleError:
