@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from tagwright.schemas.keys import KeyRequest
 from tagwright.settings import Settings
 from tests.support.server import running_server
 
@@ -46,6 +47,9 @@ def test_every_example_runs_as_it_stands_and_changes_no_model_but_its_own(server
             assert only_reads or values.get("name") in (None, "docs-example"), template
             body = operation.get("requestBody", {}).get("content", {}).get("application/json", {})
             bodies = [example["value"] for example in body.get("examples", {}).values()]
+            if template == "/keys" and bodies:
+                KeyRequest.parse(*bodies)  # run, it would close the server to the other tests
+                continue
             for example in [None] if method == "get" and all(values.values()) else bodies:
                 reply = server.http.request(method, template.format(**values), json=example)
                 assert reply.is_success, (template, reply.text)
@@ -53,7 +57,7 @@ def test_every_example_runs_as_it_stands_and_changes_no_model_but_its_own(server
                     assert server.finish(reply)["status"] == "succeeded"
                 ran.add(operation["operationId"])
     assert {"predict", "explain", "train", "evaluate", "set_alias", "export_version"} <= ran
-    assert {"model_infer", "version_infer"} <= ran
+    assert {"model_infer", "version_infer", "add_rows", "put_scheme"} <= ran
     assert other_models() == before
 
 

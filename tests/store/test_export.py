@@ -2,16 +2,21 @@
 
 import io
 import random
+import shutil
 import zipfile
+from hashlib import sha256
 
 import pytest
+from sqlalchemy import select, update
 
 from tagwright import load
-from tagwright.errors import UnavailableError
+from tagwright.errors import BundleError, UnavailableError
+from tagwright.store.database.tables import versions
 from tagwright.store.files.names import bundle_key
+from tests.fixtures.make_release_store import RELEASES
 from tests.support.files import zipped
 from tests.support.replies import add_version, refusal
-from tests.support.stores import put
+from tests.support.stores import open_store, put
 
 
 def sound_zips_of_wrong_entries(bundle):
@@ -26,7 +31,32 @@ def sound_zips_of_wrong_entries(bundle):
         yield zipped(entries | {"manifest.json": manifest})
 
 
-def test_whatever_is_exported_loads(store, songs_bundle, tmp_path):
+def test_swapped_bundles_neither_load_nor_leave(store, songs_bundle, odd_bundle, tmp_path):
+    for content in (songs_bundle, odd_bundle):
+        (tmp_path / "bundle.zip").write_bytes(content)
+        store.bundles.import_file("songs", tmp_path / "bundle.zip")
+    _, bundle_id = store.models.bundle_id("songs", 1)
+    put(store, bundle_key(bundle_id), odd_bundle)
+    with pytest.raises(BundleError, match="checksum"):
+        store.bundles.load(bundle_id)
+    with pytest.raises(UnavailableError, match="checksum"):
+        store.bundles.export(bundle_id)
+    put(store, bundle_key(bundle_id), songs_bundle)
+    assert store.bundles.load(bundle_id).info.labels == ["calm", "happy", "sad"]
+
+
+def test_an_upgrade_takes_the_checksum_of_each_bundle_that_is_there(tmp_path):
+    folder = shutil.copytree(RELEASES / "0.1.0/store", tmp_path / "store")
+    missing, *present = sorted(folder.glob("bundles/*"))
+    missing.unlink()
+    with open_store({"store": folder}) as store, store.database.read() as connection:
+        found = dict(connection.execute(select(versions.c["bundle_id", "checksum"])).all())
+    expected = {path.stem: sha256(path.read_bytes()).hexdigest() for path in present}
+    assert present
+    assert found == expected | {missing.stem: None}
+
+
+def test_whatever_is_exported_with_no_checksum_loads(store, songs_bundle, tmp_path):
     path = tmp_path / "bundle.zip"
     path.write_bytes(songs_bundle)
     store.bundles.import_file("songs", path)
@@ -34,6 +64,8 @@ def test_whatever_is_exported_loads(store, songs_bundle, tmp_path):
     size, chunks = store.bundles.export(bundle_id)
     assert (size, b"".join(chunks)) == (len(songs_bundle), songs_bundle)
 
+    with store.database.write() as connection:
+        connection.execute(update(versions).values(checksum=None))
     damaged = [b"", songs_bundle[:-1], songs_bundle[: size // 2], bytes(size)]
     damaged += sound_zips_of_wrong_entries(songs_bundle)
     # No checksum covers the directory at the end, so each byte of its last entry is tried.

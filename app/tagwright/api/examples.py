@@ -21,6 +21,7 @@ def body_examples() -> dict[str, dict[str, object]]:
     one = {"model": DIGITS.model, "features": rows[:1]}
     ticket = {"model": TICKETS.model, "texts": ["I was charged twice this month."]}
     labelled_texts = {"texts": texts, "labels": _labels(tickets, len(texts))}
+    calm = {"description": "slow and soft", "aliases": ["quiet"]}
     shape = [1, len(rows[0])]
     tensor = {"inputs": [{"name": "features", "datatype": "FP32", "shape": shape, "data": rows[0]}]}
     return {
@@ -41,6 +42,12 @@ def body_examples() -> dict[str, dict[str, object]]:
             "One row": {"ids": ["song-1"], "features": [[118, 0.2]], "labels": [["lively"]]}
         },
         "retrain": {"With all the feedback": {}},
+        "add_rows": {"One with no labels yet": {"ids": ["song-2"], "features": [[95, 0.7]]}},
+        "put_scheme": {"A description and an alias": {"labels": {"calm": calm}}},
+        "change_policy": {"Review what is under 90%": {"precision": 0.9, "review": True}},
+        "next_rows": {"Five rows": {"limit": 5}},
+        "skip_rows": {"One row": {"ids": ["song-2"]}},
+        "create_key": {"An admin, which closes an open server": {"name": "ana", "role": "admin"}},
         "model_infer": {"One row": tensor},
         "version_infer": {"One row": tensor},
     }

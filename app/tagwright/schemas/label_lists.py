@@ -11,6 +11,8 @@ from tagwright.schemas.report import LabelReport, Report
 
 LabelOrder = Literal["name", "support", "precision", "recall", "f1", "auc"]
 
+_NOTHING_SAID: dict[str, object] = {"label_descriptions": {}, "scheme": None}
+
 
 class LabelQuery(Request):
     search: str = Field("", max_length=1000, description="Part of a name, in any letter case.")
@@ -55,18 +57,19 @@ def version_labels(version: VersionInfo) -> dict[str, LabelReport]:
 
 
 def version_without_labels(version: VersionInfo) -> VersionInfo:
-    emptied: dict[str, object] = {
+    emptied = {
+        **_NOTHING_SAID,
         "labels": [],
         "cuts": version.cuts and {},
-        "label_descriptions": {},
+        "settings": version.settings and version.settings | _NOTHING_SAID,
+        "report": _without_labels(version.report),
     }
-    settings = version.settings and version.settings | {"label_descriptions": {}}
-    report = _without_labels(version.report)
-    return version.model_copy(update={**emptied, "settings": settings, "report": report})
+    return version.model_copy(update=emptied)
 
 
 def job_without_labels(job: Job) -> Job:
-    return job.model_copy(update={"result": _without_labels(job.result)})
+    settings = job.settings and job.settings | _NOTHING_SAID
+    return job.model_copy(update={"result": _without_labels(job.result), "settings": settings})
 
 
 def _without_labels(report: Report | None) -> Report | None:

@@ -9,7 +9,9 @@ from tagwright.service.access import Call, Role, use_case
 def list_jobs(
     call: Call, model: str | None, status: JobStatus | None, limit: int, offset: int
 ) -> JobList:
-    return call.store.jobs.page(limit, offset, model=model, status=status, models=call.caller.models)
+    return call.store.jobs.page(
+        limit, offset, model=model, status=status, models=call.caller.models
+    )
 
 
 @use_case(Role.ADMIN)

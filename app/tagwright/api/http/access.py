@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from typing import Annotated
 
-from fastapi import Depends, Request, params
+from fastapi import Depends, Request
 
 from tagwright.api.context import context
 from tagwright.errors import ForbiddenError
@@ -50,22 +50,12 @@ async def call_of(request: Request) -> Call:
 Calling = Annotated[Call, Depends(call_of)]
 
 
-def require(request: Request, role: Role) -> None:
-    caller_of(request).require(role, request.path_params.get("name"))
+async def _may_predict(request: Request) -> None:
+    caller_of(request).require(Role.PREDICT, request.path_params.get("name"))
 
 
-def _needs(role: Role) -> params.Depends:
-    """As a dependency this runs before parameters are validated, so a stranger learns nothing."""
-
-    async def check(request: Request) -> None:
-        require(request, role)
-
-    return params.Depends(check)
-
-
-ADMIN_KEY = _needs(Role.ADMIN)
-FEEDBACK_KEY = _needs(Role.FEEDBACK)
-PREDICT_KEY = _needs(Role.PREDICT)
+PREDICT_KEY = Depends(_may_predict)
+"""For routes that answer from the loaded versions of the path's model, and so have no use case."""
 
 
 def check_origin(headers: Mapping[bytes, bytes]) -> None:

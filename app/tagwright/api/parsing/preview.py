@@ -2,19 +2,12 @@
 
 from pathlib import Path
 
-from tagwright.readers import read_file
+from tagwright.api.parsing.labelled_data import read_upload
 from tagwright.schemas.datasets import DatasetSummary, ReadOptions
 from tagwright.settings import Settings
 
 
-def preview_file(
-    path: Path, filename: str, options: ReadOptions, settings: Settings, *, labels_required: bool
+def summarize_upload(
+    path: Path, filename: str, options: ReadOptions, settings: Settings, labels_required: bool
 ) -> DatasetSummary:
-    return read_file(
-        path,
-        options,
-        filename=filename,
-        max_unpacked_bytes=settings.max_unpacked_bytes,
-        max_labels=settings.max_labels,
-        labels_required=labels_required,
-    ).summary
+    return read_upload(path, filename, options, settings, labels_required).summary
