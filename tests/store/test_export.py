@@ -5,6 +5,7 @@ import random
 import shutil
 import zipfile
 from hashlib import sha256
+from pathlib import Path
 
 import pytest
 from sqlalchemy import select, update
@@ -13,7 +14,6 @@ from tagwright import load
 from tagwright.errors import BundleError, UnavailableError
 from tagwright.store.database.tables import versions
 from tagwright.store.files.names import bundle_key
-from tests.fixtures.make_release_store import RELEASES
 from tests.support.files import zipped
 from tests.support.replies import add_version, refusal
 from tests.support.stores import open_store, put
@@ -46,7 +46,9 @@ def test_swapped_bundles_neither_load_nor_leave(store, songs_bundle, odd_bundle,
 
 
 def test_an_upgrade_takes_the_checksum_of_each_bundle_that_is_there(tmp_path):
-    folder = shutil.copytree(RELEASES / "0.1.0/store", tmp_path / "store")
+    folder = shutil.copytree(
+        Path(__file__).parents[1] / "fixtures/releases/0.1.0/store", tmp_path / "store"
+    )
     missing, *present = sorted(folder.glob("bundles/*"))
     missing.unlink()
     with open_store({"store": folder}) as store, store.database.read() as connection:
