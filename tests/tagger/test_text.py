@@ -211,7 +211,7 @@ def test_what_is_set_aside_is_named_unless_cleaning_is_off():
     mail = f"<p>{as_html(NEW + chr(10))}Regards,<br>Ana<p>{NOTICE}<p>{as_html(GMAIL)}<p>{OLD}</p>"
     kinds, texts = zip(*CLEAN.set_aside(mail), strict=True)
     assert kinds == ("markup", "signature", "notice", "headers", "quote")
-    assert (texts[1], texts[4]) == ("Regards,\nAna", OLD)
+    assert (texts[0], texts[1], texts[4]) == ("<p> <br>", "Regards,\nAna", OLD)
     whole = TextPreparation.of(False)
     assert (whole.kept(mail), whole.set_aside(mail)) == (mail, [])
 

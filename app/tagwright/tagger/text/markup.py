@@ -55,7 +55,8 @@ def visible_lines(text: str) -> list[Line]:
             parser.close()
         parser.feed(stretch.encode(errors="replace"))
     parser.close()
-    return [Line(" ".join(f"<{tag}>" for tag in page.tags), "markup"), *page.lines]
+    tags = dict.fromkeys(f"{tag.replace('/', '')}>" for tag in _TAG.findall(text))
+    return [Line(" ".join(tags), "markup"), *page.lines]
 
 
 class _Style(NamedTuple):
@@ -70,11 +71,9 @@ class _Page:
     def __init__(self, style: _Style) -> None:
         self.styles = [style]
         self.lines: list[Line] = []
-        self.tags: dict[str, None] = {}
         self._pending: list[str] = []
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
-        self.tags[tag] = None
         if attributes.get("id", "").endswith("divRplyFwdMsg") and not self.styles[0].kind:
             # Outlook marks only where the earlier mail starts.
             self._end_line()
