@@ -41,8 +41,8 @@ def run(name: str, tool: str, boomer_python: Path | None) -> list[list[float]]:
         X = fill_gaps(with_gaps, train)
         if tool in OURS:
             tagger = train_matrices(X[train], Y[train], algorithm=tool, n_jobs=1)
-            result = tagger.score(read_rows(tagger.columns, features=X[test]))
-            scores, predicted = result.probabilities, tagger.choose(result, PredictOptions())
+            decided = tagger.decide(read_rows(tagger.columns, features=X[test]), PredictOptions())
+            scores, predicted = decided.ranked, decided.chosen
         else:
             settings = peers(boomer_python)[tool]
             scores, predicted = tuned_prediction(settings, X[train], Y[train], X[test])

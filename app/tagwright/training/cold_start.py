@@ -73,9 +73,10 @@ def _enough_evidence(
 ) -> float:
     """The bar at which the unlabelled texts get about as many labels as they should."""
     rows, n_labels = prepared.unlabelled, len(evidence.priors)
+    # Among more labels, each is less likely, and takes more evidence.
+    rarity = float(np.log(n_labels))
     if len(rows) < _FEWEST_UNLABELLED:
-        # Among more labels, each is less likely.
-        return max(0.7 * float(np.log(n_labels)), _LEAST_EVIDENCE)
+        return max(0.7 * rarity, _LEAST_EVIDENCE)
     odds = []
     for block in blocks(len(rows), ensemble.block_rows):
         positions = np.arange(len(rows))[block]
@@ -85,4 +86,4 @@ def _enough_evidence(
     n_rows, n_given = len(prepared.positions), prepared.label_counts.sum()
     a_row = (_USUAL_LABELS * _USUAL_ROWS + n_given) / (_USUAL_ROWS + n_rows)
     bar = np.quantile(np.concatenate(odds), 1 - min(_FINDABLE * a_row / n_labels, 0.5))
-    return max(float(bar), _LEAST_EVIDENCE)
+    return float(np.clip(bar, _LEAST_EVIDENCE, _LEAST_EVIDENCE + rarity))

@@ -242,7 +242,7 @@ def _recency(times: np.ndarray | None, arrival: np.ndarray | None, n_rows: int) 
 def _latest(recency: np.ndarray, reported: np.ndarray) -> np.ndarray | None:
     """About the latest fifth of the reported rows. None if that would have to be all of them."""
     wanted = max(int(reported.sum()) // N_FOLDS, _ENOUGH_ROWS)
-    start = np.sort(recency[reported])[-wanted:][0]
+    start = np.sort(recency[reported])[-wanted - 1 :][0]
     for latest in (reported & (recency > start), reported & (recency >= start)):
         if wanted / 2 <= latest.sum() < reported.sum():
             return latest
