@@ -21,7 +21,9 @@ from tagwright.readers import (
     save_dataset,
 )
 from tagwright.rows.dataset import Columns
-from tagwright.rows.relabelling import relabel
+from tagwright.rows.relabelling import under_scheme
+from tagwright.rows.scheme import scheme_of
+from tagwright.schemas.spec import TrainSpec
 from tests.support.files import judgements, npz, numbers, parquet_file, tags, warned, xlsx
 
 TEXT = Columns(0, (), text=("text",))
@@ -235,23 +237,9 @@ def test_rows_with_no_id_all_stay_and_partial_ones_stay_partial():
     assert judgements(joined) == [{"a": 1, "b": 0}, {"a": 0, "b": 1}, {"b": 0}]
 
 
-def test_relabel():
-    dataset = texts(
-        {"1": ["Bug", "old"], "2": ["defect"], "3": ["rare", "spam"], "4": ["old", "spam"]}
-    )
-    changed = relabel(dataset, 2, ["SPAM", "nope"], {"bug": "fault", "defect": "fault"})
-    assert tags(changed) == [["fault", "old"], ["fault"], [], ["old"]]
-    assert changed.summary.label_counts == {"fault": 2, "old": 2}
-    assert warned(changed, "Dropped 1 label", "'rare'")
-    assert warned(changed, "ignore_labels", "'nope'")
-    assert relabel(dataset) is dataset
-    with pytest.raises(InvalidInputError, match="No label is left"):
-        relabel(dataset, 3)
-
-
 def test_a_renamed_label_is_known_wherever_either_name_was():
     joined = join([texts({"1": ["bug"], "2": []}), texts({"3": ["defect"], "4": []})], "unknown")
-    merged = relabel(joined, label_map={"bug": "defect"})
+    merged = under_scheme(joined, scheme_of(TrainSpec(label_map={"bug": "defect"})))
     assert (merged.judged, tags(merged)) == (None, [["defect"], [], ["defect"], []])
 
 
@@ -267,7 +255,7 @@ def test_joining_makes_nothing_of_the_size_rows_by_labels():
     ]
     tracemalloc.start()
     try:
-        joined = relabel(join(parts, "unknown"), ignore_labels=["a0"])
+        joined = under_scheme(join(parts, "unknown"), scheme_of(TrainSpec(ignore_labels=["a0"])))
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
