@@ -3,8 +3,10 @@
 import hashlib
 import re
 import secrets
+from datetime import UTC, datetime
+from typing import Any
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, Row, delete, insert, select, update
 
 from tagwright.schemas.keys import KeyInfo, KeyRequest, NewKey
 from tagwright.store.access.tables import keyring, keys
@@ -36,7 +38,7 @@ def read_revision(connection: Connection) -> int:
 def read_keys(connection: Connection) -> dict[str, KeyInfo]:
     """Every key by its digest, newest first."""
     rows = connection.execute(select(keys).order_by(keys.c.created_at.desc(), keys.c.id))
-    return {row.digest: KeyInfo(**row._asdict()) for row in rows}
+    return {row.digest: KeyInfo(**_fields(row)) for row in rows}
 
 
 def add_key(connection: Connection, wanted: KeyRequest, who: str) -> NewKey:
@@ -51,12 +53,18 @@ def add_key(connection: Connection, wanted: KeyRequest, who: str) -> NewKey:
         created_by=who,
         created_at=Now(),
     )
-    return NewKey(**connection.execute(added.returning(keys)).one()._asdict(), key=key)
+    return NewKey(**_fields(connection.execute(added.returning(keys)).one()), key=key)
 
 
 def remove_key(connection: Connection, key_id: str) -> None:
     connection.execute(delete(keys).where(keys.c.id == key_id))
     _next_revision(connection)
+
+
+def _fields(row: Row) -> dict[str, Any]:
+    # Pydantic would take the seconds of a distant year for milliseconds.
+    expires_at = row.expires_at and datetime.fromtimestamp(row.expires_at, UTC)
+    return row._asdict() | {"expires_at": expires_at}
 
 
 def _next_revision(connection: Connection) -> int:
