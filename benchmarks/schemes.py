@@ -158,7 +158,7 @@ def cost() -> None:
 
 def store() -> None:
     """TIB has no tree of its own, so each label is given one of the first hundred as a parent."""
-    records = [*text_records("tib-train"), *text_records("tib-dev")]
+    records = text_records("tib-train")
     names = read_inline(
         features=np.ones((len(records), 1)), labels=[each["labels"] for each in records]
     ).label_names

@@ -23,7 +23,7 @@ Candidates = Callable[[Group | None], Sequence[int]]
 
 
 class Constraints:
-    def __init__(self, lineages: list[tuple[int, ...]], groups: list[Group]) -> None:
+    def __init__(self, lineages: Sequence[tuple[int, ...]], groups: list[Group]) -> None:
         self.lineages = lineages
         """For each label: itself, then its ancestors."""
         self.groups = groups

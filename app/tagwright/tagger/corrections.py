@@ -1,8 +1,8 @@
 """The feedback that a version took in, so that those very rows are answered as people said."""
 
 import unicodedata
-from collections.abc import Collection, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Sequence
+from functools import cache, cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -10,6 +10,8 @@ import numpy as np
 from tagwright.algorithms.stored import Part, check_array, check_indices, require
 from tagwright.rows.dataset import Rows
 from tagwright.rows.identity import row_keys
+from tagwright.rows.labels import label_key
+from tagwright.rows.scheme import Scheme
 
 
 class Correction(NamedTuple):
@@ -42,22 +44,34 @@ class Corrections(Part, frozen=True):
     def of(
         cls,
         rows: Rows,
-        accepted: Sequence[Collection[int]],
-        judged: Sequence[frozenset[int]],
-        n_labels: int,
+        accepted: Sequence[Sequence[str]],
+        rejected: Sequence[Sequence[str] | None],
+        labels: Sequence[str],
+        scheme: Scheme,
     ) -> Self:
-        """Of rows with equal inputs, the last one counts."""
+        """As `Tagger.with_corrections` takes them. Of rows with equal inputs, the last counts."""
+        by_key = {label_key(label): position for position, label in enumerate(labels)}
+
+        @cache
+        def position(name: str) -> int | None:
+            return by_key.get(label_key(scheme.canonical(name) or ""))
+
+        def positions(names: Iterable[str]) -> frozenset[int]:
+            return frozenset(each for each in map(position, names) if each is not None)
+
+        every, sets_of_row = frozenset(by_key.values()), []
         numbers: dict[frozenset[int], int] = {}
-        sets_of_row = [
-            [numbers.setdefault(frozenset(labels), len(numbers)) for labels in pair]
-            for pair in zip(accepted, judged, strict=True)
-        ]
+        for present, absent in zip(map(positions, accepted), rejected, strict=True):
+            judged = every if absent is None else present | positions(absent)
+            sets_of_row.append(
+                [numbers.setdefault(each, len(numbers)) for each in (present, judged)]
+            )
         return cls(
             _keys(rows).view(np.int32).reshape(-1, 2),
             np.array(sets_of_row, np.int32).reshape(-1, 2),
             np.cumsum([0, *map(len, numbers)], dtype=np.int32),
-            np.array([label for labels in numbers for label in sorted(labels)], np.int32),
-            n_labels,
+            np.array([label for each in numbers for label in sorted(each)], np.int32),
+            len(labels),
         )
 
     def find(self, rows: Rows) -> dict[int, Correction]:

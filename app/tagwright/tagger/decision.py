@@ -18,6 +18,9 @@ from tagwright.tagger.precision import PrecisionCurve
 from tagwright.tagger.scores import Scores
 from tagwright.tagger.selection import Limits, Selector, label_lists, marks_with, with_entries_for
 
+_NO_OPTIONS = ChoiceOptions()
+_MOST_KNOWN_LIMITS = 64
+
 
 @dataclass(frozen=True)
 class LiveCuts:
@@ -98,7 +101,7 @@ class Decider:
         if guessed is not None:
             self._vouched[guessed] = False
         self._cuts = None if cuts is None else np.array([cuts[label] for label in labels])
-        self._usual_limits: dict[int, Limits] = {}
+        self._known_limits: dict[tuple[int, int | None, int], Limits] = {}
 
     def width(self, shortlist: int | None) -> int:
         """How many labels a decided row has scores for."""
@@ -140,7 +143,16 @@ class Decider:
         return cuts
 
     def limits(self, options: ChoiceOptions, width: int) -> Limits:
-        return limits_of(options, self.labels, self._selector, width)
+        """Finding them takes a search, so those that name no label are remembered."""
+        if options.only_labels or options.exclude_labels:
+            return limits_of(options, self.labels, self._selector, width)
+        key = (options.min_labels, options.max_labels, width)
+        limits = self._known_limits.get(key)
+        if limits is None:
+            limits = limits_of(options, self.labels, self._selector, width)
+            if len(self._known_limits) < _MOST_KNOWN_LIMITS:
+                self._known_limits[key] = limits
+        return limits
 
     @cached_property
     def _selector(self) -> Selector:
@@ -154,10 +166,7 @@ class Decider:
         usual = _passing(scores, self._cuts)
         decided = Decided(scores, rule, self._cuts, usual, usual, None)
         if self._constraints:
-            width = usual.shape[1]
-            if width not in self._usual_limits:
-                self._usual_limits[width] = self.limits(ChoiceOptions(), width)
-            self._select(decided, self._usual_limits[width])
+            self._select(decided, self.limits(_NO_OPTIONS, usual.shape[1]))
             decided.usual = decided.chosen
         return decided
 

@@ -67,7 +67,7 @@ def limits_of(options: ChoiceOptions, labels: LabelIndex, selector: Selector, wi
     allowed = _allowed(options, labels, selector)
     fewest = min(options.min_labels, width)
     most = width if options.max_labels is None else min(options.max_labels, width)
-    if allowed is not None and (n_allowed := np.count_nonzero(allowed)) < fewest:
+    if allowed is not None and (n_allowed := int(allowed.sum())) < fewest:
         raise InvalidInputError(
             f"min_labels is {options.min_labels:,}, but only {count(n_allowed, 'label')} can be "
             f"given under {_narrowing(options)}. Lower it, or allow more labels."

@@ -2,10 +2,10 @@
 
 import os
 import tempfile
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Sequence
 from copy import copy
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,6 @@ from tagwright.errors import BundleError, InvalidInputError
 from tagwright.pretrained.loading import FindFiles, find_locally, resume
 from tagwright.readers import read_rows, record_ids
 from tagwright.rows.dataset import Columns, Rows
-from tagwright.rows.labels import label_key
 from tagwright.rows.scheme import stored_scheme
 from tagwright.schemas.base import describe_errors, plain
 from tagwright.schemas.info import ModelInfo
@@ -186,23 +185,9 @@ class Tagger:
 
         None in `rejected` stands for every other label.
         """
-
-        @cache
-        def position(name: str) -> int | None:
-            return self.decider.labels.positions.get(label_key(self.scheme.canonical(name) or ""))
-
-        def positions(names: Iterable[str]) -> frozenset[int]:
-            return frozenset(each for each in map(position, names) if each is not None)
-
-        every = frozenset(range(len(self.info.labels)))
-        given = [positions(names) for names in accepted]
-        judged = [
-            every if names is None else own | positions(names)
-            for own, names in zip(given, rejected, strict=True)
-        ]
+        corrections = Corrections.of(rows, accepted, rejected, self.info.labels, self.scheme)
         # A copy keeps the loaded encoder, which a new tagger would have to find again.
         tagger = copy(self)
-        corrections = Corrections.of(rows, given, judged, len(every)) if len(rows) else None
         tagger.fitted = msgspec.structs.replace(self.fitted, corrections=corrections)
         return tagger
 
