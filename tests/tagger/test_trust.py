@@ -16,7 +16,6 @@ from tagwright.errors import InvalidInputError
 from tagwright.readers import read_file, read_rows
 from tagwright.schemas.prediction import PredictOptions
 from tagwright.tagger.familiarity import UNSURE, Familiarity, contrasts
-from tests.fixtures.make_release_store import RELEASES
 from tests.support.problems import embeddings, learnable, mixed_records, tags_of
 
 TICKETS = read_file(Path(__file__).parents[2] / "examples" / "tickets.csv")
@@ -101,8 +100,8 @@ def test_the_length_of_an_embedding_does_not_matter(on_vectors):
 
 def test_unit_scaling_can_be_asked_for():
     X, Y = learnable(60)
-    asked = train(features=X, labels=tags_of(Y), scaling="unit")
-    picked = train(features=normalize(X), labels=tags_of(Y))
+    asked = train(features=X, labels=tags_of(Y), scaling="unit", groups=np.arange(60))
+    picked = train(features=normalize(X), labels=tags_of(Y), groups=np.arange(60))
     assert picked.info.scaling == "unit"
     one, other = (each.predict(features=X[0]).predictions[0] for each in (asked, picked))
     assert one.probabilities == pytest.approx(other.probabilities, abs=1e-4)
@@ -187,7 +186,7 @@ def test_a_bad_option_is_named(noisy, options, cause):
 
 
 def test_a_version_of_the_release_has_nulls_and_asks_to_be_trained_again():
-    for path in (RELEASES / "0.1.0" / "store" / "bundles").iterdir():
+    for path in (Path(__file__).parents[1] / "fixtures/releases/0.1.0/store/bundles").iterdir():
         tagger = load(path)
         rows = tagger.fitted.probe()
         [row, *_] = tagger.answer(rows, PredictOptions(), explain=True)["predictions"]
