@@ -1,5 +1,4 @@
 from collections import Counter
-from contextlib import closing
 from types import SimpleNamespace
 
 import numpy as np
@@ -23,6 +22,10 @@ def decided(usual, familiarity):
     return Decided(scores, "gamma", None, usual, usual, None)
 
 
+def count(counter, usual, familiarity, hashes, loaded=SONGS):
+    counter.count(loaded, decided(usual, familiarity), list(hashes))
+
+
 def total(store):
     counts = Counts()
     for each in store.traffic.since("songs", 1, 0).values():
@@ -30,18 +33,17 @@ def total(store):
     return counts
 
 
-def test_the_counts_of_several_processes_add_up_and_are_written_on_closing(place, store):
+def test_the_counts_of_several_processes_add_up(place, store):
     publish(store)
     generator = np.random.default_rng(0)
     usual, familiarity = generator.random((60, 2)) < 0.3, generator.random(60) / 4
-    with (
-        open_store(place) as other,
-        closing(TrafficCounter(store.traffic)) as first,
-        closing(TrafficCounter(other.traffic)) as second,
-    ):
+    with open_store(place) as other:
+        first, second = TrafficCounter(store.traffic), TrafficCounter(other.traffic)
         for number, block in enumerate(np.split(np.arange(60), [1, 2, 9, 10, 40])):
-            (first, second)[number % 2].count(SONGS, decided(usual[block], familiarity[block]))
-        first.count(SimpleNamespace(model="songs", version=9), decided([[1, 1]], [0]))
+            count((first, second)[number % 2], usual[block], familiarity[block], block.tolist())
+        count(first, [[1, 1]], [0], [0], SimpleNamespace(model="songs", version=9))
+        first.write()
+        second.write()
     assert total(store) == Counts(
         60,
         (familiarity < 0.05).sum(),
@@ -55,14 +57,25 @@ def test_counts_wait_out_an_outage(store, monkeypatch):
         raise UnavailableError("Away.")
 
     publish(store)
-    with closing(TrafficCounter(store.traffic)) as counter:
-        with monkeypatch.context() as patch:
-            patch.setattr(store.traffic, "add", fail)
-            counter.count(SONGS, decided([[1, 0]], [0.5]))
-            counter.write()
-            assert total(store).n_rows == 0
-        counter.count(SONGS, decided([[1, 0]], [0.5]))
+    counter = TrafficCounter(store.traffic)
+    with monkeypatch.context() as patch:
+        patch.setattr(store.traffic, "add", fail)
+        count(counter, [[1, 0]], [0.5], [1])
+        counter.write()
+        assert total(store).n_rows == 0
+    count(counter, [[1, 0]], [0.5], [2])
+    counter.write()
     assert total(store) == Counts(2, 0, 0, Counter({0: 2}))
+
+
+def test_repeats_are_counted_and_can_be_set_apart(store):
+    publish(store)
+    counter = TrafficCounter(store.traffic)
+    for _ in range(2):
+        count(counter, [[1, 0], [0, 0], [0, 0]], [0.5, 0, 0], [1, 2, 2])
+        counter.write()
+    assert (total(store).n_rows, total(store).n_novel) == (6, 4)
+    assert total(store).without_repeats() == Counts(2, 1, 1, Counter({0: 1}))
 
 
 def test_old_hours_and_deleted_versions_leave_nothing(store):

@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
@@ -12,21 +12,28 @@ from fastapi import Depends, Request
 
 from tagwright.api.http.logs import RequestLog
 from tagwright.api.http.metrics import Metrics
+from tagwright.rows.dataset import Rows
 from tagwright.runtime.parsers import ParserProcesses
+from tagwright.runtime.serving.background import Repeating
 from tagwright.runtime.serving.cache import Loaded
-from tagwright.runtime.serving.counting import TrafficCounter
+from tagwright.runtime.serving.counting import TrafficCounter, input_hashes
+from tagwright.runtime.serving.monitor import Monitor
 from tagwright.runtime.serving.predictor import Predictor
+from tagwright.runtime.serving.recording import Recorder
 from tagwright.runtime.serving.registry import Registry
 from tagwright.runtime.serving.siblings import Siblings
 from tagwright.runtime.serving.traffic import TrafficReports
+from tagwright.schemas.prediction import ChoiceOptions
 from tagwright.settings import Settings
 from tagwright.store import Store
-from tagwright.tagger.decision import Decided
+from tagwright.tagger.decision import Decided, LiveCuts
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
 
 _STORE_THREADS = 16
+_WRITE_SECONDS = 1
+_REFRESH_SECONDS = 0.25
 
 
 class Context:
@@ -51,7 +58,14 @@ class Context:
         self.traffic = TrafficReports(self.store, self._counter)
         self.predictor = Predictor(settings, self._count)
         self.parsers = ParserProcesses(settings.read_timeout_seconds)
-        for part in (self._counter, self.registry, self.predictor, self.parsers):
+        self.recorder, self.monitor = Recorder(self.store), Monitor(self.store)
+        self.monitor.refresh()
+        background = (
+            Repeating(self._counter.write, _WRITE_SECONDS),
+            Repeating(self.recorder.write, _WRITE_SECONDS),
+            Repeating(self.monitor.refresh, _REFRESH_SECONDS, finish=False),
+        )
+        for part in (*background, self.registry, self.predictor, self.parsers):
             stack.callback(part.close)
         self.waiters_turn = asyncio.Lock()
         self.requests_in_flight = self.requests_waiting = self.buffered_bytes = 0
@@ -61,10 +75,41 @@ class Context:
         work = partial(function, *args, **kwargs)
         return await asyncio.get_running_loop().run_in_executor(self._threads, work)
 
+    def follow_policy(self, loaded: Loaded, options: ChoiceOptions) -> LiveCuts | None:
+        """Give a request with no rule the policy's precision. Returns what spot checks demand."""
+        if (policy := self.registry.policies.get(loaded.model)) is None:
+            return None
+        # A rollback to a version that can promise nothing must not make every request fail.
+        if _has_no_rule(options) and loaded.tagger.fitted.precision and loaded.tagger.info.cuts:
+            options.precision = policy.precision
+        if options.precision is None or not policy.review:
+            return None
+        by_label = options.precision_by == "label"
+        return self.monitor.cuts(loaded.model, loaded.version, options.precision, by_label)
+
+    def record(
+        self,
+        loaded: Loaded,
+        options: ChoiceOptions,
+        rows: Rows,
+        decided: Decided,
+        ids: Sequence[str | int | None] = (),
+    ) -> None:
+        """Note a block of traffic, in memory. Safe from any thread."""
+        hashes = input_hashes(rows)
+        self._counter.count(loaded, decided, hashes)
+        if (policy := self.registry.policies.get(loaded.model)) and policy.review:
+            is_promised = options.precision is not None or _has_no_rule(options)
+            automatic = decided.automatic().tolist() if is_promised else None
+            self.recorder.note(loaded, policy.spot_check, rows, decided, hashes, ids, automatic)
+
     def _count(self, loaded: Loaded, decided: Decided) -> None:
-        self._counter.count(loaded, decided)
         n_labelled = len(set(decided.chosen.nonzero()[0].tolist()))
         self.metrics.count_rows(loaded.model, len(decided.chosen), len(decided.chosen) - n_labelled)
+
+
+def _has_no_rule(options: ChoiceOptions) -> bool:
+    return options.decision is None and options.threshold is None and options.precision is None
 
 
 def context(request: Request) -> Context:

@@ -8,7 +8,6 @@ import numpy as np
 
 from tagwright.api.inference.tensors import write_elements
 from tagwright.errors import InvalidInputError
-from tagwright.rows.dataset import Rows
 from tagwright.runtime.serving.cache import Loaded
 from tagwright.schemas.inference import InferenceRequest, TensorMetadata
 from tagwright.tagger import Tagger
@@ -78,7 +77,7 @@ class ReplyWriter:
         if _NAMES in self._pieces and not loaded.tagger.info.shortlist:
             self._write(_NAMES, np.array(self._labels, object))
 
-    def add(self, _: Rows, decided: Decided) -> None:
+    def add(self, decided: Decided) -> None:
         if decided.precision_cut is not None:
             promise = ("precision_cut", "precision_basis")
             self._head["parameters"] = {name: getattr(decided, name) for name in promise}

@@ -15,6 +15,7 @@ from tagwright.api.inference.outputs import ReplyWriter, describe_outputs
 from tagwright.api.inference.tensors import JSON_LENGTH, split_body
 from tagwright.api.openapi import takes
 from tagwright.api.routes.parameters import NamePath, VersionPath
+from tagwright.rows.dataset import Rows
 from tagwright.runtime.serving.predictor import Answering
 from tagwright.schemas.base import PRODUCTION
 from tagwright.schemas.inference import (
@@ -29,6 +30,7 @@ from tagwright.schemas.inference import (
     ServerReady,
 )
 from tagwright.schemas.prediction import ChoiceOptions
+from tagwright.tagger.decision import Decided
 
 _ERROR = {"model": InferenceError, "description": "`error` names the cause and the fix."}
 router = APIRouter(
@@ -107,12 +109,18 @@ async def version_infer(request: Request, name: NamePath, version: VersionPath) 
     loaded = await shared.registry.get(name, _reference(version))
     request.scope["model"] = loaded.model
     columns, parameters = loaded.tagger.columns, body.parameters or InferenceParameters()
-    options = parameters.model_dump(include=set(ChoiceOptions.model_fields), exclude_none=True)
+    choice = parameters.model_dump(include=set(ChoiceOptions.model_fields), exclude_none=True)
     answering.check_size(loaded, await answering.step(count_rows, columns, body.inputs))
     read = partial(read_inputs, columns, body.inputs, binaries, parameters.nan_is_missing)
     await answering.accept(loaded, read)
-    writer = ReplyWriter(loaded, body, answering.n_rows)
-    async for _ in answering.score(loaded, ChoiceOptions.parse(options), writer.add):
+    writer, options = ReplyWriter(loaded, body, answering.n_rows), ChoiceOptions.parse(choice)
+
+    def write(block: Rows, decided: Decided) -> None:
+        writer.add(decided)
+        if parameters.record is not False:
+            shared.record(loaded, options, block, decided)
+
+    async for _ in answering.score(loaded, options, write, shared.follow_policy(loaded, options)):
         pass  # an output spans all the rows, so nothing can be sent before the last
     head, tail = writer.finish()
     if not tail:

@@ -47,6 +47,7 @@ async def send_feedback(
     """Keep corrections for the next retraining. The reply comes once they are durable."""
     columns = await shared.call(feedback.feedback_columns, call, name)
     request.scope["model"] = name
+    await shared.call(shared.recorder.write)  # An id may be of a row that has just been predicted.
     return await receive(
         request,
         call,

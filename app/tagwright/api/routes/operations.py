@@ -12,6 +12,7 @@ from tagwright import __version__
 from tagwright.api.context import Shared
 from tagwright.api.http.access import Calling
 from tagwright.api.http.metrics import JobGauges
+from tagwright.api.http.quality_gauges import QualityGauges
 from tagwright.api.http.traffic_gauges import TrafficGauges
 from tagwright.errors import TagwrightError, UnavailableError
 from tagwright.service.jobs import count_jobs
@@ -50,12 +51,13 @@ async def ready(
 @router.get("/metrics", response_class=PlainTextResponse)
 async def metrics(shared: Shared, call: Calling) -> Response:
     """Prometheus metrics of the key's models, summed over the server's processes."""
-    jobs, traffic = None, []
+    jobs, traffic, qualities = None, [], []
     with suppress(TagwrightError, TimeoutError):
         async with asyncio.timeout(_DATABASE_PATIENCE_SECONDS):
             jobs = await shared.call(count_jobs, call)
             traffic = await shared.call(shared.traffic.of_aliases)
+            qualities = await shared.call(shared.monitor.qualities, call.caller.sees)
     # Not in the store's threads: an outage can fill those, and that is when metrics matter most.
-    gauges = (JobGauges(jobs), TrafficGauges(traffic))
+    gauges = (JobGauges(jobs), TrafficGauges(traffic), QualityGauges(qualities))
     text = await asyncio.to_thread(shared.metrics.render, gauges, call.caller.sees)
     return Response(text, media_type="text/plain; version=0.0.4")

@@ -4,15 +4,17 @@ These handlers take the bare request and return bytes. FastAPI's validation of a
 would take longer than the model does.
 """
 
-from collections.abc import AsyncIterator, Iterable, Iterator, Sized
+import sys
+from collections.abc import AsyncIterator, Container, Iterable, Iterator, Sized
 from functools import partial
+from itertools import islice
 from typing import cast
 
 import msgspec
 from fastapi import APIRouter, Request, Response
 
-from tagwright.api.context import context
-from tagwright.api.http.access import caller_of
+from tagwright.api.context import Context, context
+from tagwright.api.http.access import call_of, caller_of
 from tagwright.api.http.bodies import read_body
 from tagwright.api.http.decoding import as_object
 from tagwright.api.http.forms import is_multipart
@@ -28,6 +30,7 @@ from tagwright.runtime.serving.predictor import RUN_CELLS, Answering
 from tagwright.schemas.prediction import PredictOptions, PredictResponse, check_ids
 from tagwright.schemas.requests import ROW_FIELDS, PredictRequest
 from tagwright.service.access import Role
+from tagwright.service.review import check_handed
 from tagwright.settings import Settings
 from tagwright.tagger.decision import Decided
 
@@ -45,13 +48,16 @@ async def predict(request: Request) -> Response:
 
 @router.post("/explain", response_model=PredictResponse, openapi_extra=takes(PredictRequest))
 async def explain(request: Request) -> Response:
-    """Predict, and show why each label was chosen or not. Needs an admin key."""
+    """Predict, and show why each label was chosen or not. The rows are not traffic.
+
+    It takes an `admin` key, or a `review` key for rows that the queue has handed to it.
+    """
     return await _answer(request, explain=True)
 
 
 async def _answer(request: Request, *, explain: bool) -> Response:
     shared, caller = context(request), caller_of(request)
-    caller.require(Role.ADMIN if explain else Role.PREDICT)
+    caller.require(Role.REVIEW if explain else Role.PREDICT)
     raw = await read_body(request)
     if is_multipart(request):
         raise UnsupportedBodyError(
@@ -67,7 +73,12 @@ async def _answer(request: Request, *, explain: bool) -> Response:
     await answering.accept(loaded, partial(question.rows, loaded.tagger.columns))
     if question.n_ids is not None:
         check_ids(range(question.n_ids), answering.n_rows)
-    return await json_reply(request, _reply(answering, loaded, question, explain))
+    hidden: Container[int] | None = shared.registry.erased(loaded) if explain else None
+    if explain and caller.role < Role.ADMIN:
+        columns, call = loaded.tagger.columns, await call_of(request)
+        await shared.call(check_handed, call, loaded.model, columns, question.rows(columns))
+        hidden = range(sys.maxsize)
+    return await json_reply(request, _reply(shared, answering, loaded, question, hidden))
 
 
 class _Question:
@@ -119,23 +130,34 @@ def _runs(name: str, rows: object) -> Iterable[object]:
 
 
 async def _reply(
-    answering: Answering, loaded: Loaded, question: _Question, explain: bool
+    shared: Context,
+    answering: Answering,
+    loaded: Loaded,
+    question: _Question,
+    hidden: Container[int] | None,
 ) -> AsyncIterator[bytes]:
-    ids, begun = question.ids(), False
+    """`hidden` has the training rows that explanations leave out. None explains nothing."""
+    ids, begun, options, explain = question.ids(), False, question.body, hidden is not None
+    live = shared.follow_policy(loaded, options)
 
     def write(block: Rows, decided: Decided) -> bytes:
-        reply = loaded.tagger.describe(block, decided, question.body, explain=explain)
+        reply = loaded.tagger.describe(
+            block, decided, options, explain=explain, hidden_rows=hidden or ()
+        )
         predictions = reply["predictions"]
-        for prediction, row_id in zip(predictions, ids, strict=False):
+        own_ids = list(islice(ids, len(predictions)))
+        for prediction, row_id in zip(predictions, own_ids, strict=False):
             if row_id is not None:
                 prediction["id"] = row_id
+        if options.record and not explain:
+            shared.record(loaded, options, block, decided, own_ids)
         if begun:
             return b"," + msgspec.json.encode(predictions)[1:-1]
         document = {"model": loaded.model, "version": loaded.version, **reply}
         document["predictions"] = document.pop("predictions")  # last, so that it can stay open
         return msgspec.json.encode(document).removesuffix(b"]}")
 
-    async for piece in answering.score(loaded, question.body, write):
+    async for piece in answering.score(loaded, options, write, live):
         begun = True
         yield piece
     yield b"]}"

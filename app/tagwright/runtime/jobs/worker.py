@@ -11,6 +11,7 @@ from functools import partial
 from tagwright.errors import TagwrightError
 from tagwright.runtime.jobs.attempt import Attempt
 from tagwright.runtime.jobs.child import Child
+from tagwright.service.policy import apply_policies
 from tagwright.settings import Settings
 from tagwright.store import Store
 
@@ -20,6 +21,7 @@ _POLL_SECONDS = 0.1
 _PAUSE_AFTER_FAULT_SECONDS = 1
 _COLLECT_EVERY_SECONDS = 600
 _SCRUB_EVERY_SECONDS = 15
+_POLICIES_EVERY_SECONDS = 1
 
 
 def run_worker(settings: Settings) -> None:
@@ -44,6 +46,7 @@ def embedded_worker(settings: Settings) -> Iterator[None]:
         for chore, seconds in (
             (store.collect, min(_COLLECT_EVERY_SECONDS, settings.orphan_grace_seconds)),
             (store.scrub, _SCRUB_EVERY_SECONDS),
+            (partial(apply_policies, store, settings), _POLICIES_EVERY_SECONDS),
         ):
             repeating = partial(_repeat, chore, seconds, stop)
             threads.append(threading.Thread(target=repeating, name="tagwright-housekeeping"))

@@ -1,32 +1,44 @@
 """Counts predictions in memory, and adds the counts to the store in the background."""
 
-import logging
 import threading
 import time
 from collections import Counter, defaultdict, deque
 from contextlib import suppress
+from itertools import chain, pairwise
 
 import numpy as np
 
 from tagwright.errors import TagwrightError
+from tagwright.rows.dataset import Rows
 from tagwright.runtime.serving.cache import Loaded
 from tagwright.schemas.prediction import MIN_FAMILIARITY
 from tagwright.store.models.traffic import Counts, Slot, TrafficTable
 from tagwright.tagger import Decided
 
-_log = logging.getLogger("tagwright.serving")
-
-_WRITE_EVERY_SECONDS = 1
 # Reached only while a write hangs. Counts are then lost, rather than the server's memory.
 _MOST_NOTES = 200_000
-_LAST_WRITE_PATIENCE_SECONDS = 3
+# An input counts as a repeat for the rest of the day, or until this many others have come.
+_MOST_REMEMBERED = 100_000
 
-_Note = tuple[int, tuple[np.ndarray, ...], np.ndarray | None]
-"""A block's number of rows, the rows and the labels of what was given, and its familiarity."""
+_Note = tuple[list[int], tuple[np.ndarray, ...], np.ndarray | None]
+"""A block's `input_hashes`, the rows and the labels of what was given, and its familiarity."""
 
 
 def current_hour() -> int:
     return int(time.time() // 3600)
+
+
+def input_hashes(rows: Rows) -> list[int]:
+    """Equal for rows that were sent alike, within one process. Far cheaper than their identity."""
+    numbers = rows.numbers
+    if isinstance(numbers, np.ndarray):
+        packed = [row.tobytes() for row in numbers]
+    else:
+        packed = [
+            numbers.indices[start:stop].tobytes() + numbers.data[start:stop].tobytes()
+            for start, stop in pairwise(numbers.indptr.tolist())
+        ]
+    return list(map(hash, zip(packed, *rows.strings.values(), strict=True)))
 
 
 class TrafficCounter:
@@ -34,53 +46,54 @@ class TrafficCounter:
         self._table = table
         self._notes: deque[tuple[str, int, _Note]] = deque(maxlen=_MOST_NOTES)
         self._unwritten: dict[Slot, Counts] = defaultdict(Counts)
+        self._seen: set[int] = set()
         self._writing = threading.Lock()
-        self._closed = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="tagwright-traffic", daemon=True)
-        self._thread.start()
 
-    def count(self, loaded: Loaded, decided: Decided) -> None:
+    def count(self, loaded: Loaded, decided: Decided, hashes: list[int]) -> None:
         """Safe from any thread. It only takes a note: sums are far cheaper for many at once."""
-        note = (len(decided.usual), decided.marked(decided.usual), decided.familiarity)
+        note = (hashes, decided.marked(decided.usual), decided.familiarity)
         self._notes.append((loaded.model, loaded.version, note))
 
     def write(self) -> None:
         """Store what has been counted. If the store is away, the counts wait for the next time."""
         with self._writing:
-            by_version = defaultdict(list)
+            by_slot, hour = defaultdict(list), current_hour()
             for _ in range(len(self._notes)):
                 model, version, note = self._notes.popleft()
-                by_version[model, version].append(note)
-            for (model, version), notes in by_version.items():
-                self._unwritten[Slot(model, version, current_hour())] += _add_up(notes)
+                by_slot[Slot(model, version, hour)].append(note)
+            for slot, notes in by_slot.items():
+                self._unwritten[slot] += _add_up(notes, self._repeats(slot, notes))
             if self._unwritten:
                 with suppress(TagwrightError):
                     self._table.add(self._unwritten)
                     self._unwritten.clear()
 
-    def close(self) -> None:
-        self._closed.set()
-        self._thread.join(_LAST_WRITE_PATIENCE_SECONDS)
-
-    def _run(self) -> None:
-        closed = False
-        while not closed:
-            closed = self._closed.wait(_WRITE_EVERY_SECONDS)
-            try:
-                self.write()
-            except Exception:  # counting must outlive any fault of the database
-                _log.exception("Traffic could not be written.")
+    def _repeats(self, slot: Slot, notes: list[_Note]) -> np.ndarray:
+        """Shape (rows,), true for the inputs that the version has had already."""
+        if len(self._seen) > _MOST_REMEMBERED:
+            self._seen.clear()
+        salt, repeats = hash((slot.model, slot.version, slot.hour // 24)), []
+        for row_hash in chain.from_iterable(note[0] for note in notes):
+            repeats.append(row_hash ^ salt in self._seen)
+            self._seen.add(row_hash ^ salt)
+        return np.array(repeats)
 
 
-def _add_up(notes: list[_Note]) -> Counts:
-    sizes, given, familiarities = zip(*notes, strict=True)
-    rows, labels = zip(*given, strict=True)
+def _add_up(notes: list[_Note], is_repeat: np.ndarray) -> Counts:
+    hashes, given, familiarities = zip(*notes, strict=True)
+    sizes, (block_rows, block_labels) = list(map(len, hashes)), zip(*given, strict=True)
     # Each block numbers its rows from 0.
     first_rows = np.cumsum(sizes) - sizes
-    labelled = np.concatenate(rows) + np.repeat(first_rows, list(map(len, rows)))
-    positions, n_given = np.unique(np.concatenate(labels), return_counts=True)
-    counts = Counts(n_rows=sum(sizes), n_empty=sum(sizes) - len(np.unique(labelled)))
-    counts.labels = Counter(dict(zip(positions.tolist(), n_given.tolist(), strict=True)))
+    rows = np.concatenate(block_rows) + np.repeat(first_rows, list(map(len, block_rows)))
+    labels, is_novel = np.concatenate(block_labels), np.zeros_like(is_repeat)
     if familiarities[0] is not None:
-        counts.n_novel = int((np.concatenate(familiarities) < MIN_FAMILIARITY).sum())
+        is_novel = np.concatenate(familiarities) < MIN_FAMILIARITY
+
+    def count(wanted: np.ndarray) -> Counts:
+        n_rows, n_labelled = int(wanted.sum()), len(np.unique(rows[wanted[rows]]))
+        n_given = Counter(labels[wanted[rows]].tolist())
+        return Counts(n_rows, int(is_novel[wanted].sum()), n_rows - n_labelled, n_given)
+
+    counts = count(np.ones_like(is_repeat))
+    counts.repeats = count(is_repeat) if is_repeat.any() else None
     return counts

@@ -16,7 +16,9 @@ from tagwright.errors import NotFoundError, TagwrightError, UnavailableError
 from tagwright.runtime.serving.cache import Loaded, VersionCache
 from tagwright.runtime.serving.siblings import Siblings
 from tagwright.schemas.base import LATEST, PRODUCTION
+from tagwright.schemas.review import Policy
 from tagwright.store import Catalog, Store
+from tagwright.store.review.policies import read_policies
 
 _log = logging.getLogger("tagwright.serving")
 
@@ -33,7 +35,7 @@ class Registry:
         self._siblings = siblings
         self._cache = VersionCache(store, max_bytes)
         self._threads = ThreadPoolExecutor(4, "tagwright-catalog")
-        self._catalog: Catalog = store.models.catalog()
+        self._catalog, self.policies = self._fetch()
         self._routes: dict[tuple[str, str], Loaded] = {}
         self._expected: dict[str, asyncio.Future[None]] = {}
         self._reading = asyncio.Lock()
@@ -77,7 +79,7 @@ class Registry:
         }
         # `latest` takes memory only once someone has asked for it.
         wanted |= {(model, LATEST) for model, alias in self._routes if alias == LATEST}
-        current = {key for key, one in self._routes.items() if one.version == self._number(*key)}
+        current = {key for key, one in self._routes.items() if one.version == self.number(*key)}
         await asyncio.gather(*(self._try_route(*route) for route in wanted - current))
         self._trim()
 
@@ -108,6 +110,11 @@ class Registry:
     def model_names(self) -> list[str]:
         return list(self._catalog.models)
 
+    def erased(self, loaded: Loaded) -> frozenset[int]:
+        """The positions of the version's training rows that have been erased."""
+        entry = self._catalog.models.get(loaded.model)
+        return entry.erased.get(loaded.version, frozenset()) if entry else frozenset()
+
     def load_errors(self, model: str) -> dict[int, str]:
         entry, failures = self._catalog.models.get(model), self._cache.failures
         bundles = entry.bundles if entry else {}
@@ -136,7 +143,7 @@ class Registry:
         self._threads.shutdown(wait=False, cancel_futures=True)
 
     async def _find(self, model: str, reference: int | str) -> Loaded:
-        if self._number(model, reference) is None:
+        if self.number(model, reference) is None:
             if model in self._expected:
                 await asyncio.shield(self._expected[model])
             # Another replica may have just made it. If not, the store says what is missing.
@@ -155,12 +162,12 @@ class Registry:
     async def _route(self, model: str, alias: str) -> Loaded:
         """Point an alias's route at its version or, if that cannot load, at a predecessor."""
         while True:
-            number = self._number(model, alias)
+            number = self.number(model, alias)
             if number is None:
                 raise NotFoundError(f"The alias {alias!r} of {model!r} has just been deleted.")
             loaded = await self._load_first(model, [number, *self._predecessors(model, alias)])
             # The alias may have moved on during the load.
-            if self._number(model, alias) == number and self._number(model, loaded.version):
+            if self.number(model, alias) == number and self.number(model, loaded.version):
                 self._routes[model, alias] = loaded
                 return loaded
 
@@ -182,7 +189,7 @@ class Registry:
                 errors.append(error)
         raise errors[0]
 
-    def _number(self, model: str, reference: int | str) -> int | None:
+    def number(self, model: str, reference: int | str) -> int | None:
         entry = self._catalog.models.get(model)
         if entry is None:
             return None
@@ -191,7 +198,7 @@ class Registry:
         return entry.latest if reference == LATEST else entry.aliases.get(reference)
 
     def _bundle_id(self, model: str, number: int) -> str:
-        if self._number(model, number) is None:
+        if self.number(model, number) is None:
             raise NotFoundError(f"Version {number} of {model!r} has just been deleted.")
         return self._catalog.models[model].bundles[number]
 
@@ -204,7 +211,7 @@ class Registry:
         with suppress(TagwrightError, TimeoutError):
             await asyncio.wait_for(self._read_catalog(), _STORE_PATIENCE_SECONDS)
         for (model, alias), serving in list(self._routes.items()):
-            number = self._number(model, alias)
+            number = self.number(model, alias)
             if number != serving.version and number not in self.load_errors(model):
                 del self._routes[model, alias]
         self._commit_seen = commit
@@ -216,13 +223,19 @@ class Registry:
             if self._reads_done > asked_after:
                 return
             self._reads_begun += 1
-            if catalog := await self._in_thread(self._fetch_if_changed):
+            if fetched := await self._in_thread(self._fetch_if_changed):
+                catalog, self.policies = fetched
                 self._adopt(catalog)
             self._reads_done = self._reads_begun
 
-    def _fetch_if_changed(self) -> Catalog | None:
-        models = self._store.models
-        return None if models.revision() == self._catalog.revision else models.catalog()
+    def _fetch_if_changed(self) -> tuple[Catalog, dict[str, Policy]] | None:
+        return None if self._store.models.revision() == self._catalog.revision else self._fetch()
+
+    def _fetch(self) -> tuple[Catalog, dict[str, Policy]]:
+        """A change of policy raises the catalog's revision too, so the policies are read last."""
+        catalog = self._store.models.catalog()
+        with self._store.database.read() as connection:
+            return catalog, read_policies(connection)
 
     def _adopt(self, catalog: Catalog) -> None:
         """What was deleted stops answering at once, with no wait for a successor."""
@@ -232,7 +245,7 @@ class Registry:
         self._routes = {
             route: loaded
             for route, loaded in self._routes.items()
-            if loaded.bundle_id in existing and self._number(*route) is not None
+            if loaded.bundle_id in existing and self.number(*route) is not None
         }
 
     async def _poll(self, was_reachable: bool) -> bool:

@@ -61,7 +61,8 @@ class TrafficReports:
         total = Counts()
         for counts in by_hour.values():
             total += counts
-        drift = find_drift(total, expected)
+        # One input that is sent a thousand times is one piece of evidence.
+        drift = find_drift(total.without_repeats(), expected)
         shares = label_shares(total, len(expected.names))
         commonest = np.argsort(-shares, kind="stable")[:max_labels].tolist()
         listed = list(dict.fromkeys(drift.labels + commonest))[:max_labels]

@@ -190,6 +190,8 @@ traffic = Table(
     Column("n_empty", BigInteger, nullable=False),
     # Pairs of a label's position and its count, for the labels that were given.
     Column("labels", JSON, nullable=False),
+    # The same counts for the rows that repeated an input.
+    Column("repeats", JSON(none_as_null=True)),
     ForeignKeyConstraint(
         ["model", "version"], ["versions.model", "versions.version"], ondelete="CASCADE"
     ),

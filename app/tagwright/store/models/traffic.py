@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
-from sqlalchemy import Connection, Row, delete, insert, select
+from sqlalchemy import Connection, delete, insert, select
 
 from tagwright.schemas.traffic import KEPT_HOURS
 from tagwright.store.database.connection import Database
@@ -26,12 +26,36 @@ class Counts:
     n_empty: int = 0
     labels: Counter[int] = field(default_factory=Counter)
     """Rows by the position of a label that they were given."""
+    repeats: "Counts | None" = None
+    """The part of all these that came from inputs which had been seen already."""
+
+    @classmethod
+    def from_stored(cls, fields: Mapping[Any, Any]) -> Self:
+        repeats = fields["repeats"] and cls.from_stored(fields["repeats"])
+        labels = Counter(dict(fields["labels"]))
+        return cls(fields["n_rows"], fields["n_novel"], fields["n_empty"], labels, repeats)
+
+    def as_stored(self) -> dict[str, object]:
+        repeats = self.repeats and self.repeats.as_stored()
+        return vars(self) | {"labels": list(self.labels.items()), "repeats": repeats}
+
+    def without_repeats(self) -> "Counts":
+        again = self.repeats or Counts()
+        return Counts(
+            self.n_rows - again.n_rows,
+            self.n_novel - again.n_novel,
+            self.n_empty - again.n_empty,
+            self.labels - again.labels,
+        )
 
     def __iadd__(self, other: Self) -> Self:
         self.n_rows += other.n_rows
         self.n_novel += other.n_novel
         self.n_empty += other.n_empty
         self.labels.update(other.labels)
+        if other.repeats:
+            self.repeats = self.repeats or Counts()
+            self.repeats += other.repeats
         return self
 
 
@@ -52,7 +76,7 @@ class TrafficTable:
         query = select(traffic).filter_by(model=model, version=version)
         with self._database.read() as connection:
             rows = connection.execute(query.where(traffic.c.hour >= hour))
-            return {row.hour: _counts(row) for row in rows}
+            return {row.hour: Counts.from_stored(row._mapping) for row in rows}
 
 
 def _add(connection: Connection, slot: Slot, counts: Counts) -> None:
@@ -61,12 +85,7 @@ def _add(connection: Connection, slot: Slot, counts: Counts) -> None:
         return  # It has been deleted since it answered.
     key, total = slot._asdict(), Counts()
     if row := connection.execute(select(traffic).filter_by(**key)).first():
-        total = _counts(row)
+        total = Counts.from_stored(row._mapping)
         connection.execute(delete(traffic).filter_by(**key))
     total += counts
-    values = vars(total) | {"labels": list(total.labels.items())}
-    connection.execute(insert(traffic).values(key | values))
-
-
-def _counts(row: Row) -> Counts:
-    return Counts(row.n_rows, row.n_novel, row.n_empty, Counter(dict(row.labels)))
+    connection.execute(insert(traffic).values(key | total.as_stored()))

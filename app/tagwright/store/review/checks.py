@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Connection, Row, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, delete, insert, select, update
 
 from tagwright.schemas.review import KEPT_DAYS
 from tagwright.store.pool.tables import IN_FORCE, JUDGEMENTS_WITH_CHANGES, judgements
@@ -14,11 +14,10 @@ from tagwright.store.review.tables import checks, strata
 # With fewer, a busy reviewer would make a stratum of every row.
 _FEWEST_DRAWN = 10
 
-_IS_JUDGED = (
+_JUDGED = (
     select(judgements.c.row)
     .select_from(JUDGEMENTS_WITH_CHANGES)
-    .where(judgements.c.row == checks.c.row, judgements.c.labelled, IN_FORCE)
-    .exists()
+    .where(judgements.c.labelled, IN_FORCE)
 )
 
 
@@ -72,22 +71,33 @@ def note_handed(connection: Connection, model: str, numbers: Collection[int]) ->
     connection.execute(still_open.where(strata.c.n_drawn >= _FEWEST_DRAWN).values(closed=True))
 
 
-def read_strata(connection: Connection, model: str, days: int) -> Sequence[Row]:
-    """Oldest first. Today comes on top of `days`, so the period is never shorter than that."""
-    own = select(strata).filter_by(model=model).where(strata.c.day >= today() - days)
-    return connection.execute(own.order_by(strata.c.number)).all()
+def read_strata(
+    connection: Connection, model: str, days: int, version: int | None
+) -> Sequence[Row]:
+    return connection.execute(select(strata).where(_period(model, days, version))).all()
 
 
-def read_judged(connection: Connection, model: str, days: int, about: int | None) -> Sequence[Row]:
-    """The checks whose row has a judgement, newest first: all, or the strata of `about` many."""
-    own = select(checks).join(strata).where(strata.c.model == model, strata.c.day >= today() - days)
-    query = own.where(_IS_JUDGED).order_by(checks.c.stratum.desc(), checks.c.row.desc())
-    if about is not None:
-        oldest = connection.scalar(query.with_only_columns(checks.c.stratum).offset(about).limit(1))
-        query = query.where(checks.c.stratum >= (oldest or 0))
-    return connection.execute(query).all()
+def read_judged(
+    connection: Connection, model: str, days: int, version: int | None, *, about: int
+) -> Sequence[Row]:
+    """The checks whose row has a judgement, newest first, in whole strata of `about` checks."""
+    is_judged = _JUDGED.where(judgements.c.row == checks.c.row).exists()
+    query = select(checks).join(strata).where(_period(model, days, version), is_judged)
+    query = query.order_by(checks.c.stratum.desc(), checks.c.row.desc())
+    oldest = connection.scalar(query.with_only_columns(checks.c.stratum).offset(about).limit(1))
+    return connection.execute(query.where(checks.c.stratum >= (oldest or 0))).all()
+
+
+def judged_among(connection: Connection, numbers: Collection[int]) -> set[int]:
+    return set(connection.scalars(_JUDGED.where(judgements.c.row.in_(numbers))))
 
 
 def spot_checked(connection: Connection, model: str) -> set[int]:
     """The numbers of the rows that were drawn at random."""
     return set(connection.scalars(select(checks.c.row).join(strata).where(strata.c.model == model)))
+
+
+def _period(model: str, days: int, version: int | None) -> ColumnElement[bool]:
+    """Today comes on top of `days`, so that the period is never shorter than was asked."""
+    own = (strata.c.model == model) & (strata.c.day >= today() - days)
+    return own if version is None else own & (strata.c.version == version)

@@ -40,6 +40,7 @@ queue = Table(
     # The change that judged it, 0 if it was skipped, and null while it is open.
     Column("ended_by", BigInteger),
     Index("ix_queue_order", "model", "ended_by", "rank", "priority"),
+    Index("ix_queue_age", "model", "ended_by", "queued_at"),
 )
 
 # A stretch of one version's traffic within a day. It closes when a reviewer takes rows, so all of

@@ -25,6 +25,7 @@ def upgrade() -> None:
         _goes_with("queue", "row", "rows.number"),
     )
     op.create_index("ix_queue_order", "queue", ["model", "ended_by", "rank", "priority"])
+    op.create_index("ix_queue_age", "queue", ["model", "ended_by", "queued_at"])
     op.create_table(
         "strata",
         *_required(number=sa.Integer, model=sa.Text, version=sa.Integer, day=sa.Integer),

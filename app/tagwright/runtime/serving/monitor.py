@@ -1,0 +1,75 @@
+"""Each reviewed model's recent spot checks, in memory, so that a prediction need read nothing.
+
+Every process works its cuts out from the same stored checks, so all replicas agree.
+"""
+
+import threading
+import time
+from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import NamedTuple
+
+from tagwright.schemas.review import Quality, QualityQuery
+from tagwright.service.quality import read_checks, report
+from tagwright.service.recalibration import live_cuts
+from tagwright.service.spot_checks import Check
+from tagwright.store import Store
+from tagwright.store.review.policies import reviewed_revisions
+from tagwright.tagger.decision import LiveCuts
+
+_DAYS = QualityQuery().days
+# Checks also come by traffic alone, and grow too old, with no change to the pool.
+_STALE_SECONDS = 60
+_CHECKS_FOR_A_CUT = 2000
+
+
+class _Reading(NamedTuple):
+    revision: int
+    at: float
+    checks: list[Check]
+    cuts: Callable[[int, float, bool], LiveCuts | None]
+
+
+class Monitor:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._readings: dict[str, _Reading] = {}
+        self._refreshing = threading.Lock()
+
+    def cuts(self, model: str, version: int, precision: float, by_label: bool) -> LiveCuts | None:
+        """From memory."""
+        reading = self._readings.get(model)
+        return reading.cuts(version, precision, by_label) if reading else None
+
+    def with_cut(self, quality: Quality, version: int | None) -> Quality:
+        if version and quality.promised:
+            live = self.cuts(quality.model, version, quality.promised, False)
+            quality.precision_cut = live.cut if live else None
+        return quality
+
+    def refresh(self) -> None:
+        with self._refreshing, self._store.database.read() as connection:
+            readings, now = {}, time.monotonic()
+            for model, revision in reviewed_revisions(connection).items():
+                known = self._readings.get(model)
+                if not known or known.revision != revision or known.at < now - _STALE_SECONDS:
+                    checks = read_checks(connection, model, _DAYS, None)
+                    known = _Reading(revision, now, checks, lru_cache(64)(partial(_cuts, checks)))
+                readings[model] = known
+            self._readings = readings
+
+    def qualities(self, is_wanted: Callable[[str], bool]) -> list[Quality]:
+        """Of the models whose `review` is on. This blocks."""
+        self.refresh()
+        with self._store.database.read() as connection:
+            return [
+                report(connection, model, _DAYS, None, reading.checks)
+                for model, reading in self._readings.items()
+                if is_wanted(model)
+            ]
+
+
+def _cuts(checks: list[Check], version: int, precision: float, by_label: bool) -> LiveCuts | None:
+    """A version inherits its forerunners' checks, but a bad successor's do not count against it."""
+    own = [check for check in checks if check.version <= version][:_CHECKS_FOR_A_CUT]
+    return live_cuts(own, precision, by_label=by_label)
