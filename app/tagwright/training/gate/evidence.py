@@ -13,13 +13,14 @@ from tagwright.readers import align
 from tagwright.rows.dataset import Columns, Dataset, columns_of
 from tagwright.rows.identity import row_keys
 from tagwright.rows.labels import label_key
+from tagwright.rows.scheme import stored_scheme
 from tagwright.rows.values import count, listing
 from tagwright.schemas.comparison import Comparison
 from tagwright.schemas.info import ModelInfo
 from tagwright.tagger import Tagger
 from tagwright.training.gate.answers import held_out_answers
 from tagwright.training.gate.comparison import NO_SHARED_LABEL
-from tagwright.training.gate.labels import by_key, current_names, own_scheme, share_labels
+from tagwright.training.gate.labels import by_key, current_names, share_labels
 from tagwright.training.gate.learnability import SEVERE_FALL, fall_between, standards
 from tagwright.training.gate.rule import Evidence, Facts, GateResult, decide
 from tagwright.training.reports.paired import GOALS
@@ -63,7 +64,7 @@ def judge(
 
 def best_version(incumbent: ModelInfo, earlier: Mapping[int, ModelInfo]) -> int | None:
     """The earlier version that learnt its labels best, if it did so better than the incumbent."""
-    scheme, leads = own_scheme(incumbent), {}
+    scheme, leads = stored_scheme(incumbent), {}
     for version, info in standards(incumbent, earlier, scheme, SEVERE_FALL).items():
         fall = fall_between(info, incumbent, scheme)
         if fall.before > fall.after:

@@ -3,17 +3,13 @@
 from collections import Counter
 
 from tagwright.rows.labels import label_key
-from tagwright.rows.scheme import Scheme, scheme_of
+from tagwright.rows.scheme import Scheme, stored_scheme
 from tagwright.schemas.info import ModelInfo
-
-
-def own_scheme(info: ModelInfo) -> Scheme:
-    return Scheme(info.scheme) if info.scheme else scheme_of(info)
 
 
 def current_names(info: ModelInfo, scheme: Scheme) -> list[str | None]:
     """What each of its labels is called under `scheme`, or None if it is retired."""
-    own = own_scheme(info)
+    own = stored_scheme(info)
     # A name that its own scheme renames is in use for another label, and has been renamed once.
     return [scheme.canonical(name) if own.canonical(name) == name else name for name in info.labels]
 
