@@ -24,8 +24,10 @@ from benchmarks.harness import print_table
 from tagwright.errors import BundleError
 from tagwright.readers import read_inline
 from tagwright.rows.dataset import Dataset
-from tagwright.runtime.jobs.kinds.train import submit_training
-from tagwright.schemas.spec import TrainSpec
+from tagwright.schemas.requests import TrainOptions
+from tagwright.service.access import OPERATOR, Call
+from tagwright.service.intake import Received
+from tagwright.service.training import train
 from tagwright.settings import Settings
 from tagwright.store import Store
 from tagwright.store.files.names import BUNDLES, DATASETS
@@ -47,9 +49,8 @@ class Trial:
         self.job_seconds = 0.0
 
     def submit(self) -> None:
-        job = submit_training(
-            self.store, self.settings, model=MODEL, spec=TrainSpec(), data=self.dataset
-        )
+        call = Call(self.store, self.settings, OPERATOR)
+        job = train(call, Received(TrainOptions(model=MODEL), self.dataset))
         self.job_ids.append(job.id)
 
     def unfinished(self) -> int:

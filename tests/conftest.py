@@ -1,23 +1,6 @@
-import os
-import time
-
 import pytest
 
 from tests.support.server import running_server, songs
-
-
-def pytest_collection_modifyitems(items):
-    """The tests against the release come first, so that no deadline reaches them."""
-    items.sort(key=lambda item: item.path.parent.name != "releases")
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_runtest_setup(item):
-    """`.ci/run` sets the deadline, in seconds since 1970. Without one, every test runs."""
-    deadline = float(os.environ.get("SLOW_TESTS_DEADLINE", "inf"))
-    is_long = item.get_closest_marker("system") or item.get_closest_marker("slow")
-    if is_long and time.time() > deadline:
-        pytest.skip(f"Out of time on this machine: {item.nodeid}")
 
 
 @pytest.fixture(scope="session")

@@ -5,17 +5,9 @@ from urllib.parse import quote
 import numpy as np
 import pytest
 
+from tests.support.feedback import retrain, send, shuffled, with_ids
 from tests.support.replies import refusal
 from tests.support.server import running_server, songs
-
-
-def with_ids(n_rows, seed=0, **options):
-    return songs(n_rows, seed=seed, **options) | {"ids": [f"{seed}-{i}" for i in range(n_rows)]}
-
-
-def shuffled(data):
-    order = np.random.default_rng(0).permutation(len(data["labels"]))
-    return data | {"labels": [data["labels"][row] for row in order]}
 
 
 def upload(server, data):
@@ -25,18 +17,6 @@ def upload(server, data):
     options = {"label_columns": "tags", "label_separator": ";"}
     reply = server.http.post("/datasets", files={"file": "\n".join(lines).encode()}, data=options)
     return reply.raise_for_status().json()["id"]
-
-
-def send(server, model, **body):
-    reply = server.http.post(f"/models/{model}/feedback", json=body)
-    assert reply.status_code == 201, reply.text
-    return reply.json()
-
-
-def retrain(server, model, **body):
-    job = server.finish(server.http.post(f"/models/{model}/retrain", json=body or None))
-    assert (job["kind"], job["status"]) == ("train", "succeeded"), job
-    return job, server.http.get(f"/models/{model}/versions/{job['version']}").json()
 
 
 def test_feedback_makes_a_version_that_must_earn_its_place(server):

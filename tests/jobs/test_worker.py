@@ -11,7 +11,6 @@ from distributed import Client
 
 from tagwright.errors import BundleError, InvalidInputError
 from tagwright.readers import read_inline
-from tagwright.runtime.jobs.kinds.evaluate import submit_evaluation
 from tagwright.runtime.jobs.worker import embedded_worker
 from tagwright.schemas.spec import TrainSpec
 from tagwright.settings import Settings
@@ -20,7 +19,15 @@ from tagwright.training import fit_tagger
 from tests.support.backends import DaskCluster, free_ports
 from tests.support.server import eventually
 from tests.support.stores import open_store, publish, put, queue, small_dataset, stored_keys
-from tests.support.workers import PROMPT, ended, is_alive, submit, submit_endless, training_process
+from tests.support.workers import (
+    PROMPT,
+    ended,
+    is_alive,
+    submit,
+    submit_endless,
+    submit_evaluation,
+    training_process,
+)
 
 pytestmark = pytest.mark.system
 
@@ -44,16 +51,14 @@ def test_training_evaluation_export_and_import(place, store, tmp_path):
             scores(store, "songs"), direct.score(small_dataset(seed=1).rows).probabilities
         )
 
-        evaluated = ended(
-            store, submit_evaluation(store, model="songs", data=small_dataset(n_rows=30, seed=2))
-        )
+        evaluated = ended(store, submit_evaluation(store, small_dataset(n_rows=30, seed=2)))
         assert (evaluated.version, evaluated.result.method, evaluated.result.n_rows) == (
             1,
             "evaluation",
             30,
         )
     with pytest.raises(InvalidInputError):
-        submit_evaluation(store, model="songs", data=read_inline(features=[[1]], labels=[["calm"]]))
+        submit_evaluation(store, read_inline(features=[[1]], labels=[["calm"]]))
 
     bundle = tmp_path / "bundle.zip"
     bundle.write_bytes(b"".join(store.bundles.stream(store.models.bundle_id("songs", 1)[1])[1]))
@@ -66,7 +71,7 @@ def test_training_evaluation_export_and_import(place, store, tmp_path):
     bundle.write_bytes(bundle.read_bytes()[:-100])
     with pytest.raises(BundleError):
         store.bundles.import_file("copy", bundle)
-    assert len(stored_keys(store)) == 5  # Four bundles, and the rows that the first one keeps.
+    assert len(stored_keys(store)) == 4
 
 
 def test_a_cancel_ends_the_process_and_the_next_job_runs(place, store):

@@ -5,8 +5,7 @@ import pytest
 
 from tagwright.errors import BusyError, ConflictError, InvalidInputError, NotFoundError
 from tagwright.readers import fingerprint
-from tagwright.store.jobs.jobs import NewJob
-from tagwright.store.jobs.repeats import Idempotency
+from tagwright.store.jobs.repeats import Repeatable
 from tests.support.stores import finish, open_store, publish, put, queue, small_dataset, stored_keys
 
 
@@ -48,7 +47,7 @@ def test_rows_survive_the_deletion_of_their_twin_while_they_are_being_stored(sto
     twin = store.datasets.add(small_dataset())
     with store.datasets.staged(small_dataset()) as staged:
         store.datasets.delete(twin.id)
-        job = store.jobs.add(NewJob("train", "songs"), staged, keep_as="songs.csv")
+        job = queue(store, data=staged, keep_as="songs.csv")
     assert store.datasets.load(job.dataset).summary.n_rows == 40
 
 
@@ -69,7 +68,7 @@ def test_an_upload_stays_while_a_job_needs_it(store):
 def test_inline_rows_go_with_their_job_unless_kept(store):
     inline = queue(store)
     with store.datasets.staged(small_dataset(seed=1)) as staged:
-        kept = store.jobs.add(NewJob("train", "songs"), staged, keep_as="songs.csv")
+        kept = queue(store, data=staged, keep_as="songs.csv")
     assert (inline.dataset, len(stored_keys(store))) == (None, 2)
     store.jobs.cancel(inline.id)
     store.jobs.cancel(kept.id)
@@ -80,10 +79,10 @@ def test_inline_rows_go_with_their_job_unless_kept(store):
 
 
 def test_one_idempotency_key_makes_one_job_however_it_races(store):
-    jobs = at_once(6, lambda: queue(store, idempotency=Idempotency("key", "request")))
+    jobs = at_once(6, lambda: queue(store, repeatable=Repeatable("request", "key")))
     assert len({job.id for job in jobs}) == store.jobs.page().total == len(stored_keys(store)) == 1
     with pytest.raises(InvalidInputError, match=jobs[0].id) as refusal:
-        queue(store, idempotency=Idempotency("key", "another request"))
+        queue(store, repeatable=Repeatable("another request", "key"))
     assert refusal.value.code == "idempotency_mismatch"
 
 
@@ -93,24 +92,26 @@ def test_the_queue_limit_holds_under_a_race_and_counts_only_waiting_jobs(place):
             queue(store)
 
     with open_store(place, max_queued_jobs=3) as store:
-        first = queue(store, idempotency=Idempotency("key", "request"))
+        first = queue(store, repeatable=Repeatable("request", "key"))
         at_once(6, try_to_queue)
         assert (store.jobs.page().total, len(stored_keys(store))) == (3, 1)
         with pytest.raises(BusyError, match="TAGWRIGHT_MAX_QUEUED_JOBS"):
             store.jobs.check_room()
-        assert queue(store, idempotency=Idempotency("key", "request")).id == first.id
+        assert queue(store, repeatable=Repeatable("request", "key")).id == first.id
         store.leases.claim()
         assert queue(store).status == "queued"
 
 
-def test_only_one_of_many_becomes_a_models_first_job(store):
-    def add_first():
-        with store.datasets.staged(small_dataset()) as staged:
-            return store.jobs.add_first(NewJob("train", "demo"), staged)
-
-    assert sum(job is not None for job in at_once(4, add_first)) == 1
+def test_models_take_turns_so_that_a_long_queue_starves_nobody(store):
+    many = [queue(store, "busy") for _ in range(4)]
     finish(store, store.leases.claim())
-    assert add_first() is None
+    others = [queue(store, "quiet"), queue(store, "quiet"), queue(store, "new")]
+    expected = [others[0], others[2], many[1], others[1], many[2], many[3]]
+    assert [store.jobs.get(job.id).queue_position for job in expected] == [1, 2, 3, 4, 5, 6]
+    for job in expected:
+        lease = store.leases.claim()
+        assert lease.job_id == job.id
+        finish(store, lease)
 
 
 def test_cancel_is_repeatable_and_agrees_with_the_record(store):

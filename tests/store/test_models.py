@@ -3,7 +3,7 @@ import pytest
 from tagwright.errors import BundleError, ConflictError, InvalidInputError, NotFoundError
 from tagwright.store.files.names import bundle_key
 from tagwright.store.jobs.jobs import NewJob
-from tests.support.stores import open_store, publish, queue, small_dataset, stored_keys
+from tests.support.stores import add_job, open_store, publish, queue, stored_keys
 
 
 def production(store):
@@ -66,9 +66,7 @@ def test_what_an_alias_names_cannot_be_deleted(store):
 
 def test_a_version_under_evaluation_cannot_be_deleted(store):
     publish(store, promote=False)
-    job = store.jobs.add(
-        NewJob("evaluate", "songs", version=1), store.datasets.add(small_dataset()).id
-    )
+    job = add_job(store, NewJob("evaluate", "songs", version=1))
     for delete in (
         lambda: store.models.delete_version("songs", 1),
         lambda: store.models.delete("songs"),

@@ -2,36 +2,42 @@
 
 import pytest
 
+from tagwright.readers import read_inline
 from tagwright.schemas.comparison import Comparison
 from tagwright.schemas.models import VersionData
-from tagwright.store.feedback import Correction
+from tagwright.service.erasing import erase_row
+from tagwright.service.feedback import delete_feedback
 from tagwright.store.jobs.jobs import NewJob
-from tagwright.store.jobs.repeats import Routine
-from tagwright.store.jobs.trained import Gate, Trained
-from tests.support.stores import finish, model_info, publish, queue
+from tagwright.store.jobs.repeats import Repeatable
+from tagwright.store.jobs.trained import Trained
+from tagwright.store.pool.changes import read_state
+from tagwright.store.pool.writing import Write, write_rows
+from tests.support.stores import add_job, finish, model_info, publish, queue
+from tests.support.workers import operator
 
 
 def send(store, row_id):
-    version, _ = store.models.bundle_id("songs", "production")
-    store.feedback.add("songs", version, [Correction(row_id, "texts", "text", ["calm"], None)])
+    rows = read_inline(texts=[f"the text of {row_id}"], labels=[["calm"]], ids=[row_id])
+    write_rows(store.database, Write("songs", "feedback", "ana", rows), lambda *_: None)
+
+
+def delete(store, row_id):
+    delete_feedback(operator(store), "songs", row_id)
 
 
 def ask(store, request="a", *, skip_unchanged=False):
-    routine = Routine(request, skip_unchanged)
-    return store.jobs.add(NewJob("train", "songs", promote=True, in_turn=True, routine=routine))
+    asked = Repeatable(request, skip_unchanged=skip_unchanged)
+    return add_job(store, NewJob("train", "songs", {}, True, True, in_turn=True, repeatable=asked))
 
 
-def start(store, folder, *, passed=True):
+def start(store, *, passed=True):
     """Claim a job as a worker does. Returns the call that publishes it."""
     lease, (against, _) = store.leases.claim(), store.models.bundle_id("songs", "production")
     comparison = Comparison(against=against, metric="micro_f1", verdict="better", reason="Ahead.")
-    trained = Trained(
-        model_info(),
-        1,
-        data=VersionData(retrained_from=against),
-        feedback=store.feedback.snapshot("songs", folder),
-        gate=Gate(comparison, passed),
-    )
+    with store.database.read() as connection:
+        pool = read_state(connection, "songs")
+    data = VersionData(retrained_from=against)
+    trained = Trained(model_info(), 1, data=data, pool=pool, comparison=comparison, passed=passed)
     return lambda: store.leases.publish(lease, trained) and store.jobs.get(lease.job_id)
 
 
@@ -47,21 +53,30 @@ def two_versions(store):
     [
         (lambda store: send(store, "new"), "Ahead."),
         (lambda store: send(store, "old"), "Ahead."),
-        (lambda store: store.feedback.delete("songs", "old"), "Feedback was deleted"),
-        (lambda store: store.feedback.delete_all("songs"), "Feedback was deleted"),
+        (lambda store: delete(store, "old"), "taken back"),
+        (lambda store: delete(store, None), "taken back"),
         (lambda store: store.models.rollback("songs"), "moved while the job ran"),
         (lambda store: publish(store), "moved while the job ran"),
         (lambda store: store.models.set_alias("songs", "production", 2), "was moved after"),
     ],
 )
-def test_a_ruling_stands_only_while_its_grounds_do(store, tmp_path, meanwhile, reason):
+def test_a_verdict_stands_only_while_its_grounds_do(store, meanwhile, reason):
     ask(store)
-    end = start(store, tmp_path)
+    end = start(store)
     meanwhile(store)
     job = end()
     assert (job.status, job.promoted) == ("succeeded", reason == "Ahead.")
     assert reason in job.comparison.reason
     assert (store.models.get("songs").aliases["production"] == job.version) == job.promoted
+
+
+def test_a_job_starts_again_if_a_row_is_erased_while_it_runs(store):
+    ask(store)
+    end = start(store)
+    erase_row(operator(store), "songs", "old")
+    job = end()
+    assert (job.status, job.attempts, store.models.get("songs").latest) == ("queued", 0, 2)
+    assert start(store)().promoted
 
 
 def test_a_gated_job_waits_for_its_models_earlier_jobs_and_holds_up_no_other(store):
@@ -73,9 +88,9 @@ def test_a_gated_job_waits_for_its_models_earlier_jobs_and_holds_up_no_other(sto
     assert store.leases.claim().job_id == gated.id
 
 
-def test_asking_again_queues_no_work_that_is_under_way(store, tmp_path):
+def test_asking_again_queues_no_work_that_is_under_way(store):
     first = ask(store)
-    start(store, tmp_path)
+    start(store)
     assert ask(store).id == first.id
     send(store, "new")
     second = ask(store)
@@ -87,11 +102,11 @@ def test_asking_again_queues_no_work_that_is_under_way(store, tmp_path):
 
 
 @pytest.mark.parametrize("passed", [True, False])
-def test_an_unchanged_retraining_is_skipped_on_request(store, tmp_path, passed):
+def test_an_unchanged_retraining_is_skipped_on_request(store, passed):
     first = ask(store)
-    start(store, tmp_path, passed=passed)()
+    start(store, passed=passed)()
     assert ask(store, skip_unchanged=True).id == first.id
     again = ask(store)
     assert store.jobs.cancel(again.id).id != first.id
-    store.feedback.delete("songs", "old")
+    delete(store, "old")
     assert ask(store, skip_unchanged=True).status == "queued"

@@ -84,11 +84,18 @@ def put(store, key, content=b"content"):
         store.files.put(key, folder / "file")
 
 
+def add_job(store, new):
+    with store.database.write() as connection:
+        add_model(connection, new.model, present=False)
+        return store.jobs.add(connection, new)
+
+
 def queue(store, model="songs", *, promote=True, data=None, **fields):
     new = NewJob("train", model, spec={}, promote=promote, **fields)
-    with store.datasets.staged(small_dataset()) as staged, store.database.write() as connection:
-        add_model(connection, model, present=False)
-        return store.jobs.add(connection, replace(new, data=[data or staged]))
+    if data is not None:
+        return add_job(store, replace(new, data=[data]))
+    with store.datasets.staged(small_dataset()) as staged:
+        return add_job(store, replace(new, data=[staged]))
 
 
 def finish(store, lease, content=b"bundle", **fields):

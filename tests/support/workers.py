@@ -4,11 +4,11 @@ from contextlib import suppress
 
 import psutil
 
-from tagwright.schemas.requests import TrainOptions
+from tagwright.schemas.requests import EvaluateOptions, TrainOptions
 from tagwright.schemas.spec import TrainSpec
 from tagwright.service.access import OPERATOR, Call
 from tagwright.service.intake import Received
-from tagwright.service.training import train
+from tagwright.service.training import evaluate, train
 from tagwright.settings import Settings
 from tests.support.backends import Process
 from tests.support.server import eventually
@@ -39,6 +39,10 @@ def submit(
     data = [data] if isinstance(data, str) else data or small_dataset(n_rows=n_rows)
     options = TrainOptions(model=model, **dict(spec or TrainSpec()), **options)
     return train(operator(store), Received(options, data, idempotency_key=idempotency_key))
+
+
+def submit_evaluation(store, data, model="songs"):
+    return evaluate(operator(store), Received(EvaluateOptions(model=model), data))
 
 
 def submit_endless(store):

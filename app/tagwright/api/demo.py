@@ -7,11 +7,8 @@ from contextlib import suppress
 
 from tagwright.api.context import Context
 from tagwright.errors import TagwrightError
-from tagwright.schemas.requests import TrainOptions
 from tagwright.service.access import OPERATOR, Call
-from tagwright.service.intake import Received
-from tagwright.service.training import train
-from tagwright.training.demo import DEMOS, Demo
+from tagwright.service.demo import start_demos
 
 _log = logging.getLogger("tagwright.api")
 
@@ -22,22 +19,11 @@ _PATIENCE_SECONDS = 180
 async def start_demo(shared: Context) -> None:
     """Queue each demo that is absent. A first request for it then waits, rather than fail."""
     try:
-        for demo in DEMOS:
-            await shared.call(_submit, Call(shared.store, shared.settings, OPERATOR), demo)
-            if demo.model not in (await shared.call(shared.store.models.catalog)).models:
-                _log.info("Training the model %s.", demo.model)
-                shared.registry.expect(demo.model, _arrival(shared, demo.model))
+        for model in await shared.call(start_demos, Call(shared.store, shared.settings, OPERATOR)):
+            _log.info("Training the model %s.", model)
+            shared.registry.expect(model, _arrival(shared, model))
     except TagwrightError as error:
         _log.warning("A demo model was not queued: %s", error.detail)
-
-
-def _submit(call: Call, demo: Demo) -> None:
-    """Unless it exists or is on its way. Servers that start together share a key, and so a job."""
-    store = call.store
-    jobs = store.jobs.page(1, model=demo.model)
-    if demo.model not in store.models.catalog().models and all(job.finished for job in jobs.jobs):
-        options = TrainOptions(model=demo.model, description=demo.description)
-        train(call, Received(options, demo.rows(), idempotency_key=f"demo {jobs.total}"))
 
 
 async def _arrival(shared: Context, model: str) -> None:

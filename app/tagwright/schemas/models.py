@@ -37,7 +37,6 @@ class VersionData(BaseModel):
     n_feedback: int = 0
     retrained_from: int | None = None
     kept: bool = Field(False, description="Whether its rows are in the pool, for retraining.")
-    n_unlabelled: int = Field(0, description="Rows with no label that it also learnt words from.")
     last_change: int | None = Field(None, description="The pool's newest change at the time.")
 
 

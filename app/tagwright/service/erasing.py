@@ -5,12 +5,11 @@ from contextlib import suppress
 from hashlib import sha256
 
 import numpy as np
-from sqlalchemy import Connection, Row, select, update
+from sqlalchemy import Connection, select, update
 
 from tagwright.errors import BundleError, InvalidInputError, NotFoundError
 from tagwright.readers import align
 from tagwright.rows.identity import row_digests, row_keys
-from tagwright.rows.inputs import Inputs
 from tagwright.rows.judgements import Judgement
 from tagwright.schemas.rows import Erasure
 from tagwright.service.access import Call, Role, use_case
@@ -42,10 +41,10 @@ def erase_row(call: Call, model: str, row_id: str) -> Erasure:
             if not said:
                 break
             newest = read_model(connection, model).last_version
-            own = select(*versions.c["version", "bundle_id", "data", "base"])
+            own = select(*versions.c["version", "bundle_id"])
             stored = connection.execute(own.filter_by(model=model)).all()
         # These need the inputs, so they come first.
-        held = {each.version: _positions_in(store, each, said) for each in stored}
+        held = {each.version: _positions_in(store, each.bundle_id, said) for each in stored}
         details: dict[str, object] = {"id": mark, "datasets": _uploads_holding(call, said)}
         if store.database.with_reserve(lambda: _erase(call, model, said, held, newest, details)):  # noqa: B023
             store.database.empty_log()
@@ -104,30 +103,21 @@ def _mark(connection: Connection, model: str, version: int, positions: list[int]
     connection.execute(update(versions).where(*this).values(erased=sorted({*earlier, *positions})))
 
 
-def _positions_in(store: Store, version: Row, said: Sequence[Judgement]) -> list[int] | None:
+def _positions_in(store: Store, bundle_id: str, said: Sequence[Judgement]) -> list[int] | None:
     """Among the version's training rows. None if it holds nothing of the row, and [] if it may."""
     try:
-        columns, keys = read_training_keys(store.bundles, version.bundle_id)
+        columns, keys = read_training_keys(store.bundles, bundle_id)
     except NotFoundError:
         return None
     except BundleError:
         return []
     own = []
-    for inputs in _distinct(said):
+    for inputs in {each.inputs for each in said}:
         with suppress(InvalidInputError):  # It was trained on other columns.
             own += row_keys(in_columns([inputs], columns)).tolist()
     if keys is None:
         return [] if own else None
-    if positions := np.flatnonzero(np.isin(keys, np.array(own, np.uint64))).tolist():
-        return positions
-    data = version.data or {}
-    if not data.get("n_unlabelled"):
-        return None
-    # It learnt the words of rows that it keeps no key of.
-    files = [each.change for each in said if each.source == "file"]
-    return (
-        [] if any(each <= data["last_change"] or each == version.base for each in files) else None
-    )
+    return np.flatnonzero(np.isin(keys, np.array(own, np.uint64))).tolist() or None
 
 
 def _uploads_holding(call: Call, said: Sequence[Judgement]) -> list[str]:
@@ -141,7 +131,3 @@ def _uploads_holding(call: Call, said: Sequence[Judgement]) -> list[str]:
                         holding.append(upload.id)
                         break
     return holding
-
-
-def _distinct(said: Sequence[Judgement]) -> set[Inputs]:
-    return {each.inputs for each in said}

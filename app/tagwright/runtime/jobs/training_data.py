@@ -16,7 +16,7 @@ from tagwright.store.pool.reading import PooledRow, PoolReader
 from tagwright.store.pool.records import erased_among
 from tagwright.store.pool.snapshot import dataset_of, rows_of_change
 
-# With fewer labelled rows than this, a version also learns the words of the unlabelled ones.
+# With fewer labelled rows than this, a version also learns from the unlabelled ones.
 _FEW_LABELLED, _MOST_UNLABELLED = 500, 20_000
 # People mostly correct what is hard, so such a row stands for less of the traffic.
 _WEIGHT_OF_A_CORRECTION = 0.25

@@ -166,7 +166,6 @@ class Train:
             n_feedback=len(data.corrections.rows) if data.corrections else 0,
             retrained_from=before and before.version,
             kept=not self.parts,
-            n_unlabelled=int(data.dataset.unlabelled.sum()),
             last_change=last_change,
         )
 
