@@ -40,7 +40,7 @@ _names = itertools.count()
 
 @dataclass
 class Said:
-    """One write. Each row is a text, with what it has and, unless the set is whole, what it lacks."""
+    """One write. By text, what a row has and, unless that is its whole set, what it lacks."""
 
     id: int
     kind: str

@@ -13,8 +13,22 @@ from tagwright.service.rows import get_row, list_changes
 from tagwright.store.pool import writing
 from tests.support.pools import Pool
 
-SUBJECTS = ["my parcel is lost", "refund the invoice", "cannot sign in", "app keeps crashing", "change my plan", "export is slow"]  # fmt: skip
-OTHERS = ["where is the courier", "charged twice today", "reset a password", "blank screen again", "add three seats", "search finds nothing"]  # fmt: skip
+SUBJECTS = [
+    "my parcel is lost",
+    "refund the invoice",
+    "cannot sign in",
+    "app keeps crashing",
+    "change my plan",
+    "export is slow",
+]
+OTHERS = [
+    "where is the courier",
+    "charged twice today",
+    "reset a password",
+    "blank screen again",
+    "add three seats",
+    "search finds nothing",
+]
 NUMBERS = list(range(1, 7))
 
 

@@ -139,7 +139,7 @@ class PoolReader:
     def run(self, wanted: RowFilter, after: int = 0) -> tuple[list[PooledRow], int | None]:
         """The selection's next rows past a number, and the number to go on from, if any."""
         query = self._candidates(wanted).where(rows.c.number > after).limit(RUN_ROWS)
-        found = self.connection.execute(query).tuples().all()
+        found = self.connection.execute(query).all()
         selected = [row for row in self._merged(found) if self._matches(row, wanted)]
         return selected, found[-1][0] if len(found) == RUN_ROWS else None
 
@@ -152,7 +152,7 @@ class PoolReader:
     def page(self, wanted: RowFilter, limit: int, offset: int) -> list[PooledRow]:
         """For a selection that the database can make by itself."""
         query = paged(self._candidates(wanted), limit, offset)
-        return self._merged(self.connection.execute(query).tuples().all())
+        return self._merged(self.connection.execute(query).all())
 
     def count(self, wanted: RowFilter) -> int:
         """Likewise."""
@@ -172,7 +172,7 @@ class PoolReader:
         query = query.select_from(JUDGEMENTS_WITH_CHANGES).group_by(judgements.c.row)
         query = query.where(changes.c.model == self.model, changes.c.kind == "feedback", IN_FORCE)
         query = query.order_by(latest.desc(), func.max(judgements.c.position).desc())
-        versions = dict(self.connection.execute(paged(query, limit, offset)).tuples().all())
+        versions = dict(self.connection.execute(paged(query, limit, offset)).all())
         return [(row, versions[row.number]) for row in self.read(versions)]
 
     def layouts(self) -> dict[int, Layout]:

@@ -126,7 +126,7 @@ def numbers_by_id(connection: Connection, model: str, ids: Iterable[str]) -> dic
     found: dict[str, int] = {}
     for run in in_runs(filter(is_storable_id, ids)):
         query = select(rows.c.id, rows.c.number).where(rows.c.model == model, rows.c.id.in_(run))
-        found.update(connection.execute(query).tuples().all())
+        found.update(connection.execute(query).all())
     return found
 
 
@@ -147,7 +147,7 @@ def rows_with_digests(
     found: dict[int, dict[int, str]] = defaultdict(dict)
     for run in in_runs(digests):
         query = select(judgements.c.row, judgements.c.digest).where(judgements.c.digest.in_(run))
-        pairs = sorted(set(connection.execute(query).tuples()))
+        pairs = sorted(set(connection.execute(query)))
         ids = ids_by_number(connection, model, {number for number, _ in pairs})
         for number, digest in pairs:
             if number in ids:
