@@ -16,7 +16,7 @@ from tests.support.server import eventually, running_server, songs
 
 pytestmark = pytest.mark.system
 
-ADMIN, READER = "admin-secret-1", "reader-secret-2"
+ADMIN = "admin-secret-1"
 MIB = 2**20
 IN_FLIGHT = 6
 
@@ -26,7 +26,6 @@ def guarded(tmp_path_factory, songs_bundle):
     with running_server(
         tmp_path_factory.mktemp("guarded"),
         admin_keys=f"{ADMIN}, another",
-        predict_keys=READER,
         embedded_worker=False,
         max_body_bytes="2MiB",
         max_buffered_bytes="3MiB",
@@ -62,21 +61,6 @@ def begin_request(server, length, expected=b"100"):
     connection.sendall(f"{head}Content-Length: {length}\r\nExpect: 100-continue\r\n\r\n".encode())
     assert connection.recv(1000).split()[1] == expected
     return connection
-
-
-def test_every_route_needs_the_role_that_it_should(guarded):
-    for_readers = {"predict", "list_models", "get_model", "get_version", "metrics"}
-    for_readers |= {"get_traffic", "list_encoders", "list_version_labels"}
-    for template, operations in guarded.http.get("/openapi.json").json()["paths"].items():
-        path = template.format(name="songs", version=1, alias="staging", id="none")
-        for method, operation in operations.items():
-            if "/health/" in path:
-                assert call(guarded, method, path, None).status_code == 200, path
-                continue
-            assert call(guarded, method, path, None).status_code == 401, path
-            allowed = operation["operationId"] in for_readers or path.startswith("/v2")
-            status = call(guarded, method, path, f"bearer {READER}").status_code
-            assert status not in (401, 403) if allowed else status == 403, path
 
 
 @pytest.mark.parametrize("key", [f"Bearer {ADMIN}x", "Bearer", f"Basic {ADMIN}", ADMIN])

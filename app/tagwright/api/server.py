@@ -103,15 +103,20 @@ def check_exposure(address: str, settings: Settings) -> None:
     """Refuse to serve beyond loopback while callers need no key."""
     if settings.has_keys or settings.allow_anonymous or ipaddress.ip_address(address).is_loopback:
         return
-    with Store.open(settings) as store, store.database.read() as connection:
-        has_had_a_key = read_revision(connection) > 0
-    if not has_had_a_key:
+    if not _has_had_a_key(settings):
         raise SettingsError(
             f"With no keys, anyone who reaches {settings.host}:{settings.port} could read and "
             "delete every model. Make one with `tagwright keys create NAME --role admin`, or set "
             "TAGWRIGHT_ADMIN_KEYS, or listen on 127.0.0.1, or allow it with "
             "TAGWRIGHT_ALLOW_ANONYMOUS=true."
         )
+
+
+def _has_had_a_key(settings: Settings) -> bool:
+    if settings.database_url is None and not settings.store.expanduser().exists():
+        return False  # a refusal should leave no new store behind
+    with Store.open(settings) as store, store.database.read() as connection:
+        return read_revision(connection) > 0
 
 
 def _one_process(settings: Settings, listener: socket.socket) -> Callable[[], None]:

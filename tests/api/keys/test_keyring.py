@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 from contextlib import closing
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from sqlalchemy import Engine, event
@@ -44,6 +45,12 @@ def test_a_stored_key_allows_an_address_beyond_loopback(call):
         check_exposure("0.0.0.0", call.settings)
     keys.create_key(call, WANTED)
     check_exposure("0.0.0.0", call.settings)
+
+
+def test_refusing_an_address_makes_no_store(tmp_path):
+    with pytest.raises(SettingsError):
+        check_exposure("0.0.0.0", Settings(store=tmp_path / "store"))
+    assert not (tmp_path / "store").exists()
 
 
 def test_checking_a_key_makes_no_query(call):
@@ -122,6 +129,12 @@ def test_two_replicas_over_postgresql(tmp_path, songs_bundle, calling):
             first.http.delete(f"/keys/{lost['id']}").raise_for_status()
             assert status(first, lost) == 401
             eventually(lambda: status(second, lost) == 401)
+
+            soon = datetime.now(UTC) + timedelta(seconds=3)
+            brief = first.http.post("/keys", json=body | {"expires_at": soon.isoformat()}).json()
+            for server in (first, second):
+                client = calling(server, brief["key"])
+                eventually(lambda client=client: "expired" in client.get("/models").text)
 
             with postgres.stopped():
                 eventually(lambda: "Cannot read the keys" in second.log())
