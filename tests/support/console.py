@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.server import eventually
 from tests.support.tickets import tickets
 
 MARKUP = "see <img src=x onerror=alert(1)>"
@@ -22,6 +23,21 @@ def train_on_texts(server, model, rows=None, **options):
     return server.train(model=model, texts=texts, labels=labels, ids=ids, **options)
 
 
+def fill_queue(server, model, texts):
+    """Send `texts`, by id, as traffic that is all drawn for spot checks."""
+    policy = {"precision": 0.8, "review": True, "spot_check": 1}
+    server.http.patch(f"/models/{model}/policy", json=policy).raise_for_status()
+    body = {"model": model, "texts": list(texts.values()), "ids": list(texts)}
+    server.http.post("/predict", json=body).raise_for_status()
+    eventually(lambda: server.http.get(f"/models/{model}/queue").json()["waiting"] >= len(texts))
+
+
+def judged(server, model):
+    """The tags of each row that has feedback, by id."""
+    reply = server.http.get(f"/models/{model}/rows", params={"source": "feedback"})
+    return {row["id"]: sorted(row["labels"]) for row in reply.json()["rows"]}
+
+
 def drop(page, files):
     """`files` are texts by name."""
     page.locator(".drop").wait_for(state="attached")
@@ -30,6 +46,11 @@ def drop(page, files):
 
 def press(page, name):
     page.get_by_role("button", name=name, exact=True).click()
+
+
+def answer(page, name):
+    """Press a button of the dialog that is on top."""
+    press(page.get_by_role("dialog").last, name)
 
 
 def follow(page, name):

@@ -1,4 +1,5 @@
 import shutil
+from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -19,8 +20,8 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium, args=[offline])
 
 
-@pytest.fixture
-def page(browser):
+@contextmanager
+def watched_page(browser):
     """Fails its test on a script error, a breach of the policy, an alert or an outside request."""
     faults = []
     with browser.new_context() as context:
@@ -37,6 +38,19 @@ def page(browser):
         yield page
         assert page.locator("main img, main script").count() == 0
     assert not faults
+
+
+@pytest.fixture
+def page(browser):
+    with watched_page(browser) as page:
+        yield page
+
+
+@pytest.fixture
+def other_page(browser):
+    """Another person's browser."""
+    with watched_page(browser) as page:
+        yield page
 
 
 @pytest.fixture(scope="session")

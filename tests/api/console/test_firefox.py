@@ -9,7 +9,7 @@ from selenium.webdriver import ActionChains, Firefox, FirefoxOptions, FirefoxSer
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
 
-from tests.support.console import MARKUP, PATIENCE_SECONDS
+from tests.support.console import MARKUP, PATIENCE_SECONDS, fill_queue
 from tests.support.server import eventually
 from tests.support.tickets import tickets, write_csv
 
@@ -80,7 +80,7 @@ def test_every_page_does_its_job(person, server, tmp_path):
     next(row for row in rows if row["tags"] == ["login"])["tags"] = ["shipping"]
     person.driver.get(f"{server.url}/#/train")
     person.chooses(write(rows[:50]))
-    person.sees("50 rows, 1 input column, 3 labels")
+    person.sees("50 rows, 1 input column, 3 tags")
     path = write(rows)
     person.presses("Read again")
     person.sees("firefox.csv has changed")
@@ -96,18 +96,21 @@ def test_every_page_does_its_job(person, server, tmp_path):
     person.presses("Why not login?")
     person.sees("Why not “login”?")
 
+    fill_queue(server, "firefox", {"N-1": "the courier was rude"})
     person.opens("Review")
-    person.find("//textarea").send_keys("the courier was rude")
-    person.presses("Tag them")
-    person.sees("0 rows to send")
-    person.types(f"astaff{Keys.ENTER}")
-    person.presses("Send as feedback")
-    person.sees("New to it: staff")
-    person.opens("Suspect training rows")
-    person.find('//li[@class="item"]').send_keys("1")
-    person.presses("Send as feedback")
-    person.sees("The model has 2 corrections")
+    person.sees("0 saved")
+    person.types(f"astaff{Keys.ENTER}{Keys.ENTER}")
+    person.sees("1 saved")
+    person.opens("Rows")
+    person.sees("91 rows")
+    person.opens("Tags")
+    person.presses("Retire shipping")
+    person.sees("Rows that it touches")
+    person.presses("Cancel")
+    person.opens("Settings")
+    person.sees("Spot checks, in % of rows")
 
+    person.opens("Versions")
     person.opens("Precision")
     person.sees("of rows are tagged automatically")
     eventually(lambda: server.http.get("/models/firefox/traffic").json()["n_rows"])
@@ -116,7 +119,7 @@ def test_every_page_does_its_job(person, server, tmp_path):
     person.opens("Report")
     person.sees("This version's cut is")
 
-    person.opens("Retrain")
+    person.opens("Overview")
     person.presses("Retrain")
     person.presses("Compare the two", "a")
     person.presses("Evaluate both on a file", "a")

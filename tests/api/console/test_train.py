@@ -1,14 +1,15 @@
 """Training and uploads, in Chromium."""
 
 import io
+import itertools
 import os
 
 import openpyxl
 import pytest
 from playwright.sync_api import expect
 
+from tagwright.schemas.datasets import ReadOptions
 from tests.support.console import MARKUP, drop, follow, press, region, train_on_texts
-from tests.support.server import eventually
 from tests.support.tickets import tickets, write_csv
 
 pytestmark = pytest.mark.system
@@ -41,15 +42,15 @@ def test_from_a_dropped_file_to_a_report(page, server, train, tmp_path):
         for n, row in enumerate(tickets(rename={"billing": MARKUP}))
     ]
     drop(page, {"Help Désk.csv": write_csv(tmp_path / "a.csv", rows).read_text()})
-    expect(page.get_by_text("90 rows, 4 input columns, 2 labels")).to_be_visible()
+    expect(page.get_by_text("90 rows, 4 input columns, 2 tags")).to_be_visible()
 
-    page.get_by_label("Read topics as").select_option("Labels")
+    page.get_by_label("Read topics as").select_option("Tags")
     page.get_by_label("Read tags as").select_option("Leave out")
     page.get_by_label("Time column").select_option("day")
     press(page, "Start training")
     expect(page.get_by_role("alert")).to_contain_text("Read again")
     press(page, "Read again")
-    expect(page.get_by_text("90 rows, 3 input columns, 3 labels")).to_be_visible()
+    expect(page.get_by_text("90 rows, 3 input columns, 3 tags")).to_be_visible()
     expect(page.get_by_label("Model name")).to_have_value("help-desk")
     press(page, "Start training")
     expect(page.get_by_role("heading", name="Version 1 is ready")).to_be_visible()
@@ -59,7 +60,7 @@ def test_from_a_dropped_file_to_a_report(page, server, train, tmp_path):
     report = server.http.get("/models/help-desk/versions/1").json()["report"]
     assert report["split"] == "time"
     expect(page.locator(".tiles")).to_contain_text(f"{report['metrics']['micro_f1']:.3f}")
-    expect(region(page, "Precision and recall by label")).to_contain_text(MARKUP)
+    expect(region(page, "Precision and recall by tag")).to_contain_text(MARKUP)
     bins = sum(one["count"] > 0 for one in report["calibration"])
     expect(region(page, "Calibration").locator("circle")).to_have_count(bins)
 
@@ -78,14 +79,14 @@ def test_a_file_that_changed_on_disk_is_named_as_the_cause(page, train, tmp_path
 
 def test_an_arff_comes_with_its_xml_and_no_other_choice_of_labels_wins_silently(page, train):
     drop(page, {"set.xml": XML, "set.arff": ARFF})
-    expect(page.get_by_text("20 rows, 1 input column, 2 labels")).to_be_visible()
+    expect(page.get_by_text("20 rows, 1 input column, 2 tags")).to_be_visible()
     page.get_by_text("Reading options").click()
-    page.get_by_label("Label columns").fill("last:1")
+    page.get_by_label("Tag columns").fill("last:1")
     press(page, "Read again")
     expect(page.get_by_role("alert")).to_contain_text("set.xml")
     press(page, "Remove it")
     press(page, "Read again")
-    expect(page.get_by_text("20 rows, 2 input columns, 1 label")).to_be_visible()
+    expect(page.get_by_text("20 rows, 2 input columns, 1 tag")).to_be_visible()
 
 
 def test_choices_outlast_other_options_and_only_those_that_apply_are_offered(page, train, csv):
@@ -93,14 +94,14 @@ def test_choices_outlast_other_options_and_only_those_that_apply_are_offered(pag
     page.get_by_label("Read plan as").select_option("Leave out")
     page.get_by_label("Read seats as").select_option("Category")
     page.get_by_text("Reading options").click()
-    page.get_by_label("First row").select_option("Column names")
+    page.get_by_label("The first row names").select_option("Yes")
     page.get_by_label("Cell delimiter").fill(",")
     press(page, "Read again")
     expect(page.get_by_text("90 rows, 2 input columns")).to_be_visible()
     expect(page.get_by_label("Read seats as")).to_have_value("categorical")
     expect(page.get_by_label("Read seats as")).to_contain_text("Number")
     offered = page.get_by_label("Read id as").locator("option")
-    expect(offered).to_have_text(["Labels", "Category", "Text", "Leave out"])
+    expect(offered).to_have_text(["Tags", "Category", "Text", "Leave out"])
 
 
 def test_the_name_is_asked_for_kept_and_known_to_be_taken(page, train, csv):
@@ -108,19 +109,21 @@ def test_the_name_is_asked_for_kept_and_known_to_be_taken(page, train, csv):
     drop(page, {"заявки 2.csv": csv})
     expect(name).to_be_visible()
     expect(name).to_have_value("")
-    expect(promotion).to_have_value("if_better")
+    expect(promotion).to_have_value("unless_worse")
     name.fill("demo")
-    expect(region(page, "Training")).to_contain_text("version 1 in production only if")
+    expect(region(page, "Training")).to_contain_text(
+        "version 1 in production unless it proves worse"
+    )
     promotion.select_option("Always")
     expect(region(page, "Training")).to_contain_text("even if it is worse")
-    promotion.select_option("never")
+    promotion.select_option("false")
     drop(page, {"other.csv": csv.rsplit("\n", 2)[0]})
     expect(page.get_by_text("89 rows")).to_be_visible()
     expect(name).to_have_value("demo")
-    expect(promotion).to_have_value("never")
+    expect(promotion).to_have_value("false")
 
 
-def test_sheets_and_label_columns_are_offered(page, train):
+def test_sheets_and_label_columns_are_offered(page, train, csv):
     book = openpyxl.Workbook()
     book.active.title = "March"
     for row in [("text", "plan", "tags"), *((r["text"], r["plan"], "a,b") for r in tickets(30))]:
@@ -135,32 +138,92 @@ def test_sheets_and_label_columns_are_offered(page, train):
     page.get_by_label("Read plan as").select_option("Leave out")
 
     page.get_by_label("Sheet").select_option(other.title)
-    expect(page.get_by_text("Which columns hold the labels?")).to_be_visible()
+    expect(page.get_by_text("Which columns hold the tags?")).to_be_visible()
     expect(page.locator("main")).not_to_contain_text("label_columns")
     page.get_by_role("checkbox", name="z").check()
-    press(page, "Use these as labels")
-    expect(page.get_by_text("24 rows, 2 input columns, 3 labels")).to_be_visible()
+    press(page, "Use these as tags")
+    expect(page.get_by_text("24 rows, 2 input columns, 3 tags")).to_be_visible()
+
+    # The sheets go with their workbook, even where the next file has its name.
+    drop(page, {"book.xlsx": csv})
+    expect(page.get_by_text("90 rows")).to_be_visible()
+    expect(page.get_by_label("Sheet")).to_have_count(0)
 
 
-def test_leaving_deletes_the_upload_and_back_restores_the_form(page, server, train, csv):
+def test_a_refusal_names_a_control_of_the_page_that_settles_it(page, train):
+    rows = [
+        f"word{n % 7} and more words,{n % 2},{'?' if n == 5 else n // 2 % 2}" for n in range(30)
+    ]
+    days = [f"{row},0{1 + n % 9}/0{1 + n % 4}/2024" for n, row in enumerate(rows)]
+    drop(page, {"marks.csv": "\n".join(["text,a,b,day", *days])})
+    page.get_by_text("Reading options").wait_for()
+    expect(page.get_by_text("Reading the file")).to_be_hidden()
+    page.locator("details").evaluate("element => element.open = true")
+    page.get_by_label("Tag columns").fill("a,b")
+    page.get_by_label("Tag columns").press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("“Marks for unjudged tags” to “?”")
+    page.get_by_label("Marks for unjudged tags").fill("?")
+    press(page, "Read again")
+    page.get_by_label("Time column").select_option("day")
+    press(page, "Read again")
+    expect(page.get_by_role("alert")).to_contain_text("“Dates start with the day” to Yes or No")
+    page.get_by_label("Dates start with the day").select_option("Yes")
+    press(page, "Read again")
+    expect(page.get_by_text("30 rows, 1 input column, 2 tags")).to_be_visible()
+
+
+def test_every_reading_option_has_a_control(page, server, train):
+    options = page.evaluate(
+        """async () => {
+          const own = await import("/console/data/options.js");
+          return Object.keys({ ...own.READING_OPTIONS, ...own.COLUMN_ROLES, ...own.TITLES });
+        }"""
+    )
+    by_column = {"text_columns", "categorical_columns", "ignore_columns"}
+    assert set(ReadOptions.model_fields) <= {*options, *by_column}
+
+
+def test_train_again_keeps_the_file_and_the_settings(page, other_page, server, train, tmp_path):
+    rows = [row | {"team": "+".join(sorted(row["tags"]))} for row in tickets(200)]
+    for row, letters in zip(rows, itertools.product("abcdef", repeat=3), strict=False):
+        row["text"] += f" {''.join(letters)}"  # Made-up rows of few words are no leak.
+    drop(page, {"leak.csv": write_csv(tmp_path / "a.csv", rows).read_text()})
+    page.get_by_label("Algorithm").select_option("tmlc")
+    page.get_by_label("Note").fill("mine")
+    press(page, "Start training")
+    expect(page.get_by_role("alert")).to_contain_text("team")
+    expect(page.get_by_role("alert")).not_to_contain_text("_columns")
+    other_page.goto(page.url)
+    for own in (other_page, page):
+        follow(own, "Train again")
+        expect(own.get_by_text("200 rows, 4 input columns")).to_be_visible()
+        expect(own.get_by_label("Algorithm")).to_have_value("tmlc")
+        expect(own.get_by_label("Note")).to_have_value("mine")
+    page.get_by_label("Read team as").select_option("Leave out")
+    press(page, "Read again")
+    press(page, "Start training")
+    expect(page.get_by_text("Version 1 is ready")).to_be_visible()
+
+
+def test_a_draft_leaves_no_upload_and_outlasts_back_and_a_reload(page, server, train, csv):
     drop(page, {"left.csv": csv})
     page.get_by_label("Note").fill("mine")
+    assert not uploads(server, "left.csv")
     follow(page, "Jobs")
-    eventually(lambda: not uploads(server, "left.csv"), 30)
-    with page.expect_response("**/datasets"):
-        page.go_back()
+    expect(page.get_by_role("heading", name="Jobs", exact=True)).to_be_visible()
+    page.go_back()
+    expect(page.get_by_text("90 rows")).to_be_visible()
     expect(page.get_by_label("Note")).to_have_value("mine")
-    expect(page.get_by_text("Reading the file")).to_be_hidden()
-    assert len(uploads(server, "left.csv")) == 1
     page.reload()
-    eventually(lambda: not uploads(server, "left.csv"), 30)
+    expect(page.get_by_label("Note")).to_have_value("mine")
 
 
 def test_a_request_on_its_way_keeps_its_upload_and_a_retry_makes_one_job(page, server, train, csv):
     held = []
     page.route("**/train", lambda route: held.append(route), times=1)
     drop(page, {"once.csv": csv})
-    press(page, "Start training")
+    with page.expect_request("**/train"):
+        press(page, "Start training")
     follow(page, "Models")
     expect(page.get_by_role("heading", name="Models")).to_be_visible()
     # The service gets the request late, and its answer is lost.
@@ -193,6 +256,11 @@ def test_an_upload_is_listed_reused_and_deleted(page, server, csv):
     server.http.post("/datasets", files={"file": (name, csv)}).raise_for_status()
     page.goto(f"{server.url}/#/uploads")
     follow(page, f"Train on {name}")
+    drop(page, {"another.csv": csv.rsplit("\n", 2)[0]})
+    expect(page.get_by_text("89 rows, 3 input")).to_be_visible()
+    follow(page, "Uploads")
+    follow(page, f"Train on {name}")
+    expect(page.get_by_text("90 rows, 3 input")).to_be_visible()
     page.get_by_label("Model name").fill("reused")
     press(page, "Start training")
     expect(page.get_by_text("Version 1 is ready")).to_be_visible()
@@ -203,6 +271,11 @@ def test_an_upload_is_listed_reused_and_deleted(page, server, csv):
     press(page, "Delete")
     expect(page.get_by_text(f"{name} was deleted")).to_be_visible()
     assert not uploads(server, name)
+    page.go_back()
+    expect(page.get_by_text("Version 1 is ready")).to_be_visible()
+    page.go_back()
+    press(page, "Start training")
+    expect(page.get_by_role("alert")).to_contain_text("That upload has been deleted")
 
 
 def test_the_encoder_is_offered_only_if_the_service_has_one(page, server, csv):

@@ -5,7 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.console import MARKUP, MARKUP_TEXT, drop, follow, press, region
+from tests.support.console import MARKUP, MARKUP_TEXT, drop, press, region
 
 pytestmark = pytest.mark.system
 
@@ -32,17 +32,17 @@ def assert_marks(why, explanation):
 
 
 def test_a_label_is_explained_by_words_rows_and_its_cut(page, server, model):
-    page.goto(f"{server.url}/#/models/{model}")
+    page.goto(f"{server.url}/#/models/{model}/try")
     predict(page, RECORD | {"seats": "12x"})
     expect(page.get_by_role("alert")).to_contain_text("seats")
     predict(page, {"seats": 12})
-    expect(region(page, "Labels").locator(".chips")).to_have_text(MARKUP)
+    expect(region(page, "Tags").locator(".chips")).to_have_text(MARKUP)
 
-    why, body = region(page, "Why"), {"model": model, "records": [RECORD | {"seats": 12}]}
+    why, body = page.locator(".why"), {"model": model, "records": [RECORD | {"seats": 12}]}
     expected = explained(server, MARKUP, **body)
     expect(why.get_by_role("heading").first).to_have_text(f"Why “{MARKUP}”?")
     expect(why).to_contain_text(f"passes the cut of {expected['cut']:.0%}")
-    expect(why.locator("blockquote")).to_have_text(RECORD["text"])
+    expect(why.locator("blockquote").first).to_have_text(RECORD["text"])
     assert {"INVOICE", "invoice"} <= set(why.locator("mark").all_inner_texts())
     assert_marks(why, expected)
     expect(why).to_contain_text(expected["rows"][0]["id"])
@@ -56,13 +56,16 @@ def test_a_label_is_explained_by_words_rows_and_its_cut(page, server, model):
     press(page, "Why not login?")
     expect(why).to_contain_text("Why not “login”?")
     expect(why).to_contain_text("is under the cut")
-    assert_marks(why, explained(server, "login", **body))
+    expected = explained(server, "login", **body)
+    assert_marks(why, expected)
+    against = min(expected["words"], key=lambda word: word["weight"])
+    expect(why.locator("tbody tr").first).to_contain_text(against["text"])
 
 
 def test_labels_are_marked_once_their_row_has_changed_and_a_strange_row_says_so(page, server):
-    page.goto(f"{server.url}/#/models/demo-tickets")
+    page.goto(f"{server.url}/#/models/demo-tickets/try")
     predict(page, {"text": "I forgot my password. Please help."})
-    expect(region(page, "Labels").locator(".chips")).to_have_text("login")
+    expect(region(page, "Tags").locator(".chips")).to_have_text("login")
     expect(page.locator("mark.for", has_text="password")).to_be_visible()
     expect(page.get_by_text("unfamiliar")).to_have_count(0)
     page.get_by_label("text", exact=True).fill("Zwiebeln würfeln, goldbraun dünsten")
@@ -73,10 +76,10 @@ def test_labels_are_marked_once_their_row_has_changed_and_a_strange_row_says_so(
 
 
 def test_a_wide_row_is_taken_however_it_is_pasted(page, server):
-    page.goto(f"{server.url}/#/models/demo")
+    page.goto(f"{server.url}/#/models/demo/try")
     expect(page.get_by_role("textbox", name="Values")).not_to_be_empty()
     press(page, "Predict")
-    expect(region(page, "Why")).to_contain_text("What the values say")
+    expect(page.locator(".why")).to_contain_text("What the values say")
 
     row = [0] * 127 + [5]
     wrapped = ",\n  ".join(",".join(map(str, row[start : start + 32])) for start in (0, 32, 64, 96))
@@ -86,27 +89,28 @@ def test_a_wide_row_is_taken_however_it_is_pasted(page, server):
     dense = [" ".join(map(str, row)), json.dumps(row), f"  {wrapped}", f"{wrapped}]}}'", curl]
     sent = {pasted: {"features": [row]} for pasted in [*dense, under_header]}
     sent["127:5"] = {"sparse": [{"indices": [127], "values": [5]}]}
+    preview = {"model": "demo", "version": "production", "record": False}
     for pasted, rows in sent.items():
         page.get_by_role("textbox", name="Values").fill(pasted)
         with page.expect_response("**/explain") as caught:
             page.keyboard.press("Control+Enter")
-        assert caught.value.request.post_data_json == {"model": "demo", "version": 1, **rows}
+        assert caught.value.request.post_data_json == preview | rows
         expect(page.locator("form")).to_have_attribute("aria-busy", "false")
         expect(page.get_by_role("alert")).to_have_count(0)
 
 
 def test_a_line_with_its_header_or_a_file_fills_the_fields_which_then_stay(page, server, model):
-    page.goto(f"{server.url}/#/models/{model}")
+    page.goto(f"{server.url}/#/models/{model}/try")
     page.get_by_text("Paste a line, or use a file").click()
     page.get_by_label("A line with its header").fill(
         "Seats\ttext\tplan\n7\tlate, lost parcel\tfree"
     )
     press(page, "Fill in the fields")
     expect(page.get_by_label("seats", exact=True)).to_have_value("7")
-    expect(region(page, "Labels").locator(".chips")).to_have_text("shipping")
+    expect(region(page, "Tags").locator(".chips")).to_have_text("shipping")
 
     drop(page, {"new.csv": "text,plan,seats\npassword reset fails,pro,3\nlate,free,4\n"})
-    expect(region(page, "Labels").locator(".chips")).to_have_text("login")
+    expect(region(page, "Tags").locator(".chips")).to_have_text("login")
     expect(page.get_by_text("the first of several rows")).to_be_visible()
     page.get_by_label("Version", exact=True).select_option("2")
     expect(page.get_by_text("TMLC ·")).to_be_visible()
@@ -126,22 +130,14 @@ def test_35000_labels_are_searched_and_never_all_drawn(page, server, model):
 
     page.goto(f"{server.url}/#/models/{model}/try")
     predict(page, RECORD)
-    for tab in ("Try", "Report", "Compare", "Traffic"):
-        follow(page, tab)
+    for tab in ("Try", "Report", "Traffic"):
+        page.goto(f"{server.url}/#/models/{model}/{tab.lower()}")
         expect(page.get_by_role("link", name=tab, exact=True)).to_have_attribute(
             "aria-current", "page"
         )
         press(page, "Show 100 more")
         assert page.locator("main *").count() < 4000
-        page.get_by_label("Find a label").fill("TOPIC 34999")
+        page.get_by_label("Find a tag").fill("TOPIC 34999")
         expect(
-            page.locator(".list", has=page.get_by_label("Find a label")).locator("tbody tr")
+            page.locator(".list", has=page.get_by_label("Find a tag")).locator("tbody tr")
         ).to_have_count(1)
-
-    follow(page, "Review")
-    page.get_by_role("textbox", name="Rows").fill("text,plan,seats\nlate parcel,pro,1")
-    press(page, "Tag them")
-    page.get_by_label("Add a label").fill("topic 3")
-    expect(page.get_by_role("listbox").get_by_role("option")).to_have_count(6)
-    page.keyboard.press("Enter")
-    expect(page.get_by_role("button", name="topic 3", exact=True, pressed=True)).to_be_visible()

@@ -2,6 +2,7 @@
 
 const STORED_KEY = "tagwright.key";
 const PAGE = 100;
+const ROLES = ["predict", "feedback", "review", "admin"];
 
 export class ApiError extends Error {
   /** `status` is 0 if no reply came. `problem` is the reply's problem document. */
@@ -30,6 +31,7 @@ export class Api extends EventTarget {
   #askForKey;
   #asking = null;
   #unanswered = new Map();
+  #caller = null;
 
   /** `askForKey(reason)` resolves to a key, or to null if the person declines. */
   constructor(askForKey) {
@@ -44,7 +46,14 @@ export class Api extends EventTarget {
   set key(value) {
     if (value) sessionStorage.setItem(STORED_KEY, value);
     else sessionStorage.removeItem(STORED_KEY);
+    this.#caller = null;
     this.dispatchEvent(new Event("keychange"));
+  }
+
+  /** The key's {name, role, models}, and `may(role)`. It decides what is shown, and no more. */
+  async caller(options) {
+    const known = (this.#caller ??= await this.get("keys/me", options));
+    return { ...known, may: (role) => ROLES.indexOf(known.role) >= ROLES.indexOf(role) };
   }
 
   get(address, options) {
@@ -53,6 +62,24 @@ export class Api extends EventTarget {
 
   post(address, body, options) {
     return this.request("POST", address, body, options);
+  }
+
+  put(address, body) {
+    return this.request("PUT", address, body);
+  }
+
+  delete(address) {
+    return this.request("DELETE", address);
+  }
+
+  /** Like `get`, but null for what is not there or not for this key. */
+  async find(address, options) {
+    try {
+      return await this.get(address, { ...options, mayBeForbidden: true });
+    } catch (error) {
+      if ([403, 404].includes(error.status)) return null;
+      throw error;
+    }
   }
 
   /** Queue a job. Until a request is answered, a repeat of it gets the same job. */
@@ -76,7 +103,7 @@ export class Api extends EventTarget {
   }
 
   /** With `mayBeForbidden`, a key of too low a role is an error rather than a reason to ask. */
-  async request(method, address, body, { mayBeForbidden = false, ...options } = {}) {
+  async request(method, address, body, { mayBeForbidden = false, as = "json", ...options } = {}) {
     let offered = null;
     for (;;) {
       const stored = this.key;
@@ -85,7 +112,7 @@ export class Api extends EventTarget {
       const isTooLow = response.status === 403 && Boolean(key);
       // A new key is kept once it has worked, so that a slip never costs the one that did.
       if (offered && response.status !== 401 && !(isTooLow && stored)) this.key = offered;
-      if (response.ok) return response.status === 204 ? null : response.json();
+      if (response.ok) return response.status === 204 ? null : response[as]();
       const error = await refusal(response);
       if (response.status !== 401 && (!isTooLow || mayBeForbidden)) throw error;
       if (!offered && this.key !== stored) continue;

@@ -1,7 +1,7 @@
 // Questions that interrupt, and the toast that says something was done.
 
 import { h } from "./dom.js";
-import { field } from "./widgets.js";
+import { attempt, field } from "./widgets.js";
 
 const KEY_REASONS = {
   missing: "This service asks for a key. It is kept in this tab until you close it.",
@@ -27,20 +27,29 @@ export function toast(text) {
   setTimeout(() => message.remove(), TOAST_MILLISECONDS);
 }
 
-function ask(title, body, verb) {
+/**
+ * Resolves to whether the person went ahead. With `action(values)`, which gets the named controls'
+ * values, the dialog stays open with all that was typed if that fails or returns false.
+ */
+export function ask(title, body, verb, action) {
+  const outlet = h("div");
+  const onsubmit = attempt(outlet, async ({ target }) => {
+    if ((await action?.(Object.fromEntries(new FormData(target)))) !== false) dialog.close("yes");
+  });
   const dialog = h(
     "dialog",
     { "aria-label": title },
     h(
       "form",
-      { method: "dialog", class: "stack" },
+      { class: "stack", onsubmit },
       h("h2", {}, title),
       body,
+      outlet,
       h(
         "div",
         { class: "actions end" },
         h("button", { type: "button", onclick: () => dialog.close() }, "Cancel"),
-        h("button", { class: "primary", value: "yes" }, verb),
+        h("button", { class: "primary" }, verb),
       ),
     ),
   );

@@ -3,11 +3,11 @@
 export const ALGORITHMS = { bilas: "BiLAS", tmlc: "TMLC", auto: "Auto" };
 
 export const METRICS = {
-  micro_f1: { name: "Micro-F1", about: "Over every pair of a row and a label" },
-  macro_f1: { name: "Macro-F1", about: "Each label counts alike, however rare" },
-  average_precision: { name: "Average precision", about: "How high the true labels rank" },
-  "precision_at.1": { name: "P@1", about: "How often a row's best label is right" },
-  "recall_at.5": { name: "R@5", about: "Share of a row's labels that are among its best five" },
+  micro_f1: { name: "Micro-F1", about: "Over every pair of a row and a tag" },
+  macro_f1: { name: "Macro-F1", about: "Each tag counts alike, however rare" },
+  average_precision: { name: "Average precision", about: "How high the true tags rank" },
+  "precision_at.1": { name: "P@1", about: "How often a row's best tag is right" },
+  "recall_at.5": { name: "R@5", about: "Share of a row's tags that are among its best five" },
   "ndcg_at.5": { name: "nDCG@5", about: "How right the best five are, the first counting most" },
   calibration_error: {
     name: "Calibration error",
@@ -15,15 +15,16 @@ export const METRICS = {
     lowerIsBetter: true,
   },
   example_f1: { name: "Example F1", about: "Each row counts alike" },
-  example_precision: { name: "Example precision", about: "Share of a row's labels that are right" },
-  macro_auc: { name: "Macro AUC", about: "How well each label ranks the rows" },
+  example_precision: { name: "Example precision", about: "Share of a row's tags that are right" },
+  macro_auc: { name: "Macro AUC", about: "How well each tag ranks the rows" },
   hamming_loss: { name: "Hamming loss", about: "Share of wrong decisions", lowerIsBetter: true },
-  ranking_loss: { name: "Ranking loss", about: "Label pairs out of order", lowerIsBetter: true },
-  coverage: { name: "Coverage", about: "How deep the last true label ranks", lowerIsBetter: true },
+  ranking_loss: { name: "Ranking loss", about: "Tag pairs out of order", lowerIsBetter: true },
+  coverage: { name: "Coverage", about: "How deep the last true tag ranks", lowerIsBetter: true },
 };
 
 /** The figure that a key of `METRICS` names. Older versions lack some. */
-export const metric = (metrics, key) => key.split(".").reduce((part, name) => part?.[name], metrics);
+export const metric = (metrics, key) =>
+  key.split(".").reduce((part, name) => part?.[name], metrics);
 
 export const fixed = (value, digits = 3) =>
   value == null ? "–" : value.toFixed(digits).replace("-", "−");
@@ -53,6 +54,10 @@ export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1).r
 
 export const when = (time) =>
   new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+/** A date with no time, which is the same day in every zone. */
+export const day = (date) =>
+  new Date(date).toLocaleDateString(undefined, { month: "short", day: "numeric", timeZone: "UTC" });
 
 export function duration(seconds) {
   if (seconds < 60) return `${seconds.toFixed(seconds < 10 ? 1 : 0)} s`;

@@ -9,6 +9,8 @@ import { jobView } from "./views/job.js";
 import { jobsView } from "./views/jobs.js";
 import { modelView } from "./views/model.js";
 import { modelsView } from "./views/models.js";
+import { keysView } from "./views/settings/settings.js";
+import { startView } from "./views/train/start.js";
 import { trainView } from "./views/train/train.js";
 import { uploadsView } from "./views/uploads.js";
 
@@ -16,6 +18,8 @@ const ROUTES = [
   [/^\/models$/, modelsView],
   [/^\/models\/(\w[\w.-]*)(?:\/([a-z]+))?$/, modelView],
   [/^\/train$/, trainView],
+  [/^\/start$/, startView],
+  [/^\/keys$/, keysView],
   [/^\/uploads$/, uploadsView],
   [/^\/jobs$/, jobsView],
   [/^\/jobs\/([\w-]+)$/, jobView],

@@ -7,8 +7,8 @@ import { empty, failure, heading, linkButton } from "./widgets.js";
 const PATIENCE_MILLISECONDS = 200;
 
 /**
- * `routes` is a list of [pattern, view]. A view takes `shared` plus {signal, query, refresh}, and the
- * pattern's groups, and resolves to its elements. `signal` aborts when the person leaves it.
+ * `routes` is a list of [pattern, view]. A view takes `shared` plus {caller, signal, query, refresh},
+ * and the pattern's groups, and resolves to its elements. `signal` aborts when the person leaves it.
  */
 export function startRouter(outlet, nav, routes, shared) {
   let visit = null;
@@ -27,14 +27,18 @@ export function startRouter(outlet, nav, routes, shared) {
     );
     const refresh = () => signal.aborted || show();
     const context = { ...shared, signal, query: new URLSearchParams(search), refresh };
-    const content = await render(routes, address, context).catch((error) => broken(error, show));
+    const content = await render(nav, routes, address, context).catch((error) =>
+      broken(error, show),
+    );
     clearTimeout(slow);
     if (signal.aborted) return;
 
     fill(outlet, content);
     const title = outlet.querySelector("h1");
     document.title = `${title.textContent} · Tagwright`;
-    if (!isFirst) ((focused && document.getElementById(focused)) || title).focus();
+    const wanted = outlet.querySelector("[autofocus]");
+    if (wanted) wanted.focus({ preventScroll: true });
+    else if (!isFirst) ((focused && document.getElementById(focused)) || title).focus();
   }
 
   addEventListener("hashchange", show);
@@ -42,7 +46,12 @@ export function startRouter(outlet, nav, routes, shared) {
   return show;
 }
 
-async function render(routes, address, context) {
+async function render(nav, routes, address, shared) {
+  const caller = await shared.api.caller({ signal: shared.signal });
+  const context = { ...shared, caller };
+  // A reviewer has one job, and sees nothing else.
+  nav.hidden = caller.role === "review";
+  if (nav.hidden && !address.startsWith("/models/")) address = "/models";
   for (const [pattern, view] of routes) {
     const match = pattern.exec(address);
     if (match) return view(context, ...match.slice(1));

@@ -1,5 +1,6 @@
 // The pieces that every view is made of.
 
+import { inPageWords } from "./data/options.js";
 import { fill, h } from "./dom.js";
 
 export function heading(title, subtitle, ...controls) {
@@ -27,7 +28,7 @@ export function empty(title, text, action) {
 export const failure = (error) => h("p", { class: "notice error", role: "alert" }, error.message);
 
 export function warnings(messages) {
-  const items = [...new Set(messages)].map((message) => h("li", {}, message));
+  const items = [...new Set(messages)].map((message) => h("li", {}, inPageWords(message)));
   return items.length > 0 && h("ul", { class: "notice warning", "aria-label": "Warnings" }, items);
 }
 
@@ -58,6 +59,31 @@ export function field(label, control, hint) {
   );
 }
 
+export const checkbox = (text, attributes) =>
+  h("label", { class: "inline" }, h("input", { type: "checkbox", ...attributes }), text);
+
+/** Start a form's named controls from `values`, and write to it what is typed. */
+export function keepValues(form, values, changed) {
+  for (const control of form.querySelectorAll("[name]")) {
+    if (values[control.name] != null) control.value = values[control.name];
+  }
+  form.addEventListener("input", ({ target }) => {
+    values[target.name] = target.value;
+    changed();
+  });
+}
+
+/** A button that runs `action`, and shows its failure in `outlet`. */
+export const button = (text, outlet, action, attributes = {}) =>
+  h("button", { type: "button", ...attributes, onclick: attempt(outlet, action) }, text);
+
+/** Each of `links` is [text, address, whether it is the page on show]. `kind` is tabs or switch. */
+export function navigation(kind, name, links) {
+  const link = ([text, href, isCurrent], place) =>
+    h("a", { id: `${kind}-${place}`, href, "aria-current": isCurrent && "page" }, text);
+  return h("nav", { class: kind, "aria-label": name }, links.map(link));
+}
+
 /** `choices` is a list of [value, text]. */
 export function select(attributes, choices, chosen) {
   const option = ([value, text]) => h("option", { value, selected: value === chosen }, text);
@@ -84,10 +110,10 @@ export const stack = (...content) => h("div", { class: "stack" }, content);
 export const muted = (...content) => h("p", { class: "muted" }, content);
 
 /** Links to the pages before and after `offset`. `address` ends where the offset goes. */
-export function pager(address, offset, size, total) {
+export function pager(address, offset, size, total, [before, after] = ["Newer", "Older"]) {
   return actions(
-    offset > 0 && linkButton("Newer", address + Math.max(0, offset - size)),
-    offset + size < total && linkButton("Older", address + (offset + size)),
+    offset > 0 && linkButton(before, address + Math.max(0, offset - size)),
+    offset + size < total && linkButton(after, address + (offset + size)),
   );
 }
 

@@ -22,7 +22,7 @@ export function cutChart(curvePoints, own) {
     {
       description: "Precision, recall and F1 as the cut rises",
       xTitle: "Cut on the probability",
-      yTitle: "Over all labels",
+      yTitle: "Over all tags",
     },
     SERIES.map(([key, kind]) =>
       curve(

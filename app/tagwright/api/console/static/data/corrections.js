@@ -2,6 +2,7 @@
 
 import { fill, h } from "../dom.js";
 import { disclosure, field, select } from "../widgets.js";
+import { READING_OPTIONS, TITLES } from "./options.js";
 
 const LISTS = {
   label: "label_columns",
@@ -10,11 +11,6 @@ const LISTS = {
   ignored: "ignore_columns",
 };
 const NUMBERS = { numeric: "Number", boolean: "Yes or no" };
-const HEADER = [
-  ["", "Detect"],
-  ["true", "Column names"],
-  ["false", "Data"],
-];
 
 export class Corrections {
   /** The column that each of `id_column`, `time_column` and `group_column` names. */
@@ -23,14 +19,17 @@ export class Corrections {
   labelFile = null;
   #uses = new Map();
   #detected = new Map();
-  #typedLabels = h("input", { name: "label_columns", autocomplete: "off" });
+  #typedLabels;
   #labelFileNote = h("div");
   #changed;
 
   /** `changed()` is called after a change that fires no event of its own. */
   constructor(changed) {
     this.#changed = changed;
-    const text = (name) => h("input", { name, autocomplete: "off", placeholder: "detect" });
+    const control = ([name, { title, hint, choices }]) => {
+      const input = choices ? select({ name }, choices) : h("input", { name, autocomplete: "off" });
+      return field(title, input, hint);
+    };
     const onchange = ({ target }) => {
       if (target.files.length) this.useLabelFile(target.files[0]);
       target.value = "";
@@ -40,16 +39,12 @@ export class Corrections {
       h(
         "div",
         { class: "fields" },
-        field("Label columns", this.#typedLabels, "Names with commas, first:N or last:N"),
-        field("Tag separator", text("label_separator")),
-        field("First row", select({ name: "header" }, HEADER)),
-        field("Cell delimiter", text("delimiter")),
-        field("Decimal mark", text("decimal")),
-        field("Encoding", text("encoding")),
-        field("Mulan label file", h("input", { type: "file", accept: ".xml", onchange })),
+        Object.entries(READING_OPTIONS).map(control),
+        field(TITLES.label_file, h("input", { type: "file", accept: ".xml", onchange })),
       ),
     );
     this.controls = [this.#labelFileNote, this.options];
+    this.#typedLabels = this.options.querySelector("[name=label_columns]");
     this.#typedLabels.addEventListener("change", () => this.#forgetLabels());
   }
 
@@ -63,7 +58,7 @@ export class Corrections {
       this.#changed();
     };
     const button = h("button", { type: "button", class: "small", onclick: remove }, "Remove it");
-    const note = file && h("span", {}, "The label columns come from ", h("b", {}, file.name), ".");
+    const note = file && h("span", {}, "The tag columns come from ", h("b", {}, file.name), ".");
     fill(this.#labelFileNote, file && h("div", { class: "actions" }, note, button));
   }
 
@@ -78,7 +73,7 @@ export class Corrections {
     const type = this.#detected.get(column.name);
     const asDetected = type ? NUMBERS[type] : "Input";
     const choices = [
-      ["label", "Labels"],
+      ["label", "Tags"],
       asDetected && ["detected", asDetected],
       ["categorical", "Category"],
       ["text", "Text"],
@@ -112,19 +107,24 @@ export class Corrections {
     }
   }
 
-  /** Drop what was said of other columns than these. Returns whether there was any. */
-  keepOnly(names) {
-    const [kept, before] = [new Set(names), this.#uses.size + this.roles.size];
+  /** Drop what was said of columns and sheets that the file lacks. Returns whether there was any. */
+  keepOnly({ columns, sheets }) {
+    if (this.sheet && !sheets?.includes(this.sheet)) {
+      this.sheet = "";
+      return true;
+    }
+    if (!columns) return false;
+    const [kept, before] = [new Set(columns), this.#uses.size + this.roles.size];
     for (const name of this.#uses.keys()) if (!kept.has(name)) this.#uses.delete(name);
     for (const [option, name] of this.roles) if (!kept.has(name)) this.roles.delete(option);
     return this.#uses.size + this.roles.size < before;
   }
 
-  /** The body of an upload. */
-  async form(file) {
+  /** The body of an upload, with other `fields`. */
+  async form(file, fields) {
     const form = new FormData();
     for (const { name, value } of this.options.querySelectorAll("[name]")) form.set(name, value);
-    for (const [option, name] of this.roles) form.set(option, name);
+    for (const [option, name] of [...this.roles, ...Object.entries(fields)]) form.set(option, name);
     form.set("sheet", this.sheet);
     const withRole = new Set(this.roles.values());
     const chosen = [...this.#uses].filter(([name]) => !withRole.has(name));
@@ -134,7 +134,7 @@ export class Corrections {
     }
     if (this.labelFile && form.get("label_columns")) {
       throw new Error(
-        `Both “Label columns” and ${this.labelFile.name} name the labels. Clear one of them.`,
+        `Both “Tag columns” and ${this.labelFile.name} name the tags. Clear one of them.`,
       );
     }
     if (this.labelFile) form.set("label_file", new Blob([await this.labelFile.content]));

@@ -5,44 +5,27 @@ import { byName, table } from "../controls/table.js";
 import { h } from "../dom.js";
 import { count, sentence, whole } from "../format.js";
 import { field, muted, notice, select, warnings } from "../widgets.js";
+import { COLUMN_ROLES, TITLES } from "./options.js";
 
 const SHOWN = 10;
 const MOST_OFFERED = 300;
-const ROLES = [
-  ["id_column", "Id column", "Lets a correction replace its row.", "“id”, if there is one"],
-  ["time_column", "Time column", "The model is tested on the latest rows.", "None"],
-  ["group_column", "Group column", "Such as a customer: never split for testing.", "None"],
-];
-
-// The service's messages name its options, which on this page are controls.
-const CONTROLS = [
-  ["name it in categorical_columns or text_columns", "read it as Category or Text"],
-  ["ignore_columns", "the columns to leave out"],
-  ["categorical_columns", "the Category columns"],
-  ["text_columns", "the Text columns"],
-  ["label_columns", "“Label columns”"],
-  ["label_separator", "“Tag separator”"],
-  ["label_file", "“Mulan label file”"],
-  ["set sheet", "choose it under “Sheet”"],
-  ...ROLES.map(([option, title]) => [option, `“${title}”`]),
-];
-
-export const inPageWords = (message) =>
-  CONTROLS.reduce((text, [option, control]) => text.replaceAll(option, control), message);
 
 function sizes({ n_rows, n_features, labels }) {
   const parts = [count(n_rows, "row"), count(n_features, "input column")];
-  return [...parts, count(labels.length, "label")].join(", ");
+  return [...parts, count(labels.length, "tag")].join(", ");
 }
 
 /** With no `corrections`, it can only be looked at. */
 export function reading(dataset, corrections) {
   const sheet = dataset.sheet && [" from the sheet ", h("b", {}, h("bdi", {}, dataset.sheet))];
-  const tables = [columnsTable(dataset, corrections), labelsTable(dataset)];
+  const tables = [
+    columnsTable(dataset, corrections),
+    dataset.labels.length > 0 && labelsTable(dataset),
+  ];
   return [
     h("p", { role: "status" }, `${sizes(dataset)}, read as ${dataset.format}`, sheet, "."),
     h("div", { class: "columns top" }, tables),
-    warnings(dataset.warnings.map(inPageWords)),
+    warnings(dataset.warnings),
   ];
 }
 
@@ -50,15 +33,14 @@ export function sheetField({ sheets, sheet }, choose) {
   if (!(sheets?.length > 1)) return null;
   const choices = sheets.map((name) => [name, name]);
   const onchange = ({ target }) => choose(target.value);
-  return field("Sheet", select({ id: "sheet", onchange }, choices, sheet));
+  return field(TITLES.sheet, select({ id: "sheet", onchange }, choices, sheet));
 }
 
-/** The choice of the columns that say which row this is, when it is from and whose it is. */
-export function roleFields({ columns }, { roles }) {
+export function roleFields(columns, { roles }) {
   const names = inputsLast(columns.filter(({ role }) => role !== "label")).map(({ name }) => name);
   if (!names.length) return null;
   const choices = names.slice(0, MOST_OFFERED).map((name) => [name, name]);
-  return ROLES.map(([option, title, hint, unset]) => {
+  return Object.entries(COLUMN_ROLES).map(([option, { title, hint, unset }]) => {
     const onchange = ({ target }) => {
       if (target.value) roles.set(option, target.value);
       else roles.delete(option);
@@ -87,14 +69,21 @@ export function labelColumnPicker({ columns, likely_labels }, choose) {
   return [
     notice(
       "plain",
-      "Which columns hold the labels?",
+      "Which columns hold the tags?",
       h("p", {}, "Tick the one that lists each row's tags, or a yes/no column for each tag."),
+      h(
+        "p",
+        {},
+        "If it has no tags yet, ",
+        h("a", { href: "#/start" }, "start from tag names"),
+        ".",
+      ),
     ),
     table(layout, rows, byName("column", Math.max(SHOWN, Math.min(likely.size, 30)))),
   ];
 }
 
-function columnsTable({ columns, n_features }, corrections) {
+export function columnsTable({ columns, n_features }, corrections) {
   if (!columns.length) return muted(`${count(n_features, "unnamed column")}.`);
   const chooser = (column) => {
     const onchange = ({ target }) => corrections.choose(columns, column.name, target.value);
@@ -112,7 +101,7 @@ function columnsTable({ columns, n_features }, corrections) {
 }
 
 const useText = ({ role, type }) =>
-  ({ label: "Labels", ignored: "Left out" })[role] ?? sentence(type);
+  ({ label: "Tags", ignored: "Left out" })[role] ?? sentence(type);
 
 // In a wide file, the few columns that are no input are the ones to check.
 const inputsLast = (columns) =>
@@ -123,9 +112,9 @@ function labelsTable({ label_counts }) {
   labels.sort((a, b) => b.rows - a.rows);
   const high = labels[0]?.rows;
   const layout = [
-    { title: "Label", kind: "label", cell: ({ name }) => h("bdi", {}, name) },
+    { title: "Tag", kind: "label", cell: ({ name }) => h("bdi", {}, name) },
     { title: "Frequency", kind: "wide", cell: ({ rows }) => bar(rows, { high, kind: "first" }) },
     { title: "Rows", kind: "number", cell: ({ rows }) => whole(rows) },
   ];
-  return table(layout, labels, byName("label", SHOWN));
+  return table(layout, labels, byName("tag", SHOWN));
 }

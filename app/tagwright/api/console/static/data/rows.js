@@ -34,7 +34,7 @@ export async function readPasted(context, pasted, limit) {
 }
 
 /** A request's row field, and its rows. */
-export function fromBody(body) {
+function fromBody(body) {
   const field = ROW_FIELDS.find((name) => Array.isArray(body[name]));
   if (!field) return null;
   const isOneVector = field === "features" && !Array.isArray(body.features[0]);

@@ -1,14 +1,17 @@
-// The choice of labelled rows for a job: a new file, or one that was uploaded before.
+// The choice of rows: a new file, or one that was uploaded before.
 
+import { path } from "../api.js";
 import { DropZone } from "../controls/drop-zone.js";
 import { fill, h } from "../dom.js";
 import { bytes, count, when } from "../format.js";
 import { card, failure, select, stack } from "../widgets.js";
 import { ChosenFile } from "./chosen-file.js";
+import { inPageWords } from "./options.js";
 import { reading } from "./reading.js";
 import { Upload } from "./upload.js";
 
 const MOST_OFFERED = 20;
+const DELETED = "That upload has been deleted. Drop its file in again: your settings are kept.";
 const ZONE = {
   name: "Data file",
   title: "Drop a file here, or choose one",
@@ -19,7 +22,7 @@ export const uploadName = ({ filename }) => filename ?? "Rows sent to the API";
 
 export class Source {
   #api;
-  #onRead;
+  #options;
   #compact;
   #zone;
   #offer = h("div");
@@ -29,34 +32,19 @@ export class Source {
   #fileName = null;
   #labelFile = null;
   #earlier = null;
-  #signal = null;
 
   /** `onRead(dataset)` is told whenever there is a new reading. */
-  constructor(api, { compact = false, onRead = () => {} } = {}) {
-    [this.#api, this.#onRead, this.#compact] = [api, onRead, compact];
+  constructor(api, { compact = false, labelsRequired = true, onRead = () => {} } = {}) {
+    [this.#api, this.#options, this.#compact] = [api, { labelsRequired, onRead }, compact];
     this.#zone = new DropZone({ ...ZONE, compact }, (files) => this.#take(files));
     this.element = stack(this.#zone.element, this.#trouble, this.#offer, this.#chosen);
   }
 
-  get isChosen() {
-    return Boolean(this.#upload ?? this.#earlier);
-  }
-
-  /** Call on each visit. An upload that no job took is deleted at its end, and made anew here. */
+  /** Call on each visit. */
   async enter(signal) {
-    this.#signal = signal;
     this.#zone.listen(signal);
-    const release = () => this.#upload?.release();
-    signal.addEventListener("abort", release);
-    addEventListener("pagehide", release, { signal });
-    addEventListener("pageshow", (event) => event.persisted && this.#upload?.resume(), { signal });
-    // The list is a convenience: without it, a file can still be dropped.
-    const listing = this.#api.get(`datasets?limit=${MOST_OFFERED}`, {
-      signal,
-      mayBeForbidden: true,
-    });
-    this.#offerEarlier((await listing.catch(() => null))?.datasets ?? []);
-    if (!signal.aborted) this.#upload?.resume();
+    const listing = await this.#api.find(`datasets?limit=${MOST_OFFERED}`, { signal });
+    this.#offerEarlier(listing?.datasets ?? []);
   }
 
   /** Choose an upload that the service has already. */
@@ -68,17 +56,39 @@ export class Source {
       `Uploaded ${when(dataset.created_at)} · drop a file to replace it`,
     );
     fill(this.#chosen, card("How it was read", null, reading(dataset)));
-    this.#onRead(dataset);
+    this.#options.onRead(dataset);
+  }
+
+  require() {
+    if (!this.#upload && !this.#earlier) throw new Error("Choose a file of rows first.");
   }
 
   /** Resolves to the job that `submit(id)` queues for the chosen rows. */
-  async use(submit) {
-    if (this.#earlier) return submit(this.#earlier.id);
-    if (!this.#upload) throw new Error("Choose a file of labelled rows first.");
+  use(submit) {
+    return this.#request(() => this.#upload.use(submit), submit);
+  }
+
+  /** Send the chosen rows with other `fields`. A new file leaves no upload behind. */
+  post(address, fields) {
+    return this.#request(
+      () => this.#upload.post(address, fields),
+      (dataset) => this.#api.post(address, { ...fields, dataset }),
+    );
+  }
+
+  reportDeleted() {
+    fill(this.#trouble, failure({ message: DELETED }));
+  }
+
+  async #request(withFile, withUpload) {
+    this.require();
+    const id = this.#earlier?.id;
     try {
-      return await this.#upload.use(submit);
-    } finally {
-      if (this.#signal.aborted) this.#upload?.release();
+      return await (id ? withUpload(id) : withFile());
+    } catch (error) {
+      const isGone = id && error.status === 404 && !(await this.#api.find(path`datasets/${id}`));
+      error.message = isGone ? DELETED : inPageWords(error.message);
+      throw error;
     }
   }
 
@@ -87,11 +97,6 @@ export class Source {
     this.#clear();
     this.#resetOffer();
     this.#zone.show(ZONE.title, ZONE.note, this.#compact);
-  }
-
-  clearButton() {
-    const onclick = () => this.reset();
-    return h("button", { type: "button", class: "quiet", onclick }, "Use no file");
   }
 
   #take(files) {
@@ -105,7 +110,7 @@ export class Source {
     fill(this.#trouble);
     this.#labelFile = labelFiles[0] ?? this.#labelFile;
     if (!file && !this.#upload) {
-      this.#zone.show(this.#labelFile.name, "It names the labels. Now drop its ARFF file.");
+      this.#zone.show(this.#labelFile.name, "It names the tags. Now drop its ARFF file.");
       return;
     }
     if (file) this.#open(file);
@@ -120,16 +125,16 @@ export class Source {
       this.#clear();
       this.#resetOffer();
       this.#fileName = file.name;
-      this.#upload = new Upload(this.#api, this.#onRead);
+      this.#upload = new Upload(this.#api, this.#options);
       fill(this.#chosen, this.#upload.element);
     }
     this.#zone.show(file.name, `${bytes(file.size)} · drop or choose another to replace it`);
   }
 
   #clear() {
-    this.#upload?.release();
     this.#upload = this.#earlier = this.#fileName = null;
     fill(this.#chosen);
+    fill(this.#trouble);
   }
 
   #resetOffer() {

@@ -1,39 +1,39 @@
-// One file's life as an upload: read, corrected and read again, then used by a job or deleted.
+// One file: read, corrected and read again. The service keeps nothing of it until it is used.
 
 import { path } from "../api.js";
 import { fill, h } from "../dom.js";
 import { actions, attempt, card, failure, stack, working } from "../widgets.js";
 import { Corrections } from "./corrections.js";
-import { inPageWords, labelColumnPicker, reading, roleFields, sheetField } from "./reading.js";
+import { inPageWords } from "./options.js";
+import { columnsTable, labelColumnPicker, reading, roleFields, sheetField } from "./reading.js";
 
 export class Upload {
   corrections = new Corrections(() => this.#countEdit());
   #api;
   #file;
+  #preview;
   #onRead;
   #reading = stack();
   #fields = h("div", { class: "fields roomy thirds" });
   #status = h("div");
   #again = h("button", { hidden: true }, "Read again");
-  #dataset = null;
-  // Whether a job has the dataset, or may have it: then it is no longer ours to delete.
-  #taken = false;
+  // The upload of a request that got no answer: a job may have it, so a retry must name it too.
+  #unanswered = null;
   #edits = 0;
-  #editsRead = 0;
+  #editsRead = null;
   #turn = 0;
-  // Whether the last reading has no outcome on show, as when the person left before it came.
-  #isCutShort = false;
   #latestRead = null;
 
   /** `onRead(dataset)` is told of each reading. */
-  constructor(api, onRead) {
+  constructor(api, { labelsRequired, onRead }) {
     this.#api = api;
+    this.#preview = `datasets?dry_run=true&labels_required=${labelsRequired}`;
     this.#onRead = onRead;
     const onsubmit = attempt(this.#status, () => this.read());
     const onchange = ({ target }) => target.type === "search" || this.#countEdit();
     const form = h("form", { class: "stack", onsubmit, onchange });
     const controls = this.corrections.controls;
-    fill(form, this.#reading, this.#fields, controls, this.#status, actions(this.#again));
+    fill(form, this.#status, this.#reading, this.#fields, controls, actions(this.#again));
     this.element = card("How it was read", null, form);
   }
 
@@ -44,112 +44,99 @@ export class Upload {
     return this.#latestRead;
   }
 
-  /** Delete the upload, unless a job has taken it. */
-  release() {
-    this.#turn += 1;
-    if (this.#taken) return;
-    if (this.#dataset) this.#discard(this.#dataset);
-    this.#dataset = null;
-  }
-
-  /** Undo `release`, when the person comes back. */
-  resume() {
-    if (!this.#dataset || this.#isCutShort) this.read();
-  }
-
-  /** Resolves to the job that `submit(id)` queues for the dataset. */
-  async use(submit) {
+  /** Send the file as it was read, with other `fields` beside it. */
+  async post(address, fields = {}) {
     await this.#latestRead;
     if (this.#isStale) throw new Error("Choose “Read again” first, so that your changes apply.");
-    const wasTaken = this.#taken;
-    this.#taken = true;
+    return this.#send(address, fields);
+  }
+
+  /** Upload it, and resolve to the job that `submit(id)` queues for it. */
+  async use(submit) {
+    if (this.#isStale) this.#unanswered = null;
+    const { id } = (this.#unanswered ??= await this.post("datasets"));
     try {
-      return await submit(this.#dataset.id);
+      const job = await submit(id);
+      this.#unanswered = null;
+      return job;
     } catch (error) {
-      if (error.isRefusal) this.#taken = wasTaken;
+      if (!error.isRefusal) throw error;
+      this.#unanswered = null;
+      // An upload that stays behind is on the Uploads page, so a failure is not worth a message.
+      await this.#api.delete(path`datasets/${id}`).catch(() => {});
       throw error;
     }
   }
 
   async #read() {
     const [turn, edits] = [++this.#turn, this.#edits];
-    this.#isCutShort = true;
+    this.#editsRead = this.#unanswered = null;
     fill(this.#status, working("Reading the file…"));
     try {
-      const dataset = await this.#send();
-      if (turn !== this.#turn) return this.#discard(dataset);
-      this.release();
+      const dataset = await this.#send(this.#preview);
+      if (turn !== this.#turn) return;
       this.#editsRead = edits;
-      this.#show(dataset);
+      this.#show({ ...dataset, filename: this.#file.name });
     } catch (error) {
-      if (turn === this.#turn) this.#refuse(error);
+      if (turn !== this.#turn) return;
+      // Another file, sheet or header has other columns. What was said of those that remain holds.
+      const { layout } = error.problem ?? {};
+      if (layout && this.corrections.keepOnly(layout)) return this.#read();
+      this.#refuse(error);
     }
   }
 
-  async #send() {
+  async #send(address, fields = {}) {
     await this.#file.check();
     try {
-      return await this.#api.post("datasets", await this.corrections.form(this.#file.file));
+      return await this.#api.post(address, await this.corrections.form(this.#file.file, fields));
     } catch (error) {
       const wasCutOff = error.status === 0 || (error.status === 400 && !error.problem.code);
-      if (wasCutOff) await this.#blameFileIfServiceAnswers();
-      // Another sheet or header has other columns. What was said of those that remain holds.
-      const columns = error.problem?.layout?.columns;
-      if (columns && this.corrections.keepOnly(columns)) return this.#send();
-      throw error;
+      if (!wasCutOff) throw error;
+      // Firefox shows no sign that a file has grown, but sends it as a malformed request.
+      await this.#api.get("health/live");
+      const cause = "has changed since you chose it, or the connection broke";
+      throw new Error(`${this.#file.name} ${cause}. Drop it in again.`);
     }
-  }
-
-  // Firefox shows no sign that a file has grown, but sends it as a malformed request.
-  async #blameFileIfServiceAnswers() {
-    await this.#api.get("health/live");
-    const cause = "has changed since you chose it, or the connection broke";
-    throw new Error(`${this.#file.name} ${cause}. Drop it in again.`);
   }
 
   #show(dataset) {
-    this.#dataset = dataset;
-    this.#taken = this.#isCutShort = false;
     this.corrections.settle(dataset.columns);
     fill(this.#reading, reading(dataset, this.corrections));
-    this.#showFields(dataset, roleFields(dataset, this.corrections));
+    this.#showFields(dataset, dataset.columns);
     fill(this.#status);
     this.#showAgain("Read again");
     this.#onRead(dataset);
   }
 
+  // The columns and sheets on show are always those of this attempt, with all that can mend it.
   #refuse(error) {
-    const { code, layout } = error.problem ?? {};
-    this.#isCutShort = false;
-    // What is on show no longer stands for the file, so it must not be trained on.
-    this.#edits += 1;
-    if (layout && code === "labels_not_found") {
+    const { code, layout = {} } = error.problem ?? {};
+    const columns = (layout.columns ?? []).map((name) => ({ name, role: "feature" }));
+    const lacksLabels = code === "labels_not_found" && columns.length > 0;
+    if (lacksLabels) {
       const choose = (names) => this.corrections.chooseLabels(names);
       fill(this.#reading, labelColumnPicker(layout, choose));
-      this.#showFields(layout);
-      fill(this.#status);
-      this.#showAgain("Use these as labels");
-      return;
-    }
-    if (layout && !this.#dataset) this.#showFields(layout);
-    fill(this.#status, failure({ message: inPageWords(error.message) }));
-    this.corrections.options.open ||= !this.#dataset;
-    this.#showAgain("Read again");
+    } else fill(this.#reading, columns.length > 0 && columnsTable({ columns }, this.corrections));
+    this.#showFields(layout, lacksLabels ? [] : columns);
+    fill(this.#status, !lacksLabels && failure({ message: inPageWords(error.message) }));
+    this.corrections.options.open ||= !lacksLabels;
+    this.#showAgain(lacksLabels ? "Use these as tags" : "Read again");
   }
 
-  #showFields(workbook, others) {
+  #showFields(workbook, columns) {
     const chooseSheet = (sheet) => {
       this.corrections.sheet = sheet;
       // After the form has counted this change, so that the reading is known to include it.
       setTimeout(() => this.read());
     };
     const focused = document.activeElement.id;
-    fill(this.#fields, sheetField(workbook, chooseSheet), others);
+    fill(this.#fields, sheetField(workbook, chooseSheet), roleFields(columns, this.corrections));
     if (focused === "sheet") document.getElementById("sheet")?.focus();
   }
 
   get #isStale() {
-    return !this.#dataset || this.#edits !== this.#editsRead;
+    return this.#edits !== this.#editsRead;
   }
 
   #countEdit() {
@@ -161,12 +148,5 @@ export class Upload {
     this.#again.hidden = false;
     this.#again.textContent = text;
     this.#again.classList.toggle("primary", this.#isStale);
-  }
-
-  // An upload that stays behind is on the Uploads page, so a failure is not worth a message.
-  #discard({ id }) {
-    this.#api
-      .request("DELETE", path`datasets/${id}`, undefined, { keepalive: true })
-      .catch(() => {});
   }
 }

@@ -1,6 +1,7 @@
 // One job, as it runs and once it has ended.
 
 import { path } from "../api.js";
+import { inPageWords } from "../data/options.js";
 import { confirm, toast } from "../dialogs.js";
 import { h } from "../dom.js";
 import { count, duration, percent, sentence, when } from "../format.js";
@@ -17,12 +18,37 @@ import {
   notice,
   warnings,
 } from "../widgets.js";
-import { headlines, reportSections } from "./report.js";
+import { heldNotice, heldVersions } from "./held.js";
 import { verdictCard } from "./verdict.js";
+import { headlines, reportSections } from "./version/report.js";
 
 export const KINDS = { train: "Training", evaluate: "Evaluation" };
 
+const RECENT = 50;
+
 export const isActive = (job) => job.status === "queued" || job.status === "running";
+
+/** Of one model or of all, the latest first. A key that may not see jobs gets none. */
+export async function recentJobs({ api, signal, caller }, model) {
+  if (!caller.may("admin")) return [];
+  const scope = model ? path`&model=${model}` : "";
+  return (await api.get(`jobs?limit=${RECENT}&labels=false${scope}`, { signal })).jobs;
+}
+
+/** A job's progress, on a page that is drawn again when the job ends. */
+export function underWay(context, job) {
+  const meter = h("progress", { max: 1, "aria-label": `Progress of ${job.model}` });
+  const [stage, trouble] = [h("a", { href: path`#/jobs/${job.id}` }), h("div")];
+  const update = (now) => {
+    if (!isActive(now)) return void context.refresh();
+    [stage.textContent, meter.value] = [stageOf(now), now.progress.fraction];
+    return true;
+  };
+  update(job);
+  poll(context, path`jobs/${job.id}?labels=false`, update, trouble);
+  const title = h("b", {}, `${KINDS[job.kind]} of ${job.model}`);
+  return h("div", { class: "card" }, apart(title, stage), meter, trouble);
+}
 
 /** Show a job that was just queued, unless the person has gone elsewhere meanwhile. */
 export function followJob({ signal }, job) {
@@ -36,7 +62,7 @@ export async function jobView(context, id) {
   return [
     heading(`${KINDS[job.kind]} of ${job.model}`, `Submitted ${when(job.created_at)}`),
     stop.cameLate,
-    isActive(job) ? progress(context, job, stop.cameLate) : outcome(job),
+    isActive(job) ? progress(context, job, stop.cameLate) : await outcome(context, job),
   ];
 }
 
@@ -91,30 +117,55 @@ function lateNotice(job) {
   return notice("warning", "The job had already ended, so nothing was stopped.", h("p", {}, text));
 }
 
-function outcome(job) {
-  const again = job.kind === "train" && linkButton("Train again", path`#/train?model=${job.model}`);
-  if (job.status === "cancelled")
-    return empty("This job was stopped", "It published nothing.", again);
-  if (job.status === "failed") return [failure({ message: job.error.detail }), actions(again)];
-  const verdict = job.comparison?.against != null && verdictCard(job);
-  if (job.kind === "evaluate") {
-    const title = `Version ${job.version} on ${count(job.result.n_rows, "row")}`;
-    return [verdict, h("h2", {}, title), reportSections(job.result, job.warnings)];
+async function outcome(context, job) {
+  if (job.status === "cancelled") {
+    return empty("This job was stopped", "It published nothing.", againButton(job));
   }
-  const tab = (name) => path`#/models/${job.model}/${name}?version=${job.version}`;
+  if (job.status === "failed") {
+    return [failure({ message: inPageWords(job.error.detail) }), actions(againButton(job))];
+  }
+  const page = (name) => path`#/models/${job.model}/${name}?version=${job.version}`;
+  const against = job.comparison?.against;
+  const isJudged = against != null;
+  const compare = isJudged && linkButton("Compare the two", `${page("compare")}&with=${against}`);
+  if (job.kind === "evaluate") {
+    const title = h("h2", {}, `Version ${job.version} on ${count(job.result.n_rows, "row")}`);
+    const report = reportSections(job.result, job.warnings);
+    return [isJudged && verdictCard(job), actions(compare), title, report];
+  }
+  const model = await context.api.find(path`models/${job.model}`, { signal: context.signal });
+  const held = model && heldVersions(model).find(({ version }) => version === job.version);
+  const isLive = model?.aliases.production === job.version;
   const seconds = (new Date(job.finished_at) - new Date(job.started_at)) / 1000;
   const place = job.promoted ? "It was put in production." : "Production did not change.";
+  const isSaid = (text) =>
+    job.result?.warnings.includes(text) || (held && text.includes(held.held));
+  // With no tagged rows there is no report, and reviewing is what the model needs.
+  const next = job.result
+    ? linkButton("Read the report", page("report"))
+    : linkButton("Review rows", path`#/models/${job.model}/review`);
   return [
     card(
       `Version ${job.version} is ready`,
       `Trained in ${duration(seconds)}. ${place}`,
+      held && heldNotice({ ...context, model }, held, job),
       actions(
-        linkButton("Try it", tab("try"), "primary"),
-        linkButton("Read the report", tab("report")),
+        linkButton("Try it", isLive ? path`#/models/${job.model}/try` : page("try"), "primary"),
+        next,
+        !held && compare,
+        linkButton("Overview", path`#/models/${job.model}`),
       ),
     ),
-    verdict,
+    isJudged && verdictCard(job, { withReason: !held }),
     job.result && headlines(job.result),
-    warnings(job.warnings.filter((text) => !job.result?.warnings.includes(text))),
+    warnings(job.warnings.filter((text) => !isSaid(text))),
   ];
+}
+
+/** A retraining has no form: it starts from the model's first page. */
+function againButton({ id, kind, model, retrains }) {
+  if (kind !== "train") return null;
+  return retrains
+    ? linkButton("Go to the model", path`#/models/${model}`)
+    : linkButton("Train again", path`#/train?job=${id}`);
 }

@@ -1,18 +1,27 @@
-// Every model, and where its aliases point.
+// Every model, and those that are still in their first training.
 
 import { path } from "../api.js";
 import { table } from "../controls/table.js";
 import { h } from "../dom.js";
 import { count, when, whole } from "../format.js";
-import { aliasBadge, badge, empty, heading, linkButton } from "../widgets.js";
+import { actions, aliasBadge, badge, empty, heading, linkButton } from "../widgets.js";
+import { isActive, recentJobs, underWay } from "./job.js";
 
-export async function modelsView({ api, signal }) {
+export async function modelsView(context) {
+  const { api, signal, caller } = context;
+  // The jobs come first, so that one which ends in between is among the models.
+  const training = (await recentJobs(context)).filter(isActive);
   const models = await api.all("models", { signal });
-  const train = linkButton("Train a model", "#/train", "primary");
+  if (caller.role === "review") return queues(context, models);
+  const jobs = training.reverse().map((job) => underWay(context, job));
+  const begin = [
+    linkButton("Start from tag names", "#/start"),
+    linkButton("Train a model", "#/train", "primary"),
+  ];
+  if (!models.length && jobs.length) return [heading("Models", "On their way", begin), jobs];
   if (!models.length) {
-    const text =
-      "Bring a spreadsheet or a CSV file of tagged rows, and get a model that tags more.";
-    return [heading("Models"), empty("No models yet", text, train)];
+    const text = "Bring a spreadsheet of rows, tagged or not, and get a model that tags more.";
+    return [heading("Models"), empty("No models yet", text, actions(begin))];
   }
   const columns = [
     { title: "Model", cell: link },
@@ -21,8 +30,18 @@ export async function modelsView({ api, signal }) {
     { title: "Updated", kind: "number minor muted", cell: (model) => when(model.updated_at) },
   ];
   return [
-    heading("Models", `${count(models.length, "model")} in this service`, train),
+    heading("Models", `${count(models.length, "model")} in this service`, begin),
+    jobs,
     h("div", { class: "card flush" }, table(columns, models)),
+  ];
+}
+
+function queues({ signal }, models) {
+  if (models.length === 1 && !signal.aborted) location.replace(path`#/models/${models[0].name}`);
+  const list = table([{ title: "Model", kind: "wide", cell: link }], models);
+  return [
+    heading("Review", models.length ? "Choose a model." : "This key has no model yet."),
+    models.length > 0 && h("div", { class: "card flush" }, list),
   ];
 }
 

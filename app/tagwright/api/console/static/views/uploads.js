@@ -27,7 +27,7 @@ export async function uploadsView(context) {
   const columns = [
     { title: "File", kind: "wide", cell: name },
     { title: "Rows", kind: "number", cell: (upload) => whole(upload.n_rows) },
-    { title: "Labels", kind: "number minor", cell: (upload) => whole(upload.labels.length) },
+    { title: "Tags", kind: "number minor", cell: (upload) => whole(upload.labels.length) },
     { title: "Size", kind: "number minor muted", cell: (upload) => bytes(upload.size_bytes) },
     { title: "Actions", kind: "number", cell: (upload) => buttons(context, upload, outlet) },
   ];
@@ -43,9 +43,9 @@ function buttons({ api, refresh }, upload, outlet) {
   const name = uploadName(upload);
   const onclick = attempt(outlet, async () => {
     const text =
-      "Versions that were trained on it go on working, and keep their own rows for retraining.";
+      "Versions that were trained on it go on working, and their models keep their rows.";
     if (!(await confirm(`Delete ${name}?`, text, "Delete"))) return;
-    await api.request("DELETE", path`datasets/${upload.id}`);
+    await api.delete(path`datasets/${upload.id}`);
     toast(`${name} was deleted.`);
     refresh();
   });

@@ -1,51 +1,46 @@
-// A model's versions, and the moves of its `production` alias.
+// A model's versions, and what moves its `production` alias.
 
 import { path } from "../api.js";
 import { table } from "../controls/table.js";
+import { inPageWords } from "../data/options.js";
 import { confirm, toast } from "../dialogs.js";
 import { h } from "../dom.js";
-import { ALGORITHMS, fixed, when, whole } from "../format.js";
-import { actions, aliasBadge, attempt, card } from "../widgets.js";
+import { fixed, when, whole } from "../format.js";
+import { actions, aliasBadge, badge, button, card, empty, linkButton } from "../widgets.js";
 
 export function versionsPanel(context) {
-  const { api, model } = context;
+  const { model } = context;
+  if (!model.versions.length) return noVersion(model);
   const outlet = h("div");
-  const rollBack = attempt(outlet, async () => {
-    // Asked afresh, since someone else may have moved production while this page was open.
-    const now = await api.get(path`models/${model.name}`);
-    const [from, to] = [now.aliases.production, now.rollback_to];
-    if (to == null) throw new Error("Production has no earlier version to return to.");
-    const text = `Callers of ${model.name} get version ${to} at once, in place of version ${from}.`;
-    if (!(await confirm(`Roll back to version ${to}?`, text, "Roll back"))) return;
-    announce(context, await api.post(path`models/${model.name}/rollback`));
-  });
   const link = ({ version }) => {
     const href = path`#/models/${model.name}/report?version=${version}`;
     return h("a", { class: "name", href }, `v${version}`);
   };
+  const promote = ({ version }) => promoteButton(context, version, outlet, "Promote");
   const columns = [
     { title: "Version", cell: link },
     { title: "Notes", kind: "wide", cell: notes },
-    { title: "Algorithm", kind: "minor", cell: (v) => ALGORITHMS[v.algorithm] },
     { title: "Rows", kind: "number minor", cell: (v) => whole(v.n_rows) },
-    { title: "Micro-F1", kind: "number", cell: (v) => fixed(v.metrics?.micro_f1) },
+    { title: "Own micro-F1", kind: "number minor", cell: (v) => fixed(v.metrics?.micro_f1) },
     { title: "Created", kind: "number minor muted", cell: (v) => when(v.created_at) },
-    {
-      title: "Action",
-      kind: "number",
-      cell: (v) => promoteButton(context, v.version, outlet, "Promote"),
-    },
+    { title: "Action", kind: "number", cell: promote },
   ];
   return card(
     "Versions",
-    "A version never changes. Callers get the one in production unless they name another.",
+    "Callers get the one in production unless they name another. Each version's figure is from " +
+      "its own held-out rows, so use Compare to tell which of two is better.",
     outlet,
     table(columns, model.versions, { limit: 25 }),
-    model.rollback_to != null &&
-      actions(
-        h("button", { id: "rollback", onclick: rollBack }, `Roll back to v${model.rollback_to}`),
-      ),
+    actions(
+      model.rollback_to != null && rollBackButton(context, outlet),
+      linkButton("Train on another file", path`#/train?model=${model.name}`),
+    ),
   );
+}
+
+export function noVersion({ name }) {
+  const overview = linkButton("See what it needs", path`#/models/${name}`, "primary");
+  return empty("No version yet", "This model has not been trained.", overview);
 }
 
 /** A model's versions, for a `select`. */
@@ -56,20 +51,41 @@ export function versionChoices({ versions }) {
   ]);
 }
 
+function rollBackButton(context, outlet) {
+  const { name, rollback_to: to } = context.model;
+  const rollBack = async () => {
+    const text = `Callers of ${name} get version ${to} at once. Retrainings are then held until you promote a version or take back a change.`;
+    if (!(await confirm(`Roll back to version ${to}?`, text, "Roll back"))) return;
+    // With `to`, the service refuses if someone has moved production since this page was drawn.
+    announce(context, await context.api.post(path`models/${name}/rollback?to=${to}`));
+  };
+  return button(`Roll back to v${to}`, outlet, rollBack, { id: "rollback" });
+}
+
 /** Nothing for the version that is in production already. */
 export function promoteButton(context, version, outlet, text) {
   const { api, model } = context;
   const name = `Promote v${version}`;
-  const promote = attempt(outlet, async () => {
+  const promote = async () => {
     const effect = `Callers of ${model.name} get version ${version} at once. You can roll this back.`;
     if (!(await confirm(`Promote version ${version}?`, effect, "Promote"))) return;
-    const alias = path`models/${model.name}/aliases/production`;
-    announce(context, await api.request("PUT", alias, { version }));
-  });
+    announce(context, await api.put(path`models/${model.name}/aliases/production`, { version }));
+  };
   return (
     model.aliases.production !== version &&
-    h("button", { class: "small", "aria-label": name, onclick: promote }, text ?? name)
+    button(text ?? name, outlet, promote, { class: "small", "aria-label": name })
   );
+}
+
+export function deleteVersionButton({ api, model, refresh }, version, outlet) {
+  const remove = async () => {
+    const text = "That cannot be undone. The model keeps its rows.";
+    if (!(await confirm(`Delete version ${version}?`, text, "Delete"))) return;
+    await api.delete(path`models/${model.name}/versions/${version}`);
+    toast(`Version ${version} was deleted.`);
+    refresh();
+  };
+  return button(`Delete v${version}`, outlet, remove, { class: "small" });
 }
 
 function announce({ refresh }, model) {
@@ -77,7 +93,15 @@ function announce({ refresh }, model) {
   refresh();
 }
 
-function notes({ aliases, description }) {
-  const badges = aliases.map((alias) => aliasBadge(alias));
-  return h("div", { class: "chips" }, badges, description && h("bdi", {}, description));
+function notes({ aliases, description, held }) {
+  return [
+    h(
+      "div",
+      { class: "chips" },
+      aliases.map((alias) => aliasBadge(alias)),
+      held && badge("held", "busy"),
+      description && h("bdi", {}, description),
+    ),
+    held && h("small", { class: "block" }, inPageWords(held)),
+  ];
 }

@@ -1,8 +1,10 @@
 // The name and the settings of a training. They outlast a change of file.
 
+import { TITLES } from "../../data/options.js";
 import { fill, h } from "../../dom.js";
-import { count, sentence } from "../../format.js";
-import { actions, attempt, card, field, notice, select } from "../../widgets.js";
+import { count } from "../../format.js";
+import { actions, attempt, card, field, keepValues, notice, select } from "../../widgets.js";
+import { encoderField, nameField } from "./fields.js";
 
 const ALGORITHMS = [
   ["bilas", "BiLAS: fast, a good start"],
@@ -11,66 +13,65 @@ const ALGORITHMS = [
 ];
 const OBJECTIVES = [
   ["micro_f1", "Overall F1"],
-  ["macro_f1", "Rare labels too (macro-F1)"],
+  ["macro_f1", "Rare tags too (macro-F1)"],
   ["example_f1", "Each row's F1"],
   ["hamming", "Fewest mistakes (Hamming)"],
 ];
-const PROMOTIONS = {
-  if_better: { value: "if_better", text: "Only if it is better" },
-  always: { value: true, text: "Always" },
-  never: { value: false, text: "No, I will decide later" },
-};
-const NAME_RULE = "Lower-case letters a to z, digits, dots, dashes and underscores";
+const PROMOTIONS = [
+  ["unless_worse", "Unless it is worse"],
+  ["if_better", "Only if it is better"],
+  ["true", "Always"],
+  ["false", "No, I will decide later"],
+];
+const CLEANING = [
+  ["true", "Set them aside"],
+  ["false", "Read them too"],
+];
 
 export class TrainingForm {
-  #name = h("input", {
-    required: true,
-    pattern: "[a-z0-9][a-z0-9._\\-]{0,62}",
-    title: NAME_RULE,
-    autocapitalize: "off",
-    autocomplete: "off",
-  });
-  #algorithm = select({}, ALGORITHMS);
-  #optimize = select({}, OBJECTIVES);
-  #promote = select(
-    {},
-    Object.entries(PROMOTIONS).map(([key, { text }]) => [key, text]),
-  );
-  #description = h("input", { maxlength: 2000, placeholder: "optional" });
-  #encoder;
-  #encoderField;
+  #values;
+  #form;
+  #textFields;
   #taken = h("div");
   #suggestedName = "";
   #models = [];
   #train = null;
 
-  constructor(name, encoders) {
-    this.#name.value = name ?? "";
-    const choices = encoders.map((encoder) => [encoder.name, sentence(encoder.name)]);
-    this.#encoder = select({}, [["", "None: words alone"], ...choices]);
-    const hint = "A pretrained model that knows what words mean. Slower.";
-    this.#encoderField = encoders.length ? field("Text encoder", this.#encoder, hint) : null;
+  /** `values` are `/train`'s options. Those with no control are sent as they are. */
+  constructor(values, encoders, changed) {
+    this.#values = values;
+    const list = (title, name, choices) => field(title, select({ name }, choices));
+    const fewest = h("input", { name: "min_label_count", type: "number", min: 1, value: 1 });
+    const note = h("input", { name: "description", maxlength: 2000, placeholder: "optional" });
+    const cleaning = list("Markup, quoted mail and signatures", "clean_text", CLEANING);
+    this.#textFields = [encoderField(encoders), cleaning].filter(Boolean);
     const outlet = h("div");
-    const onsubmit = attempt(outlet, () => this.#train(this.#options()));
-    const form = h(
+    this.#form = h(
       "form",
-      { class: "stack", onsubmit, oninput: () => this.#showTaken() },
+      { class: "stack", onsubmit: attempt(outlet, () => this.#train(this.#options())) },
       h(
         "div",
         { class: "fields roomy thirds" },
-        field("Model name", this.#name, NAME_RULE),
-        field("Put it in production", this.#promote),
-        field("Note", this.#description),
-        field("Algorithm", this.#algorithm),
-        field("Tune for", this.#optimize),
-        this.#encoderField,
+        nameField(),
+        list("Put it in production", "promote", PROMOTIONS),
+        field("Note", note),
+        list("Algorithm", "algorithm", ALGORITHMS),
+        list("Tune for", "optimize", OBJECTIVES),
+        field(TITLES.min_label_count, fewest, "Rarer tags are left out."),
+        this.#textFields,
       ),
       this.#taken,
       outlet,
       actions(h("button", { class: "primary" }, "Start training")),
     );
-    this.element = card("Training", null, form);
-    this.element.hidden = true;
+    keepValues(this.#form, values, () => {
+      this.#showTaken();
+      changed();
+    });
+    // They are one algorithm's own, and another would refuse them.
+    this.#form.elements.algorithm.addEventListener("change", () => delete values.params);
+    this.element = card("Training", null, this.#form);
+    this.element.hidden = !values.model;
   }
 
   /** Call on each visit, with the models that exist and what `train(options)` is to do. */
@@ -80,31 +81,34 @@ export class TrainingForm {
   }
 
   offerFor(dataset) {
+    const name = this.#form.elements.model;
     // A name that the person typed is theirs to change.
-    if (this.#name.value === this.#suggestedName) {
-      this.#name.value = this.#suggestedName = nameFor(dataset.filename ?? "");
+    if (name.value === this.#suggestedName) {
+      name.value = this.#suggestedName = nameFor(dataset.filename ?? "");
     }
     const hasText = dataset.columns.some(({ role, type }) => role === "feature" && type === "text");
-    if (this.#encoderField) this.#encoderField.hidden = !hasText;
+    for (const own of this.#textFields) own.hidden = !hasText;
     this.element.hidden = false;
     this.#showTaken();
   }
 
   #options() {
-    const options = {
-      model: this.#name.value,
-      algorithm: this.#algorithm.value,
-      optimize: this.#optimize.value,
-      description: this.#description.value || null,
-      promote: PROMOTIONS[this.#promote.value].value,
+    const typed = Object.fromEntries(new FormData(this.#form));
+    return {
+      ...this.#values,
+      ...typed,
+      promote: { true: true, false: false }[typed.promote] ?? typed.promote,
+      description: typed.description || null,
+      min_label_count: Number(typed.min_label_count) || 1,
+      clean_text: typed.clean_text === "true",
+      encoder: (!this.#textFields[0].hidden && typed.encoder) || null,
     };
-    if (this.#encoder.value && !this.#encoderField.hidden) options.encoder = this.#encoder.value;
-    return options;
   }
 
   #showTaken() {
-    const model = this.#models.find(({ name }) => name === this.#name.value);
-    fill(this.#taken, model && takenNotice(model, this.#promote.value));
+    const { model: name, promote } = this.#form.elements;
+    const model = this.#models.find((each) => each.name === name.value);
+    fill(this.#taken, model && takenNotice(model, promote.value));
   }
 }
 
@@ -113,15 +117,14 @@ function takenNotice({ name, n_versions, aliases }, promotion) {
   if (!aliases.production) return notice("plain", title);
   const live = `version ${aliases.production} in production`;
   const effects = {
+    unless_worse: `It replaces ${live} unless it proves worse.`,
     if_better: `It replaces ${live} only if it proves better.`,
-    always: `It replaces ${live}, even if it is worse.`,
-    never: `It leaves ${live}.`,
+    true: `It replaces ${live}, even if it is worse.`,
+    false: `It leaves ${live}.`,
   };
-  return notice(
-    promotion === "always" ? "warning" : "plain",
-    title,
-    h("p", {}, effects[promotion]),
-  );
+  const rows = "It learns from this file alone. To add to the model's rows, use its Rows page.";
+  const kind = promotion === "true" ? "warning" : "plain";
+  return notice(kind, title, h("p", {}, `${effects[promotion]} ${rows}`));
 }
 
 /** Empty if the file's name has nothing that a model's may have, so that the person is asked. */

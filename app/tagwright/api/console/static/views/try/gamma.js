@@ -29,8 +29,7 @@ export function gammaDetails({ gamma, votes = [], topics = [], remainder }, thre
 
 // The closest contests say the most, so they come first.
 function votesTable(votes) {
-  const rival = ({ against }) =>
-    against === null ? h("i", {}, "no label") : h("bdi", {}, against);
+  const rival = ({ against }) => (against === null ? h("i", {}, "no tag") : h("bdi", {}, against));
   const adds = (vote) =>
     vote.won ? signed(vote.weight, 2) : h("span", { class: "worse" }, "lost");
   const columns = [
@@ -59,7 +58,7 @@ function topicsTable(topics) {
     );
   const columns = [
     { title: "Topic", kind: "muted", cell: (topic) => topic.topic },
-    { title: "Its labels and features", kind: "wide", cell: about },
+    { title: "Its tags and features", kind: "wide", cell: about },
     { title: "Share of the row", kind: "minor", cell: share },
     { title: "Adds", kind: "number", cell: (topic) => signed(topic.contribution) },
   ];

@@ -44,22 +44,26 @@ export function labelsCard(info, prediction, ask) {
     return h("button", { class: "quiet small", ...state, onclick: () => ask(name) }, `${text}?`);
   };
   const columns = [
-    { title: "Label", kind: "label short", cell: ({ name }) => h("bdi", {}, name) },
+    { title: "Tag", kind: "label short", cell: ({ name }) => h("bdi", {}, name) },
     { title: probabilities ? "Probability" : "Γ score", kind: "wide", cell: meter },
     { title: "Reason", kind: "number", cell: question },
   ];
   const rowClass = ({ isGiven }) => (isGiven ? "given" : "muted");
   const limit = rows.length <= SHOWN + 2 ? rows.length : Math.max(SHOWN, labels.length + 2);
   const element = card(
-    "Labels",
+    "Tags",
     !probabilities && "Γ decides: this version had too few rows to learn probabilities.",
     h(
       "div",
       { class: "chips large", role: "status" },
-      labels.length ? labels.map(tag) : "No label passes its cut.",
+      labels.length ? labels.map(tag) : "No tag passes its cut.",
     ),
     prediction.novel && unfamiliar(),
-    table(columns, rows, { ...byName("label", limit), rowClass }),
+    prediction.corrected &&
+      notice("plain", "A person has corrected this very row, and that decides."),
+    prediction.automatic === false &&
+      notice("plain", "It is not sure enough of this row, which would go to a person."),
+    table(columns, rows, { ...byName("tag", limit), rowClass }),
     legend([
       ["first", "Given"],
       ["", "Not given"],

@@ -27,5 +27,5 @@ export function markedText(text, words, strongest) {
 function mark(word, weight, strongest) {
   const side = weight > 0 ? "for" : "against";
   const strength = Math.abs(weight) >= strongest / 2 ? "strong" : "";
-  return h("mark", { class: `${side} ${strength}`, title: `Speaks ${side} the label` }, word);
+  return h("mark", { class: `${side} ${strength}`, title: `Speaks ${side} the tag` }, word);
 }

@@ -31,7 +31,7 @@ export function rowForm(context, outlet, filled) {
   const note = h("div");
   const put = ({ field, rows, more }) => {
     form.put(field, rows[0]);
-    fill(note, more && muted("That is the first of several rows. Review takes them all."));
+    fill(note, more && muted("That is the first of several rows."));
     filled();
   };
   const take = ([file]) =>

@@ -1,6 +1,7 @@
 // One row in; its labels and the reasons for them out.
 
 import { cellsOf } from "../../data/rows.js";
+import { toast } from "../../dialogs.js";
 import { fill, h } from "../../dom.js";
 import { actions, attempt, card, empty, failure, notice, stack, working } from "../../widgets.js";
 import { labelsCard } from "./labels.js";
@@ -13,12 +14,12 @@ export function tryPanel(context) {
   const { controls, read } = rowForm(context, outlet, () => form.requestSubmit());
   const markStale = (isStale) => {
     for (const part of [labels, reasons]) part.classList.toggle("stale", isStale);
-    const text = h("p", {}, "These labels are for the earlier one. Predict again.");
+    const text = h("p", {}, "These tags are for the earlier one. Predict again.");
     fill(stale, isStale && notice("warning", "The row has changed.", text));
   };
   const clear = () => {
     fill(labels);
-    fill(reasons, empty("No row yet", "Fill in a row to see its labels, and why it got them."));
+    fill(reasons, empty("No row yet", "Fill in a row to see its tags, and why it got them."));
     markStale(false);
   };
   let edits = 0;
@@ -49,13 +50,21 @@ export function tryPanel(context) {
     actions(submit, h("small", { class: "minor" }, "or Ctrl + Enter")),
   );
   clear();
+  if (repeat(context).isDue) setTimeout(() => form.requestSubmit());
+  repeat(context).isDue = false;
   const left = stack(card("Row", null, form), stale, labels);
   return h("div", { class: "columns aside top" }, left, reasons);
 }
 
-async function answer({ api, signal, info }, { field, row }, labels, reasons) {
-  const body = { model: info.model, version: info.version, [field]: [row] };
-  const [prediction] = (await explainOrPredict(api, body, signal)).predictions;
+async function answer(context, { field, row }, labels, reasons) {
+  const { api, signal, info, followsProduction } = context;
+  const body = { model: info.model, version: info.version, [field]: [row], record: false };
+  const first = followsProduction ? { ...body, version: "production" } : body;
+  const {
+    version,
+    predictions: [prediction],
+  } = await explainOrPredict(api, first, signal);
+  if (version !== info.version) return followProduction(context, version);
   const cells = cellsOf(info, field, row);
   const known = new Map(Object.entries(prediction.explanation ?? {}));
   let asked = null;
@@ -86,6 +95,15 @@ async function answer({ api, signal, info }, { field, row }, labels, reasons) {
   if (prediction.explanation) await explain(list.best);
   else fill(reasons, card("Why", "Explanations show training data, so they need an admin key."));
 }
+
+// The new version may take other inputs, so the whole page is drawn for it, and then asks again.
+function followProduction(context, version) {
+  toast(`Production has moved to version ${version}.`);
+  repeat(context).isDue = true;
+  context.refresh();
+}
+
+const repeat = ({ drafts, info }) => drafts.of(["try again", info.model], () => ({ isDue: false }));
 
 // A key that may only predict gets the scores alone.
 async function explainOrPredict(api, body, signal) {

@@ -4,18 +4,28 @@ import { bar, legend } from "../../charts/bars.js";
 import { table } from "../../controls/table.js";
 import { h } from "../../dom.js";
 import { chance, percent, whole } from "../../format.js";
-import { muted, tag } from "../../widgets.js";
+import { disclosure, muted, tag } from "../../widgets.js";
 import { gammaDetails } from "./gamma.js";
 import { markedText } from "./marked-text.js";
+
+const SET_ASIDE = {
+  markup: "Markup",
+  headers: "Mail headers",
+  quote: "Quoted mail",
+  signature: "A signature",
+  notice: "A legal notice",
+};
 
 export function whyCard(label, explanation, prediction, cells) {
   const isGiven = prediction.labels.includes(label);
   const { words = [], features = [], rows = [] } = explanation;
   const pieces = [...words.map((word) => ({ ...word, name: word.text })), ...features];
-  pieces.sort((a, b) => Math.abs(b.weight) - Math.abs(a.weight));
+  // What explains the outcome comes first: for a label that was not given, what speaks against it.
+  const explains = ({ weight }) => weight > 0 === isGiven;
+  pieces.sort((a, b) => explains(b) - explains(a) || Math.abs(b.weight) - Math.abs(a.weight));
   return h(
     "section",
-    { class: "card why", "aria-label": "Why" },
+    { class: "card why", "aria-label": `Why ${isGiven ? "" : "not "}${label}` },
     h("h2", {}, isGiven ? "Why “" : "Why not “", h("bdi", {}, label), "”?"),
     decision(explanation, isGiven),
     pieces.length > 0 &&
@@ -24,13 +34,21 @@ export function whyCard(label, explanation, prediction, cells) {
         markedTexts(words, cells),
         piecesTable(pieces, words.length ? "Word" : "Column"),
       ),
+    prediction.set_aside?.length > 0 && setAside(prediction.set_aside),
     rows.length > 0 && part("Similar rows that it learnt from", rowList(rows)),
     explanation.shortlisted !== false && gammaDetails(explanation, prediction.gamma_threshold),
   );
 }
 
-const part = (title, ...content) =>
-  h("section", { class: "stack tight", "aria-label": title }, h("h3", {}, title), content);
+const part = (title, ...content) => h("div", { class: "stack tight" }, h("h3", {}, title), content);
+
+function setAside(parts) {
+  const shown = ({ kind, text }) => [
+    h("small", {}, SET_ASIDE[kind] ?? kind),
+    h("blockquote", { dir: "auto", class: "muted", tabindex: 0 }, text),
+  ];
+  return disclosure("Parts of the text that it did not read", parts.map(shown));
+}
 
 function decision({ probability, cut, shortlisted }, isGiven) {
   if (shortlisted === false) {
@@ -45,7 +63,7 @@ function decision({ probability, cut, shortlisted }, isGiven) {
     ? [probability, cut].map((value) => `${(value * 100).toFixed(1)}%`)
     : [chance(probability), chance(cut)];
   const relation = probability >= cut ? "passes" : "is under";
-  const outcome = isGiven ? "so the label is given" : "so the label is not given";
+  const outcome = isGiven ? "so the tag is given" : "so the tag is not given";
   const ending = isGiven === probability >= cut ? `, ${outcome}.` : ".";
   return h(
     "div",
@@ -77,14 +95,14 @@ function markedTexts(words, cells) {
   return [
     [...byColumn].filter(([column]) => cells.has(column)).map(quote),
     legend([
-      ["for", "For the label"],
+      ["for", "For the tag"],
       ["against", "Against it"],
     ]),
   ];
 }
 
 function piecesTable(pieces, title) {
-  const reach = Math.abs(pieces[0].weight);
+  const reach = Math.max(...pieces.map(({ weight }) => Math.abs(weight)));
   const push = ({ weight }) =>
     bar(weight, { low: -reach, high: reach, mark: 0, kind: weight > 0 ? "first" : "second" });
   const columns = [
@@ -92,7 +110,7 @@ function piecesTable(pieces, title) {
     { title: "Pull", kind: "wide", cell: push },
     { title: "Odds with it", kind: "number", cell: ({ weight }) => odds(weight) },
   ];
-  return table(columns, pieces, { limit: 5 });
+  return table(columns, pieces, { limit: 12 });
 }
 
 /** A change of the log-odds, as the factor that it is. */

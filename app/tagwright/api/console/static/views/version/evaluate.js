@@ -1,10 +1,10 @@
-// A test of one version, or of two against each other, on a file of labelled rows.
+// A test of one version, or of two against each other, on a file of tagged rows.
 
-import { Source } from "../data/source.js";
-import { h } from "../dom.js";
-import { actions, attempt, card, field, select } from "../widgets.js";
-import { followJob } from "./job.js";
-import { versionChoices } from "./versions.js";
+import { Source } from "../../data/source.js";
+import { h } from "../../dom.js";
+import { actions, attempt, card, field, select } from "../../widgets.js";
+import { followJob } from "../job.js";
+import { versionChoices } from "../versions.js";
 
 export async function evaluatePanel(context) {
   const { api, signal, query, drafts, model, info } = context;
@@ -27,6 +27,6 @@ export async function evaluatePanel(context) {
     actions(h("button", { class: "primary" }, "Evaluate")),
   );
   const about =
-    "Use rows whose labels you trust, and that it was not trained on. Nothing is changed.";
+    "Use rows whose tags you trust, and that it was not trained on. Nothing is changed.";
   return [source.element, card(`Evaluate version ${info.version}`, about, form)];
 }

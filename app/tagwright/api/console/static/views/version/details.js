@@ -1,9 +1,9 @@
 // How a version was made, and what it takes.
 
-import { byName, table } from "../controls/table.js";
-import { h } from "../dom.js";
-import { ALGORITHMS, bytes, count, duration, when, whole } from "../format.js";
-import { card, facts, warnings } from "../widgets.js";
+import { byName, table } from "../../controls/table.js";
+import { h } from "../../dom.js";
+import { ALGORITHMS, bytes, count, duration, when, whole } from "../../format.js";
+import { card, facts, warnings } from "../../widgets.js";
 
 export function detailsPanel({ info }) {
   const origin = [

@@ -1,12 +1,12 @@
 // A report, as pictures.
 
-import { bar, dumbbell, legend, scale } from "../charts/bars.js";
-import { calibrationChart } from "../charts/calibration.js";
-import { cutChart } from "../charts/cut.js";
-import { byName, table } from "../controls/table.js";
-import { h } from "../dom.js";
-import { METRICS, count, fixed, metric, whole } from "../format.js";
-import { apart, badge, card, empty, select, tiles, warnings } from "../widgets.js";
+import { bar, dumbbell, legend, scale } from "../../charts/bars.js";
+import { calibrationChart } from "../../charts/calibration.js";
+import { cutChart } from "../../charts/cut.js";
+import { byName, table } from "../../controls/table.js";
+import { h } from "../../dom.js";
+import { METRICS, count, fixed, metric, whole } from "../../format.js";
+import { apart, badge, card, empty, muted, select, tiles, warnings } from "../../widgets.js";
 
 const HEADLINES = ["micro_f1", "macro_f1", "average_precision", "calibration_error"];
 const METHODS = {
@@ -16,17 +16,23 @@ const METHODS = {
 };
 const SPLITS = { time: " (the latest ones)", group: " (in whole groups)" };
 const NATURAL = new Intl.Collator(undefined, { numeric: true });
+// With fewer rows, one mistake decides a label's figures.
+const FEWEST_ROWS = 5;
+const isRare = ({ support }) => support < FEWEST_ROWS;
 const commonest = (a, b) => b.support - a.support;
 const ORDERS = {
   support: ["Commonest first", commonest],
   // Of equally weak labels, the one with more rows costs more.
-  weakest: ["Weakest first", (a, b) => (a.f1 ?? 0) - (b.f1 ?? 0) || commonest(a, b)],
+  weakest: [
+    "Weakest first",
+    (a, b) => isRare(a) - isRare(b) || (a.f1 ?? 0) - (b.f1 ?? 0) || commonest(a, b),
+  ],
   name: ["By name", (a, b) => NATURAL.compare(a.name, b.name)],
 };
 
 export function reportPanel({ info }) {
   if (info.report) return reportSections(info.report, info.warnings, info.cuts);
-  const text = "There were too few rows to hold any out. Train on more to see how well it does.";
+  const text = "There were too few tagged rows to hold any out. Review more, and retrain.";
   return [warnings(info.warnings), empty("This version has no report", text)];
 }
 
@@ -61,7 +67,11 @@ export function headlines(report) {
     const note = key === "calibration_error" ? "Lower is better" : `Baseline ${fixed(baseline)}`;
     return [METRICS[key].name, fixed(report.metrics[key]), note];
   };
-  return [warnings(report.warnings), tiles(HEADLINES.map(tile))];
+  return [warnings(report.warnings), muted(source(report)), tiles(HEADLINES.map(tile))];
+}
+
+function source({ n_rows, split, method }) {
+  return `These figures are from ${count(n_rows, "row")}${SPLITS[split] ?? ""}, ${METHODS[method]}.`;
 }
 
 function newRowsCard({ n_trained_on, new_rows }) {
@@ -76,15 +86,15 @@ function newRowsCard({ n_trained_on, new_rows }) {
 
 /** `cuts` are distinct, and rise. */
 function cutCard(report, cuts) {
-  let about = "A higher cut gives fewer, surer labels.";
+  let about = "A higher cut gives fewer, surer tags.";
   let own = null;
   if (cuts.length === 1) {
-    about = `This version's cut is ${fixed(cuts[0], 2)}. A higher one gives fewer, surer labels.`;
+    about = `This version's cut is ${fixed(cuts[0], 2)}. A higher one gives fewer, surer tags.`;
     const { precision, recall, metrics } = report;
     own = { threshold: cuts[0], precision, recall, micro_f1: metrics.micro_f1 };
   } else if (cuts.length > 1) {
     about =
-      `This version has a cut for each label, from ${fixed(cuts[0], 2)} to ` +
+      `This version has a cut for each tag, from ${fixed(cuts[0], 2)} to ` +
       `${fixed(cuts.at(-1), 2)}. Here is what one cut for all would do.`;
   }
   return card("The effect of the cut", about, cutChart(report.cut_curve, own));
@@ -93,7 +103,7 @@ function cutCard(report, cuts) {
 function labelsCard(report, cuts) {
   const labels = Object.entries(report.labels).map(([name, figures]) => ({ name, ...figures }));
   const columns = [
-    { title: "Label", kind: "label", cell: (label) => h("bdi", {}, label.name) },
+    { title: "Tag", kind: "label", cell: (label) => h("bdi", {}, label.name) },
     { title: scale(), kind: "wide chart", cell: (l) => dumbbell(l.precision, l.recall) },
     { title: "Precision", kind: "number minor", cell: (label) => fixed(label.precision, 2) },
     { title: "Recall", kind: "number minor", cell: (label) => fixed(label.recall, 2) },
@@ -102,12 +112,16 @@ function labelsCard(report, cuts) {
     { title: "Rows", kind: "number muted", cell: (label) => whole(label.support) },
   ];
   const sorted = (order) => labels.toSorted(ORDERS[order][1]);
-  const list = table(columns, sorted("support"), byName("label", 12));
+  const list = table(columns, sorted("support"), {
+    ...byName("tag", 12),
+    rowClass: (label) => isRare(label) && "muted",
+  });
   const onchange = ({ target }) => list.showRows(sorted(target.value));
   const orders = Object.entries(ORDERS).map(([key, [title]]) => [key, title]);
   return card(
-    "Precision and recall by label",
-    "Precision: how often a label is right when given. Recall: how often it is given when right.",
+    "Precision and recall by tag",
+    "Precision: how often a tag is right when given. Recall: how often it is given when right. " +
+      `Those with fewer than ${FEWEST_ROWS} rows say little, so they are grey and never rank as weakest.`,
     apart(
       legend([
         ["first", "Precision"],
@@ -122,11 +136,11 @@ function labelsCard(report, cuts) {
 function unseenCard(entries) {
   const labels = entries.map(([name, support]) => ({ name, support })).sort(commonest);
   const columns = [
-    { title: "Label", kind: "wide", cell: (label) => h("bdi", {}, label.name) },
+    { title: "Tag", kind: "wide", cell: (label) => h("bdi", {}, label.name) },
     { title: "Rows", kind: "number", cell: (label) => whole(label.support) },
   ];
-  const title = "Labels that the model has never seen";
-  return labels.length > 0 && card(title, null, table(columns, labels, byName("label", 8)));
+  const title = "Tags that the model has never seen";
+  return labels.length > 0 && card(title, null, table(columns, labels, byName("tag", 8)));
 }
 
 function membersCard(members) {
@@ -153,8 +167,6 @@ function metricsCard(report) {
       cell: (key) => fixed(metric(report.baseline.metrics, key)),
     },
   ];
-  const rows = count(report.n_rows, "row") + (SPLITS[report.split] ?? "");
-  const source = `From ${rows}, ${METHODS[report.method]}.`;
-  const baseline = "The baseline gives every row the commonest labels.";
-  return card("All metrics", `${source} ${baseline}`, table(columns, Object.keys(METRICS)));
+  const baseline = "The baseline gives every row the commonest tags.";
+  return card("All metrics", `${source(report)} ${baseline}`, table(columns, Object.keys(METRICS)));
 }

@@ -1,12 +1,12 @@
 // What a version has been asked lately, beside what its training led one to expect.
 
-import { path } from "../api.js";
-import { dumbbell, legend } from "../charts/bars.js";
-import { sparkline, timeline } from "../charts/timeline.js";
-import { byName, table } from "../controls/table.js";
-import { h } from "../dom.js";
-import { count, share, whole } from "../format.js";
-import { apart, card, empty, linkButton, notice, select, tiles } from "../widgets.js";
+import { path } from "../../api.js";
+import { dumbbell, legend } from "../../charts/bars.js";
+import { sparkline, timeline } from "../../charts/timeline.js";
+import { byName, table } from "../../controls/table.js";
+import { h } from "../../dom.js";
+import { count, share, whole } from "../../format.js";
+import { apart, card, empty, linkButton, notice, select, tiles } from "../../widgets.js";
 
 const PERIODS = [
   [24, "Last 24 hours"],
@@ -25,7 +25,7 @@ export async function trafficPanel({ api, signal, query, info }) {
   const period = select({ id: "period", "aria-label": "Period", onchange }, PERIODS, hours);
   const top = apart(h("h2", {}, `What version ${info.version} has tagged`), period);
   if (!traffic.n_rows) {
-    const text = "Rows that this version tags are counted here. The rows themselves are not kept.";
+    const text = "Rows that this version tags are counted here. Try and previews are not.";
     return [top, empty("No traffic in this period", text)];
   }
   const periods = intoPeriods(traffic.series);
@@ -40,7 +40,7 @@ export async function trafficPanel({ api, signal, query, info }) {
         `In ${hours > 48 ? count(hours / 24, "day") : count(hours, "hour")}`,
       ],
       ["Unfamiliar", share(traffic.novel_share), expect(traffic.expected_novel_share)],
-      ["No label", share(traffic.empty_share), expect(traffic.expected_empty_share)],
+      ["No tag", share(traffic.empty_share), expect(traffic.expected_empty_share)],
     ]),
     h("div", { class: "columns" }, volumeCard(periods), noveltyCard(traffic, periods)),
     labelsCard(traffic, periods),
@@ -68,7 +68,7 @@ function verdict({ model, drift, reasons, n_rows, expected_empty_share }) {
       {},
       reasons.map((reason) => h("li", {}, reason)),
     ),
-    linkButton("Review a sample of your rows", path`#/models/${model}/review`, "small"),
+    linkButton("Review rows", path`#/models/${model}/review`, "small"),
   );
 }
 
@@ -127,7 +127,7 @@ function labelsCard({ labels, series }, periods) {
     );
   };
   const columns = [
-    { title: "Label", kind: "label", cell: ({ name }) => h("bdi", {}, name) },
+    { title: "Tag", kind: "label", cell: ({ name }) => h("bdi", {}, name) },
     { title: "Against expected", kind: "half chart minor", cell: gap },
     { title: "Share", kind: "number", cell: (row) => share(row.share) },
     { title: "Expected", kind: "number muted", cell: (row) => share(row.expected) },
@@ -139,5 +139,5 @@ function labelsCard({ labels, series }, periods) {
   ]);
   marks.classList.add("minor");
   const about = "Those that drifted come first, then the commonest.";
-  return card("Labels", about, marks, table(columns, rows, byName("label", 12)));
+  return card("Tags", about, marks, table(columns, rows, byName("tag", 12)));
 }

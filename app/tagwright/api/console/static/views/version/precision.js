@@ -1,26 +1,22 @@
 // The trade between how often a label is right and how many rows need no person.
 
-import { path } from "../api.js";
-import { bar, legend } from "../charts/bars.js";
-import { isNumeric, isOneText } from "../data/rows.js";
-import { toast } from "../dialogs.js";
-import { fill, h } from "../dom.js";
-import { count, fixed, percent } from "../format.js";
-import { actions, card, empty, facts, linkButton, muted, notice } from "../widgets.js";
-
-/** {level}, which this tab and Review share. */
-export const chosenPrecision = ({ drafts, info }) =>
-  drafts.of(["precision", info.model], () => ({ level: "0.9" }));
+import { path } from "../../api.js";
+import { bar, legend } from "../../charts/bars.js";
+import { isNumeric, isOneText } from "../../data/rows.js";
+import { toast } from "../../dialogs.js";
+import { fill, h } from "../../dom.js";
+import { count, fixed, percent } from "../../format.js";
+import { actions, card, empty, facts, linkButton, muted, notice } from "../../widgets.js";
 
 export function precisionPanel(context) {
-  const { info } = context;
-  const levels = info.report?.precision_levels;
+  const { info, drafts } = context;
+  const levels = info.report?.precision_levels && trueLevels(info.report);
   if (!levels) {
     const text =
       "It has too few rows, or is from an earlier release. Train it again to choose a precision.";
     return empty("This version has no precision levels", text);
   }
-  const draft = chosenPrecision(context);
+  const draft = drafts.of(["precision", info.model], () => ({ level: "0.9" }));
   const outlet = h("div", { class: "columns top" });
   const show = (level) => {
     draft.level = level;
@@ -48,8 +44,8 @@ export function precisionPanel(context) {
   show(draft.level);
   return [
     card(
-      "How often must a label be right?",
-      "Labels that are sure enough are applied. A row with a doubtful one is left for a person.",
+      "How often must a tag be right?",
+      "Tags that are sure enough are applied. A row with a doubtful one is left for a person.",
       h(
         "div",
         { class: "levels", role: "radiogroup", "aria-label": "Precision" },
@@ -60,9 +56,19 @@ export function precisionPanel(context) {
   ];
 }
 
+/** An older report, which has no basis, counted the rows that got no label as automatic. */
+function trueLevels({ precision_levels, precision_basis, empty_share }) {
+  const untagged = precision_basis ? 0 : (empty_share ?? 0);
+  const corrected = ([level, own]) => [
+    level,
+    { ...own, automatic_share: Math.max(0, own.automatic_share - untagged) },
+  ];
+  return Object.fromEntries(Object.entries(precision_levels).map(corrected));
+}
+
 function effectCard(info, level, { cut, recall, precision, automatic_share }) {
   const title = `At ${percent(level)} precision`;
-  const review = path`#/models/${info.model}/review?version=${info.version}`;
+  const settings = path`#/models/${info.model}/settings`;
   const source = `Measured on ${count(info.report.n_rows, "row")} that the model had not seen.`;
   if (cut == null) {
     const text = "Every row would go to a person. Choose a lower level, or train on more rows.";
@@ -87,11 +93,11 @@ function effectCard(info, level, { cut, recall, precision, automatic_share }) {
       ["", `${percent(1 - automatic_share)} need a look`],
     ]),
     facts([
-      ["Applied labels that were right", percent(precision)],
-      ["True labels that were applied", percent(recall)],
-      ["Probability that a label needs", fixed(cut, 2)],
+      ["Applied tags that were right", percent(precision)],
+      ["True tags that were applied", percent(recall)],
+      ["Probability that a tag needs", fixed(cut, 2)],
     ]),
-    actions(linkButton("See it on your own rows", review)),
+    actions(linkButton("Make a promise in Settings", settings)),
   );
 }
 
@@ -121,10 +127,8 @@ function requestCard({ api, info }, level) {
     muted(
       "In the reply, apply ",
       h("code", {}, "labels"),
-      ". Show a person the rows that have anything in ",
-      h("code", {}, "review"),
-      ", or are ",
-      h("code", {}, "novel"),
+      ". Show a person the rows that are not ",
+      h("code", {}, "automatic"),
       ".",
     ),
     actions(h("button", { onclick }, "Copy")),
