@@ -6,7 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.server import eventually, running_server
+from tagwright.service.policy import apply_policies
+from tagwright.settings import Settings
+from tagwright.store import Store
+from tests.support.server import eventually, running_server, songs
 from tests.support.tickets import PHRASES
 
 REVIEW = {"precision": 0.9, "review": True}
@@ -206,18 +209,36 @@ def test_a_model_with_no_version_hands_out_its_unlabelled_rows(server):
     assert server.http.get("/models/unversioned/quality").json()["verdict"] == "unknown"
 
 
-def test_the_policy_retrains_and_prunes(server):
-    model = Model(server, "self-training", retrain_after=10, keep_versions=1)
-    for seed in (1, 2):
-        model.ask("POST", "feedback", **messages(10, seed))
-        eventually(lambda seed=seed: model.ask("GET", "versions/latest")["version"] == seed + 1)
+def test_the_policy_prunes_all_but_the_newest_and_those_in_use(model, bundle):
+    address = f"/models/{model.name}"
+    for _ in range(5):
+        model.http.post(f"{address}/versions", content=bundle).raise_for_status()
+    for alias, version in (("production", 2), ("production", 3), ("canary", 4)):
+        model.ask("PUT", f"aliases/{alias}", version=version)
+    model.ask("PATCH", "policy", keep_versions=1)
+    eventually(lambda: model.http.get(address).json()["n_versions"] == 4)
+    assert [one["version"] for one in model.http.get(address).json()["versions"]] == [2, 3, 4, 6]
 
-    def versions():
-        return [
-            each["version"] for each in server.http.get("/models/self-training").json()["versions"]
-        ]
 
-    eventually(lambda: versions() == [2, 3])
+def test_the_policy_retrains_once_even_if_the_version_is_held(server):
+    def jobs():
+        return server.http.get("/jobs?model=self-training").json()["jobs"]
+
+    def correct(rows):
+        server.http.post("/models/self-training/feedback", json=rows).raise_for_status()
+
+    server.train(model="self-training", algorithm="bilas", **songs(60))
+    server.http.patch("/models/self-training/policy", json={"retrain_after": 50})
+    correct(songs(49, seed=1))
+    settings = Settings(store=server.store)
+    with Store.open(settings) as store:
+        apply_policies(store, settings)
+        assert len(jobs()) == 1
+        correct(songs(300, seed=2) | {"labels": songs(300, seed=3)["labels"]})
+        eventually(lambda: [job["status"] for job in jobs()] == ["succeeded"] * 2)
+        assert not jobs()[0]["promoted"]
+        apply_policies(store, settings)
+        assert len(jobs()) == 2
 
 
 @pytest.mark.system
