@@ -61,9 +61,9 @@ class Context:
         self.recorder, self.monitor = Recorder(self.store), Monitor(self.store)
         self.monitor.refresh()
         background = (
-            Repeating(self._counter.write, _WRITE_SECONDS),
-            Repeating(self.recorder.write, _WRITE_SECONDS),
-            Repeating(self.monitor.refresh, _REFRESH_SECONDS, finish=False),
+            Repeating(self._counter.write, _WRITE_SECONDS, self._counter.write),
+            Repeating(self.recorder.write_some, _WRITE_SECONDS, self.recorder.write),
+            Repeating(self.monitor.refresh, _REFRESH_SECONDS),
         )
         for part in (*background, self.registry, self.predictor, self.parsers):
             stack.callback(part.close)

@@ -16,10 +16,12 @@ _LAST_ROUND_PATIENCE_SECONDS = 3
 
 
 class Repeating:
-    """Calls `work` in a thread of its own and, with `finish`, once more when it is closed."""
+    """Calls `work` in a thread of its own, and `last` there when it is closed."""
 
-    def __init__(self, work: Callable[[], None], seconds: float, *, finish: bool = True) -> None:
-        self._work, self._seconds, self._finish = work, seconds, finish
+    def __init__(
+        self, work: Callable[[], None], seconds: float, last: Callable[[], None] | None = None
+    ) -> None:
+        self._work, self._seconds, self._last = work, seconds, last
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._run, name=work.__qualname__, daemon=True)
         self._thread.start()
@@ -32,11 +34,10 @@ class Repeating:
         closed, rest = False, 0.0
         while not closed:
             closed = self._closed.wait(max(self._seconds, min(rest, _LONGEST_REST_SECONDS)))
-            if closed and not self._finish:
-                return
             started = time.thread_time()
             try:
-                self._work()
+                if work := self._last if closed else self._work:
+                    work()
             except TagwrightError:
                 pass  # The store is away, which readiness reports. The next round tries again.
             except Exception:

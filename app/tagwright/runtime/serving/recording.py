@@ -30,6 +30,8 @@ _ROWS_A_TRANSACTION = 1000
 # since each costs as much to store as to predict, and would only push another out.
 _UNSURE_A_SECOND = 20
 _REPEAT_SECONDS = 60
+# Between two writes. With more, the process is busy, and a burst of unsure rows waits for a lull.
+_QUIET_REQUESTS = 200
 
 
 class _Kept(NamedTuple):
@@ -56,7 +58,7 @@ class Recorder:
         self._store = store
         self._noting, self._writing = threading.Lock(), threading.Lock()
         self._kept: list[_Kept] = []
-        self._nbytes = 0
+        self._nbytes = self._n_requests = 0
         self._counts: dict[Source, Counter[str]] = defaultdict(Counter)
         self._allowance, self._allowed_at = float(MOST_WAITING), time.monotonic()
         self._recent: set[tuple[int, str, int]] = set()
@@ -74,6 +76,7 @@ class Recorder:
         """`automatic` is None for a request with a rule of its own, which leaves no row unsure."""
         source, picked = Source(loaded.model, loaded.version, rate), []
         with self._noting:
+            self._n_requests += 1
             counts = self._counts[source]
             counts["n_rows"] += len(hashes)
             counts["n_automatic"] += sum(automatic or ())
@@ -101,12 +104,20 @@ class Recorder:
                 )
             )
 
-    def write(self) -> None:
+    def write_some(self) -> None:
+        n_requests, self._n_requests = self._n_requests, 0
+        self.write(2 * _UNSURE_A_SECOND if n_requests > _QUIET_REQUESTS else None)
+
+    def write(self, most_unsure: int | None = None) -> None:
         """Store what has been noted. If the store is away, that waits for the next time."""
         with self._writing:
             with self._noting:
-                kept, counts = self._kept, self._counts
-                self._kept, self._nbytes, self._counts = [], 0, defaultdict(Counter)
+                counts, self._counts = self._counts, defaultdict(Counter)
+                kept = [each for each in self._kept if each.reason == "spot_check"]
+                self._kept = [each for each in self._kept if each.reason == "unsure"]
+                kept += self._kept[:most_unsure]
+                del self._kept[:most_unsure]
+                self._nbytes -= sum(each.nbytes for each in kept)
                 self._renew_allowance()
             by_source: dict[Source, list[_Kept]] = {source: [] for source in counts}
             for each in kept:
