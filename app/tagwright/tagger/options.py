@@ -98,7 +98,7 @@ def _allowed(options: ChoiceOptions, labels: LabelIndex, selector: Selector) -> 
     allowed = ~labels.marks(options.exclude_labels or (), "exclude_labels")
     if options.only_labels is not None:
         allowed &= labels.marks(options.only_labels, "only_labels")
-        for label in np.flatnonzero(allowed):
+        for label in np.flatnonzero(allowed).tolist():
             for parent in selector.constraints.lineages[label][1:]:
                 if not allowed[parent]:
                     child, above = show(labels.names[label]), show(labels.names[parent])
