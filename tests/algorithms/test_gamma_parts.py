@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from tagwright import train
 from tagwright.algorithms.distance_table import DistanceTable
 from tagwright.algorithms.distances import anchors_of
-from tagwright.algorithms.member import Outline, ScaledRows, TrainingSet
+from tagwright.algorithms.member import ScaledRows, TrainingSet, TrainingSummary
 from tagwright.algorithms.members import MEMBERS
 from tagwright.algorithms.parallel import SERIAL
 
@@ -22,7 +22,7 @@ def bags_of_words(rarity):
 
 
 def fit(name, X, Y, known=None, **params):
-    learner = MEMBERS[name](params, Outline(len(Y), Y.sum(axis=0), 1.0, "low"))
+    learner = MEMBERS[name](params, TrainingSummary(len(Y), Y.sum(axis=0), 1.0, "low"))
     table = DistanceTable.measure(X, Y, None, 0, SERIAL)
     training = TrainingSet(X, csr_array(Y), 0, table, known)
     return learner.fit(training, learner.settings[:1], SERIAL)[0]

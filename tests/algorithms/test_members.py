@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 from tagwright.algorithms.distance_table import DistanceTable
 from tagwright.algorithms.distances import anchors_of
 from tagwright.algorithms.matrices import FEW_ROWS
-from tagwright.algorithms.member import Outline, ScaledRows, TrainingSet
+from tagwright.algorithms.member import ScaledRows, TrainingSet, TrainingSummary
 from tagwright.algorithms.members import MEMBERS, StoredMember
 from tagwright.algorithms.parallel import SERIAL, Work
 from tagwright.tagger.bundle import read_bundle, write_bundle
@@ -22,7 +22,7 @@ every_member = pytest.mark.parametrize("name", MEMBERS)
 def fit(name, X, Y, work=SERIAL, max_candidates=None, is_sparse=False):
     """The member with its first setting, and a function from rows to its signals."""
     Y = Y.astype(bool)
-    learner = MEMBERS[name]({}, Outline(len(Y), Y.sum(axis=0), 1.0, "low", is_sparse))
+    learner = MEMBERS[name]({}, TrainingSummary(len(Y), Y.sum(axis=0), 1.0, "low", is_sparse))
     table = DistanceTable.measure(X, Y, max_candidates, 0, work)
     (model,) = learner.fit(TrainingSet(X, csr_array(Y), 0, table), learner.settings[:1], work)
     anchors = anchors_of(X[table.candidates])
@@ -119,7 +119,7 @@ def test_the_sparse_linear_member_is_its_weights_times_the_row_and_skips_unknown
     generator = np.random.default_rng(0)
     X = csr_array(1.0 * (generator.random((120, 80)) < 0.1))
     Y, known = X[:, :3].toarray() > 0, generator.random((120, 3)) < 0.7
-    learner = MEMBERS["linear"]({}, Outline(120, Y.sum(axis=0), 1.0, "low", is_sparse=True))
+    learner = MEMBERS["linear"]({}, TrainingSummary(120, Y.sum(axis=0), 1.0, "low", is_sparse=True))
 
     def fitted(labels):
         training = TrainingSet(X, csr_array(labels), 0, known=known)

@@ -3,21 +3,11 @@ import pytest
 
 from tagwright.algorithms.cuts import best_f1_cut
 from tagwright.algorithms.jit import kth_smallest
-from tagwright.algorithms.sampling import sample_rows, stratified_folds
+from tagwright.algorithms.sampling import sample_rows
 
 
 def skewed_labels(seed):
     return np.random.default_rng(seed).random((500, 12)) < np.geomspace(0.01, 0.5, 12)
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_folds_divide_rows_and_rare_labels_evenly(seed):
-    Y = skewed_labels(seed)
-    folds = stratified_folds(Y, [1.0] * 5, seed)
-    by_fold = np.array([Y[folds == fold].sum(axis=0) for fold in range(5)])
-    assert np.ptp(np.bincount(folds)) <= 5
-    assert np.ptp(by_fold[:, :6], axis=0).max() <= 2
-    assert not np.array_equal(folds, stratified_folds(Y, [1.0] * 5, seed + 1))
 
 
 def test_a_sample_favours_rare_labels():

@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 from tagwright.algorithms.distance_table import DistanceTable
 from tagwright.algorithms.distances import anchors_of
 from tagwright.algorithms.known import label_groups, running_sums
-from tagwright.algorithms.member import Outline, ScaledRows, TrainingSet, TriedRows
+from tagwright.algorithms.member import ScaledRows, TrainingSet, TrainingSummary, ValidationRows
 from tagwright.algorithms.members import MEMBERS, StoredMember
 from tagwright.algorithms.parallel import SERIAL
 from tagwright.tagger.bundle import read_bundle, write_bundle
@@ -39,7 +39,7 @@ def judged(gaps, shape):
 def fit(name, X, Y, known, max_candidates=None, **params):
     """The member with its first setting, its table, and a function from rows to its signals."""
     positives = (Y == 1) & (True if known is None else known)
-    learner = MEMBERS[name](params, Outline(len(Y), positives.sum(axis=0), 1.0, "low"))
+    learner = MEMBERS[name](params, TrainingSummary(len(Y), positives.sum(axis=0), 1.0, "low"))
     table = DistanceTable.measure(X, positives, max_candidates, 0, SERIAL)
     training = TrainingSet(X, csr_array(Y), 0, table, known)
     (model,) = learner.fit(training, learner.settings[:1], SERIAL)
@@ -172,9 +172,9 @@ def test_the_cut_on_tmlcs_score_ignores_unknown_entries():
     model = fit("tmlc", *learnable(30), None)[0]
     signals, truth = np.array([[[0.9], [0.8], [0.7], [0.6], [0.2]]]), np.array([[1, 0, 0, 1, 0]])
     known = np.array([[True, False, False, True, True]])
-    learner = MEMBERS["tmlc"]({}, Outline(30, np.ones(4), 1.0, "low"))
+    learner = MEMBERS["tmlc"]({}, TrainingSummary(30, np.ones(4), 1.0, "low"))
     for mask, cut in ((None, 0.85), (known, 0.4)):
-        tuned = learner.tune_gamma(model, {}, TriedRows(signals, truth, known=mask))[0]
+        tuned = learner.tune_gamma(model, {}, ValidationRows(signals, truth, known=mask))[0]
         assert tuned.cut == pytest.approx(cut)
 
 

@@ -16,14 +16,14 @@ from tagwright.algorithms.distance_table import (
 from tagwright.algorithms.known import Group, known_means, label_groups, running_sums
 from tagwright.algorithms.matrices import product as row_product
 from tagwright.algorithms.member import (
-    Extent,
     Learner,
     Member,
-    Outline,
     ScaledRows,
     Setting,
     Signals,
     TrainingSet,
+    TrainingSize,
+    TrainingSummary,
 )
 from tagwright.algorithms.parallel import Work, blocks
 from tagwright.algorithms.stored import check_array, require
@@ -69,15 +69,15 @@ class KernelLearner(Learner):
     uses_distances = True
     most_cells: ClassVar = {"low": 0}
 
-    def __init__(self, params: Setting, outline: Outline) -> None:
-        can_search = outline.n_rows <= EXACT_ROWS or outline.effort == "high"
+    def __init__(self, params: Setting, summary: TrainingSummary) -> None:
+        can_search = summary.n_rows <= EXACT_ROWS or summary.effort == "high"
         sharpness = _SHARPNESS if can_search else [1.0]
         self.settings = [{"sharpness": s, "penalty": p} for s, p in product(sharpness, _PENALTIES)]
-        self.max_candidates = affordable_candidates(outline.n_rows)
+        self.max_candidates = affordable_candidates(summary.n_rows)
 
     @classmethod
-    def memory_needs(cls, params: Setting, extent: Extent) -> dict[str, float]:
-        n_rows = extent.labels.shape[0]
+    def memory_needs(cls, params: Setting, shape: TrainingSize) -> dict[str, float]:
+        n_rows = shape.labels.shape[0]
         candidates = affordable_candidates(n_rows) or n_rows
         # The table of distances, and the Gram matrix with the solver's two copies.
         return {FEWER_CANDIDATES: 8.0 * (candidates * n_rows + 3 * candidates**2)}

@@ -10,11 +10,11 @@ from tagwright.algorithms.matrices import Matrix, product
 from tagwright.algorithms.member import (
     Learner,
     Member,
-    Outline,
     ScaledRows,
     Setting,
     Signals,
     TrainingSet,
+    TrainingSummary,
 )
 from tagwright.algorithms.parallel import Work, blocks
 from tagwright.algorithms.sparse_linear import fit_model
@@ -52,10 +52,10 @@ class LinearModel(Member, frozen=True, tag="linear"):
 class LinearLearner(Learner):
     most_cells: ClassVar = {"low": 2e7}
 
-    def __init__(self, params: Setting, outline: Outline) -> None:
-        self.settings = [{"C": C / outline.variance} for C in _CS]
-        self._is_sparse = outline.is_sparse
-        if outline.is_sparse:
+    def __init__(self, params: Setting, summary: TrainingSummary) -> None:
+        self.settings = [{"C": C / summary.variance} for C in _CS]
+        self._is_sparse = summary.is_sparse
+        if summary.is_sparse:
             self.settings = [{"C": _SPARSE_C}]
 
     def fit(self, training: TrainingSet, settings: list[Setting], work: Work) -> Sequence[Member]:

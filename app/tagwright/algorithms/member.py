@@ -54,7 +54,7 @@ class Signals(NamedTuple):
     """From a member with a shortlist: the label of each of the other arrays' entries."""
 
 
-class TriedRows(NamedTuple):
+class ValidationRows(NamedTuple):
     """Rows that a member's setting was tried on: held-out ones, if any could be spared."""
 
     signals: np.ndarray
@@ -140,7 +140,7 @@ Setting = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Outline:
+class TrainingSummary:
     """What a learner knows of the whole training set when it lists the settings to try.
 
     Budgets are fixed from this too, so that held-out scores come from models like the final one.
@@ -156,7 +156,7 @@ class Outline:
 
 
 @dataclass(frozen=True)
-class Extent:
+class TrainingSize:
     """What is known of a training set before its features are encoded."""
 
     labels: csr_array
@@ -218,7 +218,7 @@ class Learner(ABC):
     """Whether `narrow` asks for trials."""
 
     @abstractmethod
-    def __init__(self, params: Setting, outline: Outline) -> None:
+    def __init__(self, params: Setting, summary: TrainingSummary) -> None:
         """`params` are the user's for this algorithm, and empty in a stack."""
 
     @abstractmethod
@@ -236,7 +236,7 @@ class Learner(ABC):
         return model.signals(rows).values, np.empty((0, 0))
 
     def tune_gamma(
-        self, model: Member, setting: Setting, scored: TriedRows
+        self, model: Member, setting: Setting, scored: ValidationRows
     ) -> tuple[Member, Setting]:
         """The final model with its Γ suited to these rows, and its setting with what was chosen.
 
@@ -249,7 +249,7 @@ class Learner(ABC):
         return {}
 
     @classmethod
-    def memory_needs(cls, params: Setting, extent: Extent) -> dict[str, float]:
+    def memory_needs(cls, params: Setting, shape: TrainingSize) -> dict[str, float]:
         """The bytes of the largest arrays, each under the advice that would shrink it.
 
         Members are fitted in turn, so of their needs under one advice only the largest counts.

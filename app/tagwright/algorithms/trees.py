@@ -18,11 +18,11 @@ from tagwright.algorithms.matrices import CsrArrays, Matrix, as_csr, as_dense, d
 from tagwright.algorithms.member import (
     Learner,
     Member,
-    Outline,
     ScaledRows,
     Setting,
     Signals,
     TrainingSet,
+    TrainingSummary,
 )
 from tagwright.algorithms.parallel import Work, blocks
 from tagwright.algorithms.stored import Sparse, check_array, check_indices, require
@@ -107,12 +107,12 @@ class _Grove:
 class TreesLearner(Learner):
     most_cells: ClassVar = {"low": 0}
 
-    def __init__(self, params: Setting, outline: Outline) -> None:
-        n_trees = min(_TREE_ROWS[outline.effort] // outline.n_rows, _MOST_TREES[outline.effort])
+    def __init__(self, params: Setting, summary: TrainingSummary) -> None:
+        n_trees = min(_TREE_ROWS[summary.effort] // summary.n_rows, _MOST_TREES[summary.effort])
         splitting: Setting = {"max_features": "sqrt", "min_samples_leaf": 1}
-        if outline.n_rows > _MOST_ROWS_FOR_WIDE_SPLITS:
-            splitting["min_samples_leaf"] = 2 + outline.n_rows // 40_000
-        elif outline.is_sparse:
+        if summary.n_rows > _MOST_ROWS_FOR_WIDE_SPLITS:
+            splitting["min_samples_leaf"] = 2 + summary.n_rows // 40_000
+        elif summary.is_sparse:
             # Few of the words matter, and a draw of √d seldom holds one of them.
             splitting = {"max_features": 0.2, "min_samples_leaf": 2}
         self.settings = [{"n_trees": max(int(n_trees), 16), **splitting}]

@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 from scipy.sparse import csr_array
 
-from tagwright.algorithms.member import Extent
+from tagwright.algorithms.member import TrainingSize
 from tagwright.algorithms.members import MEMBERS
 from tagwright.algorithms.shortlist.fit import WEIGHTS_A_LABEL
 from tagwright.errors import InvalidInputError
@@ -106,11 +106,11 @@ def _memory_needs(dataset: Dataset, spec: TrainSpec, members: list[str]) -> dict
     if length := shortlist_length(dataset, spec):
         return _shortlist_needs(dataset, spec, length, stored, characters)
     n_features = min(numbers.shape[1], stored // 8) + min(characters, 200_000)
-    extent = Extent(dataset.labels, n_features)
+    shape = TrainingSize(dataset.labels, n_features)
     # Members are fitted in turn, so only the largest of their needs for one thing counts.
     needs: defaultdict[str, float] = defaultdict(float)
     for name in members:
-        for advice, size in MEMBERS[name].memory_needs(own_params(spec), extent).items():
+        for advice, size in MEMBERS[name].memory_needs(own_params(spec), shape).items():
             needs[advice] = max(needs[advice], size)
     needs["Train on fewer rows"] += 6.0 * stored + _BYTES_A_CHARACTER * characters
     if spec.encoder is not None:

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import logit
 
 from tagwright.algorithms.matrices import density
-from tagwright.algorithms.member import Learner, Member, Outline, TriedRows
+from tagwright.algorithms.member import Learner, Member, TrainingSummary, ValidationRows
 from tagwright.algorithms.members import MEMBERS
 from tagwright.algorithms.parallel import Work, one_blas_thread
 from tagwright.algorithms.shortlist.learner import ShortlistLearner
@@ -188,8 +188,10 @@ def _learners(data: TrainingData, spec: TrainSpec) -> dict[str, Learner]:
     learners: dict[str, Learner] = {}
     for view in data.whole.views:
         is_sparse = density(view.encoded.features) < SPARSE_BELOW
-        outline = Outline(len(targets), targets.counts, view.variance, effort_of(spec), is_sparse)
-        learners |= {name: MEMBERS[name](own_params(spec), outline) for name in view.plan.members}
+        summary = TrainingSummary(
+            len(targets), targets.counts, view.variance, effort_of(spec), is_sparse
+        )
+        learners |= {name: MEMBERS[name](own_params(spec), summary) for name in view.plan.members}
     return learners
 
 
@@ -208,7 +210,7 @@ def _fit_all_rows(
     elif data.shortlist is None:
         if scored is None:
             signals = first.signals(view.scaled(data.whole.views[0].encoded)).values
-            scored = TriedRows(signals, data.targets.true_at(None), None, data.targets.known())
+            scored = ValidationRows(signals, data.targets.true_at(None), None, data.targets.known())
         first, setting = validation.learners[name].tune_gamma(first, setting, scored)
     view = msgspec.structs.replace(view, members=[first, *view.members[1:]])
     found = replace(found, settings=found.settings | {name: setting})

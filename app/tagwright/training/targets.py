@@ -1,6 +1,6 @@
 """The labels that training works with. They stay sparse, except beside scores of their shape."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -119,12 +119,10 @@ class Targets:
         return type(self)(self.labels, Judged(sets, self.judged.set_of_row))
 
 
-def label_routes(
-    names: Sequence[str], targets: Sequence[str], renamed: Callable[[str], str] = str
-) -> csr_array:
-    """Shape (names, targets), true where a name, once renamed, is a spelling of a target."""
+def label_routes(names: Sequence[str], targets: Sequence[str]) -> csr_array:
+    """Shape (names, targets), true where a name is a spelling of a target."""
     positions = {label_key(name): position for position, name in enumerate(targets)}
-    found = np.array([positions.get(label_key(renamed(name)), -1) for name in names], np.int64)
+    found = np.array([positions.get(label_key(name), -1) for name in names], np.int64)
     sources = np.flatnonzero(found >= 0)
     entries = (np.ones(len(sources), bool), (sources, found[sources]))
     return csr_array(entries, (len(names), len(targets)))

@@ -17,7 +17,7 @@ import numpy as np
 
 from tagwright.algorithms.bilas.model import PairModel
 from tagwright.algorithms.cuts import best_f1_cut
-from tagwright.algorithms.member import Setting, TriedRows
+from tagwright.algorithms.member import Setting, ValidationRows
 
 # From the paper's form outward. A pair always keeps some say of its own.
 _POOLINGS, _BALANCES = (0.0, 0.5, 0.75, 0.9), (0.0, 0.5, 1.0)
@@ -53,7 +53,7 @@ def adjusted(
 
 
 def align(
-    model: PairModel, setting: Setting, scored: TriedRows, sample: Sample
+    model: PairModel, setting: Setting, scored: ValidationRows, sample: Sample
 ) -> tuple[PairModel, Setting]:
     """The model with its votes adjusted, and `setting` with each `auto` replaced by the choice."""
     cuts = np.zeros(model.n_labels)
@@ -86,7 +86,7 @@ def _choose(
     return balance, pooling
 
 
-def _virtual_cuts(scored: TriedRows) -> np.ndarray:
+def _virtual_cuts(scored: ValidationRows) -> np.ndarray:
     """For each label, the virtual margin that best tells where the default rule gave it."""
     assert scored.chosen is not None
     margins, chosen = scored.signals[..., 0].astype(np.float64), scored.chosen

@@ -9,14 +9,14 @@ from tagwright.algorithms.bilas.fit import fit_models
 from tagwright.algorithms.bilas.model import PairModel
 from tagwright.algorithms.distance_table import EXACT_ROWS, FEWER_CANDIDATES
 from tagwright.algorithms.member import (
-    Extent,
     Learner,
     Member,
-    Outline,
     ScaledRows,
     Setting,
     TrainingSet,
-    TriedRows,
+    TrainingSize,
+    TrainingSummary,
+    ValidationRows,
 )
 from tagwright.algorithms.parallel import Work
 from tagwright.schemas.params import BilasParams
@@ -34,15 +34,15 @@ _AS_IN_THE_PAPER = {"balance": 0.0, "pooling": 0.0, "align": False}
 class BilasLearner(Learner):
     uses_distances = True
 
-    def __init__(self, params: Setting, outline: Outline) -> None:
+    def __init__(self, params: Setting, summary: TrainingSummary) -> None:
         given = BilasParams(**params)
-        self.budgets = Budgets.resolve(given, outline.label_counts, outline.n_rows)
+        self.budgets = Budgets.resolve(given, summary.label_counts, summary.n_rows)
         self.max_candidates = self.budgets.max_candidates
         if given.C != "auto":
             Cs = [given.C]
         elif given.learner == "ridge":
-            Cs = [C / outline.variance for C in _RIDGE_CS]
-            if "r" not in params and _wants_every_prototype(outline):
+            Cs = [C / summary.variance for C in _RIDGE_CS]
+            if "r" not in params and _wants_every_prototype(summary):
                 given = given.model_copy(update={"r": 1.0})
         else:
             Cs = [1.0]
@@ -51,10 +51,10 @@ class BilasLearner(Learner):
         if given.learner == "svm":
             setting = _without_auto(setting)
         self.settings = [setting | {"C": C} for C in Cs]
-        self._paired = self.budgets.paired_labels(outline.label_counts)
-        votes = min(outline.n_rows, _USUAL_HELD_ROWS) * len(outline.label_counts) ** 2 / 2
+        self._paired = self.budgets.paired_labels(summary.label_counts)
+        votes = min(summary.n_rows, _USUAL_HELD_ROWS) * len(summary.label_counts) ** 2 / 2
         share = max(_SAMPLED_VOTES / votes, _LEAST_SAMPLED)
-        self._sampled = np.random.default_rng(0).random(outline.n_rows) < share
+        self._sampled = np.random.default_rng(0).random(summary.n_rows) < share
 
     def fit(self, training: TrainingSet, settings: list[Setting], work: Work) -> list[PairModel]:
         assert training.table is not None
@@ -80,7 +80,7 @@ class BilasLearner(Learner):
         return model.count(margins).values, sampled.clip(-1e30, 1e30).astype(np.float32)
 
     def tune_gamma(
-        self, model: Member, setting: Setting, scored: TriedRows
+        self, model: Member, setting: Setting, scored: ValidationRows
     ) -> tuple[Member, Setting]:
         assert isinstance(model, PairModel)
         if scored.chosen is None or scored.extras is None or not len(scored.extras):
@@ -100,14 +100,14 @@ class BilasLearner(Learner):
         return self.budgets.applied(labels, setting["r"])
 
     @classmethod
-    def memory_needs(cls, params: Setting, extent: Extent) -> dict[str, float]:
-        given, n_rows = BilasParams(**params), extent.labels.shape[0]
-        counts = extent.labels.sum(axis=0, dtype=np.int64)
+    def memory_needs(cls, params: Setting, shape: TrainingSize) -> dict[str, float]:
+        given, n_rows = BilasParams(**params), shape.labels.shape[0]
+        counts = shape.labels.sum(axis=0, dtype=np.int64)
         budgets = Budgets.resolve(given, counts, n_rows)
         candidates = min(budgets.max_candidates or n_rows, n_rows)
         paired = budgets.paired_labels(counts)
         ranking = counts[paired].sum() * candidates / n_rows * len(paired)
-        sides = side_sizes(extent.labels[:, paired])
+        sides = side_sizes(shape.labels[:, paired])
         prototypes = (2 * given.r * np.minimum(sides, sides.T)).clip(0, budgets.max_prototypes)
         # Under a budget, ridge's virtual pairs share a Gram matrix. Otherwise a core holds a pair.
         if given.learner == "ridge" and candidates < n_rows:
@@ -128,12 +128,12 @@ def _without_auto(setting: Setting) -> Setting:
     return setting | {name: _AS_IN_THE_PAPER[name] for name in left_open}
 
 
-def _wants_every_prototype(outline: Outline) -> bool:
+def _wants_every_prototype(summary: TrainingSummary) -> bool:
     """Sparse rows have little in common, so half of a label's rows do not stand for the rest."""
-    counts, n_rows = np.sort(outline.label_counts).astype(float), outline.n_rows
+    counts, n_rows = np.sort(summary.label_counts).astype(float), summary.n_rows
     # Each label is the smaller side of its pairs with all commoner ones, and of its virtual pair.
     commoner = counts.sum() - np.cumsum(counts)
     pair_rows = commoner + counts * np.arange(len(counts))[::-1] + n_rows
     return (
-        outline.is_sparse and n_rows <= EXACT_ROWS and pair_rows @ (2 * counts) ** 2 <= _AFFORDABLE
+        summary.is_sparse and n_rows <= EXACT_ROWS and pair_rows @ (2 * counts) ** 2 <= _AFFORDABLE
     )

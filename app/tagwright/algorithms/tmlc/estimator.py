@@ -12,7 +12,6 @@ from tagwright.algorithms.estimator import MultiLabelClassifier, Seed
 from tagwright.algorithms.matrices import Matrix, stored_values
 from tagwright.algorithms.member import ScaledRows, block_rows
 from tagwright.algorithms.parallel import SERIAL, Work, blocks
-from tagwright.algorithms.sampling import stratified_folds
 from tagwright.algorithms.tmlc.fit import count_topics, fit_model, sample_budget
 from tagwright.algorithms.tmlc.model import TopicModel
 from tagwright.schemas.params import Budget, TmlcParams
@@ -95,8 +94,8 @@ class TMLC(MultiLabelClassifier[TmlcParams]):
         everything = np.arange(n)
         parts, held = [everything], everything
         if n >= _FEWEST_TO_SPLIT:
-            share = min(0.2, _MOST_HELD_OUT / n)
-            out = stratified_folds(Y, [1 - share, share], seed) == 1
+            # One cut serves all labels, so a rare one need not be among these rows.
+            out = np.random.default_rng(seed).permutation(n) < min(n // 5, _MOST_HELD_OUT)
             parts, held = [everything, everything[~out]], everything[out]
         models = list(work.map(_fit_part, (X, Y, params, seed), parts))
         cut = best_f1_cut(_scores(models[-1], X[held]), Y[held])

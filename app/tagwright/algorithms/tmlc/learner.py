@@ -9,13 +9,13 @@ from scipy.sparse import csr_array
 
 from tagwright.algorithms.cuts import best_f1_cut
 from tagwright.algorithms.member import (
-    Extent,
     Learner,
     Member,
-    Outline,
     Setting,
     TrainingSet,
-    TriedRows,
+    TrainingSize,
+    TrainingSummary,
+    ValidationRows,
 )
 from tagwright.algorithms.parallel import Work
 from tagwright.algorithms.tmlc.fit import count_samples, count_topics, fit_model, sample_budget
@@ -36,9 +36,9 @@ class TmlcLearner(Learner):
     most_cells: ClassVar = {"low": 0, "normal": 1e6}
     serving_cost = 10
 
-    def __init__(self, params: Setting, outline: Outline) -> None:
+    def __init__(self, params: Setting, summary: TrainingSummary) -> None:
         given = TmlcParams(**params)
-        self.settings = [given.model_dump() | {"n_topics": count_topics(given, outline.n_rows)}]
+        self.settings = [given.model_dump() | {"n_topics": count_topics(given, summary.n_rows)}]
         self.searches = given.search
         self._fixed = set(params)
 
@@ -54,7 +54,7 @@ class TmlcLearner(Learner):
         return [base | dict(zip(free, point, strict=True)) for point in product(*free.values())]
 
     def tune_gamma(
-        self, model: Member, setting: Setting, scored: TriedRows
+        self, model: Member, setting: Setting, scored: ValidationRows
     ) -> tuple[Member, Setting]:
         """The paper gives no cut on Yˢ, so this is the one with the best micro-F1."""
         judged = ... if scored.known is None else scored.known
@@ -65,11 +65,11 @@ class TmlcLearner(Learner):
         return sample_budget(TmlcParams(**setting), labels.shape[0])
 
     @classmethod
-    def memory_needs(cls, params: Setting, extent: Extent) -> dict[str, float]:
-        given, (n_rows, n_labels) = TmlcParams(**params), extent.labels.shape
+    def memory_needs(cls, params: Setting, shape: TrainingSize) -> dict[str, float]:
+        given, (n_rows, n_labels) = TmlcParams(**params), shape.labels.shape
         n_topics = count_topics(given, n_rows)
         # The factors with their updates' scratch space, and the model's three forms of its samples.
-        cells_a_topic = 4 * (n_rows + extent.n_features) + 3 * count_samples(given, n_rows)
+        cells_a_topic = 4 * (n_rows + shape.n_features) + 3 * count_samples(given, n_rows)
         return {
             "Set a lower params.n_topics": 8.0 * cells_a_topic * n_topics,
             "Train on fewer labels": 24.0 * n_labels**2,

@@ -58,8 +58,8 @@ class LabelMatching:
     is_telling: bool
     guessed: np.ndarray
     guess_weights: np.ndarray
-    is_new: np.ndarray
-    """Shape (labels,), true for those that have no row."""
+    unused: np.ndarray
+    """Shape (labels,), true for those with no row, where the rows are enough to expect some."""
 
     @classmethod
     def of(
@@ -100,13 +100,13 @@ class LabelMatching:
             return None
         usual = GUESS[network is not None]
         # The rows were not labelled with a new label in mind, so they say nothing against it.
-        new = counts == 0
-        is_new = (described & new)[guessed]
+        is_new = (described & (counts == 0))[guessed]
         fitted = _fit_guess(signals, targets, guessed[~is_new], usual)
         weights = np.where(is_new[:, None], usual, fitted)
         kept = is_new | ~_misleads(signals, targets, guessed, weights)
         guessed, weights = guessed[kept].astype(np.int32), weights[kept]
-        return cls(matcher, texts, embeddings, is_telling, guessed, weights, new)
+        unused = (counts == 0) & (counts.mean() >= FEWEST_TO_LEARN)
+        return cls(matcher, texts, embeddings, is_telling, guessed, weights, unused)
 
     def signals(self, rows: np.ndarray) -> np.ndarray:
         """Shape (rows, labels, signals)."""

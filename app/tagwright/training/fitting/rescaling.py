@@ -6,7 +6,7 @@ import numpy as np
 
 from tagwright.algorithms.bilas.learner import BilasLearner
 from tagwright.algorithms.matrices import Matrix, as_dense
-from tagwright.algorithms.member import Outline
+from tagwright.algorithms.member import TrainingSummary
 from tagwright.algorithms.parallel import Work
 from tagwright.tagger.encoders.numbers import Method, is_sparse
 from tagwright.training.fitting.members import TrainingData
@@ -28,7 +28,7 @@ def with_best_scaling(data: TrainingData, split: Split, seed: int, work: Work) -
     if first.method != "standard" or not _has_long_tails(data.numbers):
         return data
     targets = data.targets
-    learner = BilasLearner(_QUICK_BILAS, Outline(len(targets), targets.counts, 1.0, "low"))
+    learner = BilasLearner(_QUICK_BILAS, TrainingSummary(len(targets), targets.counts, 1.0, "low"))
     methods: tuple[Method, ...] = ("standard", "rank")
     qualities = []
     for done, method in enumerate(methods):

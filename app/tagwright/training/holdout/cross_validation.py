@@ -52,10 +52,6 @@ class HeldOut:
     def known(self) -> np.ndarray:
         return self.targets.known_at(self.shortlists)
 
-    @cached_property
-    def usable(self) -> np.ndarray:
-        return self.learnt & self.known
-
     def with_guesses(self, probabilities: np.ndarray, rows: np.ndarray) -> np.ndarray:
         if self.guesses is None:
             return probabilities

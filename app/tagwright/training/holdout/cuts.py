@@ -10,9 +10,9 @@ from tagwright.training.reports.paired import GOALS, figure
 # No F1 is best with a cut above ½ on calibrated probabilities (Lipton, Elkan and Narayanaswamy,
 # 2014); the margin allows for imperfect calibration.
 _LOWEST, _HIGHEST = 0.01, 0.6
-# Where most labels are guessed, the rows are few and their best cut is noisy. It starts from this,
-# which counts for so many true labels.
-_CUT_FOR_GUESSES, _PRIOR_LABELS = 0.45, 200
+# Where most labels are guessed, the rows are few, and a label of one row is surer than any held-out
+# row can show. The cut then starts from this, which counts for so many true labels.
+_CUT_FOR_GUESSES, _PRIOR_LABELS = 0.65, 80
 _SHARED_CUTS = np.arange(0.04, 0.61, 0.02)
 
 
@@ -35,7 +35,7 @@ def fit_cuts(
         cut = max(
             np.arange(0.02, _HIGHEST, 0.01), key=lambda c: _example_f1(probabilities >= c, truth)
         )
-    prior = _PRIOR_LABELS * guessed
+    prior = _PRIOR_LABELS * guessed**2
     cut += (_CUT_FOR_GUESSES - cut) * prior / max(prior + truth.sum(), 1)
     return np.full(n_labels, np.clip(cut, _LOWEST, _HIGHEST))
 

@@ -111,7 +111,7 @@ def _choose(evidence: _Evidence, left_out: int) -> Choices:
     calibrator, used = fit_calibrator(
         [held.signals[name][settings[name]][rows] for name in names],
         held.truth[rows],
-        held.usable[rows],
+        held.learnt[rows] & held.known[rows],
         evidence.targets.counts - unseen.counts,
         evidence.targets.n_judged - unseen.n_judged,
         evidence.seed,

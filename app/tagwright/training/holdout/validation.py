@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from tagwright.algorithms.distances import anchors_of
-from tagwright.algorithms.member import Setting, TriedRows
+from tagwright.algorithms.member import Setting, ValidationRows
 from tagwright.algorithms.parallel import Work
 from tagwright.algorithms.shortlist.stack import Stack
 from tagwright.rows.dataset import Rows
@@ -39,7 +39,7 @@ class Validated:
     precision: PrecisionCurve | None = None
     descriptions: Descriptions | None = None
     familiarity: Familiarity | None = None
-    scored: TriedRows | None = None
+    scored: ValidationRows | None = None
     """What the first member made of the held-out rows."""
     answered: list[Answered] = field(default_factory=list)
     report: Report | None = None
@@ -88,7 +88,7 @@ def validate(
         curve,
         None if matching is None else matching.descriptions(DESCRIPTIONS in choices.kept),
         familiarity,
-        TriedRows(signals, held.truth, predictions.chosen, held.known, held.rows, extras),
+        ValidationRows(signals, held.truth, predictions.chosen, held.known, held.rows, extras),
         answered,
         report,
     )
@@ -126,4 +126,4 @@ def _with_matches(held: HeldOut, matching: LabelMatching | None) -> HeldOut:
     if (descriptions := matching.descriptions(stacked=False)) is None:
         return held
     # The rows were not labelled with a new label in mind, so they say nothing against its guesses.
-    return replace(held, guesses=expit(descriptions.guesses(matches)) * ~matching.is_new)
+    return replace(held, guesses=expit(descriptions.guesses(matches)) * ~matching.unused)
