@@ -97,7 +97,7 @@ def label_studio(folder):
         "127.0.0.1",
         "--enable-legacy-api-token",
         "--user-token",
-        "token",
+        "a-token",
     ]
     command += ["--username", "ana@example.com", "--password", "a-password"]
     folder.mkdir()
@@ -108,7 +108,7 @@ def label_studio(folder):
         ) as process,
         httpx.Client(
             base_url=f"http://127.0.0.1:{port}",
-            headers={"Authorization": "Token token"},
+            headers={"Authorization": "Token a-token"},
             timeout=240,
             trust_env=False,
         ) as http,
