@@ -6,7 +6,6 @@ Every process works its cuts out from the same stored checks, so all replicas ag
 import threading
 import time
 from collections.abc import Callable
-from functools import lru_cache, partial
 from typing import NamedTuple
 
 from tagwright.schemas.review import Quality, QualityQuery
@@ -21,13 +20,17 @@ _DAYS = QualityQuery().days
 # Checks also come by traffic alone, and grow too old, with no change to the pool.
 _STALE_SECONDS = 60
 _CHECKS_FOR_A_CUT = 2000
+_MOST_QUESTIONS = 8
+
+_Question = tuple[int, float, bool]
+"""A version, a precision, and whether that is by label."""
 
 
 class _Reading(NamedTuple):
     revision: int
     at: float
     checks: list[Check]
-    cuts: Callable[[int, float, bool], LiveCuts | None]
+    cuts: dict[_Question, LiveCuts | None]
 
 
 class Monitor:
@@ -38,8 +41,11 @@ class Monitor:
 
     def cuts(self, model: str, version: int, precision: float, by_label: bool) -> LiveCuts | None:
         """From memory."""
-        reading = self._readings.get(model)
-        return reading.cuts(version, precision, by_label) if reading else None
+        if (reading := self._readings.get(model)) is None:
+            return None
+        if (question := (version, precision, by_label)) not in reading.cuts:
+            reading.cuts[question] = _cuts(reading.checks, *question)
+        return reading.cuts[question]
 
     def with_cut(self, quality: Quality, version: int | None) -> Quality:
         if version and quality.promised:
@@ -54,7 +60,10 @@ class Monitor:
                 known = self._readings.get(model)
                 if not known or known.revision != revision or known.at < now - _STALE_SECONDS:
                     checks = read_checks(connection, model, _DAYS, None)
-                    known = _Reading(revision, now, checks, lru_cache(64)(partial(_cuts, checks)))
+                    # What was asked lately is worked out here, so that no request waits for it.
+                    asked = list(known.cuts)[-_MOST_QUESTIONS:] if known else []
+                    cuts = {question: _cuts(checks, *question) for question in asked}
+                    known = _Reading(revision, now, checks, cuts)
                 readings[model] = known
             self._readings = readings
 

@@ -9,7 +9,7 @@ from tagwright.schemas.review import HOLD_SECONDS, Reason
 from tagwright.store.database.connection import Now
 from tagwright.store.pool import remove_traffic, unlabelled
 from tagwright.store.pool.records import in_runs
-from tagwright.store.pool.tables import IN_FORCE, JUDGEMENTS_WITH_CHANGES, judgements, rows
+from tagwright.store.pool.tables import IN_FORCE, JUDGEMENTS_WITH_CHANGES, changes, judgements, rows
 from tagwright.store.review.tables import queue
 
 REASONS: tuple[Reason, ...] = get_args(Reason)
@@ -69,8 +69,13 @@ def refill_queue(
 
 def unqueued(connection: Connection, model: str) -> list[int]:
     """Unlabelled file rows that no version has chosen. They wait behind all the others."""
+    files = select(changes.c.id).filter_by(model=model).where(changes.c.kind.in_(("rows", "train")))
+    sent_bare = select(judgements.c.row).where(
+        judgements.c.change.in_(files), ~judgements.c.labelled
+    )
     entry = select(queue.c.row).where(queue.c.row == rows.c.number).exists()
-    return list(connection.scalars(unlabelled(model).where(~entry).limit(MOST_WAITING)))
+    spare = unlabelled(model).where(rows.c.number.in_(sent_bare), ~entry)
+    return list(connection.scalars(spare.limit(MOST_WAITING)))
 
 
 def count_waiting(connection: Connection, model: str) -> int:

@@ -14,6 +14,16 @@ from sqlalchemy import (
 )
 
 from tagwright.store.database.tables import metadata
+from tagwright.store.pool.tables import judgements
+
+# The queue looks for unlabelled rows at every call, and must not read the labelled ones for that.
+_OPEN = ~judgements.c.labelled
+Index(
+    "ix_judgements_unlabelled",
+    *judgements.c["change", "labelled", "row"],
+    sqlite_where=_OPEN,
+    postgresql_where=_OPEN,
+)
 
 policies = Table(
     "policies",

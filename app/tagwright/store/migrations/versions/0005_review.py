@@ -9,6 +9,14 @@ down_revision = "0004"
 
 def upgrade() -> None:
     op.add_column("traffic", sa.Column("repeats", sa.JSON))
+    unlabelled = ~sa.column("labelled", sa.Boolean)
+    op.create_index(
+        "ix_judgements_unlabelled",
+        "judgements",
+        ["change", "labelled", "row"],
+        sqlite_where=unlabelled,
+        postgresql_where=unlabelled,
+    )
     op.create_table(
         "policies",
         *_required(model=sa.Text, policy=sa.JSON, retrained_change=sa.BigInteger),

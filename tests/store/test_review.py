@@ -9,13 +9,16 @@ from tagwright.rows.dataset import Rows
 from tagwright.runtime.serving import recording
 from tagwright.runtime.serving.cache import Loaded
 from tagwright.runtime.serving.counting import input_hashes
+from tagwright.schemas.feedback import FeedbackRequest
 from tagwright.schemas.prediction import ChoiceOptions
-from tagwright.schemas.review import PolicyChange
+from tagwright.schemas.review import PolicyChange, QualityQuery
 from tagwright.service.access import OPERATOR, Call
-from tagwright.service.policy import change_policy
-from tagwright.service.review import next_rows, queue_size
+from tagwright.service.feedback import delete_feedback, send_feedback
+from tagwright.service.intake import Received
+from tagwright.service.policy import apply_policies, change_policy
+from tagwright.service.quality import get_quality
+from tagwright.service.review import next_rows, queue_size, skip_rows
 from tagwright.settings import Settings
-from tagwright.store import Store
 from tagwright.store.pool.changes import add_model
 from tagwright.store.review import queue
 from tagwright.store.review.checks import read_strata
@@ -28,14 +31,12 @@ def loaded():
 
 
 @pytest.fixture
-def call(tmp_path):
-    settings = Settings(store=tmp_path / "store")
-    with Store.open(settings) as store:
-        with store.database.write() as connection:
-            add_model(connection, "songs", present=True)
-        call = Call(store, settings, OPERATOR)
-        change_policy(call, "songs", PolicyChange(precision=0.9, review=True))
-        yield call
+def call(place, store):
+    with store.database.write() as connection:
+        add_model(connection, "songs", present=True)
+    call = Call(store, Settings(**place), OPERATOR)
+    change_policy(call, "songs", PolicyChange(precision=0.9, review=True))
+    return call
 
 
 def note(recorder, loaded, first, n_rows, rate=1.0):
@@ -96,3 +97,19 @@ def test_a_row_is_handed_out_again_when_its_hold_has_lapsed(call, loaded, monkey
     first = next_rows(call, "songs", 2).rows
     assert len(first) == 2
     assert next_rows(call, "songs", 2).rows == first
+
+
+def test_an_answer_counts_until_it_is_taken_back_and_then_the_row_expires(call, loaded):
+    recorder = recording.Recorder(call.store)
+    for _ in range(2):
+        note(recorder, loaded, 0, 5)
+        recorder.write()
+    skipped, *ids = [row.id for row in next_rows(call, "songs", 5).rows]
+    assert skip_rows(call, "songs", [skipped, "unknown"]).skipped == 1
+    send_feedback(call, Received(FeedbackRequest(ids=ids, labels=[["calm"]] * 4), []), "songs")
+    delete_feedback(call, "songs", ids[0])
+    quality = get_quality(call, "songs", QualityQuery())
+    assert (quality.n_checked, quality.n_rows, quality.waiting) == (3, 10, 1)
+    change_policy(call, "songs", PolicyChange(keep_days=1e-12, retrain_after=10, keep_versions=1))
+    apply_policies(call.store, call.settings)
+    assert queue_size(call, "songs").waiting == 0
