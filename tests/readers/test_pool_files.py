@@ -78,6 +78,15 @@ def test_an_export_of_one_row_or_none(read, format):
         read(exported(TEXT, [], format))
 
 
+def test_an_export_reads_back_without_its_mark(read):
+    rows = csv.reader(io.StringIO(exported(*POOLS["text"], "csv").decode("utf-8-sig"), newline=""))
+    csv.writer(edited := io.StringIO()).writerows(row[:-1] for row in rows)
+    dataset = read(edited.getvalue().encode(), required=False)
+    assert (dataset.rows.strings, dataset.columns.names) == ({"text": TEXTS}, ("text",))
+    assert (dataset.ids, dataset.complete.tolist()) == (IDS, [True, True, False, False])
+    assert "export of a model's rows" in dataset.summary.warnings[0]
+
+
 WORDS = st.text("ab1 é,;|\t\"'\n\r\\=+-@[]{}<>#\u00a0", min_size=1, max_size=8).filter(str.strip)
 
 

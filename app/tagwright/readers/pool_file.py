@@ -29,7 +29,9 @@ _Batches = Iterable[list[list[Any]]]
 
 
 def is_pool_file(names: Iterable[str]) -> bool:
-    return MARK in map(str.lower, names)
+    """The mark looks like clutter, and people delete it."""
+    lower = set(map(str.lower, names))
+    return MARK in lower or lower.issuperset(ROLES[1:4])
 
 
 def write_rows(

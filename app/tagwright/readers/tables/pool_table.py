@@ -40,17 +40,21 @@ class PoolFile:
     def __init__(self, table: Table) -> None:
         self.table = table = without_escapes(table)
         names = list(map(str.lower, table.names))
-        self._described: dict[str, Any] = next(
-            filter(None, self._decoded(names.index(MARK), dict)), {}
-        )
+        marks = [names.index(MARK)] if MARK in names else []
+        described = (cell for at in marks for cell in self._decoded(at, dict))
+        self._described: dict[str, Any] = next(filter(None, described), {})
+        if not marks:
+            table.warnings.append(
+                "The file was read as an export of a model's rows, by its columns 'labels', "
+                "'rejected' and 'complete'. If it is none, rename 'complete'."
+            )
         types = {name.lower(): kind for kind in _KINDS for name in self._names(kind)}
         self._roles = {
             name.lstrip("_"): position
-            for position, name in enumerate(names)
+            for position, name in sorted(enumerate(names), key=lambda each: len(each[1]))
             if name.lstrip("_") in ROLES and name not in types
         }
-        stated: dict[int, ColumnType] = {names.index(MARK): "id"}
-        stated |= dict.fromkeys(self._roles.values(), "id")
+        stated: dict[int, ColumnType] = dict.fromkeys([*marks, *self._roles.values()], "id")
         self._unused = set(stated)
         for position, name in enumerate(names if "text" in self._described else ()):
             if position not in stated:
