@@ -38,6 +38,8 @@ ATTRIBUTIONS = [
     "On 3/4/25 10:12, Support wrote:",
     "On Tuesday, Support wrote:",
     "Support Team wrote:",
+    "On 4 March, the support team wrote:",
+    f"Quoting {WHO}:",
     "Am Di., 4. März 2025 um 10:12 Uhr schrieb Support <\nhelp@example.com>:",
     "Am 04.03.25 um 10:12 schrieb Support:",
     f"Le mar. 4 mars 2025 à 10:12, {WHO} a écrit\xa0:",
@@ -53,6 +55,9 @@ FIELDS = [
     OUTLOOK,
     f"-----Original Message-----\n{OUTLOOK}",
     "-----Original Message-----",
+    f"---- On Tue, 04 Mar 2025 10:12:00 +0000 {WHO} wrote ----",
+    f">>> {WHO} 3/4/2025 10:12 AM >>>",
+    f"Gesendet: Dienstag, 04. März 2025 um 10:12 Uhr\nVon: {WHO}\nAn: Ana\nBetreff: Re: x",
     f"{'_' * 32}\n{OUTLOOK}",
     "*From:* Support\n*Sent:* 4 March\n*To:* Ana\n*Subject:* RE: Loan",
     "-----Ursprüngliche Nachricht-----\nVon: Support\nGesendet: Dienstag\nAn: Ana\nBetreff: AW: x",
@@ -71,6 +76,11 @@ FOOTERS = [
     "Kind regards, Ana",
     "Mit freundlichen Grüßen\nDr. Jan van Dijk\nBeispiel GmbH",
     "Cordialement,\nAna",
+    "Kind regards / Mit freundlichen Grüßen\nAna Silva",
+    "The information contained herein is confidential, and is intended solely for the addressee.",
+    "This email is confidential.\n\nIf you have it in error, tell the sender.\n\nNo liability.",
+    "This email has been checked for viruses by Example.",
+    "[cid:image001.png@01D9A1B2.3C4D5E60]",
     "Ana Silva\nAccounts\nwww.example.com",
     "Sent from my iPhone",
     "Sent from my Samsung Galaxy smartphone.",
@@ -102,6 +112,7 @@ PAGES = [
     f'<div>{NEW}</div><hr><div id="divRplyFwdMsg">{as_html(OUTLOOK)}</div><div>{OLD}</div>',
     f'<div>{NEW}</div><hr><div id="divRplyFwdMsg"><b>Feladó:</b> Support</div><div>{OLD}</div>',
     f"<div>{NEW}</div><div>{' '.join(NOTICE.split())}</div>",
+    f'<div style="max-height: 0px; overflow: hidden">{OLD}</div><p>{NEW}</p>',
     "<div>" * 5000 + NEW + "</i>" * 5000,
 ]
 
@@ -113,6 +124,7 @@ PAGES = [
         *(f"{each}\n> {OLD}\n>\n>> Earlier" for each in ATTRIBUTIONS),
         *(f"{each}\n\n{OLD}" for each in [*FIELDS, GMAIL]),
         *FOOTERS,
+        f"##- Please type your reply above this line -##\n\n{OLD}",
         f"Thanks,\nAna\n\nSent from my iPhone\n\n{GMAIL}\n> {OLD}\n\n{NOTICE}",
     ],
 )
@@ -148,6 +160,10 @@ def test_a_forward_with_nothing_new_is_read_whole(heading, note):
     assert read(mail).removeprefix("FYI ") == f"{NEW} {OLD}"
 
 
+def test_a_tag_that_typed_text_mentions_hides_nothing():
+    assert read("Why is <style> ignored in <b>mail</b>?") == "Why is <style> ignored in mail?"
+
+
 def test_answers_between_quoted_lines_are_read():
     assert read(f"{GMAIL}\n> Which card?\nThe blue one\n> When?\nToday") == "The blue one Today"
 
@@ -176,6 +192,10 @@ def test_answers_between_quoted_lines_are_read():
         "Hello,\n\nI got a confidential message by mistake, and I am not its recipient.",
         "Hello,\n\nAn unauthorised email was sent and the recipient was charged twice.",
         "Hello,\nPayment failed\nSee https://example.com/error",
+        "Steps\n-----\nOpen Settings\nIt crashes",
+        "It fails.\n\n---\nSteps To Reproduce\nOpen the app and tap the card",
+        "Please change the address to\nAna Silva\n12 High St\nana@example.com",
+        "Hello,\n\nServer Down\nwrite to ops@example.com for all the logs",
         "Two problems\n---\nCard declined\nPin blocked",
         "Sent from my iPhone",
     ],

@@ -15,7 +15,7 @@ _REGARDS = re.compile(
     r"|(?:bien )?cordialement|bien a vous|(?:\w+ )?salutations|(?:\w+ ){0,2}saludos?(?: cordiales)?"
     r"|atentamente|atenciosamente|(?:\w+ ){0,3}cumprimentos|(?:\w+ )?saluti|mvh|pozdrawiam"
     r"|(?:me[td] )?(?:\w+ )?(?:groet(?:en|jes)?|hilsen|halsningar|terveisin)|z powazaniem"
-    r"|s pozdravem|с уважением|με εκτιμηση)[,.!]*$"
+    r"|s pozdravem|с уважением|με εκτιμηση)(?: ?[/|] .{1,60})?[,.!]*$"
 )
 # These may be the request itself, and close a mail only above a name.
 _THANKS = re.compile(
@@ -32,11 +32,12 @@ _DEVICE = re.compile(
 )
 _CONTACT = re.compile(r"\w@\w|www\.|\+\d\d|\b(?:tel|phone|mobile?|fax|[tmp])\b[.: ]+[\d(]")
 _IN_NAMES = re.compile(r"\b(?:v[ao]n|de[lnr]?|d[aiu]|la|of|team|department|support|service)\b")
+_PROSE = re.compile(r"(?:^| )(?:[a-z]+,? ){3}|(?:^| )[a-z]+ [a-z]+[.!]$")
 _PERSONAL = re.compile(r"\?(?:\s|$)|^p\.?s\b|\b(?:i|my|ich|meine?|je|mon)\b[ ']\w\w")
 _MESSAGE = "mail|messag|mensa|communicat|transmis|richt|courriel|correo|meddel|wiadom|recipient"
 _THIS_MESSAGE = re.compile(
     r"\b(?:this|diese[rs]?|cet?|est[ea]|quest[oa]|presente?|dit|deze|detta|ta|intended)"
-    rf" (?:\w+ )?(?:e-?|nach|be)?(?:{_MESSAGE})"
+    rf" (?:\w+ )?(?:e-?|nach|be)?(?:{_MESSAGE})|\binformation (?:contained|transmitted)"
 )
 _LEGAL = [
     re.compile(cue)
@@ -52,11 +53,14 @@ _LEGAL = [
 _STOCK_NOTICE = re.compile(
     r"\W*(?:(?:legal |e-?mail )?disclaimer|(?:confidentiality|legal) (?:notice|note))\W*$"
     r"|(?:please )?(?:consider|think (?:of|about)) the environment before print"
-    r"|\W*(?:caution|warning|external)\b.{0,50}(?:originated|came|sent) from outside"
+    r"|\W*(?:caution|warning|external)\b.{0,50} from (?:outside|an external)"
+    r"|\W*you don't often get email from|you received this message because"
+    r"|to unsubscribe from this|\[cid:\S+\]$"
+    r"|this (?:e-?mail|message) (?:has been|was) (?:checked|scanned) for viruses"
     r"|.{0,80}\bregistered in (?:england|scotland|ireland)\b.{0,60}\d{6}"
 )
 # Most texts have no footer, which these show far sooner than the rules do.
-_HINTS = (*_MESSAGE.split("|"), "@", "www.", "registered in")
+_HINTS = (*_MESSAGE.split("|"), "@", "www.", "registered in", "information ")
 _HINTING_LINE = re.compile(
     "|".join(each.pattern.removesuffix("$") for each in (_REGARDS, _THANKS, _DIVIDER, _DEVICE))
     + r"|.{0,40}(?:\d\d\d|disclaimer|notice|note|environment|outside)"
@@ -76,52 +80,74 @@ def mark_footers(lines: list[Line]) -> None:
         filled = [line for line in stretch if line.text.strip()]
         if not is_read:
             continue
-        for _, paragraph in groupby(stretch, lambda line: not line.text.strip()):
-            _mark_notice(list(paragraph))
+        _mark_notices(stretch)
         for line in filled:
             text = fold_spelling(line.text[:_LONGEST_LINE]).strip()
             if _STOCK_NOTICE.match(text):
                 line.kind = "notice"
             elif _DEVICE.match(text):
                 line.kind = "signature"
-        _mark_signature([line for line in filled if not line.kind])
+        _mark_signature([line for line in stretch if not line.kind])
 
 
-def _mark_notice(paragraph: list[Line]) -> None:
-    """The request may stand right above a notice, with no blank line between."""
-    texts = [fold_spelling(line.text) for line in paragraph]
-    for start, text in enumerate(texts):
-        if _THIS_MESSAGE.search(text) and not _PERSONAL.search(text):
-            rest = " ".join(texts[start:])
-            is_legal = sum(bool(cue.search(rest)) for cue in _LEGAL) >= 2
-            if is_legal and not _PERSONAL.search(rest):
-                mark(paragraph[start:], "notice")
-            return
+def _mark_notices(lines: list[Line]) -> None:
+    """A notice may start right below the request, and run over several paragraphs."""
+    notice: list[Line] = []
+    cues: set[re.Pattern[str]] = set()
+    for _, run in groupby(lines, lambda line: not line.text.strip()):
+        paragraph = list(run)
+        texts = [fold_spelling(line.text).strip() for line in paragraph]
+        if not texts[0]:
+            continue
+        starts = (at for at, text in enumerate(texts) if _opens_notice(text))
+        start = next(starts, 0 if notice else len(texts))
+        text = " ".join(texts[start:])
+        found = {cue for cue in _LEGAL if cue.search(text)}
+        if not found or _PERSONAL.search(text):
+            notice, cues = [], set()
+            continue
+        notice += paragraph[start:]
+        cues |= found
+        if len(cues) >= 2:
+            mark(notice, "notice")
+            del notice[:-1]
 
 
-def _mark_signature(lines: list[Line]) -> None:
-    """`lines` are not blank."""
-    for start in range(max(len(lines) - 2 * _MOST_LINES, 0), len(lines)):
-        first, *below = (line.text for line in lines[start:])
+def _opens_notice(text: str) -> bool:
+    return bool(_THIS_MESSAGE.search(text) and not _PERSONAL.search(text))
+
+
+def _mark_signature(stretch: list[Line]) -> None:
+    places = [at for at, line in enumerate(stretch) if line.text.strip()]
+    for start in range(max(len(places) - 2 * _MOST_LINES, 0), len(places)):
+        first, *below = (stretch[at].text for at in places[start:])
+        above = stretch[places[start] - 1].text.strip() if start else None
         # The first is the delimiter of RFC 3676, section 4.3.
-        if first == "-- " or (_opens_signature(first, below, start == 0) and _are_details(below)):
-            mark(lines[start:], "signature")
+        if first == "-- " or (_opens_signature(first, above, below) and _are_details(below)):
+            mark(stretch[places[start] :], "signature")
             return
 
 
-def _opens_signature(line: str, below: list[str], is_opening: bool) -> bool:
+def _opens_signature(line: str, above: str | None, below: list[str]) -> bool:
+    """`above` is None for the text's first line."""
     if len(line) > _LONGEST_LINE:
         return False
     text = fold_spelling(line).strip()
-    if is_opening:
-        return bool(below and _REGARDS.match(text))
     if _REGARDS.match(text):
-        return True
-    if _DIVIDER.match(text) or _THANKS.match(text):
-        return _is_name(below[0]) if below else bool(_DIVIDER.match(text))
+        return bool(below) or above is not None
+    if above is None:
+        return False
+    if _THANKS.match(text):
+        return bool(below) and _is_name(below[0])
     closing, name = text.partition(", ")[0], line.partition(", ")[2]
     if _REGARDS.match(closing) or _THANKS.match(closing):
         return _is_name(name)
+    # A rule may underline a heading, and an address may be what the request is about.
+    is_apart = above[-1:] in ".!?" or (text == "--" and not above.endswith(":"))
+    if not is_apart or any(map(_PROSE.search, below[:3])):
+        return False
+    if _DIVIDER.match(text):
+        return not below or _is_name(below[0])
     return " " in text and _is_name(line) and any(_CONTACT.search(each.lower()) for each in below)
 
 

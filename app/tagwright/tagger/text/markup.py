@@ -28,7 +28,11 @@ _BEFORE_CODE = re.compile(r"```|(?:[`\"'=({]|\breturn)\s?\Z")
 _ENTITY = re.compile(r"&#?\w{2,8};")
 
 _UNSEEN = {"script", "style", "template", "title", "svg", "xml"}
-_HIDING = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden|mso-hide\s*:\s*all", re.I)
+_HIDING = re.compile(
+    r"display\s*:\s*none|visibility\s*:\s*hidden|mso-hide\s*:\s*all"
+    r"|(?:max-height|opacity)\s*:\s*0(?![.\d])",
+    re.I,
+)
 _QUOTE = re.compile(
     r"\b(?:cite|(?:gmail|protonmail|zmail)_quote|yahoo_quoted|moz-forward-container"
     r"|OLK_SRC_BODY_SECTION|mail-editor-reference-message-container)\b"
@@ -47,9 +51,14 @@ def visible_lines(text: str) -> list[Line]:
         return list(map(Line, text.splitlines()))
     # Typed text with a few tags in it keeps its line breaks, and its <name@example.com>.
     is_typed = not _DOCUMENT.match(text)
+    if is_typed:
+        text = _NO_TAG.sub("&lt;", text)
+        # One that is merely mentioned would hide all that follows.
+        for tag in ("script", "style", "title"):
+            text = text if f"</{tag}" in text else text.replace(f"<{tag}", f"&lt;{tag}")
     page = _Page(_Style(keeps_breaks=is_typed))
     parser = etree.HTMLParser(target=page, encoding="utf-8", huge_tree=True)
-    for stretch in _STRETCH.findall(_NO_TAG.sub("&lt;", text) if is_typed else text):
+    for stretch in _STRETCH.findall(text):
         # The parser looks through all open elements for each stray tag. Closing it starts afresh.
         if len(page.styles) > _DEEPEST:
             parser.close()

@@ -12,17 +12,22 @@ from tagwright.tagger.text.lines import Line, mark
 _WROTE = re.compile(
     r"\b(?:wrote|writes|schrieb|ecrit|escribio|escreveu|scritto|schreef|geschreven|skrev|kirjoitti"
     r"|napisal|pisze|napsal|scris|irta|yazdi|εγραψε|написал|написала|пишет|menulis)\b"
+    r"|^(?:quoting|zitat von|citando|citeren) "
     r"|写道|寫道|작성|書きました|のメール|كتب|כתב"
 )
 _ADDRESS = re.compile(r"\w@[\w-]+\.\w")
 _TIME = re.compile(r"\d[:.h]\d\d\b")
 _DATE = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)|\d[./-]\d\d?[./-]\d")
-_ONLY_A_NAME = re.compile(r"(?:[A-Z]\S* ){1,4}\w+:")
+_ONLY_A_NAME = re.compile(r"(?:[A-Z]\S* ){1,4}\w+:|On .*, .* wrote:")
+# Zoho and GroupWise frame the line, and end it with no colon.
+_FRAMED = re.compile(r"-{2,} .* -{2,}$|.*@.* >>>$")
+_REPLY_ABOVE = re.compile(r"[-#=_*]{2}.*\b(?:reply|write|respond) above this line\W*$")
 _FIELD = re.compile(
     r"\*?(?:(?P<sender>from|von|de|da|van|fran|fra|od|lahettaja|kimden"
     r"|от|απο|差出人|发件人|寄件者|보낸 사람)"
     r"|(?P<subject>subject|betreff|objet|sujet|asunto|assunto|oggetto|onderwerp|amne|emne|aihe|temat"
     r"|predmet|konu|тема|θεμα|件名|主题|主旨|제목)"
+    r"|(?P<date>sent|gesendet|date|datum)"
     r"|[\w-]{1,15}(?: \w{1,10})?) ?:\*?(?: |$|(?<![ -~]:))"
 )
 _BANNER = re.compile(
@@ -34,7 +39,7 @@ _BANNER = re.compile(
 _RULE = re.compile(r"[-_=]{5,}(?:[^-_=]+[-_=]{5,})?$")
 _REPLY = re.compile(r"(?:re|aw|sv|antw|odp|r|res) ?:", re.I)
 _FORWARD = re.compile(r"(?:fwd?|wg|tr|rv|enc) ?:", re.I)
-_HINT = re.compile(r"[-:：](?:-|\s*\n|(?<!-).{0,300}\n.{0,30}[:：])")
+_HINT = re.compile(r"[-:：](?:-|\s*\n|(?<!-).{0,300}\n.{0,30}[:：])|>>>|this line")
 _LONGEST_HEADING, _FEWEST_FIELDS = 300, 3
 
 
@@ -54,7 +59,7 @@ def mark_quotes(lines: list[Line]) -> None:
             is_below |= not any(map(_is_quoted, lines[end - 1 : end + 1]))
             mark(lines[position - bool(has_rule) : end], "headers")
             is_mail = True
-        elif _BANNER.match(texts[position]):
+        elif _BANNER.match(texts[position]) or (position and _REPLY_ABOVE.match(texts[position])):
             is_below |= not any(map(_is_quoted, lines[position : position + 2]))
             line.kind, is_mail = "headers", True
         elif is_below or (is_mail and _is_quoted(line)):
@@ -84,7 +89,8 @@ def unquoted(text: str) -> str:
 
 
 def _is_quoted(line: Line) -> bool:
-    return line.kind == "quote" or line.text.lstrip().startswith(">")
+    text = line.text.strip()
+    return line.kind == "quote" or (text.startswith(">") and not text.endswith(" >>>"))
 
 
 def _fields_end(texts: list[str], start: int) -> int | None:
@@ -92,21 +98,26 @@ def _fields_end(texts: list[str], start: int) -> int | None:
     first = _FIELD.match(texts[start])
     if not first or not first.lastgroup:
         return None
+    # GMX starts with the date, but a form's own date may stand above a mail too.
+    if first["date"] and not _TIME.search(texts[start]):
+        return None
     names, end = [], start
     for position, text in enumerate(texts[start : start + 12], start):
         if field := _FIELD.match(text):
             names.append(field.lastgroup)
-        elif not _ADDRESS.search(text) or ("subject" in names and names[0] == "sender"):
+        elif not _ADDRESS.search(text) or ("subject" in names and names[0] != "subject"):
             break
         end = position + 1
     # A journey has From, To and Date too.
-    of_mail = "subject" in names or _ADDRESS.search(texts[start])
+    of_mail = "subject" in names or (first["sender"] and _ADDRESS.search(texts[start]))
     return end if len(names) >= _FEWEST_FIELDS and "sender" in names and of_mail else None
 
 
 def _attribution_end(lines: list[Line], texts: list[str], start: int) -> int | None:
     """Where a line such as "On 4 March 2025 at 10:12, Ana wrote:" ends. It may be wrapped once."""
     text, end = texts[start], start + 1
+    if _FRAMED.match(text):
+        return end if all(each.search(text) for each in (_ADDRESS, _DATE, _TIME)) else None
     if not text.endswith(":"):
         is_wrapped = end < len(texts) and texts[end].endswith(":") and not _DATE.search(texts[end])
         if not (is_wrapped and _TIME.search(text) and _DATE.search(text)):
