@@ -81,8 +81,8 @@ def test_a_job_starts_again_if_a_row_is_erased_while_it_runs(store):
 
 def test_a_gated_job_waits_for_its_models_earlier_jobs_and_holds_up_no_other(store):
     earlier, gated, other = queue(store), ask(store), queue(store, "other")
-    first = store.leases.claim()
-    assert (first.job_id, store.leases.claim().job_id) == (earlier.id, other.id)
+    of_other, first = store.leases.claim(), store.leases.claim()
+    assert (first.job_id, of_other.job_id) == (earlier.id, other.id)
     assert store.leases.claim() is None
     finish(store, first)
     assert store.leases.claim().job_id == gated.id

@@ -83,6 +83,10 @@ class Matcher:
         """For rows of one digest that have no id, or one that the pool lacks."""
         digest, is_feedback = sent[0][1].digest, sent[0][1].source == "feedback"
         twins = [each for each in once_had if self._has_inputs(each, digest)]
+        # A displaced row may come back, and must then be the same row.
+        displaced = [each for each in once_had if each not in self._stored]
+        if not is_feedback or not twins:
+            twins += displaced[:1] if is_feedback else displaced
         nameless = deque(each for each in twins if each not in given and digest_in(each))
         for row_id, judgement in sent:
             if row_id is not None:
@@ -102,9 +106,8 @@ class Matcher:
                 matching.targets[judgement.position] = [free.popleft() if free else next(unused)]
 
     def _has_inputs(self, row_id: str, digest: int) -> bool:
-        if stored := self._stored.get(row_id):
-            return merge(stored, self._history).shown.digest == digest
-        return digest_in(row_id) == digest
+        stored = self._stored.get(row_id)
+        return bool(stored and merge(stored, self._history).shown.digest == digest)
 
     def _count(self, new: Sequence[Judgement], replacing: set[int], matching: Matching) -> None:
         for judgement, targets in zip(new, matching.targets, strict=True):
