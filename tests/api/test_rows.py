@@ -154,3 +154,14 @@ def test_a_model_starts_from_a_table_of_tags_and_an_unlabelled_file(server):
     )
     assert retrain(server, "cold")[0]["promoted"]
     assert predict(server, "cold", texts=["my password"])[0]["labels"] == ["login"]
+
+
+def test_the_demo_has_a_queue_and_a_measured_quality(server):
+    quality = server.http.get("/models/demo-review/quality").json()
+    assert (quality["n_checked"], quality["promised"], quality["verdict"]) == (150, 0.8, "holds")
+    assert len(quality["series"]) > 9
+    assert (
+        server.http.post("/models/demo-review/queue/next", json={"limit": 1}).json()["waiting"]
+        >= 29
+    )
+    assert "simulated" in server.http.get("/models/demo-review/versions/1").json()["description"]

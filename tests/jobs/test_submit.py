@@ -54,7 +54,7 @@ def test_each_model_has_its_own_idempotency_keys(store):
 def test_the_demos_are_queued_once(store):
     awaited = start_demos(operator(store))
     n_jobs = store.jobs.page().total
-    assert start_demos(operator(store)) == awaited == ["demo-tickets", "demo"]
+    assert start_demos(operator(store)) == awaited == ["demo-tickets", "demo", "demo-review"]
     assert store.jobs.page().total == n_jobs
 
 

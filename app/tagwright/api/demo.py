@@ -8,7 +8,7 @@ from contextlib import suppress
 from tagwright.api.context import Context
 from tagwright.errors import TagwrightError
 from tagwright.service.access import OPERATOR, Call
-from tagwright.service.demo import start_demos
+from tagwright.service.demo import SIMULATED, simulate_review, start_demos
 
 _log = logging.getLogger("tagwright.api")
 
@@ -34,4 +34,6 @@ async def _arrival(shared: Context, model: str) -> None:
             if all(job.finished for job in page.jobs):
                 break
             await asyncio.sleep(0.1)
+        if model == SIMULATED.model:
+            await shared.call(simulate_review, Call(shared.store, shared.settings, OPERATOR))
         await shared.registry.settle()
