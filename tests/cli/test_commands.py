@@ -10,7 +10,8 @@ from typer.main import get_command
 from tagwright.cli import build_app
 from tagwright.schemas.datasets import ReadOptions
 from tagwright.schemas.prediction import ChoiceOptions, PredictOptions
-from tagwright.schemas.requests import TrainOptions
+from tagwright.schemas.requests import IdOptions, RowsOptions, TrainOptions
+from tagwright.schemas.review import Policy
 from tests.support.server import environment, running_server
 from tests.support.tickets import tickets, write_csv
 
@@ -123,12 +124,18 @@ def test_help_loads_no_heavy_library():
     ("command", "schemas", "otherwise"),
     [
         ("train", (ReadOptions, TrainOptions), {"params", "feature_names"}),
-        ("retrain", (ReadOptions, TrainOptions), {"params", "feature_names"}),
+        ("rows add", (ReadOptions, RowsOptions), {"feature_names"}),
+        ("feedback send", (ReadOptions, IdOptions), set()),
+        ("policy", (Policy,), set()),
+        ("retrain", (ReadOptions, TrainOptions, IdOptions), {"params", "feature_names"}),
         ("evaluate", (ReadOptions, ChoiceOptions), set()),
         ("predict", (PredictOptions,), {"ids", "explain_labels"}),
-        ("explain", (PredictOptions,), {"ids", "max_scores"}),
+        ("explain", (PredictOptions,), {"ids", "max_scores", "record"}),
     ],
 )
 def test_every_option_of_the_api_has_a_flag(command, schemas, otherwise):
-    flags = {parameter.name for parameter in get_command(build_app()).commands[command].params}
+    found = get_command(build_app())
+    for word in command.split():
+        found = found.commands[word]
+    flags = {parameter.name for parameter in found.params}
     assert {name for schema in schemas for name in schema.model_fields} - flags == otherwise

@@ -65,7 +65,10 @@ def test_several_files_train_one_version_and_a_worse_one_fails_ci(run, tmp_path)
     assert (info["n_rows"], info["labels"]) == (120, ["billing", "sign in, please"])
     assert info["data"]["datasets"][0] in run("datasets", "list", "--limit", 100).stdout
 
-    assert "version 2, not promoted" in run("train", "bad.csv", *name, *flags, "--if-better").stdout
+    held = run("train", "bad.csv", *name, *flags, "--check", status=4).stdout
+    reason = json.loads(run("models", "show", "cli-several", "--json").stdout)["versions"]
+    [reason] = [one["held"] for one in reason if one["held"]]
+    assert f"Version 2 was held back. {reason}" in held
     worse = run("evaluate", "test.csv", *name, "--version", 2, "--against", 1, status=4)
     assert "Against version 1: worse." in worse.stdout
     run("evaluate", "test.csv", *name, "--against", 2)
@@ -94,16 +97,18 @@ def test_suspects_are_corrected_and_retraining_is_fit_for_cron(run, tmp_path):
     info = json.loads(run("models", "show", "cli-cron", "--version", 2, "--json").stdout)
     assert (job["version"], info["seed"], info["optimize"]) == (2, 7, "macro_f1")
     assert "Nothing has changed" in run("retrain", *name).stdout
-    assert "version 3, not promoted" in run("retrain", *name, "--force", "--check", status=4).stdout
+    again = run("retrain", *name, "--force", "--if-better", "--check", status=4)
+    assert "version 3, not promoted" in again.stdout
 
 
 def test_drift_sets_the_exit_status(run, model, server, tmp_path):
     bundle = server.http.get(f"/models/{model}/versions/1/bundle").content
     server.http.post("/models/cli-drift/versions", content=bundle).raise_for_status()
-    assert "0 rows" in run("traffic", "-m", "cli-drift", "--check").stdout
     foreign = [row | {"text": f"Zwölf Boxkämpfer {row['id']}"} for row in tickets(500)]
     write_csv(tmp_path / "foreign.csv", foreign)
     run("predict", "foreign.csv", "-m", "cli-drift")
+    assert ": 0 rows" in run("traffic", "-m", "cli-drift", "--check").stdout
+    run("predict", "foreign.csv", "-m", "cli-drift", "--record")
     shown = run("traffic", "-m", "cli-drift", "--check", status=4).stdout
     assert "500 rows in the last 24 hours" in shown
     assert "The traffic has drifted" in shown

@@ -70,7 +70,15 @@ def test_unseen_categories_are_counted_and_a_row_of_totals_is_skipped(run, model
     assert "totals" in done.stderr
     written = list(csv.DictReader(io.StringIO(done.stdout)))
     assert [row["id"] for row in written] == [row["id"] for row in rows]
-    assert list(written[0]) == ["id", "labels", "review", "novel", "version"]
+    assert list(written[0]) == [
+        "id",
+        "labels",
+        "review",
+        "automatic",
+        "corrected",
+        "novel",
+        "version",
+    ]
 
 
 def test_parquet_holds_the_apis_answers_with_their_types(run, model, server, tmp_path):
@@ -84,7 +92,7 @@ def test_parquet_holds_the_apis_answers_with_their_types(run, model, server, tmp
     assert [(row["row"], row["version"]) for row in written] == [(1, 1), (2, 1), (3, 1)]
     assert written[2]["novel"] is True
     for row, prediction in zip(written, expected, strict=True):
-        for name in ("labels", "review", "novel", "familiarity"):
+        for name in ("labels", "review", "automatic", "corrected", "novel", "familiarity"):
             assert row[name] == prediction[name]
         assert row["probability:login"] == prediction["probabilities"]["login"]
 

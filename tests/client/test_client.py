@@ -2,15 +2,27 @@ import io
 import subprocess
 import sys
 
+import httpx
 import numpy as np
 import pytest
 
 from tagwright import Client, load
 from tagwright.client import keywords
+from tagwright.client.replies import parse
 from tagwright.errors import InvalidInputError, JobFailedError, ResponseError
 from tagwright.schemas.datasets import ReadOptions
 from tagwright.schemas.feedback import FeedbackRequest
-from tagwright.schemas.requests import EvaluateRequest, PredictRequest, RetrainRequest, TrainRequest
+from tagwright.schemas.jobs import Job
+from tagwright.schemas.models import VersionInfo
+from tagwright.schemas.requests import (
+    EvaluateRequest,
+    PredictRequest,
+    RetrainRequest,
+    RowsRequest,
+    TrainRequest,
+)
+from tagwright.schemas.review import Policy
+from tagwright.schemas.rows import RowFilter
 from tests.support.server import running_server, songs
 from tests.support.tickets import tickets, write_csv
 
@@ -105,6 +117,9 @@ def test_keys_limits_and_a_job_that_never_starts(tmp_path, monkeypatch, client):
         (keywords.EvaluateKeywords, (EvaluateRequest, ReadOptions)),
         (keywords.PredictKeywords, (PredictRequest,)),
         (keywords.FeedbackKeywords, (FeedbackRequest, ReadOptions)),
+        (keywords.RowsKeywords, (RowsRequest, ReadOptions)),
+        (keywords.FilterKeywords, (RowFilter,)),
+        (keywords.PolicyKeywords, (Policy,)),
         (keywords.RetrainKeywords, (RetrainRequest, ReadOptions)),
     ],
 )
@@ -112,6 +127,23 @@ def test_the_typed_keywords_are_the_fields_of_the_api(typed, schemas):
     by_position = {"model"} if typed is keywords.RetrainKeywords else set()
     fields = {name for one in schemas for name in one.model_fields}
     assert set(typed.__annotations__) == fields - by_position
+
+
+def test_a_newer_servers_values_and_fields_are_accepted(server):
+    def parsed(body, kind):
+        request = httpx.Request("GET", server.url)
+        return parse(httpx.Response(200, json=body, request=request), kind)
+
+    version = server.http.get("/models/demo/versions/1").json()
+    version["report"]["method"] = "bootstrap"
+    version |= {"algorithm": "forest", "scheme": {"labels": {"a": {"colour": "red"}}}}
+    info = parsed(version, VersionInfo)
+    assert isinstance(info, VersionInfo)
+    assert (info.algorithm, info.report.method) == ("forest", "bootstrap")
+    assert list(info.model_dump(mode="json")["scheme"]["labels"]) == ["a"]
+    assert parsed({"precision": 0.9, "new_field": 1}, Policy).precision == 0.9
+    with pytest.raises(ResponseError, match="not one that Tagwright gives"):
+        parsed(version, Job)
 
 
 def test_importing_the_client_loads_no_heavy_library():

@@ -61,4 +61,5 @@ def test_a_lost_receipt_never_stores_a_row_twice(client, server, model):
         proxy.faults = [LOSE_REPLY]
         with pytest.raises(UnreachableError):
             far.send_feedback(model, **rows)
-    assert client.feedback(model).total == 2
+    # With no id, the second is known by its inputs, which are those of the first.
+    assert client.feedback(model).total == 1

@@ -20,26 +20,34 @@ from tagwright.cli import (
     models,
     monitoring,
     predict,
+    review,
+    rows,
+    scheme,
     service,
     train,
 )
-from tagwright.cli.options import Command, command_group, with_groups
+from tagwright.cli.options import FAILED, Command, command_group, with_groups
 from tagwright.cli.terminal import note, say
 from tagwright.errors import ResponseError, TagwrightError, UnreachableError
 
-_FAILED = 1
 _UNREACHABLE = 3
-_IMPROVE = "Improve a model"
+_IMPROVE, _REVIEW, _MANAGE = "Improve a model", "Keep a precision", "Manage the store"
 _COMMANDS: dict[str, tuple[Command, ...]] = {
     "Use a running service": (train.train, predict.predict, explain.explain, evaluate.evaluate),
     _IMPROVE: (monitoring.traffic, monitoring.suspects, train.retrain, train.encoders),
-    "Manage the store": (keys.events,),
+    _REVIEW: (review.policy, review.quality),
+    _MANAGE: (keys.events,),
 }
 _GROUPS = (
-    ("models", "List, promote, roll back, export, import and delete models.", models.COMMANDS),
-    ("jobs", "List, follow and cancel jobs.", jobs.COMMANDS),
-    ("datasets", "List, add and delete uploads.", datasets.COMMANDS),
-    ("keys", "List, make and delete keys.", keys.COMMANDS),
+    (_IMPROVE, "rows", "List, add, export and erase a model's rows.", rows.COMMANDS),
+    (_IMPROVE, "feedback", "List, send and delete corrections.", feedback.COMMANDS),
+    (_IMPROVE, "changes", "List the writes to a model, and take one back.", rows.CHANGE_COMMANDS),
+    (_IMPROVE, "scheme", "Show and set a model's scheme of labels.", scheme.COMMANDS),
+    (_REVIEW, "queue", "Take and skip rows to review.", review.QUEUE_COMMANDS),
+    (_MANAGE, "models", "List, promote, roll back, export, import and delete.", models.COMMANDS),
+    (_MANAGE, "jobs", "List, follow and cancel jobs.", jobs.COMMANDS),
+    (_MANAGE, "datasets", "List, add and delete uploads.", datasets.COMMANDS),
+    (_MANAGE, "keys", "List, make and delete keys.", keys.COMMANDS),
 )
 
 
@@ -53,10 +61,10 @@ def main() -> None:
         needs_key = isinstance(error, ResponseError) and error.status == 401
         advice = " Here, set TAGWRIGHT_KEY or pass --key." if needs_key else ""
         note(error.detail + advice, kind="error")
-        sys.exit(_UNREACHABLE if isinstance(error, UnreachableError) else _FAILED)
+        sys.exit(_UNREACHABLE if isinstance(error, UnreachableError) else FAILED)
     except OSError as error:
         note(f"{error.filename}: {error.strerror}." if error.filename else str(error), kind="error")
-        sys.exit(_FAILED)
+        sys.exit(FAILED)
 
 
 def build_app() -> Typer:
@@ -72,11 +80,8 @@ def build_app() -> Typer:
     for panel, commands in _COMMANDS.items():
         for command in commands:
             app.command(rich_help_panel=panel)(with_groups(command))
-    feedback_group = command_group("Send corrections.", feedback.COMMANDS, lists_alone=False)
-    app.add_typer(feedback_group, name="feedback", rich_help_panel=_IMPROVE)
-    for name, help, members in _GROUPS:
-        group = command_group(help, members, lists_alone=True)
-        app.add_typer(group, name=name, rich_help_panel="Manage the store")
+    for panel, name, help, members in _GROUPS:
+        app.add_typer(command_group(help, members), name=name, rich_help_panel=panel)
     return app
 
 

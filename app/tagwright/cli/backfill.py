@@ -74,7 +74,7 @@ class Backfill:
                     continue
                 # Only now, so that most faults show before anything is written.
                 if write is None:
-                    header = self._header(id_column, has_ids=batch.ids is not None)
+                    header = self._header(id_column, predictions[0], has_ids=batch.ids is not None)
                     write = stack.enter_context(target.open(header))
                 id_name = next(iter(header.types))
                 write([self._row(id_name, one, flat=not target.is_json) for one in predictions])
@@ -139,8 +139,7 @@ class Backfill:
                 too_large.append(BadRow(batch.numbers[at], row_id, error.detail, {"id": row_id}))
         return predictions, too_large
 
-    def _header(self, id_column: str | None, *, has_ids: bool) -> Header:
-        """New columns go last, since a script may take the others by position."""
+    def _header(self, id_column: str | None, sample: Prediction, *, has_ids: bool) -> Header:
         info = self._info
         types: dict[str, type] = {"labels": list}
         if self._has_scores:
@@ -154,9 +153,9 @@ class Backfill:
                 types |= {f"label:{rank}": str for rank in keys}
             types |= {f"{kind}:{key}": float for kind in kinds for key in keys}
             types |= {"gamma_threshold": float, "familiarity": float}
-        if "precision" in self._options:
-            types["review"] = list
-        types |= {"novel": bool, "version": int}
+        if sample.review is not None:  # The precision may be the policy's.
+            types |= {"review": list, "automatic": bool}
+        types |= {"corrected": bool, "novel": bool, "version": int}
         if not has_ids:
             first: dict[str, type] = {"row": int}
         elif id_column is None or id_column in (*Prediction.model_fields, *types):
@@ -166,7 +165,7 @@ class Backfill:
         return Header(first | types, tuple(info.labels))
 
     def _row(self, id_name: str, prediction: Prediction, *, flat: bool) -> Row:
-        fields = prediction.model_dump(exclude={"id", "explanation"})
+        fields = prediction.model_dump(exclude={"id", "explanation", "set_aside"})
         row = {id_name: prediction.id, **fields, "version": self._info.version}
         if flat and self._has_scores:
             keys: Sequence[str | int] = list(prediction.gamma)

@@ -1,20 +1,21 @@
 """Replies of the service, laid out for a person."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from tagwright.cli.terminal import count, note, print_table, say, some_of
+from tagwright.cli.terminal import count, note, print_table, say, shortened, some_of
 
 if TYPE_CHECKING:
     from tagwright.schemas.comparison import Comparison
     from tagwright.schemas.datasets import DatasetInfo
     from tagwright.schemas.jobs import Job
-    from tagwright.schemas.label_lists import LabelList
-    from tagwright.schemas.models import ModelDetail, ModelSummary, VersionInfo
-    from tagwright.schemas.report import LabelReport, Metrics, Report
+    from tagwright.schemas.models import ModelDetail, VersionInfo
+    from tagwright.schemas.report import Metrics, Report
+    from tagwright.schemas.rows import WriteReceipt
 
-_LABELS_SHOWN = 20
+LABELS_SHOWN = 20
+LABEL_HEADER = ("label", "rows", "precision", "recall", "F1")
 _SPLITS = {"time": "the latest, held out of training", "group": "held out by group"}
 _METHODS = {
     "cross_validation": "by cross-validation",
@@ -35,8 +36,8 @@ def show_reading(dataset: "DatasetInfo") -> None:
     )
     groups: dict[str, list[str]] = {}
     for column in dataset.columns:
-        group = {"feature": column.type, "label": "labels from", "ignored": "left out"}[column.role]
-        groups.setdefault(group, []).append(column.name)
+        group = {"feature": column.type, "label": "labels from", "ignored": "left out"}
+        groups.setdefault(group.get(column.role, column.role), []).append(column.name)
     for group, names in groups.items():
         note(f"  {group}: {some_of(names)}")
 
@@ -47,13 +48,22 @@ def show_dataset(dataset: "DatasetInfo") -> None:
     show_warnings(dataset.warnings)
 
 
-def show_datasets(datasets: list["DatasetInfo"]) -> None:
-    rows = [(d.id, d.filename, d.n_rows, len(d.labels), d.created_at) for d in datasets]
-    print_table(("upload", "file", "rows", "labels", "created"), rows, "There are no uploads.")
+def show_receipt(receipt: "WriteReceipt") -> None:
+    counts = f"{receipt.changed:,} changed and {receipt.unchanged:,} unchanged"
+    say(f"Change {receipt.change}: {count(receipt.added, 'row')} added, {counts}.")
+    if receipt.new_labels:
+        say(f"New to the model: {some_of(receipt.new_labels)}.")
+    show_warnings(receipt.warnings)
+
+
+def in_words(values: Mapping[str, object], *, whole: bool = False) -> str:
+    """A row's inputs, or an event's details, on one line."""
+    text = ", ".join(f"{name}: {value}" for name, value in values.items())
+    return " ".join(text.split()) if whole else shortened(text)
 
 
 def show_report(report: "Report") -> None:
-    method = _SPLITS.get(report.split or "") or _METHODS[report.method]
+    method = _SPLITS.get(report.split or "") or _METHODS.get(report.method, report.method)
     say(f"Scored on {count(report.n_rows, 'row')}, {method}.")
     say()
     columns = {"model": report.metrics, "commonest labels": report.baseline.metrics}
@@ -65,9 +75,12 @@ def show_report(report: "Report") -> None:
     )
     labels = sorted(report.labels.items(), key=lambda item: -item[1].support)
     say()
-    _print_labels(labels[:_LABELS_SHOWN])
-    if len(labels) > _LABELS_SHOWN:
-        say(f"and {count(len(labels) - _LABELS_SHOWN, 'rarer label')}; --json has them all.")
+    print_table(
+        LABEL_HEADER,
+        [(name, s.support, s.precision, s.recall, s.f1) for name, s in labels[:LABELS_SHOWN]],
+    )
+    if len(labels) > LABELS_SHOWN:
+        say(f"and {count(len(labels) - LABELS_SHOWN, 'rarer label')}; --json has them all.")
     if report.automatic_share is not None:
         say()
         print_table(
@@ -87,21 +100,8 @@ def show_report(report: "Report") -> None:
         say()
         print_table(
             ("member", "average precision", "kept"),
-            ((m.name, m.average_precision, "yes" if m.kept else "no") for m in report.members),
+            ((m.name, m.average_precision, m.kept) for m in report.members),
         )
-
-
-def show_labels(page: "LabelList") -> None:
-    _print_labels([(label.name, label) for label in page.labels])
-    if len(page.labels) < page.total:
-        say(f"{len(page.labels):,} of {count(page.total, 'label')}; --offset gives the next.")
-
-
-def _print_labels(labels: Sequence[tuple[str, "LabelReport"]]) -> None:
-    print_table(
-        ("label", "rows", "precision", "recall", "F1"),
-        ((name, s.support, s.precision, s.recall, s.f1) for name, s in labels),
-    )
 
 
 def _figures(metrics: "Metrics") -> Iterator[tuple[str, float | None]]:
@@ -113,13 +113,22 @@ def _figures(metrics: "Metrics") -> Iterator[tuple[str, float | None]]:
             yield name, value
 
 
-def show_comparison(comparison: "Comparison") -> None:
+def _show_comparison(job: "Job", comparison: "Comparison") -> None:
     if comparison.against is not None:
         say(f"Against version {comparison.against}: {comparison.verdict}.", style="bold")
-    say(comparison.reason)
     if comparison.labels:
         changes = [f"{name} {change:+.2f}" for name, change in comparison.labels.items()]
         say(f"The largest changes of F1: {some_of(changes)}.")
+    if job.promoted is False:
+        say(why_held(job), style="bold")
+    else:
+        say(comparison.reason)
+
+
+def why_held(job: "Job") -> str:
+    reason = f" {job.comparison.reason}" if job.comparison else ""
+    command = f"tagwright models promote {job.model} {job.version}"
+    return f"Version {job.version} was held back.{reason} To use it anyway, run `{command}`."
 
 
 def stage_of(job: "Job") -> str:
@@ -130,14 +139,6 @@ def stage_of(job: "Job") -> str:
 
 def placement(promoted: bool | None) -> str:
     return "now in production" if promoted else "not promoted"
-
-
-def show_jobs(jobs: list["Job"]) -> None:
-    print_table(
-        ("job", "kind", "model", "status", "version", "created"),
-        ((job.id, job.kind, job.model, job.status, job.version, job.created_at) for job in jobs),
-        if_empty="There are no such jobs.",
-    )
 
 
 def show_job(job: "Job") -> None:
@@ -162,35 +163,36 @@ def show_job(job: "Job") -> None:
         warnings = warnings + job.result.warnings
     if job.comparison:
         say()
-        show_comparison(job.comparison)
+        _show_comparison(job, job.comparison)
     show_warnings(warnings)
-
-
-def show_models(models: list["ModelSummary"]) -> None:
-    rows = []
-    for model in models:
-        aliases = ", ".join(f"{alias}={version}" for alias, version in model.aliases.items())
-        rows.append((model.name, aliases, model.latest, model.n_versions, model.updated_at))
-    advice = "There are no models yet. Train one with `tagwright train FILE --model NAME`."
-    print_table(("model", "aliases", "latest", "versions", "updated"), rows, if_empty=advice)
 
 
 def show_model(model: "ModelDetail") -> None:
     rows = []
     for one in model.versions:
-        names = (one.version, ", ".join(one.aliases), one.algorithm)
+        names = (one.version, one.aliases, one.algorithm)
         figures = (one.n_rows, one.n_labels, one.metrics and one.metrics.micro_f1)
         rows.append((*names, *figures, one.created_at, one.description or ""))
     print_table(
         ("version", "aliases", "algorithm", "rows", "labels", "micro-F1", "created", "description"),
         rows,
+        if_empty=f"{model.name} has no version yet. `tagwright retrain` trains one on its rows.",
     )
+    for one in model.versions:
+        if one.held:
+            say(f"Version {one.version} was held back. {one.held}")
+        if one.holds_erased_rows:
+            say(f"Version {one.version} holds an erased row. `tagwright rows erase` deletes it.")
+    if model.rolled_back:
+        say("`production` was rolled back, so new versions are held until it is moved.")
     show_warnings(f"Version {number}: {why}" for number, why in model.load_errors.items())
 
 
 def show_version(info: "VersionInfo") -> None:
     aliases = f" ({', '.join(info.aliases)})" if info.aliases else ""
     say(f"{info.model} version {info.version}{aliases}", style="bold")
+    if info.held:
+        say(f"It was held back. {info.held}")
     if info.description:
         say(info.description)
     say(

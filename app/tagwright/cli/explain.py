@@ -50,7 +50,7 @@ def explain(
     if (file is None) == (text is None):
         raise BadParameter("Give either a file or --text.")
     info = service.client.version(model, version)
-    request = given(choices)
+    request = given(choices) | {"record": False}
     request["explain_labels"] = split_names(explain_labels)
     request |= _first_rows(file, info, layout, limit, id_column) if file else {"texts": text}
     service.show(service.client.explain(model=model, version=info.version, **request), _show)
@@ -78,6 +78,8 @@ def _show(reply: "PredictResponse") -> None:
         title = f"{prediction.id or number}: {', '.join(prediction.labels) or '(no label)'}"
         if prediction.review:
             title += f"; to review: {', '.join(prediction.review)}"
+        if prediction.corrected:
+            title += "; as a person corrected it"
         if prediction.novel:
             title += "; novel, unlike the training rows"
         say(title, style="bold")

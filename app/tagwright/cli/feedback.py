@@ -1,13 +1,16 @@
 """`tagwright feedback`: corrections, which the next retraining learns from."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
-from tagwright.cli.display import show_warnings
+from tagwright.cli.display import show_receipt
 from tagwright.cli.options import (
+    Ids,
     Model,
+    Names,
+    Paging,
     Reading,
     Service,
     Yes,
@@ -16,34 +19,33 @@ from tagwright.cli.options import (
     sending,
     split_names,
 )
-from tagwright.cli.terminal import count, print_table, say, shortened, some_of
-
-if TYPE_CHECKING:
-    from tagwright.schemas.feedback import FeedbackList, FeedbackReceipt
-
-_Labels = list[str] | None
+from tagwright.cli.terminal import shortened
 
 
-def list_(
-    service: Service,
-    model: Model = "default",
-    limit: Annotated[int, Option(help="How many.")] = 20,
-    offset: Annotated[int, Option(help="How many to skip.")] = 0,
-) -> None:
-    """List a model's feedback."""
-    service.show(service.client.feedback(model, limit=limit, offset=offset), _show_feedback)
+def list_(service: Service, paging: Paging, model: Model = "default") -> None:
+    """List a model's feedback, newest first."""
+    page = service.client.feedback(model, **given(paging))
+    rows = []
+    for one in page.feedback:
+        judged = (
+            (one.accepted, one.rejected) if one.labels is None else (one.labels, "(all others)")
+        )
+        [[inputs]] = one.row.values()
+        rows.append((one.id, *judged, one.created_at, shortened(str(inputs))))
+    service.table(page, "corrections", ("id", "has", "lacks", "sent", "row"), rows, page.total)
 
 
 def send(
     service: Service,
     reading: Reading,
+    ids: Ids,
     file: Annotated[Path, Argument(metavar="FILE", help="Labelled rows, as for `train`.")],
     model: Model = "default",
 ) -> None:
-    """Send a labelled file. A row replaces the feedback or the training row that has its id."""
+    """Send a labelled file. What it says of a row outranks what any file said."""
     with sending(file) as path:
-        receipt = service.client.send_feedback(model, path, **given(reading))
-    service.show(receipt, _show_receipt)
+        receipt = service.client.send_feedback(model, path, **given(reading, ids))
+    service.show(receipt, show_receipt)
 
 
 def correct(
@@ -53,11 +55,11 @@ def correct(
     row: Annotated[int | None, Option(help="A suspect's `row`, if it has no id.")] = None,
     version: Annotated[str | None, Option(help="Whose training row it is.")] = None,
     text: Annotated[str | None, Option(help="The text, if it is not a training row.")] = None,
-    labels: Annotated[_Labels, Option(metavar="A,B", help="Its whole set; '' for none.")] = None,
-    accept: Annotated[_Labels, Option(metavar="A,B", help="Labels that it has.")] = None,
-    reject: Annotated[_Labels, Option(metavar="A,B", help="Labels that it lacks.")] = None,
+    labels: Annotated[Names, Option(metavar="A,B", help="Its whole set; '' for none.")] = None,
+    accept: Annotated[Names, Option(metavar="A,B", help="Labels that it has.")] = None,
+    reject: Annotated[Names, Option(metavar="A,B", help="Labels that it lacks.")] = None,
 ) -> None:
-    """Correct one row: a training row, such as a suspect, or a new text."""
+    """Correct one row: one that the pool or the queue has, or a new text."""
     if (labels is None) == (accept is None and reject is None):
         raise BadParameter("Give either --labels, or --accept and --reject.")
     fields = {
@@ -69,7 +71,7 @@ def correct(
         "rejected": split_names(reject),
     }
     request: dict[str, Any] = {name: [one] for name, one in fields.items() if one is not None}
-    service.show(service.client.send_feedback(model, version=version, **request), _show_receipt)
+    service.show(service.client.send_feedback(model, version=version, **request), show_receipt)
 
 
 def delete(
@@ -93,23 +95,3 @@ def delete(
 
 
 COMMANDS = (list_, send, correct, delete)
-
-
-def _show_receipt(receipt: "FeedbackReceipt") -> None:
-    say(f"Stored {count(receipt.stored, 'row')} of feedback, which makes {receipt.total:,}.")
-    if receipt.new_labels:
-        say(f"New to the model: {some_of(receipt.new_labels)}.")
-    show_warnings(receipt.warnings)
-
-
-def _show_feedback(page: "FeedbackList") -> None:
-    rows = []
-    for one in page.feedback:
-        has = one.accepted if one.labels is None else one.labels
-        lacks = one.rejected if one.labels is None else ["(all others)"]
-        [inputs] = one.row.values()
-        cells = (", ".join(has or []), ", ".join(lacks or []), one.created_at)
-        rows.append((one.id, *cells, shortened(str(inputs[0]))))
-    print_table(("id", "has", "lacks", "sent", "row"), rows, if_empty="There is no feedback here.")
-    if rows and len(rows) < page.total:
-        say(f"{len(rows):,} of {page.total:,}; --limit and --offset show the others.")

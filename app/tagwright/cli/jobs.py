@@ -6,8 +6,8 @@ from rich.markup import escape
 from rich.progress import Progress
 from typer import Argument, Option
 
-from tagwright.cli.display import show_job, show_jobs, stage_of
-from tagwright.cli.options import Service
+from tagwright.cli.display import show_job, stage_of
+from tagwright.cli.options import Paging, Service, given
 from tagwright.cli.terminal import console, note, print_json, printable
 from tagwright.errors import ConflictError, JobFailedError, UnreachableError
 
@@ -20,13 +20,14 @@ _Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 def list_(
     service: Service,
+    paging: Paging,
     model: Annotated[str | None, Option("--model", "-m", help="Only this model's.")] = None,
     status: Annotated[_Status | None, Option(help="Only those in this state.")] = None,
-    limit: Annotated[int, Option(help="How many, newest first.")] = 20,
 ) -> None:
     """List jobs, newest first."""
-    jobs = service.client.jobs(model=model, status=status, limit=limit)
-    service.show({"jobs": jobs}, lambda _: show_jobs(jobs))
+    jobs = service.client.jobs(model=model, status=status, **given(paging))
+    rows = [(job.id, job.kind, job.model, job.status, job.version, job.created_at) for job in jobs]
+    service.table(jobs, "jobs", ("job", "kind", "model", "status", "version", "created"), rows)
 
 
 def show(service: Service, job_id: _JobId) -> None:
@@ -54,7 +55,7 @@ def see_through(service: Service, job: "Job", *, wait: bool = True) -> "Job":
     """Show a job's progress and then its outcome, or how to come back to it."""
     try:
         if wait:
-            job = _wait_with_progress(service, job)
+            job = wait_with_progress(service, job)
     except (KeyboardInterrupt, UnreachableError):
         _say_how_to_return(service, job)
         raise
@@ -75,7 +76,7 @@ def _say_how_to_return(service: Service, job: "Job") -> None:
     note(f"  cancel it: tagwright jobs cancel {job.id}{address}")
 
 
-def _wait_with_progress(service: Service, job: "Job") -> "Job":
+def wait_with_progress(service: Service, job: "Job") -> "Job":
     screen = console(stderr=True)
     bar = Progress(console=screen, transient=True, disable=not screen.is_terminal)
     task = bar.add_task("", total=1)

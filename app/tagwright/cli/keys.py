@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
+from tagwright.cli.display import in_words
 from tagwright.cli.options import Service, Yes, ask_first
 from tagwright.cli.service import find_store_settings
-from tagwright.cli.terminal import note, print_table, say, some_of
+from tagwright.cli.terminal import note, say, some_of
 
 if TYPE_CHECKING:
     from tagwright.service.access import Call
@@ -38,12 +39,12 @@ def list_(service: Service, store: _Store = None, limit: _Limit = 1000) -> None:
             from tagwright.service.keys import list_keys
 
             keys = list_keys(call, limit, 0).keys
-    header = ["Id", "Name", "Role", "Models", "Expires", "Made by"]
+    header = ("id", "name", "role", "models", "expires", "made by")
     rows = [
         (key.id, key.name, key.role, some_of(key.models or ["all"]), key.expires_at, key.created_by)
         for key in keys
     ]
-    service.show({"keys": keys}, lambda _: print_table(header, rows, "There are no keys."))
+    service.table(keys, "keys", header, rows)
 
 
 def create(
@@ -113,15 +114,11 @@ def events(
             from tagwright.service.keys import list_events
 
             found = list_events(call, model, limit, 0).events
-    header = ["When", "Who", "Action", "Model", "Details"]
+    header = ("when", "who", "action", "model", "details")
     rows = [
-        (one.created_at, one.who, one.action, one.model, _in_words(one.details)) for one in found
+        (e.created_at, e.who, e.action, e.model, in_words(e.details, whole=True)) for e in found
     ]
-    service.show({"events": found}, lambda _: print_table(header, rows, "There are no events."))
-
-
-def _in_words(details: dict[str, bool | int | str]) -> str:
-    return ", ".join(f"{name} {value}" for name, value in details.items())
+    service.table(found, "events", header, rows)
 
 
 @contextmanager

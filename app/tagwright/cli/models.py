@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, BadParameter, Option
 
-from tagwright.cli.display import placement, show_labels, show_model, show_models, show_version
+from tagwright.cli.display import LABEL_HEADER, placement, show_model, show_version
 from tagwright.cli.options import Service, Version, Yes, ask_first
 
 _Name = Annotated[str, Argument(metavar="MODEL")]
@@ -14,7 +14,11 @@ _Name = Annotated[str, Argument(metavar="MODEL")]
 def list_(service: Service) -> None:
     """List the models."""
     models = service.client.models()
-    service.show({"models": models}, lambda _: show_models(models))
+    rows = [
+        (m.name, [f"{a}={n}" for a, n in m.aliases.items()], m.latest, m.n_versions, m.updated_at)
+        for m in models
+    ]
+    service.table(models, "models", ("model", "aliases", "latest", "versions", "updated"), rows)
 
 
 def show(
@@ -46,7 +50,8 @@ def labels(
     page = service.client.labels(
         name, version, search=search, min_support=min_support, sort=sort, limit=limit, offset=offset
     )
-    service.show(page, show_labels)
+    rows = [(s.name, s.support, s.precision, s.recall, s.f1) for s in page.labels]
+    service.table(page, "labels", LABEL_HEADER, rows, page.total)
 
 
 def promote(

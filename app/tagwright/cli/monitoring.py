@@ -5,15 +5,14 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
-from tagwright.cli.options import CHECK_FAILED, Model, Service, Version
+from tagwright.cli.display import LABELS_SHOWN
+from tagwright.cli.options import CHECK_FAILED, Model, Paging, Service, Version, given
 from tagwright.cli.terminal import count, note, print_table, say, shortened
 from tagwright.cli.writers import Header, Output
 
 if TYPE_CHECKING:
-    from tagwright.schemas.suspects import SuspectList
     from tagwright.schemas.traffic import Traffic
 
-_LABELS_SHOWN = 20
 _SUSPECT = Header(
     {"id": str, "row": int, "label": str, "given": bool, "probability": float, "snippet": str}
 )
@@ -21,19 +20,30 @@ _SUSPECT = Header(
 
 def suspects(
     service: Service,
+    paging: Paging,
     model: Model = "default",
     version: Version = "production",
-    limit: Annotated[int, Option(help="How many, worst first.")] = 20,
-    offset: Annotated[int, Option(help="How many to skip.")] = 0,
     output: Annotated[
         Path | None, Option("--output", "-o", help="Write them to a file, such as a .csv.")
     ] = None,
 ) -> None:
-    """List the training labels that are probably wrong."""
+    """List the training labels that are probably wrong. `feedback correct` corrects one."""
     target = Output.named(output, flag="--output", json_lines=service.as_json)
-    page = service.client.suspects(model, version, limit=limit, offset=offset)
+    page = service.client.suspects(model, version, **given(paging))
     if output is None:
-        service.show(page, _show_suspects)
+        rows = [
+            (
+                s.id,
+                s.row,
+                "has" if s.given else "lacks",
+                s.label,
+                s.probability,
+                shortened(s.snippet),
+            )
+            for s in page.suspects
+        ]
+        header = ("id", "row", "wrongly", "label", "probability", "text")
+        service.table(page, "suspects", header, rows, page.total)
         return
     with target.open(_SUSPECT) as write:
         write([suspect.model_dump() for suspect in page.suspects])
@@ -54,17 +64,6 @@ def traffic(
         raise Exit(CHECK_FAILED)
 
 
-def _show_suspects(page: "SuspectList") -> None:
-    rows = []
-    for one in page.suspects:
-        doubt = "has" if one.given else "lacks"
-        rows.append((one.id, one.row, doubt, one.label, one.probability, shortened(one.snippet)))
-    header = ("id", "row", "wrongly", "label", "probability", "text")
-    print_table(header, rows, if_empty="There are no suspects here.")
-    if rows:
-        say(f"{len(rows):,} of {page.total:,}. `tagwright feedback correct` corrects one.")
-
-
 def _show_traffic(counts: "Traffic") -> None:
     period = f"{count(counts.n_rows, 'row')} in the last {count(counts.hours, 'hour')}"
     say(f"{counts.model} version {counts.version}: {period}.", style="bold")
@@ -74,7 +73,7 @@ def _show_traffic(counts: "Traffic") -> None:
         ("(novel)", counts.novel_share, counts.expected_novel_share),
         ("(no label)", counts.empty_share, counts.expected_empty_share),
     ]
-    rows += [(name, one.share, one.expected) for name, one in counts.labels.items()][:_LABELS_SHOWN]
+    rows += [(name, one.share, one.expected) for name, one in counts.labels.items()][:LABELS_SHOWN]
     print_table(("label", "share", "expected"), rows)
     say("The traffic has drifted:" if counts.drift else "No drift shows.")
     for reason in counts.reasons:

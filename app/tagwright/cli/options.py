@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 from typer import BadParameter, Context, Option, Typer, confirm
 
-from tagwright.cli.terminal import console, print_json, printable, say
+from tagwright.cli.terminal import console, print_json, print_table, printable, say
 
 if TYPE_CHECKING:
     from tagwright.client import Client
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 Command = Callable[..., None]
 _Reply = TypeVar("_Reply")
 
+FAILED = 1
 CHECK_FAILED = 4
 """The exit status of a command that ran, and found that what was required does not hold."""
 
@@ -32,6 +33,11 @@ Model = Annotated[str, Option("--model", "-m", help="The model's name.")]
 Version = Annotated[str, Option(help="A number or an alias.")]
 Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask first.")]
 Wait = Annotated[bool, Option(help="Wait for the job, or only queue it.")]
+Names = list[str] | None
+AbsentLabels = Annotated[
+    Literal["negative", "unknown"] | None,
+    Option(help="What a label is on the rows of a file that never uses it."),
+]
 
 _connection = partial(Option, rich_help_panel="Connection")
 _URL = _connection(envvar="TAGWRIGHT_URL", help="The address, if not http://127.0.0.1:8000.")
@@ -61,13 +67,45 @@ class Service:
     def tell(self, reply: object, sentence: str) -> None:
         self.show(reply, lambda _: say(sentence))
 
+    def table(
+        self,
+        reply: object,
+        plural: str,
+        header: Sequence[str],
+        rows: Sequence[Sequence[object]],
+        total: int = 0,
+    ) -> None:
+        """Show a list. JSON has a bare one under `plural`, as the API does."""
+        if self.as_json:
+            print_json({plural: reply} if isinstance(reply, list) else reply)
+            return
+        print_table(header, rows, if_empty=f"There are no {plural} here.")
+        if 0 < len(rows) < total:
+            say(f"{len(rows):,} of {total:,} {plural}; --limit and --offset show the others.")
+
+
+@dataclass
+class Paging:
+    limit: Annotated[int, Option(help="How many.")] = 20
+    offset: Annotated[int, Option(help="How many to skip.")] = 0
+
+
+@dataclass
+class Ids:
+    """What settles a clash of a file's ids with those of other rows."""
+
+    id_prefix: Annotated[str | None, Option(help="Put this before each of the file's ids.")] = None
+    replace: Annotated[
+        bool | None, Option("--replace", help="Replace unrelated rows that have the same ids.")
+    ] = None
+
 
 def _reading(help: str) -> object:
     return Option(help=help, rich_help_panel="Reading the file")
 
 
-def _choosing(help: str) -> object:
-    return Option(help=help, rich_help_panel="Choosing labels")
+def _choosing(help: str, metavar: str | None = None) -> object:
+    return Option(help=help, metavar=metavar, rich_help_panel="Choosing labels")
 
 
 @dataclass
@@ -101,6 +139,10 @@ class Reading(Layout):
     label_path: Annotated[str | None, _reading("Keys that lead to nested tags, as a.b.c.")] = None
     merge_rows: Annotated[bool | None, _reading("Whether the file has one row a tag.")] = None
     day_first: Annotated[bool | None, _reading("Whether 1/2/2026 is the 1st of February.")] = None
+    empty_tags: Annotated[
+        Literal["unlabelled", "none"] | None, _reading("What a row with no tag is.")
+    ] = None
+    label_threshold: Annotated[float | None, _reading("The share of votes that means yes.")] = None
 
 
 @dataclass
@@ -112,17 +154,26 @@ class Choices:
     precision: Annotated[
         float | None, _choosing("Such as 0.9: give only labels this sure, and the rest to review.")
     ] = None
+    precision_by: Annotated[
+        Literal["overall", "label"] | None, _choosing("Whether each label must reach it by itself.")
+    ] = None
     min_familiarity: Annotated[
         float | None, _choosing("A row less familiar than this, by default 0.05, is novel.")
     ] = None
     min_labels: Annotated[int | None, _choosing("The fewest labels for a row.")] = None
     max_labels: Annotated[int | None, _choosing("The most labels for a row.")] = None
+    only_labels: Annotated[Names, _choosing("Give no other labels.", "A,B")] = None
+    exclude_labels: Annotated[Names, _choosing("Never give these.", "A,B")] = None
 
 
 def given(*groups: object) -> dict[str, Any]:
-    """The options that have a value, as keywords for the client."""
-    options = (option for group in groups for option in vars(group).items())
-    return {name: value for name, value in options if value is not None}
+    """The options that have a value, as keywords for the client. A list is one of names."""
+    return {
+        name: split_names(value) if isinstance(value, list) else value
+        for group in groups
+        for name, value in vars(group).items()
+        if value is not None
+    }
 
 
 def split_names(flags: list[str] | None) -> list[str] | None:
@@ -162,26 +213,27 @@ def with_groups(command: Command) -> Command:
     return run
 
 
-def command_group(help: str, commands: Sequence[Command], *, lists_alone: bool) -> Typer:
-    """With `lists_alone`, the group runs its first command when none of them is named."""
-    group = Typer(help=help, no_args_is_help=not lists_alone)
+def command_group(help: str, commands: Sequence[Command]) -> Typer:
+    """The group runs its first command when none of them is named."""
+    group = Typer(help=help)
     for command in commands:
-        # `list_` and `import_` keep clear of Python's own names.
-        group.command(command.__name__.rstrip("_"))(with_groups(command))
-    if not lists_alone:
-        return group
+        # What follows `_` only keeps a function clear of other names, as in `import_`.
+        group.command(command.__name__.partition("_")[0])(with_groups(command))
+    first = with_groups(commands[0])
 
-    @group.callback(invoke_without_command=True)
-    @with_groups
-    def run(context: Context, service: Service) -> None:
+    def run(context: Context, **arguments: object) -> None:
         if context.invoked_subcommand is None:
-            commands[0](service)
+            first(**arguments)
             return
         # Dropping `--url` in silence could delete a model on the wrong server.
         sources = map(context.get_parameter_source, context.params)
         if any(source and source.name == "COMMANDLINE" for source in sources):
             raise BadParameter(f"Put the options after `{context.invoked_subcommand}`.")
 
+    own, _ = inspect.signature(run).parameters.values()
+    parameters = [own, *inspect.signature(first).parameters.values()]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    group.callback(invoke_without_command=True)(run)
     return group
 
 

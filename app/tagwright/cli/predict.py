@@ -38,6 +38,9 @@ def predict(
     resume: Annotated[
         bool, Option("--resume", help="Finish a run that stopped, with the version that began it.")
     ] = False,
+    record: Annotated[
+        bool, Option("--record", help="Count the rows as traffic, and queue them for review.")
+    ] = False,
 ) -> None:
     """Label every row of a file. Standard output gets CSV, or JSON Lines with --json."""
     from tagwright.cli.backfill import Backfill
@@ -51,7 +54,7 @@ def predict(
         raise BadParameter("It needs a file as --output.", param_hint="--resume")
     reading = ReadOptions.parse(given(layout))
     has_scores = scores or target.is_json
-    options = given(choices) | {"max_scores": max_scores if has_scores else 0}
+    options = given(choices) | {"max_scores": max_scores if has_scores else 0, "record": record}
     PredictOptions.parse(options)
 
     screen = console(stderr=True)

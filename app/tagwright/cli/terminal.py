@@ -81,6 +81,10 @@ def _cell(value: object) -> str:
     match value:
         case None:
             return "-"
+        case bool():
+            return "yes" if value else "no"
+        case list():
+            return ", ".join(value)
         case float():
             return f"{value:.3f}"
         case int():

@@ -1,36 +1,35 @@
 """`tagwright train` and `tagwright retrain`: labelled files in, a version out."""
 
 import json
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from typer import Argument, BadParameter, Exit, Option
+from typer import BadParameter, Exit, Option
 
-from tagwright.cli.datasets import Uploads, upload_all
-from tagwright.cli.display import show_reading
+from tagwright.cli.datasets import Files, Uploads, send_data
+from tagwright.cli.display import show_reading, why_held
 from tagwright.cli.jobs import see_through
 from tagwright.cli.options import (
     CHECK_FAILED,
+    AbsentLabels,
+    Ids,
+    Layout,
     Model,
+    Names,
     Reading,
     Service,
     Wait,
     given,
-    sending,
-    split_names,
     split_pair,
 )
+from tagwright.cli.scheme import read_scheme
 
 if TYPE_CHECKING:
     from tagwright.schemas.jobs import Job
-from tagwright.cli.terminal import print_table
 
-_Files = Annotated[
-    list[Path] | None,
-    Argument(metavar="FILE", help="One or more: CSV, xlsx, Parquet, ARFF… Later rows win."),
+_Check = Annotated[
+    bool, Option("--check", help="Exit with status 4 if the new version is not promoted.")
 ]
 
 
@@ -66,7 +65,8 @@ class Training:
     seed: Annotated[int | None, Option(help="The same data and seed give the same model.")] = None
     description: Annotated[str | None, Option(help="A note to keep with the version.")] = None
     promote: Annotated[
-        bool | None, Option(help="Whether the new version takes `production`, come what may.")
+        bool | None,
+        Option(help="Always or never take `production`. By default, unless it is worse."),
     ] = None
     if_better: Annotated[
         bool, Option("--if-better", help="Promote it only if it beats `production`.")
@@ -74,29 +74,31 @@ class Training:
     keep_data: Annotated[bool | None, Option(help="Keep the rows, for retraining.")] = None
     snippets: Annotated[bool | None, Option(help="Keep the start of each text, to show.")] = None
     audit: Annotated[bool | None, Option(help="Hold every row out once, to find suspects.")] = None
+    clean_text: Annotated[bool | None, Option(help="Set aside markup, quotes, signatures.")] = None
+    trusted_columns: Annotated[
+        Names, Option(metavar="A,B", help="Columns that name the labels, and that new rows have.")
+    ] = None
+    scheme: Annotated[Path | None, _labels("A scheme, as JSON or a table.", "FILE")] = None
     min_label_count: Annotated[int | None, _labels("Drop labels with fewer rows.")] = None
-    ignore_labels: Annotated[list[str] | None, _labels("Labels to drop.", "A,B")] = None
-    label_map: Annotated[list[str] | None, _labels("Rename or merge.", "OLD=NEW,OLD=NEW")] = None
+    ignore_labels: Annotated[Names, _labels("Labels to drop.", "A,B")] = None
+    label_map: Annotated[Names, _labels("Rename or merge.", "OLD=NEW,OLD=NEW")] = None
     label_descriptions: Annotated[
         list[str] | None,
         _labels("What a label means, or a JSON file of such. May be repeated.", "LABEL=PHRASE"),
     ] = None
-    absent_labels: Annotated[
-        Literal["negative", "unknown"] | None,
-        _labels("What a label is on the rows of a file that never uses it."),
-    ] = None
+    absent_labels: AbsentLabels = None
 
     def keywords(self) -> dict[str, Any]:
-        keywords = given(self)
+        keywords = given(replace(self, param=None, label_descriptions=None))
         if keywords.pop("if_better"):
             if self.promote is False:
                 raise BadParameter("Leave out --no-promote or --if-better.")
             keywords["promote"] = "if_better"
-        if pairs := keywords.pop("param", None):
-            keywords["params"] = dict(map(_parse_param, pairs))
-        if self.ignore_labels is not None:
-            keywords["ignore_labels"] = split_names(self.ignore_labels)
-        if (pairs := split_names(self.label_map)) is not None:
+        if self.param:
+            keywords["params"] = dict(map(_parse_param, self.param))
+        if self.scheme:
+            keywords["scheme"] = read_scheme(self.scheme, Layout())
+        if (pairs := keywords.get("label_map")) is not None:
             keywords["label_map"] = dict(split_pair(p, "--label-map", "OLD=NEW") for p in pairs)
         if self.shortlist is not None:
             keywords["shortlist"] = _parse_param(f"shortlist={self.shortlist.lower()}")[1]
@@ -111,9 +113,10 @@ def train(
     service: Service,
     training: Training,
     reading: Reading,
-    files: _Files = None,
+    files: Files = None,
     model: Model = "default",
     datasets: Uploads = None,
+    check: _Check = False,
     wait: Wait = True,
 ) -> None:
     """Train a new version of a model on one or more files, and show its report."""
@@ -121,70 +124,68 @@ def train(
 
     if not files and not datasets:
         raise BadParameter("Give a file to train on, or an upload's id as --dataset.")
-    request = training.keywords()
-    request["model"] = model
+    _check_waits(check=check, wait=wait)
+    request = training.keywords() | {"model": model}
     # Checked here, so that a slip is reported before a long upload rather than after it.
     TrainOptions.parse(request)
-    queue = partial(service.client.train, wait=False, **request)
-    job = _submit(service, queue, datasets, files, reading)
-    see_through(service, job, wait=wait)
+    request["wait"] = False
+    job = send_data(service, service.client.train, request, datasets, files, reading)
+    _finish(service, job, files, datasets, check=check, wait=wait)
 
 
 def retrain(
     service: Service,
     training: Training,
     reading: Reading,
-    files: _Files = None,
+    ids: Ids,
+    files: Files = None,
     model: Model = "default",
     datasets: Uploads = None,
     force: Annotated[
         bool, Option("--force", help="Train even if nothing has changed since the last time.")
     ] = False,
-    check: Annotated[
-        bool, Option("--check", help="Exit with status 4 if the new version is not promoted.")
-    ] = False,
+    check: _Check = False,
     wait: Wait = True,
 ) -> None:
-    """Train as `production` was trained, on its rows, all feedback and any new files.
+    """Train as `production` was trained, on the model's rows and any new files.
 
-    The new version is promoted only if it is better. Options replace production's.
+    The new version is promoted unless it is worse. Options replace production's.
     """
+    _check_waits(check=check, wait=wait)
+    request = training.keywords() | given(ids)
+    request |= {"model": model, "wait": False, "skip_unchanged": not force}
+    service.client.model(model)  # A wrong name is reported before a long upload.
+    job = send_data(service, service.client.retrain, request, datasets, files, reading)
+    _finish(service, job, files, datasets, check=check, wait=wait)
+
+
+def _check_waits(*, check: bool, wait: bool) -> None:
     if check and not wait:
         raise BadParameter("It needs the job's result. Leave out --no-wait.", param_hint="--check")
-    request = training.keywords()
-    service.client.version(model)  # A wrong name is reported before a long upload.
-    queue = partial(service.client.retrain, model, wait=False, skip_unchanged=not force, **request)
-    job = _submit(service, queue, datasets, files, reading)
+
+
+def _finish(
+    service: Service, job: "Job", files: Files, uploads: Uploads, *, check: bool, wait: bool
+) -> None:
     if job.status == "succeeded":
-        service.tell(job, f"Nothing has changed since {model} version {job.version} was trained.")
+        same = f"Nothing has changed since {job.model} version {job.version} was trained."
+        service.tell(
+            job, f"{same} {why_held(job)}" if job.comparison and not job.promoted else same
+        )
     else:
+        # A lone file went with the request, so nothing has said yet how it was read.
+        if job.dataset and len(files or []) == 1 and not uploads and not service.as_json:
+            show_reading(service.client.dataset(job.dataset))
         job = see_through(service, job, wait=wait)
     if check and not job.promoted:
         raise Exit(CHECK_FAILED)
 
 
-def _submit(
-    service: Service,
-    queue: Callable[..., "Job"],
-    uploads: list[str] | None,
-    files: list[Path] | None,
-    reading: Reading,
-) -> "Job":
-    """A lone file goes with its request, so that a refusal or a repeat leaves no upload."""
-    if uploads or not files or len(files) > 1:
-        return queue(datasets=upload_all(service, uploads, files, reading) or None)
-    with sending(files[0]) as path:
-        job = queue(path, **given(reading))
-    if job.dataset and not job.finished and not service.as_json:
-        show_reading(service.client.dataset(job.dataset))
-    return job
-
-
 def encoders(service: Service) -> None:
     """List the pretrained text models that --encoder takes."""
     listed = service.client.encoders()
-    rows = [(e.name, e.hub_id or "a folder", "yes" if e.stored else "no") for e in listed]
-    service.show({"encoders": listed}, lambda _: print_table(("name", "source", "stored"), rows))
+    rows = [(e.name, e.hub_id or "a folder", e.stored) for e in listed]
+    service.table(listed, "encoders", ("name", "source", "stored"), rows)
 
 
 def _parse_descriptions(values: list[str]) -> dict[str, str]:

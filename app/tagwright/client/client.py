@@ -7,30 +7,34 @@ from functools import partial
 from typing import Self, Unpack
 from uuid import uuid4
 
+from tagwright.client.calls import File, present
 from tagwright.client.keys import Keys
 from tagwright.client.keywords import (
     EvaluateKeywords,
     FeedbackKeywords,
     PredictKeywords,
     RetrainKeywords,
+    RowsKeywords,
     TrainKeywords,
 )
-from tagwright.client.management import File, OnProgress
+from tagwright.client.management import Management, OnProgress
+from tagwright.client.pool import Pool
 from tagwright.client.rows import Body, RowSource, as_list, column_names, encode_labels, take_rows
-from tagwright.client.transport import Transport, parse, route
+from tagwright.client.transport import Transport, route
 from tagwright.errors import InvalidInputError, ResponseError
 from tagwright.schemas.base import DEFAULT_MODEL, PRODUCTION
 from tagwright.schemas.feedback import FeedbackReceipt
 from tagwright.schemas.jobs import Job
 from tagwright.schemas.prediction import PredictResponse, check_ids
 from tagwright.schemas.requests import ROW_FIELDS
+from tagwright.schemas.rows import WriteReceipt
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 _VALUES_A_BATCH = 1_000_000
 _TakeRows = Callable[[Body], RowSource]
 
 
-class Client(Keys):
+class Client(Management, Pool, Keys):
     """A connection to a Tagwright service, which threads may share.
 
     `url` and `key` default to TAGWRIGHT_URL and TAGWRIGHT_KEY. `timeout` is the longest silence
@@ -106,7 +110,7 @@ class Client(Keys):
         on_progress: OnProgress | None = None,
         **request: Unpack[RetrainKeywords],
     ) -> Job:
-        """Train as `production` was trained, on its rows, all feedback and any data given.
+        """Train as `production` was trained, on the model's pool and any data given.
 
         The job's `promoted` says whether the new version took over, and `comparison` says why.
         """
@@ -114,20 +118,25 @@ class Client(Keys):
         job = self._submit(route("models", model, "retrain"), file, dict(request), rows_of)
         return self.wait(job, on_progress=on_progress) if wait else job
 
+    def add_rows(
+        self, model: str, file: File | None = None, **request: Unpack[RowsKeywords]
+    ) -> WriteReceipt:
+        """Add rows to the pool, with labels or without. It makes the model if there is none."""
+        by_name = column_names(request.get("features")) and request.get("feature_names") is None
+        rows_of = partial(self._rows_for_model, model=model) if by_name else _training_rows
+        body = _encoded(dict(request), rows_of)
+        return self._send("POST", route("models", model, "rows"), WriteReceipt, body, file)
+
     def send_feedback(
         self, model: str, file: File | None = None, **request: Unpack[FeedbackKeywords]
     ) -> FeedbackReceipt:
         """Store corrections: a labelled file, or rows with `labels` or `accepted` and `rejected`.
 
-        To correct training rows, leave the rows out and give `ids` or `training_rows`.
+        For rows that the pool or the queue has, `ids` or `training_rows` are enough.
         """
-        path, body = route("models", model, "feedback"), dict(request)
-        if file is not None:
-            return parse(self._post_file(path, file, body), FeedbackReceipt)
-        _encode_rows(body, partial(self._rows_for_model, model=model))
-        # A repeat replaces rows that have ids, and would store the others twice.
-        has_ids = body.get("ids") is not None or body.get("training_rows") is not None
-        return parse(self._send_json("POST", path, body, repeatable=has_ids), FeedbackReceipt)
+        body = _encoded(dict(request), partial(self._rows_for_model, model=model))
+        path, has_ids = route("models", model, "feedback"), "ids" in body or "training_rows" in body
+        return self._send("POST", path, FeedbackReceipt, body, file, repeatable=has_ids)
 
     def predict(self, **request: Unpack[PredictKeywords]) -> PredictResponse:
         """Label any number of rows. One version answers them all, even if an alias moves."""
@@ -144,12 +153,8 @@ class Client(Keys):
     def _submit(self, path: str, file: File | None, body: Body, rows_of: _TakeRows) -> Job:
         # With this header the server answers a repeat with the first job, so a retry is safe.
         headers = {"Idempotency-Key": uuid4().hex}
-        if file is not None:
-            return parse(self._post_file(path, file, body, headers=headers, repeatable=True), Job)
-        if _has_rows(body) and body.get("labels") is None:
-            raise InvalidInputError("Give `labels` beside the rows: one list of names a row.")
-        _encode_rows(body, rows_of)
-        return parse(self._send_json("POST", path, body, headers=headers), Job)
+        body = _encoded(body, rows_of)
+        return self._send("POST", path, Job, body, file, headers=headers, repeatable=True)
 
     def _joined(self, path: str, body: Body) -> PredictResponse:
         replies = self._batches(path, body)
@@ -179,8 +184,9 @@ class Client(Keys):
         while start < len(source):
             stop = start + size
             batch = {source.field: source.encode(start, stop), "ids": ids and ids[start:stop]}
+            sent = present(body | batch)
             try:
-                reply = parse(self._send_json("POST", path, body | batch), PredictResponse)
+                reply = self._send("POST", path, PredictResponse, sent, repeatable=True)
             except ResponseError as error:
                 if size > 1 and (error.status == 413 or error.code == "too_many_rows"):
                     size //= 2
@@ -197,7 +203,12 @@ class Client(Keys):
         source = take_rows(body)
         if source.field == "features" and column_names(source.rows):
             name = model or body.get("model", DEFAULT_MODEL)
-            info = self.version(name, body.get("version") or PRODUCTION)
+            try:
+                info = self.version(name, body.get("version") or PRODUCTION, labels=False)
+            except ResponseError as error:
+                if model is None or error.status != 404:
+                    raise
+                return replace(source, field="records")  # A pool may have no version yet.
             if model is None:
                 body["version"] = info.version
             if info.columns is not None:
@@ -217,13 +228,9 @@ def _training_rows(body: Body) -> RowSource:
     return source
 
 
-def _has_rows(body: Body) -> bool:
-    return any(body.get(field) is not None for field in ROW_FIELDS)
-
-
-def _encode_rows(body: Body, rows_of: _TakeRows) -> None:
-    """Turn the rows in `body`, and whatever has one value a row, into plain lists."""
-    if _has_rows(body):
+def _encoded(body: Body, rows_of: _TakeRows) -> Body:
+    """`body` with its rows, and whatever has one value a row, as plain lists."""
+    if any(body.get(field) is not None for field in ROW_FIELDS):
         source = rows_of(body)
         body[source.field] = source.encode()
     if body.get("labels") is not None:
@@ -231,3 +238,4 @@ def _encode_rows(body: Body, rows_of: _TakeRows) -> None:
     for field in ("ids", "times", "groups", "accepted", "rejected", "training_rows"):
         if body.get(field) is not None:
             body[field] = as_list(body[field], field)
+    return present(body)

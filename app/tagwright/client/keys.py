@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from tagwright.client.management import Management
-from tagwright.client.transport import parse, route
+from tagwright.client.calls import Calls
+from tagwright.client.transport import route
 from tagwright.schemas.keys import Event, EventList, Identity, KeyInfo, KeyList, NewKey, RoleName
 
 
-class Keys(Management):
+class Keys(Calls):
     def create_key(
         self,
         name: str,
@@ -18,9 +18,8 @@ class Keys(Management):
         expires_at: datetime | str | None = None,
     ) -> NewKey:
         """Make a key, which only this reply's `key` shows. A time with no zone is in UTC."""
-        expiry = expires_at.isoformat() if isinstance(expires_at, datetime) else expires_at
-        body = {"name": name, "role": role, "models": models, "expires_at": expiry}
-        return parse(self._send_json("POST", "/keys", body, repeatable=False), NewKey)
+        body = {"name": name, "role": role, "models": models, "expires_at": expires_at}
+        return self._send("POST", "/keys", NewKey, body)
 
     def keys(self, *, limit: int = 1000, offset: int = 0) -> list[KeyInfo]:
         """Newest first."""

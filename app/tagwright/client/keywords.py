@@ -6,10 +6,14 @@ The server validates them. What each means is in `tagwright.schemas`.
 from os import PathLike
 from typing import Any, Literal, TypedDict
 
-from tagwright.schemas.datasets import Format
+from tagwright.schemas.datasets import EmptyTags, Format
 from tagwright.schemas.label_lists import LabelOrder
+from tagwright.schemas.models import AbsentLabels
 from tagwright.schemas.params import Algorithm
-from tagwright.schemas.prediction import Decision
+from tagwright.schemas.prediction import Decision, PrecisionBy
+from tagwright.schemas.requests import Promote
+from tagwright.schemas.rows import Source
+from tagwright.schemas.scheme import LabelScheme
 from tagwright.schemas.spec import Objective, Scaling
 
 
@@ -28,6 +32,8 @@ class ReadKeywords(TypedDict, total=False):
     label_path: str | None
     merge_rows: bool | None
     unknown_labels: list[str] | str | None
+    empty_tags: EmptyTags | None
+    label_threshold: float | None
     header: bool | None
     delimiter: str | None
     decimal: Literal[".", ","] | None
@@ -51,20 +57,37 @@ class LabelledKeywords(RowKeywords, ReadKeywords, total=False):
     dataset: str | None
 
 
-class TrainingKeywords(LabelledKeywords, total=False):
+class IdKeywords(TypedDict, total=False):
+    id_prefix: str | None
+    replace: bool
+
+
+class VerdictKeywords(IdKeywords, total=False):
+    accepted: Any
+    rejected: Any
+
+
+class DataKeywords(LabelledKeywords, total=False):
     times: Any
     groups: Any
     feature_names: Any
     n_features: int | None
     datasets: list[str] | None
+    absent_labels: AbsentLabels
+
+
+class RowsKeywords(DataKeywords, VerdictKeywords):
+    pass
+
+
+class TrainingKeywords(DataKeywords, total=False):
     algorithm: Algorithm
     params: dict[str, Any]
     scaling: Scaling
     optimize: Objective
-    promote: bool | Literal["if_better"]
+    promote: Promote
     seed: int
     description: str | None
-    absent_labels: Literal["negative", "unknown"]
     min_label_count: int
     ignore_labels: list[str]
     label_map: dict[str, str]
@@ -74,13 +97,16 @@ class TrainingKeywords(LabelledKeywords, total=False):
     encoder: str | None
     shortlist: int | Literal[False] | None
     label_descriptions: dict[str, str]
+    scheme: LabelScheme | dict[str, Any] | None
+    clean_text: bool
+    trusted_columns: list[str]
 
 
 class TrainKeywords(TrainingKeywords, total=False):
     model: str
 
 
-class RetrainKeywords(TrainingKeywords, total=False):
+class RetrainKeywords(TrainingKeywords, IdKeywords, total=False):
     skip_unchanged: bool
 
 
@@ -102,6 +128,9 @@ class ChoiceKeywords(TypedDict, total=False):
     min_familiarity: float
     min_labels: int
     max_labels: int | None
+    precision_by: PrecisionBy
+    only_labels: list[str] | None
+    exclude_labels: list[str] | None
 
 
 class EvaluateKeywords(LabelledKeywords, ChoiceKeywords, total=False):
@@ -112,10 +141,25 @@ class EvaluateKeywords(LabelledKeywords, ChoiceKeywords, total=False):
 class PredictKeywords(RowKeywords, ChoiceKeywords, total=False):
     max_scores: int | None
     explain_labels: list[str] | None
+    record: bool
 
 
-class FeedbackKeywords(LabelledKeywords, total=False):
-    accepted: Any
-    rejected: Any
+class FeedbackKeywords(LabelledKeywords, VerdictKeywords, total=False):
     training_rows: Any
     version: int | str | None
+
+
+class FilterKeywords(TypedDict, total=False):
+    q: str
+    label: str | None
+    source: Source | None
+    labelled: bool | None
+
+
+class PolicyKeywords(TypedDict, total=False):
+    precision: float | None
+    review: bool
+    spot_check: float
+    keep_days: float
+    retrain_after: int | None
+    keep_versions: int | None

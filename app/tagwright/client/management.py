@@ -1,44 +1,35 @@
-"""The client's calls on models, jobs, uploads and feedback: all that take no rows."""
+"""The client's calls on models, versions, jobs and uploads."""
 
 import os
 import time
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, BinaryIO, Unpack
-from urllib.parse import quote
+from typing import Unpack
 
-import httpx
-
+from tagwright.client.calls import PAGE, Calls, File, opened, present
 from tagwright.client.keywords import LabelKeywords, ReadKeywords
-from tagwright.client.rows import to_json
-from tagwright.client.transport import Reply, Transport, parse, route
-from tagwright.errors import InvalidInputError, JobFailedError
+from tagwright.client.transport import route
+from tagwright.errors import JobFailedError
 from tagwright.schemas.base import PRODUCTION
 from tagwright.schemas.datasets import DatasetInfo, DatasetList
 from tagwright.schemas.encoders import Encoder, EncoderList
-from tagwright.schemas.feedback import FeedbackList
 from tagwright.schemas.jobs import Job, JobError, JobList, JobStatus
 from tagwright.schemas.label_lists import LabelList
 from tagwright.schemas.models import ModelDetail, ModelList, ModelSummary, VersionInfo
 from tagwright.schemas.suspects import SuspectList
 from tagwright.schemas.traffic import Traffic
 
-File = str | os.PathLike[str] | BinaryIO
 OnProgress = Callable[[Job], None]
 
-_PAGE = 100
 # A job outlives a restart of its server, so waiting for one bears a longer silence.
 _PATIENCE_WHILE_WAITING = 3
 
 
-class Management:
-    _transport: Transport
-
+class Management(Calls):
     def models(self) -> list[ModelSummary]:
         models: list[ModelSummary] = []
         while True:
-            page = self._get("/models", ModelList, limit=_PAGE, offset=len(models))
+            page = self._get("/models", ModelList, limit=PAGE, offset=len(models))
             models += page.models
             if not page.models or len(models) >= page.total:
                 return models
@@ -54,7 +45,7 @@ class Management:
         Here and in `job` and `jobs`, `labels=False` leaves out the lists of labels.
         """
         path = route("models", model, "versions", version)
-        return self._get(path, VersionInfo, labels=_unless_true(labels))
+        return self._get(path, VersionInfo, labels=labels)
 
     def labels(
         self, model: str, version: int | str = PRODUCTION, **query: Unpack[LabelKeywords]
@@ -69,11 +60,12 @@ class Management:
     def promote(self, model: str, version: int | str, *, alias: str = PRODUCTION) -> ModelDetail:
         """Point `alias` at `version`."""
         path = route("models", model, "aliases", alias)
-        return parse(self._send_json("PUT", path, {"version": version}), ModelDetail)
+        return self._send("PUT", path, ModelDetail, {"version": version}, repeatable=True)
 
-    def rollback(self, model: str) -> ModelDetail:
-        """Return `production` to where it was before."""
-        return parse(self._transport.send("POST", route("models", model, "rollback")), ModelDetail)
+    def rollback(self, model: str, *, to: int | None = None) -> ModelDetail:
+        """Return `production` to where it was before. With `to`, only if that is this version."""
+        path = route("models", model, "rollback")
+        return self._call("POST", path, ModelDetail, params=present({"to": to}))
 
     def delete_alias(self, model: str, alias: str) -> None:
         self._transport.send("DELETE", route("models", model, "aliases", alias))
@@ -89,52 +81,40 @@ class Management:
         self, model: str, path: str | os.PathLike[str], *, version: int | str = PRODUCTION
     ) -> Path:
         """Save a version's bundle. `path` is replaced only by a whole one."""
-        target = Path(path)
-        source = route("models", model, "versions", version, "bundle")
-        partial = target.parent.resolve(strict=True) / f"{target.name}.{os.getpid()}.part"
-        response = self._transport.send("GET", source, stream=True)
-        try:
-            with partial.open("wb") as file:
-                file.writelines(response.iter_bytes())
-            partial.replace(target)
-        except httpx.RequestError as error:
-            raise self._transport.unreachable(error) from error
-        finally:
-            response.close()
-            partial.unlink(missing_ok=True)
-        return target
+        self._download(route("models", model, "versions", version, "bundle"), path)
+        return Path(path)
 
     def import_version(self, model: str, bundle: File, *, promote: bool = False) -> VersionInfo:
         """Add a bundle as a new version. A model's first version is always promoted."""
-        with _opened(bundle) as file:
-            reply = self._transport.send(
+        path, headers = route("models", model, "versions"), {"Content-Type": "application/zip"}
+        with opened(bundle) as file:
+            return self._call(
                 "POST",
-                route("models", model, "versions"),
-                params={"promote": True} if promote else None,
+                path,
+                VersionInfo,
+                params={"promote": promote},
                 content=file,
-                headers={"Content-Type": "application/zip"},
+                headers=headers,
             )
-        return parse(reply, VersionInfo)
 
     def jobs(
         self,
         *,
         model: str | None = None,
         status: JobStatus | None = None,
-        limit: int = _PAGE,
+        limit: int = PAGE,
         offset: int = 0,
         labels: bool = True,
     ) -> list[Job]:
         """Newest first."""
         query = {"model": model, "status": status, "limit": limit, "offset": offset}
-        return self._get("/jobs", JobList, **query, labels=_unless_true(labels)).jobs
+        return self._get("/jobs", JobList, **query, labels=labels).jobs
 
     def job(self, job_id: str, *, labels: bool = True) -> Job:
-        return self._get(route("jobs", job_id), Job, labels=_unless_true(labels))
+        return self._get(route("jobs", job_id), Job, labels=labels)
 
     def cancel(self, job_id: str) -> Job:
-        path = route("jobs", job_id, "cancel")
-        return parse(self._transport.send("POST", path, repeatable=True), Job)
+        return self._call("POST", route("jobs", job_id, "cancel"), Job, repeatable=True)
 
     def wait(
         self, job: Job | str, *, timeout: float | None = None, on_progress: OnProgress | None = None
@@ -151,30 +131,30 @@ class Management:
                 on_progress(job)
             if job.status == "succeeded":
                 return job
-            if job.finished:
+            if job.finished_at:  # not `status`, of which a newer server may have more
                 why = job.error or JobError(code="cancelled", detail=f"Job {job.id} was cancelled.")
                 raise JobFailedError(why.detail, code=why.code, job_id=job.id)
             if (left := deadline - time.monotonic()) <= 0:
                 raise TimeoutError(f"Job {job.id} is still {job.status} after {timeout:g} s.")
             # The server holds the request open, and must answer before the client gives up.
             longest = 1 if on_progress else min(30, self._transport.timeout / 2)
-            reply = self._transport.send(
+            job = self._call(
                 "GET",
                 route("jobs", job.id),
+                Job,
                 params={"wait": round(min(longest, left), 3)},
                 retries=self._transport.retries * _PATIENCE_WHILE_WAITING,
             )
-            job = parse(reply, Job)
 
     def upload(self, file: File, **options: Unpack[ReadKeywords]) -> DatasetInfo:
         """Store a file of labelled rows, and say how it was read."""
-        return parse(self._post_file("/datasets", file, options), DatasetInfo)
+        return self._send("POST", "/datasets", DatasetInfo, options, file)
 
     def encoders(self) -> list[Encoder]:
         """The pretrained text models that `train` may name."""
         return self._get("/encoders", EncoderList).encoders
 
-    def datasets(self, *, limit: int = _PAGE, offset: int = 0) -> list[DatasetInfo]:
+    def datasets(self, *, limit: int = PAGE, offset: int = 0) -> list[DatasetInfo]:
         return self._get("/datasets", DatasetList, limit=limit, offset=offset).datasets
 
     def dataset(self, dataset_id: str) -> DatasetInfo:
@@ -183,22 +163,8 @@ class Management:
     def delete_dataset(self, dataset_id: str) -> None:
         self._transport.send("DELETE", route("datasets", dataset_id))
 
-    def feedback(self, model: str, *, limit: int = _PAGE, offset: int = 0) -> FeedbackList:
-        path = route("models", model, "feedback")
-        return self._get(path, FeedbackList, limit=limit, offset=offset)
-
-    def delete_feedback(self, model: str, row_id: str | int) -> None:
-        if row_id == "":
-            raise InvalidInputError("The id is empty. To delete all, call `clear_feedback`.")
-        # An id is the user's own, and may be a path or a URL. Escaped, no part of it is a step.
-        escaped = quote(str(row_id), safe="").replace(".", "%2E")
-        self._transport.send("DELETE", f"{route('models', model, 'feedback')}/{escaped}")
-
-    def clear_feedback(self, model: str) -> None:
-        self._transport.send("DELETE", route("models", model, "feedback"), params={"all": True})
-
     def suspects(
-        self, model: str, version: int | str = PRODUCTION, *, limit: int = _PAGE, offset: int = 0
+        self, model: str, version: int | str = PRODUCTION, *, limit: int = PAGE, offset: int = 0
     ) -> SuspectList:
         """Training labels that are probably wrong, worst first."""
         path = route("models", model, "versions", version, "suspects")
@@ -207,47 +173,3 @@ class Management:
     def traffic(self, model: str, version: int | str = PRODUCTION, *, hours: int = 24) -> Traffic:
         """What a version has been predicting, and whether that has drifted."""
         return self._get(route("models", model, "traffic"), Traffic, version=version, hours=hours)
-
-    def _get(self, path: str, kind: type[Reply], **query: Any) -> Reply:
-        params = {name: value for name, value in query.items() if value is not None}
-        return parse(self._transport.send("GET", path, params=params), kind)
-
-    def _send_json(
-        self,
-        method: str,
-        path: str,
-        body: Mapping[str, Any],
-        *,
-        headers: Mapping[str, str] | None = None,
-        repeatable: bool = True,
-    ) -> httpx.Response:
-        return self._transport.send(
-            method,
-            path,
-            content=to_json({name: value for name, value in body.items() if value is not None}),
-            headers={"Content-Type": "application/json", **(headers or {})},
-            repeatable=repeatable,
-        )
-
-    def _post_file(
-        self, path: str, file: File, fields: Mapping[str, Any], **request: Any
-    ) -> httpx.Response:
-        form = {name: _form_value(value) for name, value in fields.items() if value is not None}
-        with _opened(file) as source:
-            return self._transport.send("POST", path, data=form, files={"file": source}, **request)
-
-
-def _unless_true(flag: bool) -> bool | None:
-    """The default is not sent, since an older server would refuse the parameter."""
-    return None if flag else False
-
-
-def _opened(file: File) -> AbstractContextManager[BinaryIO]:
-    """A caller's own file object is left open."""
-    return Path(file).open("rb") if isinstance(file, str | os.PathLike) else nullcontext(file)
-
-
-def _form_value(value: Any) -> str | bytes:
-    if isinstance(value, os.PathLike):
-        return Path(value).read_bytes()
-    return value if isinstance(value, str) else to_json(value)

@@ -156,6 +156,8 @@ def _none_if_missing(value: Any) -> Any:
 
 
 def _plain(value: Any) -> Any:
+    if hasattr(value, "model_dump"):
+        return value.model_dump(mode="json")
     if getattr(value, "ndim", 0):
         return _cells(value)
     if hasattr(value, "item"):

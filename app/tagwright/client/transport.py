@@ -2,16 +2,14 @@
 
 import random
 import time
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import quote
 
 import httpx
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from tagwright.errors import InvalidInputError, ResponseError, UnreachableError
 from tagwright.schemas.problem import Problem
-
-Reply = TypeVar("Reply", bound=BaseModel)
 
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
 _PASSING_FAULTS = (502, 503, 504)
@@ -27,16 +25,12 @@ def route(*parts: str | int) -> str:
     return "".join("/" + quote(str(part), safe="") for part in parts)
 
 
-def parse(response: httpx.Response, kind: type[Reply]) -> Reply:
-    try:
-        return kind.model_validate_json(response.content)
-    except ValidationError as error:
-        raise ResponseError(
-            f"The reply to {response.request.url.path} is not one that Tagwright gives. "
-            "Check the server's address.",
-            code="unexpected_reply",
-            status=response.status_code,
-        ) from error
+def row_route(model: str, collection: str, row_id: str | int) -> str:
+    """An id is the user's own, and may be a path or a URL. Escaped, no part of it is a step."""
+    if row_id == "":
+        raise InvalidInputError("The row's id is empty.")
+    escaped = quote(str(row_id), safe="").replace(".", "%2E")
+    return f"{route('models', model, collection)}/{escaped}"
 
 
 class Transport:
