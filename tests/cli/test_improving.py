@@ -68,7 +68,7 @@ def test_several_files_train_one_version_and_a_worse_one_fails_ci(run, tmp_path)
     held = run("train", "bad.csv", *name, *flags, "--check", status=4).stdout
     reason = json.loads(run("models", "show", "cli-several", "--json").stdout)["versions"]
     [reason] = [one["held"] for one in reason if one["held"]]
-    assert f"Version 2 was held back. {reason}" in held
+    assert f"Version 2 was held back.\n{reason}" in held
     worse = run("evaluate", "test.csv", *name, "--version", 2, "--against", 1, status=4)
     assert "Against version 1: worse." in worse.stdout
     run("evaluate", "test.csv", *name, "--against", 2)

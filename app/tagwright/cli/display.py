@@ -36,8 +36,8 @@ def show_reading(dataset: "DatasetInfo") -> None:
     )
     groups: dict[str, list[str]] = {}
     for column in dataset.columns:
-        group = {"feature": column.type, "label": "labels from", "ignored": "left out"}
-        groups.setdefault(group.get(column.role, column.role), []).append(column.name)
+        roles = {"feature": column.type, "label": "labels from", "ignored": "left out"}
+        groups.setdefault(roles.get(column.role, column.role), []).append(column.name)
     for group, names in groups.items():
         note(f"  {group}: {some_of(names)}")
 
@@ -116,19 +116,19 @@ def _figures(metrics: "Metrics") -> Iterator[tuple[str, float | None]]:
 def _show_comparison(job: "Job", comparison: "Comparison") -> None:
     if comparison.against is not None:
         say(f"Against version {comparison.against}: {comparison.verdict}.", style="bold")
+    for line in why_held(job) or [comparison.reason]:
+        say(line)
     if comparison.labels:
         changes = [f"{name} {change:+.2f}" for name, change in comparison.labels.items()]
         say(f"The largest changes of F1: {some_of(changes)}.")
-    if job.promoted is False:
-        say(why_held(job), style="bold")
-    else:
-        say(comparison.reason)
 
 
-def why_held(job: "Job") -> str:
-    reason = f" {job.comparison.reason}" if job.comparison else ""
-    command = f"tagwright models promote {job.model} {job.version}"
-    return f"Version {job.version} was held back.{reason} To use it anyway, run `{command}`."
+def why_held(job: "Job") -> list[str]:
+    """Nothing, unless the gate held the job's version back."""
+    if job.promoted is not False or job.comparison is None:
+        return []
+    advice = f"To use it anyway, run `tagwright models promote {job.model} {job.version}`."
+    return [f"Version {job.version} was held back.", job.comparison.reason, advice]
 
 
 def stage_of(job: "Job") -> str:

@@ -68,7 +68,7 @@ def _retrain(service: Service, model: str) -> None:
         service, service.client.retrain(model, wait=False, skip_unchanged=True)
     )
     if not job.promoted:
-        raise ConflictError(why_held(job))
+        raise ConflictError(" ".join(why_held(job)) or f"Version {job.version} was not promoted.")
     note(f"Trained version {job.version} without the row, now in production.")
 
 

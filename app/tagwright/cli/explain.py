@@ -50,7 +50,8 @@ def explain(
     if (file is None) == (text is None):
         raise BadParameter("Give either a file or --text.")
     info = service.client.version(model, version)
-    request = given(choices) | {"record": False}
+    request = given(choices)
+    request["record"] = False
     request["explain_labels"] = split_names(explain_labels)
     request |= _first_rows(file, info, layout, limit, id_column) if file else {"texts": text}
     service.show(service.client.explain(model=model, version=info.version, **request), _show)

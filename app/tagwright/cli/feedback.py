@@ -1,7 +1,7 @@
 """`tagwright feedback`: corrections, which the next retraining learns from."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
@@ -19,7 +19,10 @@ from tagwright.cli.options import (
     sending,
     split_names,
 )
-from tagwright.cli.terminal import shortened
+from tagwright.cli.terminal import count, say, shortened
+
+if TYPE_CHECKING:
+    from tagwright.schemas.feedback import FeedbackReceipt
 
 
 def list_(service: Service, paging: Paging, model: Model = "default") -> None:
@@ -45,7 +48,7 @@ def send(
     """Send a labelled file. What it says of a row outranks what any file said."""
     with sending(file) as path:
         receipt = service.client.send_feedback(model, path, **given(reading, ids))
-    service.show(receipt, show_receipt)
+    service.show(receipt, _show_receipt)
 
 
 def correct(
@@ -71,7 +74,7 @@ def correct(
         "rejected": split_names(reject),
     }
     request: dict[str, Any] = {name: [one] for name, one in fields.items() if one is not None}
-    service.show(service.client.send_feedback(model, version=version, **request), show_receipt)
+    service.show(service.client.send_feedback(model, version=version, **request), _show_receipt)
 
 
 def delete(
@@ -95,3 +98,8 @@ def delete(
 
 
 COMMANDS = (list_, send, correct, delete)
+
+
+def _show_receipt(receipt: "FeedbackReceipt") -> None:
+    say(f"Stored {count(receipt.stored, 'row')} of feedback, which makes {receipt.total:,}.")
+    show_receipt(receipt)

@@ -10,7 +10,7 @@ from tagwright.cli.options import CHECK_FAILED, Model, Names, Service, given, sp
 from tagwright.cli.terminal import count, print_table, say
 
 if TYPE_CHECKING:
-    from tagwright.schemas.review import Estimate, Quality
+    from tagwright.schemas.review import Estimate, LabelQuality, Quality
 
 
 @dataclass
@@ -91,7 +91,10 @@ def _show_quality(found: "Quality") -> None:
     if found.promised is not None:
         say(f"The promised precision is {found.promised:g}, and the verdict is: {found.verdict}.")
     if found.n_checked:
-        parts = [("(all)", found), *list(found.labels.items())[:LABELS_SHOWN]]
+        parts: list[tuple[str, Quality | LabelQuality]] = [
+            ("(all)", found),
+            *list(found.labels.items())[:LABELS_SHOWN],
+        ]
         rows = [(name, _range(p.precision), _range(p.recall), p.verdict) for name, p in parts]
         print_table(("label", "precision", "recall", "verdict"), rows)
 

@@ -169,9 +169,7 @@ def _finish(
 ) -> None:
     if job.status == "succeeded":
         same = f"Nothing has changed since {job.model} version {job.version} was trained."
-        service.tell(
-            job, f"{same} {why_held(job)}" if job.comparison and not job.promoted else same
-        )
+        service.tell(job, " ".join([same, *why_held(job)]))
     else:
         # A lone file went with the request, so nothing has said yet how it was read.
         if job.dataset and len(files or []) == 1 and not uploads and not service.as_json:
