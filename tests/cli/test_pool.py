@@ -73,8 +73,8 @@ def test_a_model_begins_with_rows_and_a_scheme(run, tmp_path):
     assert "no version yet" in run("models", "show", "cli-pool").stdout
     assert "2 of 90 rows" in run("rows", *name, "--limit", 2).stdout
     assert "in_force" in run("rows", "show", "xT-0001", *name).stdout
-    exported = run("rows", "export", *name, "--search", "xT-0001").stdout
-    assert [row["id"] for row in csv.DictReader(io.StringIO(exported))] == ["xT-0001"]
+    exported = run("rows", "export", *name, "--search", "xT-0001", "--json").stdout
+    assert [json.loads(line)["id"] for line in exported.splitlines()] == ["xT-0001"]
 
     table = "label,parent\naccount,\nlogin,account\n"
     assert "account" in run("scheme", "set", "-", *name, "--dry-run", stdin=table).stdout

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from tagwright.errors import InvalidInputError
-from tests.support.tickets import read_csv, tickets
+from tests.support.tickets import tickets
 
 
 def test_rows_come_before_any_version_and_a_change_is_taken_back(client, tmp_path):
@@ -19,7 +19,7 @@ def test_rows_come_before_any_version_and_a_change_is_taken_back(client, tmp_pat
     assert [one.id for one in client.changes(model).changes] == [more.change, first.change]
     assert client.erase_row(model, "T-0000") == client.erase_row(model, "T-0000")
     client.export_rows(model, tmp_path / "rows.csv")
-    assert [row["id"] for row in read_csv(tmp_path / "rows.csv")] == list(frame["id"][1:])
+    assert list(pd.read_csv(tmp_path / "rows.csv")["id"]) == list(frame["id"][1:])
     with pytest.raises(InvalidInputError, match="not as xlsx"):
         client.export_rows(model, tmp_path / "rows.xlsx")
 
