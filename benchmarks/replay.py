@@ -176,7 +176,10 @@ def replay(name: str, options: argparse.Namespace) -> tuple[list[object], list[o
 
 
 def throughput(seconds: int, rounds: int) -> list[object]:
-    """One row a request, each with other inputs. The two policies take turns."""
+    """One row a request, each with other inputs. The two policies take turns.
+
+    The first burst of unsure rows waits for a lull, so it is stored between the turns.
+    """
     rows, rates = text_records("banking")[:FIRST_ROWS], defaultdict(list)
     texts = ",".join(f"[==[{json.dumps(row['text'])[:-1]}]==]" for row in text_records("banking"))
     with tempfile.TemporaryDirectory() as folder, running_server(Path(folder)) as server:

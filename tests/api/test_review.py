@@ -199,6 +199,14 @@ def test_unjudged_traffic_expires(model):
     assert (model.ask("GET", "rows")["total"], model.quality()["n_checked"]) == (4, 4)
 
 
+def test_a_row_that_a_file_has_labelled_since_is_not_handed_out(model):
+    model.traffic(10, 1)
+    model.ask("GET", "queue")
+    model.ask("POST", "rows", **messages(10, 1), ids=[f"1-{n}" for n in range(10)])
+    model.traffic(2, 2)
+    assert sorted(row["id"] for row in model.take(2)) == ["2-0", "2-1"]
+
+
 def test_a_model_with_no_version_hands_out_its_unlabelled_rows(server):
     server.http.post("/models/unversioned/rows", json={"texts": STRANGE}).raise_for_status()
     first, rest = (

@@ -49,12 +49,13 @@ def apply_policies(store: Store, settings: Settings) -> None:
         found = policies.read_policies(connection)
     for model, policy in found.items():
         with store.database.read() as connection:
-            has_expired = connection.scalar(queue.expired(model, policy.keep_days).limit(1))
+            expired = queue.expired(model, policy.keep_days)
+            has_expired = connection.scalar(expired.limit(1))
             # A job may still need the older versions, and will learn the newer rows.
             is_idle = not policies.has_unfinished_job(connection, model)
         if has_expired:
             with store.database.write() as connection:
-                queue.remove_expired(connection, model, policy.keep_days)
+                queue.remove(connection, connection.scalars(expired).all())
         if is_idle and policy.keep_versions:
             _prune(store, model, policy.keep_versions)
         if is_idle and policy.retrain_after:

@@ -29,30 +29,44 @@ def queue_size(call: Call, model: str) -> QueueSize:
 
 @use_case(Role.REVIEW)
 def next_rows(call: Call, model: str, limit: int) -> QueuedRows:
-    with call.store.database.write() as connection:
-        require_model(connection, model)
-        if (lacking := limit - queue.count_waiting(connection, model)) > 0:
-            # At random, since a file's first rows are often of one kind.
-            spare = queue.unqueued(connection, model)
-            chosen = random.sample(spare, min(lacking, len(spare)))
-            entries = [queue.Entry(row, "unlabelled", queue.MOST_WAITING, []) for row in chosen]
-            queue.enqueue(connection, model, entries)
-        held = queue.hold_next(connection, model, call.caller.name, limit)
-        checks.note_handed(connection, model, [entry.row for entry in held])
-    with call.store.database.read() as connection:
-        rows = read_rows(connection, model, [entry.row for entry in held])
-        scheme, waiting = read_scheme(connection, model), count_waiting(connection, model)
-    handed = [
-        QueuedRow(
+    handed: list[QueuedRow] = []
+    n_held = 1
+    while n_held and len(handed) < limit:
+        with call.store.database.write() as connection:
+            require_model(connection, model)
+            held = _hold(connection, model, call.caller.name, limit - len(handed))
+            handed += _still_open(connection, model, held)
+            n_held = len(held)
+    return QueuedRows(rows=handed, waiting=queue_size(call, model).waiting)
+
+
+def _hold(connection: Connection, model: str, who: str, limit: int) -> list[queue.Entry]:
+    if (lacking := limit - queue.count_waiting(connection, model)) > 0:
+        # At random, since a file's first rows are often of one kind.
+        spare = queue.unqueued(connection, model)
+        chosen = random.sample(spare, min(lacking, len(spare)))
+        entries = [queue.Entry(row, "unlabelled", queue.MOST_WAITING, []) for row in chosen]
+        queue.enqueue(connection, model, entries)
+    return queue.hold_next(connection, model, who, limit)
+
+
+def _still_open(connection: Connection, model: str, held: list[queue.Entry]) -> list[QueuedRow]:
+    """Since they were queued, a file may have labelled some, or have been taken back."""
+    rows = read_rows(connection, model, [entry.row for entry in held])
+    scheme = read_scheme(connection, model)
+    handed = {
+        entry.row: QueuedRow(
             id=row.id,
             inputs=row.inputs,
             suggested=list(dict.fromkeys(filter(None, map(scheme.canonical, entry.suggested)))),
             reason=entry.reason,
         )
         for entry in held
-        if (row := rows.get(entry.row))
-    ]
-    return QueuedRows(rows=handed, waiting=waiting)
+        if (row := rows.get(entry.row)) and (entry.reason == "suspect" or not row.complete)
+    }
+    queue.remove(connection, [entry.row for entry in held if entry.row not in handed])
+    checks.note_handed(connection, model, handed)
+    return list(handed.values())
 
 
 @use_case(Role.REVIEW)

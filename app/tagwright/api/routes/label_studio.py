@@ -122,7 +122,7 @@ def _judge(call: Call, model: str, event: StudioEvent, labels: Sequence[str]) ->
         return 0
     tasks, annotations = zip(*done, strict=True)
     interface = Interface(event.project.label_config, labels)
-    fields = interface.rows(tasks, columns) | interface.judgements(annotations)
+    fields: dict[str, Any] = interface.rows(tasks, columns) | interface.judgements(annotations)
     dataset = read_inline(columns, **fields, empty_tags="none", max_labels=call.settings.max_labels)
     return feedback.send_feedback(call, Received(IdOptions(), dataset), model).stored
 

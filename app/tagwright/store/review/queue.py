@@ -36,7 +36,7 @@ def enqueue(connection: Connection, model: str, entries: Iterable[Entry]) -> Non
         if row not in wanted or rank < wanted[row]["rank"]:
             wanted[row] = {"row": row, "rank": rank, "priority": priority, "suggested": suggested}
     for run in in_runs(list(wanted)):
-        present = connection.execute(select(queue.c["row", "rank"]).where(queue.c.row.in_(run)))
+        present = connection.execute(select(queue.c.row, queue.c.rank).where(queue.c.row.in_(run)))
         for row, rank in present.all():
             if (entry := wanted.pop(row))["rank"] < rank:
                 connection.execute(update(queue).filter_by(row=row).values(entry))
@@ -46,7 +46,7 @@ def enqueue(connection: Connection, model: str, entries: Iterable[Entry]) -> Non
     # Spot checks have random priorities, so those that stay are still a random sample.
     for rank in {entry["rank"] for entry in wanted.values()}:
         in_order = _waiting(model).where(queue.c.rank == rank)
-        _remove(connection, in_order.offset(MOST_WAITING))
+        remove(connection, connection.scalars(in_order.offset(MOST_WAITING)).all())
 
 
 def refill_queue(
@@ -122,8 +122,11 @@ def expired(model: str, keep_days: float) -> Select:
     return select(queue.c.row).where(_free(model) | skipped, old).limit(_MOST_REMOVED)
 
 
-def remove_expired(connection: Connection, model: str, keep_days: float) -> None:
-    _remove(connection, expired(model, keep_days))
+def remove(connection: Connection, numbers: Iterable[int]) -> None:
+    """From the pool too, if they are nothing but traffic."""
+    for run in in_runs(numbers):
+        connection.execute(delete(queue).where(queue.c.row.in_(run)))
+        remove_traffic(connection, run)
 
 
 def _free(model: str) -> ColumnElement[bool]:
@@ -132,9 +135,3 @@ def _free(model: str) -> ColumnElement[bool]:
 
 def _waiting(model: str) -> Select:
     return select(queue.c.row).where(_free(model)).order_by(queue.c.rank, queue.c.priority)
-
-
-def _remove(connection: Connection, chosen: Select) -> None:
-    for run in in_runs(connection.scalars(chosen).all()):
-        connection.execute(delete(queue).where(queue.c.row.in_(run)))
-        remove_traffic(connection, run)
