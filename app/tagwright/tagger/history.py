@@ -28,9 +28,13 @@ class HeldAnswers(Part, frozen=True):
     """Positions in the training data."""
     chosen: Sparse
     """Shape (rows, labels)."""
+    groups: np.ndarray | None = None
+    """Shape (rows,): a number shared by those that were held out together. None before format 3."""
 
     def __post_init__(self) -> None:
         check_indices("a held-out row", self.rows, 2**31, self.chosen.height)
+        if self.groups is not None:
+            check_indices("a held-out row's group", self.groups, 2**31, len(self.rows))
 
 
 class SuspectLabel(Part, frozen=True, array_like=True):

@@ -122,7 +122,7 @@ def fit_tagger(
         found.calibrator if isinstance(found.calibrator, Calibrator) else None,
         found.familiarity,
         found.precision,
-        build_history(prepared.raw, found.answered, ensemble, spec.snippets),
+        build_history(prepared.raw, split.groups, found.answered, ensemble, spec.snippets),
         found.descriptions,
         full_maps=bool(data.shortlist and not spec.shortlist and n_labels <= MOST_FULL_MAPS),
         preparation=prepared.preparation,

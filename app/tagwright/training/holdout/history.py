@@ -45,12 +45,17 @@ class Answered(NamedTuple):
 
 
 def build_history(
-    dataset: Dataset, answered: list[Answered], ensemble: Ensemble, snippets: bool
+    dataset: Dataset,
+    groups: np.ndarray,
+    answered: list[Answered],
+    ensemble: Ensemble,
+    snippets: bool,
 ) -> History:
     held = None
     if answered:
         rows = np.concatenate([part.rows for part in answered]).astype(np.int32)
-        held = HeldAnswers(rows, Sparse.of(vstack([part.chosen for part in answered])))
+        chosen = Sparse.of(vstack([part.chosen for part in answered]))
+        held = HeldAnswers(rows, chosen, groups[rows].astype(np.int32))
     suspects = [each for part in answered for each in part.suspects]
     suspects = sorted(suspects, key=lambda each: -abs(each.given - each.probability))[
         :_MOST_SUSPECTS
