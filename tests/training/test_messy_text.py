@@ -100,6 +100,7 @@ NOTES = [
     lambda tags, _: "Closed. Filed under " + " and ".join(tags),
     lambda tags, _: tags[0].replace("_", " ").upper(),
     lambda tags, i: f"Done on day {i}: {', '.join(tags)}" if i % 4 else None,
+    lambda tags, i: f"Closed: {'/'.join(tags)}" if i % 4 else "n/a",
 ]
 
 

@@ -1,6 +1,7 @@
 """Finds columns that would flatter a report, because new rows will not have their like."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator
 
 import numpy as np
@@ -66,8 +67,12 @@ def _names_labels(cells: list[tuple[str, ...]], truth: list[set[tuple[str, ...]]
     """Whether nearly every filled cell names a label of its row, and hardly any other label."""
     names = set().union(*truth)
     lengths = {len(name) for name in names if 0 < len(name) <= _LONGEST_NAME}
-    filled = [(cell, own) for cell, own in zip(cells, truth, strict=True) if cell]
-    named = [_names_in(cell, names, sorted(lengths, reverse=True)) for cell, _ in filled]
+    uses = Counter(cells)
+    in_cell = {cell: _names_in(cell, names, sorted(lengths, reverse=True)) for cell in uses}
+    # A form's default, such as "closed" or "n/a", says as little as a blank.
+    blanks = {(), *(cell for cell, n in uses.most_common(1) if n > 1 and not in_cell[cell])}
+    filled = [(cell, own) for cell, own in zip(cells, truth, strict=True) if cell not in blanks]
+    named = [in_cell[cell] for cell, _ in filled]
     if len(filled) < _FEWEST_ROWS:
         return False
     # A label may share its name with a word of the column's stock phrase.
