@@ -7,10 +7,7 @@ from tagwright.errors import InvalidInputError
 from tagwright.readers.cells import as_name, as_tag, check_names
 from tagwright.readers.conform import find_columns
 from tagwright.readers.label_checks import check_labels, settle_empty_rows
-from tagwright.readers.requests.features import (
-    plain_values,
-    read_numbers,
-)
+from tagwright.readers.requests.features import plain_values, read_numbers
 from tagwright.readers.requests.labels import read_judgements, read_names
 from tagwright.readers.requests.rows import (
     as_records,
@@ -20,7 +17,7 @@ from tagwright.readers.requests.rows import (
     record_ids,
     require_one_form,
 )
-from tagwright.readers.row_facts import Cells, Refuse, with_groups, with_ids, with_times
+from tagwright.readers.row_facts import Cells, Refuse, with_facts, with_ids
 from tagwright.rows.dataset import Columns, Dataset, Rows, assemble
 from tagwright.rows.values import count, show
 from tagwright.schemas.datasets import EmptyTags
@@ -75,25 +72,15 @@ def read_inline(
     is_matrix = label_names is not None or getattr(labels, "ndim", 1) == 2
     if is_matrix or (columns is not None and labels_required):
         empty_tags = empty_tags or "none"
-    dataset = settle_empty_rows(_with_facts(dataset, ids, times, groups), empty_tags)
+    given = {"ids": ids, "times": times, "groups": groups}
+    facts = {k: _one_a_row(v, k, len(dataset.rows)) for k, v in given.items() if v is not None}
+    dataset = settle_empty_rows(with_facts(dataset, facts), empty_tags)
     return dataset if columns else check_labels(dataset, required=labels_required)
 
 
 def read_labelled(columns: Columns, **fields: Any) -> Dataset:
     """Rows to add to a model, to evaluate it on or to correct it with. They may have no tag."""
     return read_inline(columns, **fields)
-
-
-def _with_facts(dataset: Dataset, ids: Any, times: Any, groups: Any) -> Dataset:
-    n_rows = len(dataset.rows)
-    if ids is not None:
-        dataset = with_ids(dataset, *_one_a_row(ids, "ids", n_rows))
-    if groups is not None:
-        dataset = with_groups(dataset, *_one_a_row(groups, "groups", n_rows))
-    if times is not None:
-        cells, refuse = _one_a_row(times, "times", n_rows)
-        dataset = with_times(dataset, cells, None, refuse)
-    return dataset
 
 
 def _one_a_row(values: Any, field: str, n_rows: int) -> tuple[Cells, Refuse]:

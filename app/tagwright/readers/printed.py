@@ -8,14 +8,14 @@ from contextlib import suppress
 
 from tagwright.readers.cells import MISSING_NUMBERS, NUMBER, number_readings
 
-_QUOTED = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
+QUOTED = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
 _WRAPPERS = r"(?:np|numpy)\.\w+|array|tensor|Index|list|tuple|set|frozenset|dict_\w+|c|character"
 _OPENING = re.compile(rf"[\[{{(]|(?:{_WRAPPERS})\(|\w++\([\[{{]")
-_QUOTED_ITEMS = re.compile(rf"(?:(?:{_QUOTED})[\s,;|]*+)++")
+_QUOTED_ITEMS = re.compile(rf"(?:(?:{QUOTED})[\s,;|]*+)++")
 _BARE_LIST = re.compile(r"\[[^\[\]]*+\]|\{[^{}]*+\}|\([\d\s]*+,[\d\s,]*+\)")
 _NUMBERS = re.compile(rf"(?:(?:{NUMBER}|nan|\.\.\.)(?:[\s,;|]++|\Z))++")
 _NUMBER_ITEM = re.compile(r"[^\s,;|]+")
-_ADJACENT = re.compile(rf"(?:{_QUOTED})(\s++(?=['\"]))?|['\"].*+", re.DOTALL)
+_ADJACENT = re.compile(rf"(?:{QUOTED})(\s++(?=['\"]))?|['\"].*+", re.DOTALL)
 """A string, and any space before the next. An open quote takes the rest, or each would be tried."""
 _LONGEST_LITERAL = 2**20
 _CONSTANTS = {"nan": None, "np.True_": True, "np.False_": False}
@@ -25,7 +25,7 @@ def parse_printed(cell: str) -> list[object] | dict[str, object] | None:
     """The structure, or None for a cell that is none. Unquoted items stay as they are spelled."""
     if _QUOTED_ITEMS.fullmatch(cell):
         # A list that lost its brackets, or that was encoded twice.
-        items = [_unquote(item) for item in re.findall(_QUOTED, cell)]
+        items = [_unquote(item) for item in re.findall(QUOTED, cell)]
         inside = parse_printed(items[0]) if len(items) == 1 and _OPENING.match(items[0]) else None
         return list(items) if inside is None else inside
     if not _OPENING.match(cell):
@@ -44,7 +44,7 @@ def parse_printed(cell: str) -> list[object] | dict[str, object] | None:
     if not is_bare or re.match(r"""[{\[]|["'][^"']*+(["']\s*:|\Z)""", inner):
         return None
     # PostgreSQL quotes only the items that need it.
-    items = [item.strip() for item in re.findall(rf"\s*+(?:{_QUOTED})|[^,]+", inner)]
+    items = [item.strip() for item in re.findall(rf"\s*+(?:{QUOTED})|[^,]+", inner)]
     return [_unquote(item) for item in items if item != "NULL"]
 
 
@@ -68,7 +68,7 @@ def parse_input(cell: str) -> list[float | None] | dict[str, object] | None:
 
 
 def _unquote(item: str) -> str:
-    if re.fullmatch(f"{_QUOTED}|“.*”|‘.*’", item):
+    if re.fullmatch(f"{QUOTED}|“.*”|‘.*’", item):
         return re.sub(r"\\(.)", r"\1", item[1:-1])
     return item
 

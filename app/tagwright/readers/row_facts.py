@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -18,6 +18,7 @@ from tagwright.rows.values import count, is_storable, show
 Cells = Sequence[str | None]
 Refuse = Callable[[int, str], InvalidInputError]
 """Makes the error for a row from what is wrong with its cell."""
+RefuseCell = Callable[[str, str], InvalidInputError]
 
 _LONGEST_ID = 255
 _DAY_AND_MONTH = re.compile(r"(?<![\d:./-])(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)")
@@ -48,13 +49,21 @@ def with_ids(dataset: Dataset, ids: Cells, refuse: Refuse | None) -> Dataset:
     return replace(dataset, ids=kept if any(kept) else None)
 
 
-def with_groups(dataset: Dataset, groups: Cells, refuse: Refuse) -> Dataset:
-    if not any(groups):
-        raise refuse(0, "is no group, and no other row has one.")
-    return replace(dataset, groups=list(groups))
+def with_facts(
+    dataset: Dataset, facts: Mapping[str, tuple[Cells, Refuse]], day_first: bool | None = None
+) -> Dataset:
+    """`facts` has any of `ids`, `groups` and `times`."""
+    if "ids" in facts:
+        dataset = with_ids(dataset, *facts["ids"])
+    if "groups" in facts:
+        groups, refuse = facts["groups"]
+        if not any(groups):
+            raise refuse(0, "is no group, and no other row has one.")
+        dataset = replace(dataset, groups=list(groups))
+    return _with_times(dataset, *facts["times"], day_first) if "times" in facts else dataset
 
 
-def with_times(dataset: Dataset, cells: Cells, day_first: bool | None, refuse: Refuse) -> Dataset:
+def _with_times(dataset: Dataset, cells: Cells, refuse: Refuse, day_first: bool | None) -> Dataset:
     """Dates become seconds since 1970, in UTC unless they name an offset. Numbers stay numbers."""
     spelled = [c for c in dict.fromkeys(cells) if c and c.lower() not in (*MISSING_NUMBERS, "nat")]
     if not spelled:
@@ -75,7 +84,7 @@ def with_times(dataset: Dataset, cells: Cells, day_first: bool | None, refuse: R
     return replace(dataset, times=times)
 
 
-def _numbers(cells: list[str], refuse: Callable[[str, str], InvalidInputError]) -> list[float]:
+def _numbers(cells: list[str], refuse: RefuseCell) -> list[float]:
     numbers = []
     for cell in cells:
         number = next(iter(number_readings(cell).values()), np.nan)
@@ -88,9 +97,7 @@ def _numbers(cells: list[str], refuse: Callable[[str, str], InvalidInputError]) 
     return numbers
 
 
-def _is_day_first(
-    cells: list[str], stated: bool | None, refuse: Callable[[str, str], InvalidInputError]
-) -> bool:
+def _is_day_first(cells: list[str], stated: bool | None, refuse: RefuseCell) -> bool:
     """What the dates that fit only one order show. The library would guess for each alone."""
     dates = [date for date in map(_DAY_AND_MONTH.search, cells) if date]
     for date in dates:
@@ -115,7 +122,7 @@ def _is_day_first(
     return day_first is not False
 
 
-def _seconds(cell: str, day_first: bool, refuse: Callable[[str, str], InvalidInputError]) -> float:
+def _seconds(cell: str, day_first: bool, refuse: RefuseCell) -> float:
     with suppress(ValueError, ArithmeticError):
         try:
             time = datetime.fromisoformat(cell)

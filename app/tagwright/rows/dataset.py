@@ -171,16 +171,16 @@ class Dataset:
         return self.with_labels(replace(self.as_labels(), warnings=list(warnings)))
 
     def take(self, positions: np.ndarray) -> Self:
-        judged = self.judged and Judged.of(self.judged.sets, self.judged.set_of_row[positions])
+        labels = self.as_labels().take(positions)
         taken = replace(
             self,
             rows=self.rows.take(positions),
             ids=self.ids and [self.ids[i] for i in positions],
             times=None if self.times is None else self.times[positions],
             groups=self.groups and [self.groups[i] for i in positions],
-            partial=None if self.partial is None else self.partial[positions],
+            partial=labels.partial,
         )
-        return taken.with_labels(Labels(self.labels[positions], self.label_names, [], judged))
+        return taken.with_labels(labels)
 
 
 def assemble(

@@ -46,6 +46,11 @@ class Labels:
         matrix = move_columns(self.matrix, targets, len(names))
         return replace(self, matrix=matrix, names=names, judged=judged)
 
+    def take(self, positions: np.ndarray) -> "Labels":
+        judged = self.judged and Judged.of(self.judged.sets, self.judged.set_of_row[positions])
+        partial = None if self.partial is None else self.partial[positions]
+        return replace(self, matrix=self.matrix[positions], judged=judged, partial=partial)
+
     def with_unlabelled(self, rows: np.ndarray) -> "Labels":
         """With nothing judged where `rows` is true. Those rows must have no label."""
         if not rows.any():

@@ -17,12 +17,12 @@ from scipy.sparse import csr_array
 
 from tagwright.errors import InvalidInputError
 from tagwright.readers.cells import LARGEST, NUMBER, check_names
+from tagwright.readers.printed import QUOTED
 from tagwright.readers.requests.features import first_repeat, first_too_large
 from tagwright.readers.source import no_rows
 from tagwright.rows.dataset import stack
 from tagwright.rows.values import count, listing, show
 
-QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s++({QUOTED}|[^\s{{]++)\s*+(.*)", re.IGNORECASE)
 _VALUE = re.compile(rf"\s*+({QUOTED}|(?!['\"])[^,]*+)\s*+(,|\Z)")
 _BEFORE_COMMENT = re.compile(rf"(?:{QUOTED}|\\.|[^%])*+")

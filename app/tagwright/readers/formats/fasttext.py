@@ -15,14 +15,9 @@ def read_tables(source: Source, batch_size: int | None) -> Iterator[Table]:
     with source.open_text() as file:
         lines = ((n, line) for n, line in enumerate(file, 1) if line.strip(" \t\r\n,;"))
         while batch := list(islice(lines, batch_size)):
-            yield _table(batch, source)
-
-
-def _table(lines: list[tuple[int, str]], source: Source) -> Table:
-    records = (_record(line.strip()) for _, line in lines)
-    return table_from_records(
-        "fasttext", records, lambda row: f"Line {lines[row][0]}", source.max_bytes
-    )
+            records = (_record(line.strip()) for _, line in batch)
+            places = [f"Line {number}" for number, _ in batch]
+            yield table_from_records("fasttext", records, places.__getitem__, source.max_bytes)
 
 
 def _record(line: str) -> dict[str, object]:

@@ -101,12 +101,10 @@ def _matrix(name: str, load: Callable[[str], Any], source: Source) -> Any:
 
 
 def _stack(parts: list[Any], kind: str) -> Any:
-    if len(parts) == 1:
-        return parts[0]
     widths = [part.shape[1] for part in parts]
     if len(set(widths)) > 1:
         raise InvalidInputError(f"The parts have different numbers of {kind}: {listing(widths)}.")
-    return stack(parts)
+    return parts[0] if len(parts) == 1 else stack(parts)
 
 
 def _names(

@@ -31,17 +31,14 @@ class _Content:
     header: tuple[int, ...] | None = None
     lines: list[int] = field(default_factory=list)
     tags: list[list[str]] = field(default_factory=list)
-    parts: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = field(default_factory=list)
-    """For each block of rows: their lengths, indices and values."""
 
 
 def read_dataset(source: Source) -> Dataset:
     content = _Content()
-    for lines, bodies in _blocks(source, content):
-        content.parts.append(_parse(lines, bodies))
+    parts = [_parse(lines, bodies) for lines, bodies in _blocks(source, content)]
     if not content.lines:
         raise no_rows()
-    lengths, indices, values = map(np.concatenate, zip(*content.parts, strict=True))
+    lengths, indices, values = map(np.concatenate, zip(*parts, strict=True))
     ends = np.r_[0, np.cumsum(lengths)]
     n_rows, stated_width, n_labels = content.header or (len(lengths), None, None)
     if n_rows != len(lengths):
@@ -101,6 +98,7 @@ def _is_empty_row(line: str, content: _Content) -> bool:
 
 
 def _parse(lines: list[int], bodies: list[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rows' lengths, indices and values."""
     rows = pc.ascii_split_whitespace(pa.array([body or None for body in bodies], pa.string()))
     pairs = pc.list_flatten(rows)
 

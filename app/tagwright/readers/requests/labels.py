@@ -9,11 +9,7 @@ from scipy.sparse import csr_array, issparse
 from tagwright.errors import InvalidInputError
 from tagwright.readers.cells import is_unknown
 from tagwright.readers.label_checks import NO_TAGS_YET
-from tagwright.readers.requests.features import (
-    fill_masked,
-    is_usable,
-    plain_values,
-)
+from tagwright.readers.requests.features import fill_masked, is_usable, plain_values
 from tagwright.rows.judged import Judged
 from tagwright.rows.labels import (
     Labels,

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import pyarrow.compute as pc
 
@@ -11,7 +12,7 @@ from tagwright.readers.conform import conform
 from tagwright.readers.pool_file import is_pool_file
 from tagwright.readers.requests.features import bad_number
 from tagwright.readers.requests.rows import Record, is_not_finite
-from tagwright.readers.row_facts import Cells, Refuse, with_groups, with_ids, with_times
+from tagwright.readers.row_facts import with_facts, with_ids
 from tagwright.readers.source import DEFAULT_MAX_BYTES, Source
 from tagwright.readers.tables.column_types import (
     infer_type,
@@ -90,7 +91,7 @@ def _from_pool_file(table: Table, source: Source) -> Dataset:
     labels = file.labels(source.max_labels)
     if vectors := file.vectors():
         dataset = assemble(table.format, *vectors, labels, warnings=table.warnings)
-        return _with_facts(dataset, table, named, [], options.day_first)
+        return _with_facts(dataset, table, named, options)
     return _build(table, named, _types(table, named, in_file=True), labels, "tags", options)
 
 
@@ -176,8 +177,8 @@ def _build(
     for kind, note in _LEFT_OUT.items():
         if names := [table.names[i] for i in unused if types[i] == kind and i not in ignored]:
             notes.append(note.format(listing(names)))
-    if partial := [table.names[i] for i in inputs if table.names[i] in table.partial]:
-        notes.append(f"Some records lack {listing(partial)}, which counts as a blank there.")
+    if lacking := [table.names[i] for i in inputs if table.names[i] in table.partial]:
+        notes.append(f"Some records lack {listing(lacking)}, which counts as a blank there.")
     if not inputs:
         raise InvalidInputError(" ".join(["No column is left to learn from.", *notes]))
     readings = [
@@ -193,30 +194,23 @@ def _build(
         table.format, columns, rows, labels, others=readings, order=table.names, warnings=warnings
     )
     called_id = [i for i in unused if table.names[i].lower() == "id" and i not in named.ignored]
-    return _with_facts(dataset, table, named, called_id, options.day_first)
+    if called_id and not named.id and called_id[0] not in named.facts:
+        dataset = with_ids(dataset, as_strings(table.columns[called_id[0]]), None)
+    return _with_facts(dataset, table, named, options)
 
 
 def _with_facts(
-    dataset: Dataset,
-    table: Table,
-    named: NamedColumns,
-    called_id: list[int],
-    day_first: bool | None,
+    dataset: Dataset, table: Table, named: NamedColumns, options: ReadOptions
 ) -> Dataset:
-    def column(position: int) -> tuple[Cells, Refuse]:
-        cells = as_strings(table.columns[position])
-        return cells, lambda row, problem: table.refuse(row, position, problem)
+    def refuse(position: int, row: int, problem: str) -> InvalidInputError:
+        return table.refuse(row, position, problem)
 
-    if named.id:
-        dataset = with_ids(dataset, *column(named.id[0]))
-    elif called_id and called_id[0] not in named.facts:
-        dataset = with_ids(dataset, column(called_id[0])[0], None)
-    if named.group:
-        dataset = with_groups(dataset, *column(named.group[0]))
-    if named.time:
-        cells, refuse = column(named.time[0])
-        dataset = with_times(dataset, cells, day_first, refuse)
-    return dataset
+    facts = {
+        fact: (as_strings(table.columns[at]), partial(refuse, at))
+        for fact, chosen in {"ids": named.id, "groups": named.group, "times": named.time}.items()
+        for at in chosen
+    }
+    return with_facts(dataset, facts, options.day_first)
 
 
 def _read_inputs(

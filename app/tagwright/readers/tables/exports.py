@@ -200,7 +200,7 @@ def _option_texts(chosen: object, options: object) -> object:
 
 
 def without_bookkeeping(table: Table, named: NamedColumns, export: Export) -> NamedColumns:
-    spared = {*named.labels, *named.inputs, *named.facts, *named.ignored}
+    spared = named.taken | named.inputs
     # `Labels.1` continues `Labels`.
     kept = {"id", *(table.names[i] for i in named.labels)}
     stems = (re.sub(r"\.\d+$", "", name) for name in table.names)
@@ -236,12 +236,7 @@ def read_binary_tasks(
     column = table.columns[named.labels[0]]
     if export.tool != "Prodigy" or export.labels or not is_string(column) or not _rejects(table):
         return None
-    apart = {
-        *named.labels,
-        *named.ignored,
-        *named.facts,
-        *find_columns(table.names, ["id"]).values(),
-    }
+    apart = {*named.taken, *find_columns(table.names, ["id"]).values()}
     inputs = [as_strings(other) for i, other in enumerate(table.columns) if i not in apart]
     first_rows: dict[object, int] = {}
     answers: dict[int, dict[str, str | None]] = {}

@@ -9,14 +9,7 @@ from tagwright.readers.label_checks import NO_TAGS_YET
 from tagwright.readers.source import LayoutError, Source
 from tagwright.readers.tables.indicators import are_indicators, is_share, read_indicators
 from tagwright.readers.tables.named_columns import NamedColumns
-from tagwright.readers.tables.table import (
-    Column,
-    Table,
-    distinct,
-    is_list,
-    is_string,
-    is_vector,
-)
+from tagwright.readers.tables.table import Column, Table, distinct, is_list, is_string, is_vector
 from tagwright.readers.tables.tags import listed_tags, read_tags
 from tagwright.rows.labels import Labels, no_labels
 from tagwright.rows.values import listing, show

@@ -14,12 +14,7 @@ from tagwright.readers.tables.inputs import TableCells, with_vectors_spread
 from tagwright.readers.tables.named_columns import NamedColumns
 from tagwright.readers.tables.objects import with_printed_inputs
 from tagwright.readers.tables.pool_table import PoolFile, without_escapes
-from tagwright.readers.tables.table import (
-    CellError,
-    Table,
-    as_strings,
-    is_vector,
-)
+from tagwright.readers.tables.table import CellError, Table, as_strings, is_vector
 from tagwright.rows.dataset import Columns, Rows
 from tagwright.rows.values import count, show
 from tagwright.schemas.base import suggest
@@ -76,13 +71,7 @@ def _read_ids(table: Table, id_column: str | None) -> list[str] | None:
 def _by_position(table: Table, columns: Columns, options: ReadOptions) -> tuple[Table, Columns]:
     """Where names cannot decide: the one text column, or all that could be numbers."""
     named = NamedColumns.resolve(options, table.names)
-    unwanted = {
-        *named.labels,
-        *named.ignored,
-        *named.facts,
-        *table.unnamed,
-        *(table.label_positions or ()),
-    }
+    unwanted = {*named.taken, *table.unnamed, *(table.label_positions or ())}
     free = [
         position
         for position, name in enumerate(table.names)

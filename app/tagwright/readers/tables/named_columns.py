@@ -62,6 +62,11 @@ class NamedColumns:
     def facts(self) -> set[int]:
         return {*self.id, *self.time, *self.group}
 
+    @property
+    def taken(self) -> set[int]:
+        """The columns that are something else than an input."""
+        return {*self.labels, *self.ignored, *self.facts}
+
 
 def names_with_roles(options: ReadOptions) -> list[str]:
     return [name for option in _ROLES for name in as_list(getattr(options, option))]

@@ -69,12 +69,9 @@ def to_column(values: list[Any]) -> Column:
                 return pa.chunked_array([pa.array(values, arrow_type, from_pandas=True)])
     if types != {str}:
         values = [_text(value) for value in values]
-    try:
+    with suppress(UnicodeEncodeError):
         return trimmed(pa.chunked_array([values], pa.string()))
-    except UnicodeEncodeError:
-        return trimmed(
-            pa.chunked_array([[value and as_valid(value) for value in values]], pa.string())
-        )
+    return to_column([value and as_valid(value) for value in values])
 
 
 def _text(value: Any) -> str | None:

@@ -70,10 +70,8 @@ def merge_rows(
             f" Left out as they vary within an item: {listing([table.names[i] for i in varying])}."
         )
     table.warnings.append(f"{note} To keep them apart, set merge_rows=false")
-    judged = labels.judged and Judged.of(labels.judged.sets, labels.judged.set_of_row[rows])
     named = replace(named, ignored=[*named.ignored, *varying])
-    partial = None if labels.partial is None else labels.partial[rows]
-    labels = replace(labels, matrix=matrix, judged=judged, partial=partial)
+    labels = replace(labels.take(rows), matrix=matrix)
     return table.without(repeats), named, labels
 
 

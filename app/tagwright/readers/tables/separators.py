@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from tagwright.errors import InvalidInputError
+from tagwright.readers.row_facts import RefuseCell
 from tagwright.rows.labels import label_key
 from tagwright.rows.values import show
 
@@ -14,10 +14,7 @@ _HASH = r"(?<=\S)#(?=[^#\s])"
 
 
 def choose_splitter(
-    cells: list[str],
-    separator: str | None,
-    warnings: list[str],
-    refuse: Callable[[str, str], InvalidInputError],
+    cells: list[str], separator: str | None, warnings: list[str], refuse: RefuseCell
 ) -> Callable[[str], list[str]]:
     marks = [separator] if separator else _choose_separators(cells, warnings, refuse)
     if not marks and (example := _joined_with("#", cells)):
@@ -47,9 +44,7 @@ def _joined_with(mark: str, cells: list[str]) -> str | None:
     return joined[0] if joined and (reused or all(map(str.isdigit, parts))) else None
 
 
-def _choose_separators(
-    cells: list[str], warnings: list[str], refuse: Callable[[str, str], InvalidInputError]
-) -> list[str]:
+def _choose_separators(cells: list[str], warnings: list[str], refuse: RefuseCell) -> list[str]:
     """The first separator that occurs, and any other that the tags show to be one too."""
     # SharePoint's. Hashtags would have the # at the start of a cell too.
     if any(";#" in cell for cell in cells) and not any(cell.startswith("#") for cell in cells):

@@ -12,6 +12,7 @@ from tagwright.errors import InvalidInputError
 from tagwright.readers.cells import MISSING_NUMBERS, as_tag, is_unknown, name_of
 from tagwright.readers.printed import parse_printed
 from tagwright.readers.requests.labels import from_indicators
+from tagwright.readers.row_facts import Refuse
 from tagwright.readers.source import Source
 from tagwright.readers.tables.indicators import advice, indicator
 from tagwright.readers.tables.separators import choose_splitter
@@ -173,9 +174,7 @@ def _along_paths(item: object, nesting: list[tuple[str, str | None]]) -> list[ob
     return [name for path in paths for name in path]
 
 
-def _name_items(
-    cells: list[_Parsed], refuse: Callable[[int, str], InvalidInputError]
-) -> list[_Tags | dict[str, object]]:
+def _name_items(cells: list[_Parsed], refuse: Refuse) -> list[_Tags | dict[str, object]]:
     """Each list as the names of its items, without those that say of themselves "no"."""
     lists = {at: cell for at, cell in enumerate(cells) if isinstance(cell, list)}
     objects = [(at, item) for at, cell in lists.items() for item in cell if isinstance(item, dict)]
@@ -204,9 +203,7 @@ def _name_items(
 
 
 def _read_objects(
-    cells: list[_Tags | dict[str, object]],
-    source: Source,
-    refuse: Callable[[int, str], InvalidInputError],
+    cells: list[_Tags | dict[str, object]], source: Source, refuse: Refuse
 ) -> tuple[list[_Tags], list[list[str]]]:
     """Each cell's tags, with {"a": true, "b": false} as ["a"], and its unjudged labels."""
     tags: list[_Tags] = []
@@ -243,9 +240,7 @@ def listed_tags(cell: str) -> list[object] | dict[str, object] | None:
     return parse_printed(cell)
 
 
-def _indicator_vectors(
-    tags: list[_Tags], source: Source, refuse: Callable[[int, str], InvalidInputError]
-) -> np.ndarray | None:
+def _indicator_vectors(tags: list[_Tags], source: Source, refuse: Refuse) -> np.ndarray | None:
     """Lists such as `[0, 1, 1]` as a matrix."""
     lists = [cell for cell in tags if cell is not None]
     widths = {len(cell) if isinstance(cell, list) else 0 for cell in lists}
