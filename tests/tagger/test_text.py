@@ -160,6 +160,10 @@ def test_a_forward_with_nothing_new_is_read_whole(heading, note):
     assert read(mail).removeprefix("FYI ") == f"{NEW} {OLD}"
 
 
+def test_a_greeting_above_a_forward_is_nothing_new():
+    assert read(f"Hi Ana,\nsee below.\n\n{OUTLOOK}\n\n{NEW}") == f"Hi Ana, see below. {NEW}"
+
+
 def test_a_tag_that_typed_text_mentions_hides_nothing():
     assert read("Why is <style> ignored in <b>mail</b>?") == "Why is <style> ignored in mail?"
 
@@ -185,6 +189,7 @@ def test_answers_between_quoted_lines_are_read():
         "From: London\nTo: Paris\nDate: 4 March 2025\n\nPlease refund the ticket",
         "Name: Ana\nProblem: card declined\n\nPlease help",
         "Hello\nThanks",
+        "Hi,\nThis email was sent in error to the wrong recipient, please recall it",
         "Hello\nThanks,\nCancel my card",
         "Hello\nThanks\nRefund please",
         "Hello\nBest regards,\nAna\nPS: please close the account",

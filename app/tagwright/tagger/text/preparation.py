@@ -14,7 +14,11 @@ from tagwright.tagger.text.markup import visible_lines
 from tagwright.tagger.text.mime import mail_lines
 from tagwright.tagger.text.quotes import forwarded, mark_quotes
 
-_NOTHING_NEW = re.compile(r"(?:\W|fyi|fwd?|(?:please )?see below)*+", re.I)
+_NOTHING_NEW = re.compile(
+    r"(?:\W|fyi|fwd?|(?:please )?see below"
+    r"|(?:hi|hello|hey|hallo|bonjour|hola|ciao)\b(?: (?:all|team|there)\b| \w+,)?)*+",
+    re.I,
+)
 _LONGEST_SHOWN = 2000
 # Among more text columns an empty one matters little, and copies would multiply the work.
 _MOST_COLUMNS_FILLED = 4
@@ -96,7 +100,7 @@ def _lines(text: str) -> list[Line]:
     if _NOTHING_NEW.fullmatch(_read(lines)):
         lines = forwarded(lines)
         mark_footers(lines)
-    if not _read(lines):
+    if _NOTHING_NEW.fullmatch(_read(lines)):
         lines = [
             Line(each.text) if each.kind in ("signature", "notice") else each for each in lines
         ]
