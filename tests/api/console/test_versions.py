@@ -49,7 +49,8 @@ def test_a_held_version_is_compared_promoted_and_rolled_back_by_keyboard(page, s
     comparison = train_on_texts(server, "moved", shuffled_tickets(), seed=2)["comparison"]
     page.goto(f"{server.url}/#/models/moved")
     expect(region(page, "What needs me now?")).to_contain_text("Version 2 was held back")
-    expect(region(page, "What needs me now?")).to_contain_text(comparison["reason"][:60])
+    reason = comparison["reason"].removeprefix("Not promoted. ").split(". ")[0]
+    expect(region(page, "What needs me now?")).to_contain_text(reason)
     activate("link", "Compare")
     expect(region(page, "Verdict")).to_contain_text(f"{comparison['candidate']:.3f} for version 2")
     expect(region(page, "Verdict")).to_contain_text(f"{comparison['n_rows']} rows that both")

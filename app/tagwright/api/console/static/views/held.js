@@ -11,6 +11,9 @@ import { deleteVersionButton, promoteButton } from "./versions.js";
 export const heldVersions = ({ versions, aliases }) =>
   versions.filter(({ held, version }) => held && version > (aliases.production ?? 0));
 
+/** Without the words that a title says already. */
+export const heldReason = (held) => held.replace(/^Not promoted\. /, "");
+
 /** `job` made the version, if it is known. */
 export function heldNotice(context, { version, held }, job) {
   const { model, caller } = context;
@@ -23,7 +26,7 @@ export function heldNotice(context, { version, held }, job) {
   return notice(
     "warning",
     `Version ${version} was held back.`,
-    h("p", {}, inPageWords(held)),
+    h("p", {}, inPageWords(heldReason(held))),
     caller.may("admin") && [
       h("p", {}, advice),
       outlet,

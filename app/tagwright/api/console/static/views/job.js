@@ -18,7 +18,7 @@ import {
   notice,
   warnings,
 } from "../widgets.js";
-import { heldNotice, heldVersions } from "./held.js";
+import { heldNotice, heldReason, heldVersions } from "./held.js";
 import { verdictCard } from "./verdict.js";
 import { headlines, reportSections } from "./version/report.js";
 
@@ -139,7 +139,7 @@ async function outcome(context, job) {
   const seconds = (new Date(job.finished_at) - new Date(job.started_at)) / 1000;
   const place = job.promoted ? "It was put in production." : "Production did not change.";
   const isSaid = (text) =>
-    job.result?.warnings.includes(text) || (held && text.includes(held.held));
+    job.result?.warnings.includes(text) || (held && text.includes(heldReason(held.held)));
   // With no tagged rows there is no report, and reviewing is what the model needs.
   const next = job.result
     ? linkButton("Read the report", page("report"))
