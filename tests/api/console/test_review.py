@@ -122,7 +122,11 @@ def test_two_reviewers_share_no_row_and_outlast_the_server(page, other_page, tmp
 def test_35000_tags_are_searched_and_never_all_drawn(page, server):
     train_on_texts(server, "many-tags")
     fill_queue(server, "many-tags", texts(1))
-    scheme = {"labels": {f"topic {n}": {} for n in range(35_000)}}
+    scheme = {
+        "labels": {f"topic {n}": {"parent": "topic 0"} if n else {} for n in range(35_000)},
+        "groups": {"area": {"labels": ["topic 0", "login"], "max": 1}},
+    }
+    scheme["labels"]["login"] = {}
     server.http.put("/models/many-tags/scheme", json=scheme).raise_for_status()
     page.set_viewport_size({"width": 360, "height": 740})
     page.goto(f"{server.url}/#/models/many-tags/review")
@@ -130,8 +134,10 @@ def test_35000_tags_are_searched_and_never_all_drawn(page, server):
     page.get_by_label("Add a tag").fill("topic 3499")
     assert page.locator("main *").count() < 200
     page.get_by_role("option", name="topic 34991").click()
+    # Its parent comes on with it, and the parent's rival goes off.
+    expect(page.locator(".chip[aria-pressed=true] bdi")).to_have_text(["topic 34991", "topic 0"])
     save(page, 1)
-    assert "topic 34991" in judged(server, "many-tags")[row]
+    assert judged(server, "many-tags")[row] == ["topic 0", "topic 34991"]
 
     follow(page, "Tags")
     page.get_by_label("Find a tag").fill("TOPIC 34991")

@@ -56,14 +56,15 @@ export class TagChoice {
     this.#picker.input.focus();
   }
 
+  /** What is on always obeys the scheme, so that what is saved is what was seen. */
   #set(name, isOn) {
-    const draft = this.#draft;
-    const off = new Set([name, ...(isOn ? this.#scheme.rivals(name) : [])]);
-    draft.on = draft.on.filter((own) => !off.has(own)).concat(isOn ? [name] : []);
-    if (!this.#offered.includes(name)) {
-      this.#offered.push(name);
-      draft.seen.push(name);
-    }
+    const [draft, scheme] = [this.#draft, this.#scheme];
+    const added = isOn ? scheme.lineage(name) : [];
+    const off = new Set(isOn ? added.flatMap((own) => scheme.rivals(own)) : [name]);
+    const kept = draft.on.filter((own) => !scheme.lineage(own).some((above) => off.has(above)));
+    draft.on = [...new Set([...kept, ...added])];
+    draft.seen = [...new Set([...draft.seen, ...added])];
+    this.#offered = [...new Set([...this.#offered, ...added])];
     this.#draw();
     this.#keep();
   }

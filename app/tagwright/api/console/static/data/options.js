@@ -41,7 +41,7 @@ export const TITLES = {
 
 const PHRASES = [
   [/`/g, ""],
-  [/ \((GET|PUT|POST|DELETE) \/[^)]*\)/g, ""],
+  [/ \((GET|PUT|POST|DELETE) \/[^)]*\)| with DELETE \/\S*\w( and DELETE \/\S*\w)*/g, ""],
   [/ or, for rows that are not in a file,[^.]*/g, ""],
   [/\bname (it|the column|any [^.]*?) in (?=\w+_columns)/g, "read $1 as "],
   [/\bName (it|one|any [^.]*?) in (?=\w+_columns)/g, "Read $1 as "],

@@ -32,6 +32,12 @@ export class Scheme {
     return this.labels.get(name) ?? {};
   }
 
+  /** A tag, and those that it implies. */
+  lineage(name) {
+    const { parent } = this.entry(name);
+    return parent ? [name, ...this.lineage(parent)] : [name];
+  }
+
   /** The tags that a row with this one cannot have. */
   rivals(name) {
     const exclusive = [...this.groups.values()].filter(

@@ -15,27 +15,31 @@ export const heldVersions = ({ versions, aliases }) =>
 export const heldReason = (held) => held.replace(/^Not promoted\. /, "");
 
 /** `job` made the version, if it is known. */
-export function heldNotice(context, { version, held }, job) {
+export async function heldNotice(context, { version, held }, job) {
   const { model, caller } = context;
   const outlet = h("div");
   const harmful = job?.comparison?.harmful_changes ?? [];
+  const standing = harmful.length ? await stillInForce(context, harmful) : [];
   const takeBack = (id) => takeBackButton(context, id, outlet, `Take back change ${id}`);
-  const advice = harmful.length
-    ? "If those changes were mistakes, take them back and retrain. If they are right, promote it."
-    : "If that is as you meant it, promote it. If not, delete it.";
   return notice(
     "warning",
     `Version ${version} was held back.`,
     h("p", {}, inPageWords(heldReason(held))),
-    caller.may("admin") && [
-      h("p", {}, advice),
-      outlet,
+    standing.length < harmful.length &&
+      h("p", {}, "A change has since been taken back, so retrain."),
+    outlet,
+    caller.may("admin") &&
       actions(
-        harmful.map(takeBack),
+        standing.map(takeBack),
         promoteButton(context, version, outlet),
         deleteVersionButton(context, version, outlet),
         linkButton("Compare", path`#/models/${model.name}/compare?version=${version}`, "small"),
       ),
-    ],
   );
+}
+
+// A change that is too old to be listed keeps its button, which is safe to press again.
+async function stillInForce({ api, signal, model }, ids) {
+  const { changes } = await api.get(path`models/${model.name}/changes?limit=100`, { signal });
+  return ids.filter((id) => changes.find((own) => own.id === id)?.state !== "taken_back");
 }

@@ -148,7 +148,7 @@ async function outcome(context, job) {
     card(
       `Version ${job.version} is ready`,
       `Trained in ${duration(seconds)}. ${place}`,
-      held && heldNotice({ ...context, model }, held, job),
+      held && (await heldNotice({ ...context, model }, held, job)),
       actions(
         linkButton("Try it", isLive ? path`#/models/${job.model}/try` : page("try"), "primary"),
         next,

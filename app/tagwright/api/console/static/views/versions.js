@@ -6,7 +6,16 @@ import { inPageWords } from "../data/options.js";
 import { confirm, toast } from "../dialogs.js";
 import { h } from "../dom.js";
 import { fixed, when, whole } from "../format.js";
-import { actions, aliasBadge, badge, button, card, empty, linkButton } from "../widgets.js";
+import {
+  actions,
+  aliasBadge,
+  badge,
+  button,
+  card,
+  disclosure,
+  empty,
+  linkButton,
+} from "../widgets.js";
 
 export function versionsPanel(context) {
   const { model } = context;
@@ -102,6 +111,6 @@ function notes({ aliases, description, held }) {
       held && badge("held", "busy"),
       description && h("bdi", {}, description),
     ),
-    held && h("small", { class: "block" }, inPageWords(held)),
+    held && disclosure("Why it was held", inPageWords(held)),
   ];
 }

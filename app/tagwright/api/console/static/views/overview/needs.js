@@ -9,6 +9,8 @@ import { heldNotice, heldVersions } from "../held.js";
 import { followJob, isActive, recentJobs, underWay } from "../job.js";
 import { erasureNotice } from "../rows/erasure.js";
 
+const MOST_HELD = 3;
+
 export async function needsCard(context, { waiting }) {
   const { api, signal, model, caller } = context;
   const [jobs, traffic] = await Promise.all([
@@ -20,8 +22,11 @@ export async function needsCard(context, { waiting }) {
   const madeBy = ({ version }) => trainings.find((job) => job.version === version);
   const link = (text, page, kind = "") =>
     actions(linkButton(text, path`#/models/${model.name}/${page}`, `small ${kind}`));
+  const held = heldVersions(model);
   const needs = [
-    heldVersions(model).map((held) => heldNotice(context, held, madeBy(held))),
+    await Promise.all(held.slice(0, MOST_HELD).map((own) => heldNotice(context, own, madeBy(own)))),
+    held.length > MOST_HELD &&
+      notice("plain", "Earlier versions were held too.", link("See them", "versions")),
     trainings[0]?.status === "failed" && failed(trainings[0]),
     erasureNotice(context),
     waiting > 0 &&
@@ -64,11 +69,15 @@ function failed({ id, error }) {
 }
 
 function retraining(context) {
-  const { versions, aliases, rows_changed } = context.model;
+  const { versions, aliases, rows_changed, rolled_back } = context.model;
   const outlet = h("div");
   let text = "It has no version yet. Give it tags and rows, and then train it.";
   if (versions.length) {
     text = "A retraining learns from all its rows, and goes into production unless it is worse.";
+  }
+  if (rolled_back) {
+    text =
+      "After a rollback, a retraining is held until you promote a version or take back a change.";
   }
   if (aliases.production && rows_changed > 0) {
     text = `${count(rows_changed, "row")} changed after version ${aliases.production} was trained. ${text}`;

@@ -47,7 +47,7 @@ function promiseCard({ model, promised, verdict, precision, recall, n_checked, d
   const found =
     precision.estimate == null
       ? `No spot check of the last ${days} days bears on that yet.`
-      : `In ${count(n_checked, "spot check")}, ${percent(precision.estimate)} were, so the true ` +
+      : `In ${count(n_checked, "spot check")}, ${percent(precision.estimate)} were right, so the true ` +
         `share is probably ${range(precision)}.`;
   return card(
     title,

@@ -47,7 +47,7 @@ function tagsCard(scheme, editor) {
         file,
       ),
     outlet,
-    rows.length > 0 && table(columns, rows, byName("tag", 25)),
+    rows.length > 0 && table(columns, rows, { ...byName("tag", 25), rowClass: () => "stacks" }),
   );
 }
 
