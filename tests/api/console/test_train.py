@@ -183,7 +183,7 @@ def test_every_reading_option_has_a_control(page, server, train):
     assert set(ReadOptions.model_fields) <= {*options, *by_column}
 
 
-def test_train_again_keeps_the_file_and_the_settings(page, other_page, server, train, tmp_path):
+def test_a_leak_is_settled_and_train_again_keeps_everything(page, other_page, server, train, tmp_path):
     rows = [row | {"team": "+".join(sorted(row["tags"]))} for row in tickets(200)]
     for row, letters in zip(rows, itertools.product("abcdef", repeat=3), strict=False):
         row["text"] += f" {''.join(letters)}"  # Made-up rows of few words are no leak.
@@ -193,16 +193,24 @@ def test_train_again_keeps_the_file_and_the_settings(page, other_page, server, t
     press(page, "Start training")
     expect(page.get_by_role("alert")).to_contain_text("team")
     expect(page.get_by_role("alert")).not_to_contain_text("_columns")
-    other_page.goto(page.url)
-    for own in (other_page, page):
-        follow(own, "Train again")
-        expect(own.get_by_text("200 rows, 4 input columns")).to_be_visible()
-        expect(own.get_by_label("Algorithm")).to_have_value("tmlc")
-        expect(own.get_by_label("Note")).to_have_value("mine")
     page.get_by_label("Read team as").select_option("Leave out")
     press(page, "Read again")
     press(page, "Start training")
     expect(page.get_by_text("Version 1 is ready")).to_be_visible()
+
+    [job] = server.http.get("/jobs?model=leak").json()["jobs"]
+    failed = job | {"status": "failed", "error": {"code": "x", "detail": "Set day_first."}}
+    for own in (other_page, page):
+        own.route(f"**/jobs/{job['id']}", lambda route: route.fulfill(json=failed))
+        own.goto(f"{server.url}/#/models")
+        own.goto(f"{server.url}/#/jobs/{job['id']}")
+        follow(own, "Train again")
+        expect(own.get_by_text("Set “Dates start with the day”.")).to_be_visible()
+        expect(own.get_by_text("200 rows, 3 input columns")).to_be_visible()
+        expect(own.get_by_label("Algorithm")).to_have_value("tmlc")
+        expect(own.get_by_label("Note")).to_have_value("mine")
+    press(other_page, "Start training")
+    expect(other_page.get_by_text("Version 2 is ready")).to_be_visible()
 
 
 def test_a_draft_leaves_no_upload_and_outlasts_back_and_a_reload(page, server, train, csv):
