@@ -183,7 +183,7 @@ def test_every_reading_option_has_a_control(page, server, train):
     assert set(ReadOptions.model_fields) <= {*options, *by_column}
 
 
-def test_a_leak_is_settled_and_train_again_keeps_everything(page, other_page, server, train, tmp_path):
+def test_a_leak_is_settled_and_train_again_keeps_all(page, other_page, server, train, tmp_path):
     rows = [row | {"team": "+".join(sorted(row["tags"]))} for row in tickets(200)]
     for row, letters in zip(rows, itertools.product("abcdef", repeat=3), strict=False):
         row["text"] += f" {''.join(letters)}"  # Made-up rows of few words are no leak.
