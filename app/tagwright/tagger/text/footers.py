@@ -60,7 +60,7 @@ _STOCK_NOTICE = re.compile(
     r"|.{0,80}\bregistered in (?:england|scotland|ireland)\b.{0,60}\d{6}"
 )
 # Most texts have no footer, which these show far sooner than the rules do.
-_HINTS = (*_MESSAGE.split("|"), "@", "www.", "registered in", "information ")
+_HINTS = (*_MESSAGE.split("|"), "@", "www.", "registered in", "contained", "transmitted")
 _HINTING_LINE = re.compile(
     "|".join(each.pattern.removesuffix("$") for each in (_REGARDS, _THANKS, _DIVIDER, _DEVICE))
     + r"|.{0,40}(?:\d\d\d|disclaimer|notice|note|environment|outside)"
