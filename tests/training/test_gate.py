@@ -1,5 +1,7 @@
 """Which versions the gate promotes, and what it says of those that it holds back."""
 
+import random
+
 import msgspec
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ from tagwright.tagger import Tagger
 from tagwright.training import compare, fit_tagger
 from tagwright.training.gate import GateContext, best_version, judge
 from tests.support.problems import catalogue, learnable, tags_of
+from tests.support.tickets import PHRASES
 
 X, Y = learnable(1200)
 OLD = slice(300)
@@ -66,6 +69,35 @@ def test_right_corrections_are_promoted(incumbent, n_rows):
     result = gate(incumbent, rows, **feedback(changed))
     assert (result.promote, result.warning) == (True, None)
     assert result.comparison.reason.startswith("Promoted.")
+
+
+def templated(*batches, shuffled=False):
+    """Nine texts with a number filled in. Each batch is a number of rows and a seed."""
+    texts, tags = [], []
+    for n_rows, seed in batches:
+        chance = random.Random(seed)
+        own = chance.choices(sorted(PHRASES), k=n_rows)
+        texts += [f"{chance.choice(PHRASES[tag])}, ticket {seed}x{n}" for n, tag in enumerate(own)]
+        tags += chance.sample(own, n_rows) if shuffled else own
+    return read_inline(texts=texts, labels=[[tag] for tag in tags])
+
+
+@pytest.mark.parametrize("seed", [0, 2])
+def test_near_copies_hold_back_no_right_labels_and_hide_no_shuffled_ones(seed):
+    first, spec = (150, seed), {"algorithm": "bilas"}
+    before = fit(old := templated(first), **spec)
+    for n_new in (10, 100):
+        changed = np.arange(150 + n_new) >= 150
+        result = gate(before, templated(first, (n_new, seed + 1)), spec, **feedback(changed))
+        assert (result.promote, result.comparison.harmful_changes) == (True, [])
+    for shuffled in (False, True):
+        others = templated((150, seed + 1), shuffled=shuffled)
+        assert gate(before, others, spec, pool_rows=old).promote != shuffled
+
+
+def test_a_label_that_had_no_rows_is_not_missed():
+    labels = np.c_[Y[:, :3], np.zeros(len(Y), Y.dtype)]
+    assert gate(fit(data(labels=labels)), data(names="abc")).promote
 
 
 def test_only_if_better_asks_for_a_gain(incumbent):

@@ -35,11 +35,20 @@ class HeldOutAnswers(NamedTuple):
     """Shape (rows, labels) for each version, the candidate first and the incumbent second."""
     merged: np.ndarray
     """Shape (labels,), true for those that some version has as several labels."""
+    groups: np.ndarray
+    """Shape (rows,): a number shared by the rows that the candidate held out together."""
+    comparable: np.ndarray
+    """Shape (rows,), false where another version may have been fitted on the row's group."""
 
     def where(self, wanted: np.ndarray) -> Self:
         kept = np.flatnonzero(wanted)
-        given = [each[kept] for each in self.given]
-        return self._replace(rows=self.rows[kept], targets=self.targets.take(kept), given=given)
+        return self._replace(
+            rows=self.rows[kept],
+            targets=self.targets.take(kept),
+            given=[each[kept] for each in self.given],
+            groups=self.groups[kept],
+            comparable=self.comparable[kept],
+        )
 
     def without_merged(self) -> Self:
         routes = diags_array(~self.merged, format="csr", dtype=bool)
@@ -47,8 +56,17 @@ class HeldOutAnswers(NamedTuple):
         return self._replace(targets=self.targets.moved(routes), given=given)
 
     def figures(self, goal: Goal, first: int = 0, second: int = 1) -> PairedFigures:
-        truth, n_judged = self.targets.labels, self.targets.n_known
-        return paired_bootstrap(goal, truth, self.given[first], self.given[second], n_judged)
+        own = self.where(self.comparable)
+        truth, pair = own.targets.labels, (own.given[first], own.given[second])
+        return paired_bootstrap(goal, truth, *pair, own.targets.n_known, own.groups)
+
+    def design_effect(self) -> float:
+        """How many of the candidate's rows count as one, since they err together (Kish, 1965)."""
+        truth, given = self.targets.labels, self.given[0]
+        errors = (truth != given).sum(axis=1)
+        deviations = errors - errors.sum() / max(len(errors), 1)
+        by_group = np.bincount(self.groups, deviations)
+        return max(float(by_group @ by_group / max(deviations @ deviations, 1)), 1)
 
 
 def held_out_answers(
@@ -82,7 +100,27 @@ def held_out_answers(
         given.append(targets.where_known(chosen @ _routes(own_names, labels, scheme)))
     merged = set().union(*map(merged_keys, names))
     is_merged = np.array([label_key(label) in merged for label in labels], bool)
-    return HeldOutAnswers(labels, rows, targets, given, is_merged)
+    groups = _groups(taggers[0], places[0])
+    comparable = _comparable(groups, places[1:], are_named=dataset.groups is not None)
+    return HeldOutAnswers(labels, rows, targets, given, is_merged, groups[rows], comparable[rows])
+
+
+def _groups(tagger: Tagger, places: np.ndarray) -> np.ndarray:
+    groups, history = -1 - np.arange(len(places)), tagger.fitted.history
+    if history and history.held and history.held.groups is not None:
+        groups[places >= 0] = history.held.groups[places[places >= 0]]
+    return np.unique_inverse(groups)[1]
+
+
+def _comparable(groups: np.ndarray, places: np.ndarray, *, are_named: bool) -> np.ndarray:
+    """The candidate answered a row without the rest of its group, so the others must have too.
+
+    A named group is new to a version that has none of its rows. Near copies can be in any file.
+    """
+    unseen = places == _UNSEEN
+    if are_named:
+        return ~np.any([each & np.isin(groups, groups[~each]) for each in unseen], axis=0)
+    return ~unseen.any(axis=0) | (np.bincount(groups)[groups] == 1)
 
 
 def _routes(names: Sequence[str | None], labels: Sequence[str], scheme: Scheme) -> csr_array:

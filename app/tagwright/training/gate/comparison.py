@@ -15,6 +15,7 @@ from tagwright.training.reports.paired import GOALS, Goal, label_f1, lead
 FEWEST_ROWS = 10
 NO_SHARED_LABEL = "they share no label"
 _LISTED_LABELS = 10
+_NOTICEABLE = 0.05
 
 
 def compare(
@@ -77,7 +78,8 @@ def _in_words(goal: Goal, against: int, figures: PairedFigures) -> str:
             f"Only {figures.n_rows} rows are new to both it and version {against} or were held out "
             f"by them, and a comparison takes {FEWEST_ROWS}."
         )
-    finding: str = verdict
+    finding, gain = str(verdict), lead(goal, figures)[1]
     if verdict == "same":
-        finding = "ahead, though within chance" if lead(goal, figures)[1] > 0 else "about as good"
+        side = "ahead" if gain > 0 else "behind"
+        finding = "about as good" if -_NOTICEABLE < gain <= 0 else f"{side}, though within chance"
     return f"On {figures.n_rows:,} rows {both_scores(goal, against, figures)}, which is {finding}."

@@ -156,12 +156,12 @@ def _lost_labels(
     for name, current in zip(before.labels, current_names(before, scheme), strict=True):
         if current is None or label_key(current) in accounted_for:
             continue
-        if report is None or not report.labels[name].support:
-            is_lost = label_key(current) not in named
-        else:
+        is_lost = label_key(current) not in named
+        if report is not None:
             own = report.labels[name]
             expected_rows = own.support / report.n_rows * candidate.info.n_rows
-            is_lost = own.n_given != 0 and not (may_be_chance and expected_rows < _MOST_MISSED_ROWS)
+            is_chance = may_be_chance and expected_rows < _MOST_MISSED_ROWS
+            is_lost = (is_lost or own.support > 0) and own.n_given != 0 and not is_chance
         if is_lost:
             lost.append(current)
     return list(dict.fromkeys(lost))

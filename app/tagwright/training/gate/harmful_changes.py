@@ -25,9 +25,9 @@ def harmful_changes(
     shortfalls = (usual_f1 * sizes - 2 * truth.multiply(given).sum(axis=1)) / max(sizes.sum(), 1)
     ids, change_of_row = np.unique(changes, return_inverse=True)
     harms = np.bincount(change_of_row, shortfalls) * (ids != 0)
-    chance = _STANDARD_ERRORS * np.sqrt(np.bincount(change_of_row, shortfalls**2))
+    variances = np.bincount(change_of_row, shortfalls**2) * answers.design_effect()
     largest = harms > harms.max(initial=0) / 2
     stands_out = np.count_nonzero(ids) >= _SEVERAL and largest.sum() == 1
     least = 0 if proven else _NOTABLE_HARM if stands_out else _LARGE_HARM
-    named = np.flatnonzero(largest & (harms > np.maximum(chance, least)))
+    named = np.flatnonzero(largest & (harms > np.maximum(_STANDARD_ERRORS * variances**0.5, least)))
     return ids[named[np.argsort(-harms[named], kind="stable")][:_MOST_NAMED]].tolist()

@@ -29,8 +29,8 @@ class Fall(NamedTuple):
     after: float = 0
     error: float = 0
 
-    def exceeds(self, share: float) -> bool:
-        chance = _STANDARD_ERRORS * self.error
+    def exceeds(self, share: float, design_effect: float = 1) -> bool:
+        chance = _STANDARD_ERRORS * self.error * design_effect**0.5
         return self.before > chance and self.before - self.after > max(share * self.before, chance)
 
     def leaves_real_skill(self) -> bool:

@@ -17,7 +17,7 @@ from tagwright.training.gate.answers import HeldOutAnswers
 from tagwright.training.gate.comparison import FEWEST_ROWS, both_scores, comparison_of, not_compared
 from tagwright.training.gate.harmful_changes import harmful_changes
 from tagwright.training.gate.learnability import LARGE_FALL, SEVERE_FALL, fall_between, standards
-from tagwright.training.reports.paired import GOALS, Goal, lead
+from tagwright.training.reports.paired import GOALS, Goal, figure, lead
 
 Rule = Literal["unless_worse", "if_better"]
 
@@ -116,7 +116,10 @@ def decide(evidence: Evidence, facts: Facts) -> GateResult:
             f"(`PUT /models/{facts.model}/aliases/production`)."
         )
     else:
-        comparison.reason = f"Promoted. {comparison.reason} {take_back}".strip()
+        excuse = "That is not enough to hold it back." if comparison.verdict == "worse" else ""
+        comparison.reason = " ".join(
+            filter(None, ("Promoted.", comparison.reason, excuse, take_back))
+        )
     return GateResult(comparison, obstacle is None, warning)
 
 
@@ -165,13 +168,16 @@ def _unlearnable(goal: Goal, today: Comparison, evidence: Evidence, facts: Facts
     is_better = today.verdict == "better" and lead(goal, today)[1] > _margin(goal, today)
     if is_better and fall_between(before, candidate, scheme).leaves_real_skill():
         return None
+    if evidence.new_share > 0.5 and _incumbent_agrees(goal, evidence.today, before):
+        return None
     # New rows may be right but hard, as most feedback is. Then they do the older rows no harm.
     older = today.on_incumbent_rows
     harmless = older is not None and lead(goal, older)[1] > -_margin(goal, older) / 2
+    design_effect = 1 if isinstance(evidence.today, str) else evidence.today.design_effect()
     for share in [SEVERE_FALL] if harmless and evidence.new_share else [LARGE_FALL, SEVERE_FALL]:
         earlier = standards(before, facts.earlier, scheme, share)
         for version, info in {facts.against: before, **earlier}.items():
-            if (fall := fall_between(info, candidate, scheme)).exceeds(share):
+            if (fall := fall_between(info, candidate, scheme)).exceeds(share, design_effect):
                 return _Harm(
                     "Many of its labels look wrong, since they cannot be learnt from the rows. "
                     "Where guessing scores 0 and the best is 100, it scores "
@@ -179,6 +185,14 @@ def _unlearnable(goal: Goal, today: Comparison, evidence: Evidence, facts: Facts
                     f"scored {fall.before * 100:.0f} on its own."
                 )
     return None
+
+
+def _incumbent_agrees(goal: Goal, answers: HeldOutAnswers | str, before: ModelInfo) -> bool:
+    """If it does as well on new rows as on its own, their labels can evidently be learnt."""
+    if isinstance(answers, str) or not (before.report and before.report.beats_baseline):
+        return False
+    truth, own = answers.targets, getattr(before.report.metrics, goal.metric)
+    return figure(goal, truth.labels, answers.given[1], truth.n_known) >= goal.sign * own
 
 
 def _worse(goal: Goal, today: Comparison, evidence: Evidence, facts: Facts) -> _Harm | None:

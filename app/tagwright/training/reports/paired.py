@@ -44,9 +44,14 @@ class _Terms(NamedTuple):
 
 
 def paired_bootstrap(
-    goal: Goal, truth: csr_array, candidate: csr_array, incumbent: csr_array, n_judged: np.ndarray
+    goal: Goal,
+    truth: csr_array,
+    candidate: csr_array,
+    incumbent: csr_array,
+    n_judged: np.ndarray,
+    groups: np.ndarray | None = None,
 ) -> PairedFigures:
-    """A paired bootstrap over rows.
+    """A paired bootstrap over rows, in which those that share a number in `groups` stay together.
 
     The matrices have shape (rows, labels), and no entry for an unknown label. `n_judged` has the
     number of labels that each row was judged on.
@@ -55,14 +60,15 @@ def paired_bootstrap(
     if not n_rows:
         return PairedFigures()
     ours, theirs = (_terms(goal.metric, truth, given, n_judged) for given in (candidate, incumbent))
-    generator, gaps = np.random.default_rng(0), []
+    group_of_row = np.arange(n_rows) if groups is None else np.unique_inverse(groups)[1]
+    generator, gaps, n_groups = np.random.default_rng(0), [], group_of_row.max() + 1
     n_resamples = _RESAMPLES if n_rows < _MANY_ROWS else _RESAMPLES // 5
     for block in blocks(n_resamples, max(_DRAWS_AT_ONCE // max(truth.shape), 1)):
         n_drawn = len(range(n_resamples)[block])
-        draws = generator.integers(n_rows, size=(n_drawn, n_rows))
-        draws += n_rows * np.arange(n_drawn)[:, None]
+        draws = generator.integers(n_groups, size=(n_drawn, n_groups))
+        draws += n_groups * np.arange(n_drawn)[:, None]
         counts = np.bincount(draws.ravel(), minlength=draws.size)
-        weights = counts.reshape(draws.shape).astype(np.float64)
+        weights = counts.reshape(draws.shape)[:, group_of_row].astype(np.float64)
         gaps.append(ours.value(weights) - theirs.value(weights))
     (own,), (other,) = (terms.value(np.ones((1, n_rows))) for terms in (ours, theirs))
     low, high = np.quantile(np.concatenate(gaps), [0.025, 0.975])
