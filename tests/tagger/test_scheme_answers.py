@@ -163,6 +163,7 @@ URGENCY = {"urgency": {"labels": ["low", "high"], "min": 1, "max": 1}}
 def answer(probabilities, groups=URGENCY, live=None, said=None, no_label=0.0, **options):
     """The reply for one ticket, with the precision's cut and basis. `said` is its feedback."""
     labels = {"refund": {"parent": "billing", "aliases": ["money back"]}, "billing": {}}
+    labels["fax"] = {"retired": True}
     scheme = Scheme.of(LabelScheme.parse({"labels": labels, "groups": groups}))
     curve = curve_of([0.6, 0.6, 0.9, 0.9, np.inf], no_label)
     decider = Decider(TICKET_LABELS, dict.fromkeys(TICKET_LABELS, 0.5), curve, scheme=scheme)
@@ -186,6 +187,11 @@ def test_a_group_gets_its_likeliest_label_and_a_child_its_parent():
     assert answer({"refund": 0.9, "high": 0.2}, max_labels=2)["labels"] == ["billing", "high"]
     assert answer({"refund": 0.9, "high": 0.2}, exclude_labels=["Billing"])["labels"] == ["high"]
     assert answer({"refund": 0.9}, {}, exclude_labels=["money back"])["labels"] == ["billing"]
+
+
+def test_retiring_a_label_fails_no_caller_who_lists_it():
+    assert answer({"bug": 0.9}, {}, exclude_labels=["fax"])["labels"] == ["bug"]
+    assert answer({"bug": 0.9, "low": 0.9}, {}, only_labels=["fax", "low"])["labels"] == ["low"]
 
 
 @pytest.mark.parametrize(

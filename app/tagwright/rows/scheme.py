@@ -235,18 +235,10 @@ def _listed_names(labels: Iterable[str]) -> dict[str, str]:
 def scheme_of(
     spec: TrainSpec | ModelInfo, parents: Mapping[str, str] | None = None, names: Iterable[str] = ()
 ) -> Scheme:
-    """The scheme with the three options on labels added to it, and the `parents` of a dataset.
-
-    To describe a label does not respell it: it stays as the dataset's `names` have it.
-    """
-    draft = _draft_of(spec.scheme)
-    draft.rename(spec.label_map)
-    draft.retire(spec.ignore_labels)
-    draft.describe(spec.label_descriptions)
-    described = set(map(label_key, spec.label_descriptions))
-    draft.respell(name for name in names if label_key(name) in described)
-    draft.nest(parents or {})
-    return Scheme.of(draft.finished())
+    """The scheme with the three options on labels added to it, and the `parents` of a dataset."""
+    options = spec.model_dump(include={"label_map", "ignore_labels", "label_descriptions"})
+    own = spec.scheme or LabelScheme()
+    return Scheme.of(amended(None, scheme=own, **options, parents=parents, names=names))
 
 
 def stored_scheme(info: ModelInfo) -> Scheme:
@@ -262,13 +254,16 @@ def amended(
     ignore_labels: Sequence[str] | None = None,
     label_descriptions: Mapping[str, str] | None = None,
     parents: Mapping[str, str] | None = None,
+    names: Iterable[str] = (),
 ) -> LabelScheme:
     """What a training request says, laid over the model's scheme. None is for what is not given.
 
     `label_map` adds to the aliases, and clears them if it is empty. `ignore_labels` and
     `label_descriptions` replace what `base` has, and add to a `scheme` that comes with them.
+    To describe a label does not respell it: it stays as the dataset's `names` have it.
     """
-    draft = _draft_of(scheme or base)
+    # Checked first, since a draft would hide a fault such as an alias of two labels.
+    draft = SchemeDraft(Scheme.of(scheme or base).described)
     if scheme is None:
         if label_map is not None and not label_map:
             draft.clear("aliases")
@@ -279,10 +274,7 @@ def amended(
     draft.rename(label_map or {})
     draft.retire(ignore_labels or ())
     draft.describe(label_descriptions or {})
+    described = set(map(label_key, label_descriptions or ()))
+    draft.respell(name for name in names if label_key(name) in described)
     draft.nest(parents or {})
     return draft.finished()
-
-
-def _draft_of(described: LabelScheme | None) -> SchemeDraft:
-    # Checked first, since a draft would hide a fault such as an alias of two labels.
-    return SchemeDraft(Scheme.of(described).described)

@@ -109,9 +109,6 @@ class Decider:
             return len(self.labels.names)
         return self._selector.width(shortlist) if self._constraints else shortlist
 
-    def rule(self, options: ChoiceOptions) -> Decision:
-        return rule_of(options, calibrated=self._cuts is not None, assured=self._curve is not None)
-
     def decide(
         self,
         scores: Scores,
@@ -119,7 +116,8 @@ class Decider:
         live: LiveCuts | None = None,
         corrections: Mapping[int, Correction] | None = None,
     ) -> Decided:
-        rule, decided = self.rule(options), self._by_default(scores)
+        rule = rule_of(options, calibrated=self._cuts is not None, assured=self._curve is not None)
+        decided = self._by_default(scores)
         if scores.familiarity is not None:
             decided.novel = scores.familiarity < options.min_familiarity
         decided.corrections = corrections or {}

@@ -31,8 +31,11 @@ class LabelIndex:
         )
 
     def marks(self, labels: Sequence[str], option: str) -> np.ndarray:
+        """A retired label is passed over, so that retiring it fails no caller who lists it."""
         marks = np.zeros(len(self.names), bool)
-        marks[[self.position(label, option) for label in dict.fromkeys(labels)]] = True
+        for label in dict.fromkeys(labels):
+            if label_key(label) in self.positions or self._scheme.canonical(label) is not None:
+                marks[self.position(label, option)] = True
         return marks
 
     @cached_property
