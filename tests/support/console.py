@@ -23,13 +23,13 @@ def train_on_texts(server, model, rows=None, **options):
     return server.train(model=model, texts=texts, labels=labels, ids=ids, **options)
 
 
-def fill_queue(server, model, texts):
-    """Send `texts`, by id, as traffic that is all drawn for spot checks."""
+def fill_queue(server, model, rows, field="texts"):
+    """Send `rows`, by id, as traffic that is all drawn for spot checks."""
     policy = {"precision": 0.8, "review": True, "spot_check": 1}
     server.http.patch(f"/models/{model}/policy", json=policy).raise_for_status()
-    body = {"model": model, "texts": list(texts.values()), "ids": list(texts)}
+    body = {"model": model, field: list(rows.values()), "ids": list(rows)}
     server.http.post("/predict", json=body).raise_for_status()
-    eventually(lambda: server.http.get(f"/models/{model}/queue").json()["waiting"] >= len(texts))
+    eventually(lambda: server.http.get(f"/models/{model}/queue").json()["waiting"] >= len(rows))
 
 
 def judged(server, model):

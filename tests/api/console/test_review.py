@@ -81,6 +81,22 @@ def test_rows_are_judged_by_keyboard_and_nothing_typed_is_lost(page, server):
     page.keyboard.press("s")
     expect(page.get_by_role("button", name="Undo skip")).to_be_visible()
     assert second not in judged(server, "reviewed")
+    press(page, "Undo skip")
+    is_on(page, "shipping")
+    save(page, 2)
+    assert judged(server, "reviewed")[second] == ["login", "shipping"]
+
+
+def test_a_row_of_numbers_is_shown_whole_and_explained(page, server):
+    server.train(model="reviewed-songs")
+    row = [0.9123, 0.1234, 0.2345, 0.3456]
+    fill_queue(server, "reviewed-songs", {"S-1": row}, "features")
+    page.goto(f"{server.url}/#/models/reviewed-songs/review")
+    expect(page.get_by_role("group", name="The row")).to_contain_text(", ".join(map(str, row)))
+    press(page, "Why?")
+    expect(region(page, "Why calm")).to_contain_text("What the values say")
+    press(page, "Save")
+    expect(page.get_by_text("Nothing is waiting")).to_be_visible()
 
 
 def test_two_reviewers_share_no_row_and_outlast_the_server(page, other_page, tmp_path):

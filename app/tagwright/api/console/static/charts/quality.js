@@ -4,14 +4,18 @@ import { h, svg } from "../dom.js";
 import { count, day, percent } from "../format.js";
 import { legend } from "./bars.js";
 
+const FEWEST_DAYS = 7;
+
 const at = (share) => `${(share * 100).toFixed(2)}%`;
 
 /** `overall` is the whole period's {estimate, interval}. */
-export function qualityChart(series, promised, overall) {
-  const measured = series.filter(({ precision }) => precision.estimate != null);
+export function qualityChart(days, promised, overall) {
+  const measured = days.filter(({ precision }) => precision.estimate != null);
+  const series = days.slice(Math.min(days.indexOf(measured[0]), days.length - FEWEST_DAYS));
   // A day with few checks has an interval that would flatten all else, so it runs off the edge.
   const estimates = measured.map(({ precision }) => precision.estimate);
-  const lowest = Math.min(promised ?? 1, overall.interval[0], ...estimates);
+  const [bottom, top] = overall.interval;
+  const lowest = Math.min(promised ?? 1, bottom, ...estimates);
   const low = Math.max(0, Math.floor((lowest - 0.05) * 5) / 5);
   const y = (value) => at((1 - Math.max(value, low)) / (1 - low));
   const across = (kind, value) =>
@@ -37,12 +41,21 @@ export function qualityChart(series, promised, overall) {
     "svg",
     { role: "img", "aria-label": description },
     [0, 1, 2, 3, 4].map((step) => tick(low + (step * (1 - low)) / 4)),
+    svg("rect", {
+      class: "band first",
+      width: "100%",
+      y: y(top),
+      height: at((top - bottom) / (1 - low)),
+    }),
     promised != null && across("promise second", promised),
     measured.map(mark),
     svg("text", { y: "100%", dy: 20 }, day(series[0].day)),
     svg("text", { x: "100%", y: "100%", dy: 20, "text-anchor": "end" }, day(series.at(-1).day)),
   );
-  const entries = [["first", "A day's precision, with its 95% interval"]];
+  const entries = [
+    ["first", "A day's precision, with its 95% interval"],
+    ["first band", "The whole period's interval"],
+  ];
   if (promised != null) entries.push(["second line", `The promise of ${percent(promised)}`]);
   return [legend(entries), h("div", { class: "plot timeline tall" }, picture)];
 }

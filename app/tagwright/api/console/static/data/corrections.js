@@ -71,7 +71,9 @@ export class Corrections {
   /** The uses that the service can be made to apply to a column, as [use, text]. */
   choicesFor(column) {
     const type = this.#detected.get(column.name);
-    const asDetected = type ? NUMBERS[type] : "Input";
+    // The columns of a file that was refused have no type.
+    const unknown = column.type ? "Input" : "Detect";
+    const asDetected = type ? NUMBERS[type] : unknown;
     const choices = [
       ["label", "Tags"],
       asDetected && ["detected", asDetected],

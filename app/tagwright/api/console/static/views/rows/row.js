@@ -21,7 +21,7 @@ export async function rowPanel(context, id) {
     Scheme.load(context),
   ]);
   // What was not saved stays for as long as nobody changes the row.
-  const name = ["row", model.name, id, JSON.stringify(row.history.map(({ state }) => state))];
+  const name = ["row", model.name, id, row.history.length, ...row.labels];
   const draft = drafts.saved(name, () => TagChoice.draft(row.labels));
   const choice = new TagChoice(draft, scheme, { changed: () => drafts.save(name) });
   const outlet = h("div");
