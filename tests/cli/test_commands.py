@@ -57,7 +57,9 @@ def test_models_are_exported_imported_promoted_rolled_back_and_deleted(run):
         "production": 1
     }
     run("models", "delete", "cli-m", "--version", 2)
-    assert len(run("models", "show", "cli-m").stdout.splitlines()) == 3
+    _, _, version, remark = run("models", "show", "cli-m").stdout.splitlines()
+    assert version.split()[:2] == ["1", "production"]
+    assert "rolled back" in remark
     run("models", "delete", "cli-m", status=1)
     run("models", "--json", "delete", "cli-m", "--force", status=2)
     run("models", "delete", "cli-m", "--force")

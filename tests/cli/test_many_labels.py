@@ -55,7 +55,7 @@ def test_a_file_trains_and_is_scored_by_rank(run, client, tmp_path):
     ]
     (tmp_path / "rows.jsonl").write_text("\n".join(lines))
     run("train", "rows.jsonl", "-m", "many-from-file", "--shortlist", 3)
-    run("predict", "rows.jsonl", "-m", "many-from-file", "--scores", "-o", "out.csv")
+    run("predict", "rows.jsonl", "-m", "many-from-file", "--scores", "--record", "-o", "out.csv")
     first = next(csv.DictReader((tmp_path / "out.csv").read_text().splitlines()))
     (answer,) = client.predict(model="many-from-file", texts=TEXTS[:1]).predictions
     ranked = [(first[f"label:{rank}"], float(first[f"probability:{rank}"])) for rank in (1, 2, 3)]
