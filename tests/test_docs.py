@@ -13,13 +13,16 @@ from tagwright.training import demo
 from tests.support.server import environment, running_server
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+GUIDES = sorted(path.relative_to(ROOT).as_posix() for path in ROOT.glob("docs/guides/*.md"))
+PAGES = [
+    *(ROOT / name for name in ("README.md", "CHANGELOG.md", "CONTRIBUTING.md")),
+    *(ROOT / folder / "README.md" for folder in ("examples", "models")),
+    *sorted(ROOT.glob("docs/**/*.md")),
+]
 RUNNABLE = [
     "README.md",
-    "docs/python.md",
-    "docs/methods.md",
-    "docs/tutorial.md",
-    "docs/retraining.md",
+    *GUIDES,
+    *(f"docs/reference/{name}.md" for name in ("api", "data", "methods", "python")),
 ]
 # Another machine may round differently, and so hold a slightly different model.
 TOLERANCE = 0.02
@@ -33,15 +36,27 @@ def fresh_server(tmp_path_factory):
         yield server
 
 
+@pytest.fixture
+def page_server(page, request, tmp_path):
+    """A key closes a service for good, so a page that makes one has a service of its own."""
+    if "\ntagwright keys create" not in (ROOT / page).read_text():
+        yield request.getfixturevalue("fresh_server")
+        return
+    with running_server(tmp_path / "service") as server:
+        yield server
+
+
 def run_example(language, code, server, folder):
     """All that it prints, in the order that a terminal shows it."""
     code = code.replace("localhost:8000", server.url.removeprefix("http://"))
     if language == "sh":
-        command = ["bash", "-ec", code.replace("curl ", "curl --silent --fail ")]
+        code = code.replace("curl ", "curl --silent --fail-with-body ")
+        # As in one terminal, what an example exports holds for the next.
+        command = ["bash", "-ec", f"touch .exported; . ./.exported\n{code}export -p > .exported"]
     else:
         command = [sys.executable, "-c", code]
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    variables = environment(url=server.url) | {"PATH": path, "no_proxy": "*"}
+    variables = environment(url=server.url, store=server.store) | {"PATH": path, "no_proxy": "*"}
     done = subprocess.run(
         command, cwd=folder, env=variables, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
     )
@@ -79,13 +94,13 @@ def starts_like(actual, shown):
 
 @pytest.mark.system
 @pytest.mark.parametrize("page", RUNNABLE)
-def test_the_examples_run_and_print_what_the_page_shows(page, fresh_server, tmp_path):
+def test_the_examples_run_and_print_what_the_page_shows(page, page_server, tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     fenced = re.findall(r"^```(\w+)\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
     printed = None
     for language, content in fenced:
         if language in ("sh", "python"):
-            printed = run_example(language, content, fresh_server, tmp_path)
+            printed = run_example(language, content, page_server, tmp_path)
         elif language == "json":
             assert_has_fields(json.loads(printed), json.loads(content))
         elif language == "text":
@@ -93,12 +108,17 @@ def test_the_examples_run_and_print_what_the_page_shows(page, fresh_server, tmp_
     assert printed is not None
 
 
+def test_the_readme_links_to_every_page():
+    linked = set(re.findall(r"\]\((docs/[^)#]*\.md)", (ROOT / "README.md").read_text()))
+    assert linked == {path.relative_to(ROOT).as_posix() for path in ROOT.glob("docs/**/*.md")}
+
+
 def test_the_demo_is_trained_on_the_example_tickets():
     packaged = Path(demo.__file__).with_name("demo-tickets.csv")
     assert packaged.read_bytes() == (ROOT / "examples/tickets.csv").read_bytes()
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_links_lead_to_a_file_and_a_heading(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         linked = page.parent / target if target else page
