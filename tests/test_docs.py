@@ -22,7 +22,11 @@ PAGES = [
 RUNNABLE = [
     "README.md",
     *GUIDES,
-    *(f"docs/reference/{name}.md" for name in ("api", "data", "methods", "python")),
+    "docs/reference/api.md",
+    "docs/reference/data.md",
+    "docs/reference/inference-protocol.md",
+    "docs/reference/methods.md",
+    "docs/reference/python.md",
 ]
 # Another machine may round differently, and so hold a slightly different model.
 TOLERANCE = 0.02

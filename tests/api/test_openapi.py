@@ -79,7 +79,7 @@ def test_parameters_are_typed_for_each_algorithm(server):
 
 
 def test_every_setting_is_documented(pytestconfig):
-    page = (pytestconfig.rootpath / "docs" / "settings.md").read_text()
+    page = (pytestconfig.rootpath / "docs/reference/settings.md").read_text()
     documented = set(re.findall(r"^\| `([A-Z0-9_]+)`", page, re.MULTILINE))
     assert documented == {name.upper() for name in Settings.model_fields}
 

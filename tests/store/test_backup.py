@@ -1,4 +1,4 @@
-"""Backup and restore of a store in use, by the steps of docs/backup.md."""
+"""Backup and restore of a store in use, by the steps of docs/reference/backup.md."""
 
 import os
 import subprocess

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tests.support.stores import finish, open_store, publish, queue, small_dataset
 
-PAGE = Path(__file__).parents[2] / "docs/backup.md"
+PAGE = Path(__file__).parents[2] / "docs/reference/backup.md"
 
 
 def steps(heading):
