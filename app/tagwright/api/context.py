@@ -13,8 +13,8 @@ from fastapi import Depends, Request
 from tagwright.api.http.logs import RequestLog
 from tagwright.api.http.metrics import Metrics
 from tagwright.rows.dataset import Rows
+from tagwright.runtime.background import repeating
 from tagwright.runtime.parsers import ParserProcesses
-from tagwright.runtime.serving.background import Repeating
 from tagwright.runtime.serving.cache import Loaded
 from tagwright.runtime.serving.counting import TrafficCounter, input_hashes
 from tagwright.runtime.serving.monitor import Monitor
@@ -34,6 +34,7 @@ _T = TypeVar("_T")
 _STORE_THREADS = 16
 _WRITE_SECONDS = 1
 _REFRESH_SECONDS = 0.25
+_LAST_WRITE_SECONDS = 3
 
 
 class Context:
@@ -60,12 +61,13 @@ class Context:
         self.parsers = ParserProcesses(settings.read_timeout_seconds)
         self.recorder, self.monitor = Recorder(self.store), Monitor(self.store)
         self.monitor.refresh()
-        background = (
-            Repeating(self._counter.write, _WRITE_SECONDS, self._counter.write),
-            Repeating(self.recorder.write_some, _WRITE_SECONDS, self.recorder.write),
-            Repeating(self.monitor.refresh, _REFRESH_SECONDS),
-        )
-        for part in (*background, self.registry, self.predictor, self.parsers):
+        for chore, seconds, last in (
+            (self._counter.write, _WRITE_SECONDS, self._counter.write),
+            (self.recorder.write_some, _WRITE_SECONDS, self.recorder.write),
+            (self.monitor.refresh, _REFRESH_SECONDS, None),
+        ):
+            stack.enter_context(repeating(chore, seconds, last=last, patience=_LAST_WRITE_SECONDS))
+        for part in (self.registry, self.predictor, self.parsers):
             stack.callback(part.close)
         self.waiters_turn = asyncio.Lock()
         self.requests_in_flight = self.requests_waiting = self.buffered_bytes = 0

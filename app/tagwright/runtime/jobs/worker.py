@@ -4,11 +4,12 @@ import logging
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
 from tagwright.errors import TagwrightError
+from tagwright.runtime.background import repeating
 from tagwright.runtime.jobs.attempt import Attempt
 from tagwright.runtime.jobs.child import Child
 from tagwright.service.policy import apply_policies
@@ -39,17 +40,15 @@ def run_worker(settings: Settings) -> None:
 def embedded_worker(settings: Settings) -> Iterator[None]:
     """Work in the background, with a thread for each job. On exit, running jobs are handed back."""
     stop = threading.Event()
-    with Store.open(settings) as store:
+    collect_seconds = min(_COLLECT_EVERY_SECONDS, settings.orphan_grace_seconds)
+    with (
+        Store.open(settings) as store,
+        repeating(store.collect, collect_seconds),
+        repeating(store.scrub, _SCRUB_EVERY_SECONDS),
+        repeating(partial(apply_policies, store, settings), _POLICIES_EVERY_SECONDS),
+    ):
         workers = [_Worker(store, settings, stop) for _ in range(settings.concurrent_jobs)]
         threads = [threading.Thread(target=one.run, name="tagwright-worker") for one in workers]
-        # Each in its own thread, so that neither a long job nor a slow bucket holds up another.
-        for chore, seconds in (
-            (store.collect, min(_COLLECT_EVERY_SECONDS, settings.orphan_grace_seconds)),
-            (store.scrub, _SCRUB_EVERY_SECONDS),
-            (partial(apply_policies, store, settings), _POLICIES_EVERY_SECONDS),
-        ):
-            repeating = partial(_repeat, chore, seconds, stop)
-            threads.append(threading.Thread(target=repeating, name="tagwright-housekeeping"))
         for thread in threads:
             thread.start()
         try:
@@ -58,21 +57,6 @@ def embedded_worker(settings: Settings) -> Iterator[None]:
             stop.set()
             for thread in threads:
                 thread.join()
-
-
-def _repeat(chore: Callable[[], object], seconds: float, stop: threading.Event) -> None:
-    reported = None
-    while not stop.is_set():
-        try:
-            chore()
-            reported = None
-        except TagwrightError as error:
-            if error.code != reported:  # An outage is logged once.
-                logger.warning("Housekeeping is waiting for the store: %s", error.detail)
-            reported = error.code
-        except Exception:
-            logger.exception("Housekeeping met a fault")
-        stop.wait(seconds)
 
 
 class _Worker:
