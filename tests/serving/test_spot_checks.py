@@ -103,6 +103,16 @@ def test_nothing_passes_where_even_the_surest_labels_are_wrong():
     assert live_cuts(checks[:5], 0.9, by_label=False) is None
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_nothing_passes_where_a_share_of_labels_is_wrong_at_every_probability(seed):
+    generator = np.random.default_rng(seed)
+    checks = scored(generator, 0, 300, 0)
+    checks.sort(key=lambda check: -check.candidates[0][1])
+    for check in checks[::5]:
+        check.candidates = [(*check.candidates[0][:2], False)]
+    assert live_cuts(all_answered(checks), 0.9, by_label=False).cut > 1
+
+
 def test_by_label_only_the_weak_label_is_cut():
     generator = np.random.default_rng(0)
     checks = all_answered(
