@@ -1,14 +1,16 @@
 """Dated rows sent to a real server period by period, with a simulated reviewer.
 
-The policy is `precision: 0.9` and `spot_check: 0.1`. A whole period is predicted before the
-reviewer answers a quarter of it from the true labels, so no period gains from its own checks.
-The throughput needs wrk.
+The policy is `precision: 0.9` and `spot_check: 0.1`. A period comes in a few batches, and after
+each the reviewer answers a quarter as many rows from the true labels. A row counts as it was first
+answered. With `--batches 1`, no period gains from its own checks. The best cut in hindsight is
+each period's own, over every probability of the same replies. The throughput needs wrk.
 
     python -m benchmarks.replay
 """
 
 import argparse
 import json
+import math
 import re
 import statistics
 import subprocess
@@ -27,8 +29,8 @@ from tests.support.server import Server, running_server
 
 PRECISION, SPOT_CHECK, REVIEWED = 0.9, 0.1, 0.25
 POLICY = {"precision": PRECISION, "review": True, "spot_check": SPOT_CHECK}
-FIRST_ROWS, MOST_ROWS = 500, 1000
-TIB_SUBJECTS, FEWEST_ROWS = 50, 300
+MOST_ROWS, BANKING_ROWS = 1000, 500
+TIB_SUBJECTS, TIB_YEARS = 50, range(2006, 2024)
 
 Period = list[dict]
 
@@ -41,6 +43,7 @@ def arxiv() -> list[Period]:
 
 
 def tib() -> list[Period]:
+    """The first period, which is only trained on, has the latest rows before `TIB_YEARS`."""
     rows = text_records("tib-train") + text_records("tib-dev")
     counts = Counter(label for row in rows for label in row["labels"])
     commonest, years = dict(counts.most_common(TIB_SUBJECTS)), defaultdict(list)
@@ -48,7 +51,8 @@ def tib() -> list[Period]:
         row = rows[position]
         if row["year"] and (labels := [label for label in row["labels"] if label in commonest]):
             years[int(row["year"])].append(row | {"labels": labels})
-    return [years[year][:MOST_ROWS] for year in sorted(years) if len(years[year]) >= FEWEST_ROWS]
+    earlier = [row for year in sorted(years) if year < TIB_YEARS[0] for row in years[year]]
+    return [earlier[-MOST_ROWS:], *(years[year][:MOST_ROWS] for year in TIB_YEARS)]
 
 
 @dataclass
@@ -65,15 +69,19 @@ class Replay:
         reply = self.server.http.request(method, path, json=body or None)
         return reply.raise_for_status().json()
 
-    def run(self, periods: list[Period], retrain_every: int) -> None:
-        first = periods[0][-FIRST_ROWS:]
+    def run(self, periods: list[Period], n_batches: int, retrain_every: int) -> None:
+        first = periods[0]
         self.server.train(texts=[r["text"] for r in first], labels=[r["labels"] for r in first])
         self.send("PATCH", "/models/default/policy", **POLICY)
         for number, period in enumerate(periods[1:], 1):
-            self.measure(period)
-            self.review(round(REVIEWED * len(period)))
+            answers, size = [], math.ceil(len(period) / n_batches)
+            for batch in (period[start : start + size] for start in range(0, len(period), size)):
+                self.measure_by_label(batch)
+                answers += self.predict(batch)
+                self.review(round(REVIEWED * len(batch)))
+            self.measure(answers)
             if number % retrain_every == 0 and number < len(periods) - 1:
-                job = self.server.finish(self.server.http.post("/retrain", json={}))
+                job = self.server.finish(self.server.http.post("/models/default/retrain", json={}))
                 assert job["status"] == "succeeded", job
 
     def predict(self, period: Period, **options: object) -> list[dict]:
@@ -81,22 +89,22 @@ class Replay:
         rows = {"texts": [row["text"] for row in period], "ids": [str(r["id"]) for r in period]}
         return self.send("POST", "/predict", **rows, **options)["predictions"]
 
-    def measure(self, period: Period) -> None:
-        for each in self.predict(period, precision=PRECISION, precision_by="label", record=False):
+    def measure_by_label(self, batch: Period) -> None:
+        for each in self.predict(batch, precision=PRECISION, precision_by="label", record=False):
             for label in each["labels"]:
                 self.by_label[label].append(label in self.truth[each["id"]])
-        answers = self.predict(period)
+
+    def measure(self, answers: list[dict]) -> None:
         given = [{one: one in self.truth[row["id"]] for one in row["labels"]} for row in answers]
         self.given.append(given)
         scored = [
-            (-row["probabilities"][label], label in self.truth[row["id"]])
+            (-probability, label in self.truth[row["id"]])
             for row in answers
-            if not row["novel"]
-            for label in row["labels"] + row["review"]
+            for label, probability in row["probabilities"].items()
         ]
         hits = np.cumsum([right for _, right in sorted(scored)])
         best = hits[hits >= PRECISION * np.arange(1, len(hits) + 1)].max(initial=0)
-        n_true = sum(len(row["labels"]) for row in period)
+        n_true = sum(len(self.truth[row["id"]]) for row in answers)
         self.recalls.append((sum(sum(row.values()) for row in given) / n_true, best / n_true))
 
     def review(self, n_rows: int) -> dict:
@@ -112,20 +120,24 @@ class Replay:
         before = self.send("GET", "/models/default/quality")
         if before["verdict"] == "short":
             return "short already"
+        if not any(self.given[-1]):
+            return "no label is given"
         changed = next(iter(before["labels"]))
         self.predict([r | {"labels": [x for x in r["labels"] if x != changed]} for r in rows])
         for n_checks in range(5, round(SPOT_CHECK * len(rows)), 5):
             if self.review(5)["verdict"] == "short":
                 return str(n_checks)
-        return "never"
+        return f"not in {n_checks}"
 
     def summary(self) -> list[object]:
         precisions = [_precision(period) for period in self.given if any(period)]
         recall, best = np.mean(self.recalls, axis=0)
         often = [np.mean(right) for right in self.by_label.values() if len(right) >= 30]
         return [
-            f"{sum(each < PRECISION for each in precisions)} of {len(self.given)}",
-            f"{min(precisions):.3f}",
+            f"{sum(each < PRECISION for each in precisions)} of {len(precisions)}",
+            len(self.given) - len(precisions),
+            f"{min(precisions, default=math.nan):.3f}",
+            f"{_precision([row for period in self.given for row in period]):.3f}",
             f"{recall:.3f}",
             f"{recall / best:.0%}",
             f"{sum(each < PRECISION for each in often)} of {len(often)}",
@@ -160,8 +172,8 @@ def replay(name: str, options: argparse.Namespace) -> tuple[list[object], list[o
     periods = {"arxiv": arxiv, "tib": tib}[name]()[: options.periods]
     with tempfile.TemporaryDirectory() as folder, running_server(Path(folder)) as server:
         run = Replay(server)
-        run.run(periods, options.retrain_every)
-        # The last period's rows are made new inputs, and meet a model that has just learnt them.
+        run.run(periods, options.batches, options.retrain_every)
+        # The last period's rows are made new inputs, so that only a label's meaning changes.
         again = [
             row | {"id": f"{row['id']}-{copy}", "text": f"{row['text']} {copy}"}
             for copy in range(1500 // len(periods[-1]) + 1)
@@ -180,7 +192,7 @@ def throughput(seconds: int, rounds: int) -> list[object]:
 
     The first burst of unsure rows waits for a lull, so it is stored between the turns.
     """
-    rows, rates = text_records("banking")[:FIRST_ROWS], defaultdict(list)
+    rows, rates = text_records("banking")[:BANKING_ROWS], defaultdict(list)
     texts = ",".join(f"[==[{json.dumps(row['text'])[:-1]}]==]" for row in text_records("banking"))
     with tempfile.TemporaryDirectory() as folder, running_server(Path(folder)) as server:
         server.train(texts=[row["text"] for row in rows], labels=[row["labels"] for row in rows])
@@ -204,15 +216,16 @@ def throughput(seconds: int, rounds: int) -> list[object]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sets", nargs="*", default=["arxiv", "tib"], choices=["arxiv", "tib"])
-    parser.add_argument("--periods", type=int, default=20)
-    parser.add_argument("--retrain-every", type=int, default=3, help="periods")
+    parser.add_argument("--periods", type=int, help="with the first; all by default")
+    parser.add_argument("--batches", type=int, default=4, help="in each period")
+    parser.add_argument("--retrain-every", type=int, default=5, help="periods")
     parser.add_argument("--runs", type=int, default=200)
     parser.add_argument("--seconds", type=int, default=5, help="of each turn; 0 for no throughput")
     options = parser.parse_args()
     with ThreadPoolExecutor(2) as threads:
         results = list(threads.map(lambda name: replay(name, options), options.sets))
-    header = ["Set", "Periods short", "Worst", "Recall", "Of the best cut's", "Labels short"]
-    print_table(header, [first for first, _ in results])
+    header = ["Set", "Periods short", "With no label", "Worst", "Precision", "Recall"]
+    print_table([*header, "Of the best cut's", "Labels short"], [first for first, _ in results])
     header = ["Set", "Coverage: all answered", "15% answered", "All at first, then 10%"]
     print_table([*header, "Checks until `short`"], [second for _, second in results])
     if options.seconds:
