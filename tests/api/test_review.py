@@ -320,3 +320,18 @@ def test_a_review_key_sees_only_what_it_was_handed(tmp_path):
             post("/explain", ana, model="guarded", texts=["other"], ids=[row["id"]]).status_code
             == 403
         )
+
+
+def test_a_queued_row_is_answered_by_the_id_that_its_caller_sent(model):
+    model.predict(["wrong invoice, padded", "forgot my password, padded"], ids=[" a ", " b "])
+    assert sorted(row["id"] for row in model.take()) == ["a", "b"]
+    assert model.ask("POST", "feedback", ids=[" a "], labels=[["billing"]])["changed"] == 1
+    assert model.ask("POST", "queue/skip", ids=[" b "])["skipped"] == 1
+
+
+def test_an_id_that_is_sent_twice_stays_with_its_first_row(model):
+    model.ask("PATCH", "policy", spot_check=0.5)
+    ids = [str(n) for n in range(20)]
+    model.predict([f"{word} qq{n}" for word in ("zz", "yy") for n in ids], ids=ids * 2)
+    texts = {row["id"]: row["inputs"]["text"] for row in model.take()}
+    assert [texts[n] for n in ids] == [f"zz qq{n}" for n in ids]

@@ -111,10 +111,6 @@ class Quality(Measured, QueueSize):
     days: int
     promised: float | None = Field(description="The policy's `precision`.")
     verdict: Verdict
-    precision_cut: float | None = Field(
-        None,
-        description="The lowest cut that recent spot checks allow. Above 1, none is good enough.",
-    )
     n_rows: int = Field(description="The rows of traffic in the period, while `review` was on.")
     automatic_share: float | None = Field(description="Of those, the rows that needed no person.")
     labels: dict[str, LabelQuality] = Field(description="The most often given first.")

@@ -69,7 +69,7 @@ async def skip_rows(request: Request, shared: Shared, call: Calling, name: NameP
     """Take rows out of the queue unjudged. A spot check then counts as unanswered."""
     call.caller.require(review.skip_rows.role, name)
     body = await _read(request, SkipRequest)
-    return await shared.call(review.skip_rows, call, name, list(map(str, body.ids)))
+    return await shared.call(review.skip_rows, call, name, [str(one).strip() for one in body.ids])
 
 
 @router.get("/quality")
@@ -80,9 +80,8 @@ async def get_quality(
     call.caller.require(quality.get_quality.role, name)
     await shared.call(shared.recorder.write)
     found = await shared.call(quality.get_quality, call, name, query)
-    await shared.call(shared.monitor.refresh)
-    version = found.version or shared.registry.number(name, base.PRODUCTION)
-    return shared.monitor.with_cut(found, version)
+    await shared.call(shared.monitor.refresh)  # so that the next cut follows what is reported
+    return found
 
 
 async def _read(request: Request, schema: type[_Body]) -> _Body:

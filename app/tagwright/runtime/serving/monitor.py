@@ -47,12 +47,6 @@ class Monitor:
             reading.cuts[question] = _cuts(reading.checks, *question)
         return reading.cuts[question]
 
-    def with_cut(self, quality: Quality, version: int | None) -> Quality:
-        if version and quality.promised:
-            live = self.cuts(quality.model, version, quality.promised, False)
-            quality.precision_cut = live.cut if live else None
-        return quality
-
     def refresh(self) -> None:
         with self._refreshing, self._store.database.read() as connection:
             readings, now = {}, time.monotonic()

@@ -99,7 +99,7 @@ class Recorder:
                     source,
                     loaded.tagger.columns,
                     rows if len(hashes) == 1 else rows.take(np.array([position])),
-                    None if row_id is None else str(row_id),
+                    None if row_id is None else str(row_id).strip(),  # as feedback reads it
                     *_labels(loaded.tagger.info.labels, decided, position),
                 )
             )
@@ -113,10 +113,11 @@ class Recorder:
         with self._writing:
             with self._noting:
                 counts, self._counts = self._counts, defaultdict(Counter)
-                kept = [each for each in self._kept if each.reason == "spot_check"]
-                self._kept = [each for each in self._kept if each.reason == "unsure"]
-                kept += self._kept[:most_unsure]
-                del self._kept[:most_unsure]
+                # In the order of arrival, so that an id stays with the first row that had it.
+                unsure = [at for at, each in enumerate(self._kept) if each.reason == "unsure"]
+                later = set(unsure) - set(unsure[:most_unsure])
+                kept = [each for at, each in enumerate(self._kept) if at not in later]
+                self._kept = [self._kept[at] for at in sorted(later)]
                 self._nbytes -= sum(each.nbytes for each in kept)
                 self._renew_allowance()
             by_source: dict[Source, list[_Kept]] = {source: [] for source in counts}
