@@ -66,6 +66,8 @@ def send_feedback(call: Call, received: Received[IdOptions], model: str) -> Feed
         strict=True,
     )
     ids = named or [row_id or derived_id(digest) for row_id, digest in own]
+    # An upload's ids, and the values that its warnings quote, are not the sender's own.
+    may_see = not isinstance(received.data, list) or named or call.caller.role is Role.ADMIN
 
     def finish(connection: Connection, written: Written) -> FeedbackReceipt:
         review.end_review(connection, model, written.numbers, written.change)
@@ -74,9 +76,9 @@ def send_feedback(call: Call, received: Received[IdOptions], model: str) -> Feed
             **written.counts(),
             stored=len(set(compress(ids, written.matching.targets))),
             total=feedback_totals(connection, model)[0],
-            ids=ids,
+            ids=ids if may_see else [],
             new_labels=to.new_labels(dataset),
-            warnings=[*dataset.summary.warnings, *written.warnings],
+            warnings=[*(dataset.summary.warnings if may_see else ()), *written.warnings],
         )
 
     limits = call.settings.max_feedback_rows, int(call.settings.max_feedback_bytes)

@@ -13,10 +13,9 @@ from tagwright.rows.inputs import layout_of
 from tagwright.rows.labels import check_label_count, label_key
 from tagwright.rows.scheme import Scheme, amended
 from tagwright.schemas.base import PRODUCTION
-from tagwright.schemas.datasets import ColumnReading
+from tagwright.schemas.datasets import ColumnReading, DatasetInfo
 from tagwright.schemas.requests import IdOptions
 from tagwright.service.access import Call, Role, use_case
-from tagwright.service.uploads import load_upload
 from tagwright.store import Store
 from tagwright.store.models.catalog import check_model_name, read_entries
 from tagwright.store.models.contents import Signature, read_signature
@@ -79,9 +78,17 @@ def version_columns(store: Store, model: str, version: int | str) -> Columns:
     return signature.columns
 
 
+def named_uploads(call: Call, ids: list[str]) -> list[DatasetInfo]:
+    """For the use case that was given their ids, whose own role decides who may."""
+    return [call.store.datasets.get(each, models=call.caller.models) for each in ids]
+
+
 def datasets_of(call: Call, received: Received[object]) -> list[Dataset]:
     data, names = received.data, getattr(received.options, "feature_names", None)
-    parts = [data] if isinstance(data, Dataset) else [load_upload(call, each) for each in data]
+    if isinstance(data, Dataset):
+        parts = [data]
+    else:
+        parts = [call.store.datasets.load(each.id) for each in named_uploads(call, data)]
     return parts if names is None else [_with_feature_names(part, names) for part in parts]
 
 

@@ -19,8 +19,7 @@ from tagwright.runtime.parsers import LARGE_DATASET_BYTES, SpooledDataset
 from tagwright.schemas.datasets import DatasetInfo, ReadOptions
 from tagwright.schemas.requests import DataForm, RetrainForm, RowsForm
 from tagwright.service.access import Call, Caller
-from tagwright.service.intake import Data, Received
-from tagwright.service.uploads import find_upload
+from tagwright.service.intake import Data, Received, named_uploads
 from tagwright.settings import Settings
 from tagwright.store import Store
 
@@ -66,7 +65,7 @@ async def hand_over(
     if isinstance(data, list):
         # A missing upload is left to `use`, as a repeated request no longer needs it.
         with suppress(NotFoundError):
-            large = is_large([await shared.call(find_upload, call, one) for one in data])
+            large = is_large(await shared.call(named_uploads, call, data))
     if large:
         return await in_parser(shared, call, partial(_loaded, use, received), folder)
     return await shared.call(use, call, received=received)
