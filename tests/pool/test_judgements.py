@@ -129,6 +129,15 @@ def test_a_file_that_is_numbered_like_another_is_refused(store, send, first, edi
     assert pool.labels()["1"] == ["edited", "old"]
 
 
+def test_feedback_on_one_row_does_not_hide_another_that_comes_with_its_id(pool):
+    pool.judge(texts=["I was charged twice"], ids=["a"], accepted=[["urgent"]])
+    for n_added in (1, 0):
+        assert (
+            pool.add(texts=["my parcel is lost"], ids=["a"], labels=[["shipping"]]).added == n_added
+        )
+    assert sorted(pool.labels().values()) == [[], ["billing", "refund", "urgent"], ["shipping"]]
+
+
 def test_a_whole_set_says_nothing_of_a_label_that_came_later(store):
     pool = Pool(store)
     pool.add(texts=["0"], ids=["before"], labels=[["calm"]])

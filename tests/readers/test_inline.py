@@ -9,7 +9,7 @@ import pytest
 from scipy.sparse import csr_array
 
 from tagwright.errors import InvalidInputError
-from tagwright.readers import fingerprint, load_dataset, read_inline, read_labelled, save_dataset
+from tagwright.readers import fingerprint, load_dataset, read_inline, save_dataset
 from tagwright.rows.dataset import Columns
 from tests.support.files import numbers, tags, warned
 
@@ -97,9 +97,9 @@ def test_a_data_frame_is_typed_like_a_file(field):
 
 
 def test_rows_to_evaluate_are_checked_against_the_model():
-    assert read_labelled(Columns(1), features=X, labels=[[], []]).labels.shape == (2, 0)
+    assert read_inline(Columns(1), features=X, labels=[[], []]).labels.shape == (2, 0)
     with pytest.raises(InvalidInputError, match="model takes 2"):
-        read_labelled(Columns(2), features=X, labels=[["a"], []])
+        read_inline(Columns(2), features=X, labels=[["a"], []])
 
 
 @pytest.mark.parametrize("form", FORMS)

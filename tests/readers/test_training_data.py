@@ -15,7 +15,6 @@ from tagwright.readers import (
     join,
     load_dataset,
     read_inline,
-    read_labelled,
     read_rows,
     record_ids,
     save_dataset,
@@ -90,7 +89,7 @@ def test_records_give_their_ids():
     assert record_ids(records) == [7, None]
     assert record_ids(records[1:]) is None
     assert len(read_rows(TEXT, records=records)) == 2
-    assert read_labelled(TEXT, records=records, labels=[[], []]).ids == ["7", None]
+    assert read_inline(TEXT, records=records, labels=[[], []]).ids == ["7", None]
     assert read_inline(records=records, labels=[["a"], []]).ids == ["7", None]
 
 
@@ -206,7 +205,7 @@ def test_unknown_labels_inline(labels):
 )
 def test_refusals_of_feedback(fields, message):
     with pytest.raises(InvalidInputError, match=message):
-        read_labelled(TEXT, texts=["hi"], **fields)
+        read_inline(TEXT, texts=["hi"], **fields)
 
 
 @pytest.mark.parametrize("absent", ["negative", "unknown"])
@@ -232,7 +231,7 @@ def test_later_files_conform_to_the_first_and_replace_rows_by_id(read):
 
 
 def test_rows_with_no_id_all_stay_and_partial_ones_stay_partial():
-    partial = read_labelled(TEXT, texts=["x"], rejected=[["b"]])
+    partial = read_inline(TEXT, texts=["x"], rejected=[["b"]])
     joined = join([texts({"x": ["a"]}), texts({"x": ["b"]}), partial])
     assert judgements(joined) == [{"a": 1, "b": 0}, {"a": 0, "b": 1}, {"b": 0}]
 

@@ -12,7 +12,6 @@ from tagwright.readers import (
     load_dataset,
     read_file,
     read_inline,
-    read_labelled,
     save_dataset,
 )
 from tagwright.rows.dataset import Columns
@@ -66,7 +65,7 @@ def test_what_was_judged_of_inline_rows_is_kept(tmp_path, fields, unlabelled, co
     save_dataset(read_inline(**fields), tmp_path / "saved")
     other = read_inline(texts=["z"], labels=[["b"]])
     loaded = load_dataset(tmp_path / "saved")
-    for dataset in (loaded, read_labelled(TEXT, **fields), join([loaded, other]).take([0, 1])):
+    for dataset in (loaded, read_inline(TEXT, **fields), join([loaded, other]).take([0, 1])):
         assert (dataset.unlabelled.tolist(), dataset.complete.tolist()) == (unlabelled, complete)
 
 
@@ -89,7 +88,7 @@ def test_a_run_of_untagged_rows_is_refused_until_it_is_settled(read, spelling):
 
 def test_feedback_may_say_of_many_rows_together_that_they_have_no_label():
     labels = TAGGED + [[]] * 40
-    assert read_labelled(TEXT, texts=["x"] * 100, labels=labels).complete.all()
+    assert read_inline(TEXT, texts=["x"] * 100, labels=labels).complete.all()
 
 
 @pytest.mark.parametrize("mark", ["\u200b", "\u00ad", "\ufeff", "\u200e", "\u2060", "\u200d"])

@@ -14,7 +14,7 @@ from tagwright.errors import InvalidInputError, NotFoundError
 from tagwright.store.files.aside import UnknownFile
 from tagwright.store.files.names import bundle_key, new_id
 from tagwright.store.files.recovery import list_recoverable, recover
-from tests.fixtures.make_release_store import RELEASES
+from tests.support.releases import RELEASES
 from tests.support.server import environment
 from tests.support.stores import (
     collect_at_once,

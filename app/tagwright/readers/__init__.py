@@ -2,7 +2,7 @@
 
 from tagwright.readers.combining import align, join
 from tagwright.readers.conform import find_columns
-from tagwright.readers.inline import read_inline, read_labelled
+from tagwright.readers.inline import read_inline
 from tagwright.readers.pool_file import write_rows
 from tagwright.readers.reading import read_file
 from tagwright.readers.requests.rows import read_by_column, read_rows, record_ids
@@ -24,7 +24,6 @@ __all__ = [
     "read_by_column",
     "read_file",
     "read_inline",
-    "read_labelled",
     "read_rows",
     "read_scheme_table",
     "record_ids",

@@ -78,11 +78,6 @@ def read_inline(
     return dataset if columns else check_labels(dataset, required=labels_required)
 
 
-def read_labelled(columns: Columns, **fields: Any) -> Dataset:
-    """Rows to add to a model, to evaluate it on or to correct it with. They may have no tag."""
-    return read_inline(columns, **fields)
-
-
 def _one_a_row(values: Any, field: str, n_rows: int) -> tuple[Cells, Refuse]:
     if hasattr(values, "__array__"):
         values = plain_values(values)

@@ -78,7 +78,8 @@ def _add_day(
     connection.execute(
         update(strata).filter_by(number=stratum).values(day=today() - age, closed=True)
     )
-    draws, entries = [], []
+    draws: list[Draw] = []
+    entries: list[Entry] = []
     for number, answer in zip(numbers, answers, strict=True):
         if number is not None:
             suggested = answer.labels + (answer.review or [])

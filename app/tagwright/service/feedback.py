@@ -6,7 +6,7 @@ import numpy as np
 from sqlalchemy import Connection
 
 from tagwright.errors import ConflictError, InvalidInputError, NotFoundError, TooLargeError
-from tagwright.readers import as_request, read_labelled
+from tagwright.readers import as_request, read_inline
 from tagwright.rows.dataset import Columns, Dataset
 from tagwright.rows.identity import derived_id, digest_in, row_digests, row_keys
 from tagwright.rows.inputs import join_inputs
@@ -198,7 +198,7 @@ def _of_pooled_rows(
     fields = (
         request.inline_fields() | as_request(inputs, columns) | {"ids": [row.id for row in rows]}
     )
-    return read_labelled(
+    return read_inline(
         columns, **fields, empty_tags="none", max_labels=call.settings.max_labels
     ), names
 

@@ -106,6 +106,8 @@ def _add(connection: Connection, job: Row, bundle_id: str, trained: Trained) -> 
         # A `/train` learns none of the feedback, however old.
         last_change=trained.pool.last_change if job.retrains else 0,
     )
+    own = (changes.c.id == job.change) & (changes.c.kind == "train")
+    connection.execute(update(changes).where(own).values(version=version))
     # A scheme that a person has stored since is their later word.
     edited = last_change(
         connection, job.model, changes.c.kind == "scheme", changes.c.version.is_(None)

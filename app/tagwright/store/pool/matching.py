@@ -49,17 +49,21 @@ class Matcher:
         known = numbers_by_id(self._connection, self._model, filter(None, ids))
         self._load({number: row_id for row_id, number in known.items()})
         matching, by_digest = Matching([[] for _ in new]), defaultdict(list)
-        for row_id, judgement in zip(ids, new, strict=True):
-            if judgement.digest in gone:
-                continue
-            if row_id is None or row_id not in known:
-                by_digest[judgement.digest].append(judgement.position)
-                continue
-            matching.targets[judgement.position] = [row_id]
-            if stored := self._stored.get(row_id):
+        ids = list(ids)
+        for judgement in (each for each in new if each.digest not in gone):
+            position, row_id = judgement.position, ids[judgement.position]
+            if row_id and (stored := self._stored.get(row_id)):
                 matching.n_known_ids += 1
-                if are_unrelated(merge(stored, self._history).shown, judgement):
-                    matching.unrelated.append(judgement.position)
+                row = merge(stored, self._history)
+                if are_unrelated(row.shown, judgement):
+                    matching.unrelated.append(position)
+                    # The other row's feedback would outrank it, and so hide it for good.
+                    if (row.source, judgement.source, replace) == ("feedback", "file", False):
+                        row_id = ids[position] = None
+            if row_id is not None and row_id in known:
+                matching.targets[position] = [row_id]
+            else:
+                by_digest[judgement.digest].append(position)
         having = rows_with_digests(self._connection, self._model, by_digest)
         self._load({number: row_id for each in having.values() for number, row_id in each.items()})
         given = set(filter(None, ids))

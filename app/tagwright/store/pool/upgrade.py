@@ -17,7 +17,7 @@ import msgspec
 from sqlalchemy import Connection, Row, bindparam, delete, select, update
 
 from tagwright.errors import InvalidInputError, NotFoundError
-from tagwright.readers import join, read_inline, read_labelled
+from tagwright.readers import join, read_inline
 from tagwright.rows.dataset import Columns, Dataset, columns_of
 from tagwright.rows.scheme import stored_scheme
 from tagwright.schemas.info import ModelInfo
@@ -169,7 +169,7 @@ class _Upgrade:
                 verdicts = {"accepted": accepted, "rejected": rejected}
                 if sent[0].rejected is None:
                     verdicts = {"labels": accepted, "empty_tags": "none"}
-                dataset = read_labelled(columns, **fields, **verdicts)
+                dataset = read_inline(columns, **fields, **verdicts)
                 return replace(dataset, ids=[each.id for each in sent])
         raise AssertionError("Rows always fit the columns that they show themselves.")
 
