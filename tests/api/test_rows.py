@@ -57,7 +57,8 @@ def test_corrections_go_live_and_a_rollback_holds_until_a_person_acts(server):
     server.train(model="live", **data)
     wanted = [sorted({"calm"} ^ set(labels)) for labels in data["labels"][:3]]
     change = send(server, "live", ids=data["ids"][:3], labels=wanted)["change"]
-    assert retrain(server, "live")[0]["promoted"]
+    job, _ = retrain(server, "live")
+    assert (job["promoted"], job["comparison"]["on_incumbent_rows"]["n_rows"] > 100) == (True, True)
     answers = predict(server, "live", features=data["features"][:4])
     assert [sorted(each["labels"]) for each in answers[:3]] == wanted
     assert [bool(each.get("corrected")) for each in answers] == [True, True, True, False]

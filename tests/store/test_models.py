@@ -143,7 +143,7 @@ def test_odd_names_and_numbers_get_clear_errors(store):
     for alias in ("latest", "1st", "Big", "a\x00"):
         with pytest.raises(InvalidInputError):
             store.models.set_alias("songs", alias, 1)
-    with pytest.raises(NotFoundError, match="Did you mean 'songs'"):
+    with pytest.raises(NotFoundError, match="no model 'song'"):
         store.models.get("song")
     assert len(stored_keys(store)) == 1
 

@@ -173,9 +173,11 @@ def _build(
     # A separator at the end of each line makes a column that nobody meant.
     nameless = table.unnamed if table.has_header else range(len(table.names))
     unused = [i for i in types if i not in inputs and not (types[i] == "empty" and i in nameless)]
-    notes = []
+    called_id = [i for i in unused if table.names[i].lower() == "id" and i not in named.ignored]
+    as_ids = [i for i in called_id[:1] if not named.id and i not in named.facts]
+    notes, expected = [], {*ignored, *as_ids}
     for kind, note in _LEFT_OUT.items():
-        if names := [table.names[i] for i in unused if types[i] == kind and i not in ignored]:
+        if names := [table.names[i] for i in unused if types[i] == kind and i not in expected]:
             notes.append(note.format(listing(names)))
     if lacking := [table.names[i] for i in inputs if table.names[i] in table.partial]:
         notes.append(f"Some records lack {listing(lacking)}, which counts as a blank there.")
@@ -193,9 +195,8 @@ def _build(
     dataset = assemble(
         table.format, columns, rows, labels, others=readings, order=table.names, warnings=warnings
     )
-    called_id = [i for i in unused if table.names[i].lower() == "id" and i not in named.ignored]
-    if called_id and not named.id and called_id[0] not in named.facts:
-        dataset = with_ids(dataset, as_strings(table.columns[called_id[0]]), None)
+    for position in as_ids:
+        dataset = with_ids(dataset, as_strings(table.columns[position]), None)
     return _with_facts(dataset, table, named, options)
 
 

@@ -62,7 +62,9 @@ def gate_context(
         earlier=earlier,
         benchmark=None if best is None or benchmark is None else (best, benchmark),
         changes=data.changes,
-        new_changes={each.id: _in_words(each) for each in since},
+        new_changes={
+            each.id: _in_words(each) for each in since if each.kind in ("rows", "feedback")
+        },
         emptied=emptied,
         rolled_back=read_model(connection, model).rolled_back,
         pool_rows=pool.dataset if pool else None,

@@ -9,7 +9,6 @@ from tagwright.errors import InvalidInputError
 from tagwright.readers import join
 from tagwright.rows.dataset import Columns, Dataset, Rows
 from tagwright.rows.identity import row_digests
-from tagwright.rows.judgements import merge
 from tagwright.schemas.models import AbsentLabels
 from tagwright.store import review
 from tagwright.store.pool.reading import PooledRow, PoolReader
@@ -104,11 +103,7 @@ def _corrections(reader: PoolReader, pooled: Sequence[PooledRow], rows: Rows) ->
     """What feedback alone says of each row that has any."""
     positions, accepted, rejected = [], [], []
     for position, row in enumerate(pooled):
-        if row.merged.source == "feedback":
-            said = merge(
-                [each for each in row.merged.judgements if each.source == "feedback"],
-                reader.history,
-            )
+        if said := reader.feedback_alone(row):
             positions.append(position)
             # A whole set says nothing against a label that a file has given the row since.
             accepted.append((row.merged if said.complete else said).as_sent[0])

@@ -8,6 +8,7 @@ from tagwright.errors import ConflictError, NotFoundError
 from tagwright.schemas.rows import Change, ChangeKind, ChangeList, ChangeState
 from tagwright.store.database.connection import Now, paged
 from tagwright.store.database.tables import models, versions
+from tagwright.store.models.catalog import check_model_name
 from tagwright.store.pool.tables import WAITING, changes, judgements
 
 SHOWN = changes.c.kind.in_(get_args(ChangeKind)) & changes.c.state.in_(get_args(ChangeState))
@@ -33,6 +34,7 @@ def read_state(connection: Connection, model: str) -> PoolState:
 
 def add_model(connection: Connection, model: str, *, present: bool) -> None:
     """A model that is not `present` has a record for its first job's rows, and cannot be seen."""
+    check_model_name(model)
     if connection.scalar(select(models.c.name).filter_by(name=model)) is None:
         first = {"last_version": 0, "promotable_from": 0, "updated_at": Now()}
         connection.execute(insert(models).values(name=model, **first))

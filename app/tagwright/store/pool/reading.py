@@ -200,12 +200,14 @@ class PoolReader:
         key = label_key(suspect.label)
         if (key in map(label_key, row.merged.labels)) != suspect.given:
             return True
-        if row.merged.source != "feedback":
-            return False
-        said = merge(
-            [each for each in row.merged.judgements if each.source == "feedback"], self.history
+        said = self.feedback_alone(row)
+        return said is not None and (
+            said.complete or key in map(label_key, said.labels + said.rejected)
         )
-        return said.complete or key in map(label_key, said.labels + said.rejected)
+
+    def feedback_alone(self, row: PooledRow) -> MergedRow | None:
+        sent = [each for each in row.merged.judgements if each.source == "feedback"]
+        return merge(sent, self.history) if sent else None
 
     def _merged(self, found: Iterable[tuple[int, str]]) -> list[PooledRow]:
         ids = dict(found)

@@ -14,6 +14,7 @@ from tagwright.rows.inputs import Inputs, Layout
 from tagwright.rows.judgements import Judgement
 from tagwright.schemas.rows import Source
 from tagwright.store.pool.tables import (
+    IN_FORCE,
     JUDGEMENTS_WITH_CHANGES,
     changes,
     erased,
@@ -90,12 +91,7 @@ class JudgementReader:
         """By row, for those that have any."""
         found = defaultdict(list)
         for run in in_runs(numbers):
-            these = (
-                judgements.c.row.in_(run),
-                changes.c.state == "in_force",
-                ~judgements.c.withdrawn,
-            )
-            for record, judgement in self.where(*these):
+            for record, judgement in self.where(judgements.c.row.in_(run), IN_FORCE):
                 found[record[0]].append(judgement)
         return dict(found)
 

@@ -22,7 +22,7 @@ from tagwright.store.pool.records import (
     rows_with_digests,
 )
 from tagwright.store.pool.removing import drop_empty_rows
-from tagwright.store.pool.tables import JUDGEMENTS_WITH_CHANGES, changes, judgements
+from tagwright.store.pool.tables import IN_FORCE, JUDGEMENTS_WITH_CHANGES, changes, judgements
 from tagwright.store.pool.writing import add_rows
 
 
@@ -71,9 +71,7 @@ def remove_traffic(connection: Connection, numbers: Iterable[int]) -> None:
     for run in in_runs(numbers):
         query = select(judgements.c.row, changes.c.id, changes.c.kind, changes.c.model)
         query = query.select_from(JUDGEMENTS_WITH_CHANGES).where(judgements.c.row.in_(run))
-        found = connection.execute(
-            query.where(changes.c.state == "in_force", ~judgements.c.withdrawn)
-        ).all()
+        found = connection.execute(query.where(IN_FORCE)).all()
         judged = {each.row for each in found if each.kind != "traffic"}
         expired = [each for each in found if each.row not in judged]
         for change, model in {(each.id, each.model) for each in expired}:
