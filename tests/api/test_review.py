@@ -322,6 +322,26 @@ def test_a_review_key_sees_only_what_it_was_handed(tmp_path):
         )
 
 
+@pytest.mark.system
+def test_keys_of_one_name_share_neither_handed_rows_nor_feedback(tmp_path, bundle):
+    with running_server(tmp_path, admin_keys="an-admin-key-of-some-length") as server:
+        model = Model(server, "namesakes", bundle, **REVIEW, spot_check=1)
+        model.traffic(1, 1)
+        made = [server.http.post("/keys", json={"name": "ana", "role": "review"}) for _ in range(2)]
+        own, other = (each.json()["key"] for each in made)
+
+        def send(key, method, path, **body):
+            headers = {"Authorization": f"Bearer {key}"}
+            address = f"/models/namesakes/{path}"
+            return server.http.request(method, address, json=body or None, headers=headers)
+
+        send(own, "POST", "queue/next")
+        assert [send(key, "GET", "rows/1-0").status_code for key in (other, own)] == [403, 200]
+        receipt = send(own, "POST", "feedback", ids=["1-0"], labels=[["login"]]).json()
+        undo = f"changes/{receipt['change']}"
+        assert [send(key, "DELETE", undo).status_code for key in (other, own)] == [403, 200]
+
+
 def test_a_queued_row_is_answered_by_the_id_that_its_caller_sent(model):
     model.predict(["wrong invoice, padded", "forgot my password, padded"], ids=[" a ", " b "])
     assert sorted(row["id"] for row in model.take()) == ["a", "b"]

@@ -103,6 +103,7 @@ class Keyring:
                 Role[key.role.upper()],
                 None if key.models is None else frozenset(key.models),
                 key.expires_at,
+                key.id,
             )
             for digest, key in stored.items()
         }

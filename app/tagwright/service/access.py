@@ -35,6 +35,8 @@ class Caller:
     models: frozenset[str] | None
     """None stands for all."""
     expires_at: datetime | None = None
+    key_id: str = ""
+    """Of a stored key. Keys may share a name, so this says whose a held row or a change is."""
 
     def require(self, role: Role, model: str | None = None) -> None:
         """A refusal is the same whether or not the model exists."""

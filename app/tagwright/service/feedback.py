@@ -71,7 +71,7 @@ def send_feedback(call: Call, received: Received[IdOptions], model: str) -> Feed
 
     def finish(connection: Connection, written: Written) -> FeedbackReceipt:
         review.end_review(connection, model, written.numbers, written.change)
-        record_event(connection, who, "judge", model, change=written.change)
+        record_event(connection, who, "judge", model, change=written.change, key=call.caller.key_id)
         return FeedbackReceipt(
             **written.counts(),
             stored=len(set(compress(ids, written.matching.targets))),

@@ -34,20 +34,20 @@ def next_rows(call: Call, model: str, limit: int) -> QueuedRows:
     while n_held and len(handed) < limit:
         with call.store.database.write() as connection:
             require_model(connection, model)
-            held = _hold(connection, model, call.caller.name, limit - len(handed))
+            held = _hold(connection, model, call.caller.key_id, limit - len(handed))
             handed += _still_open(connection, model, held)
             n_held = len(held)
     return QueuedRows(rows=handed, waiting=queue_size(call, model).waiting)
 
 
-def _hold(connection: Connection, model: str, who: str, limit: int) -> list[queue.Entry]:
+def _hold(connection: Connection, model: str, key_id: str, limit: int) -> list[queue.Entry]:
     if (lacking := limit - queue.count_waiting(connection, model)) > 0:
         # At random, since a file's first rows are often of one kind.
         spare = queue.unqueued(connection, model)
         chosen = random.sample(spare, min(lacking, len(spare)))
         entries = [queue.Entry(row, "unlabelled", queue.MOST_WAITING, []) for row in chosen]
         queue.enqueue(connection, model, entries)
-    return queue.hold_next(connection, model, who, limit)
+    return queue.hold_next(connection, model, key_id, limit)
 
 
 def _still_open(connection: Connection, model: str, held: list[queue.Entry]) -> list[QueuedRow]:
@@ -86,7 +86,7 @@ def check_handed(call: Call, model: str, columns: Columns, runs: Iterable[Rows])
             having = rows_with_digests(connection, model, digests)
             for numbers in (having.get(digest, ()) for digest in set(digests)):
                 if not any(
-                    queue.was_handed(connection, model, row, call.caller.name) for row in numbers
+                    queue.was_handed(connection, model, row, call.caller.key_id) for row in numbers
                 ):
                     raise ForbiddenError(
                         "A `review` key may ask only about rows that the queue has handed to it. "

@@ -23,10 +23,9 @@ from tagwright.schemas.rows import (
 from tagwright.service.access import Call, Role, use_case
 from tagwright.service.intake import Received, add_to_pool, admitted, datasets_of, find_destination
 from tagwright.store import review
-from tagwright.store.access.events import record_event
+from tagwright.store.access.events import record_event, was_judged_by
 from tagwright.store.models.catalog import require_model
 from tagwright.store.pool.changes import (
-    is_own_feedback,
     page_of_changes,
     read_change,
     read_model,
@@ -84,7 +83,7 @@ def get_row(call: Call, model: str, row_id: str) -> RowDetail:
     """A reviewer reads only what the queue has handed over."""
     with call.store.database.read() as connection:
         number = find_rows(connection, model, [row_id]).get(row_id)
-        if number is None or not review.was_handed(connection, model, number, call.caller.name):
+        if number is None or not review.was_handed(connection, model, number, call.caller.key_id):
             call.caller.require(Role.ADMIN)
         require_model(connection, model)
         return PoolReader(connection, model).detail(row_id)
@@ -130,7 +129,7 @@ def take_change_back(call: Call, model: str, change: int) -> Change:
 
     def undo() -> Change:
         with database.write() as connection:
-            if not is_own_feedback(connection, model, change, caller.name):
+            if not was_judged_by(connection, model, change, caller.key_id):
                 caller.require(Role.ADMIN)
             require_model(connection, model)
             if read_change(connection, model, change).state != "taken_back":

@@ -22,6 +22,12 @@ def record_event(
     )
 
 
+def was_judged_by(connection: Connection, model: str, change: int, key_id: str) -> bool:
+    judged = select(events.c.details["key"].as_string()).filter_by(model=model, action="judge")
+    own = judged.where(events.c.details["change"].as_integer() == change)
+    return connection.scalar(own.order_by(events.c.id.desc()).limit(1)) == key_id
+
+
 def page_events(
     connection: Connection, models: Collection[str] | None, limit: int, offset: int
 ) -> EventList:

@@ -88,11 +88,6 @@ def last_change(connection: Connection, model: str, *which: Any) -> int:
     return connection.scalar(newest.order_by(changes.c.id.desc()).limit(1)) or 0
 
 
-def is_own_feedback(connection: Connection, model: str, change: int, who: str) -> bool:
-    own = select(changes.c.id).filter_by(id=change, model=model, kind="feedback", who=who)
-    return connection.scalar(own) is not None
-
-
 def find_erasure(connection: Connection, model: str, mark: str) -> Row | None:
     """The latest erasure of the id that has this hash."""
     erasures = (

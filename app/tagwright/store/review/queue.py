@@ -82,16 +82,16 @@ def count_waiting(connection: Connection, model: str) -> int:
     return connection.execute(select(func.count()).where(_free(model))).scalar_one()
 
 
-def hold_next(connection: Connection, model: str, who: str, limit: int) -> list[Entry]:
+def hold_next(connection: Connection, model: str, key_id: str, limit: int) -> list[Entry]:
     first = _waiting(model).add_columns(*queue.c["rank", "priority", "suggested"]).limit(limit)
     entries = [Entry(row, REASONS[rank], *rest) for row, rank, *rest in connection.execute(first)]
     held = update(queue).where(queue.c.row.in_([entry.row for entry in entries]))
-    connection.execute(held.values(held_by=who, held_until=Now() + HOLD_SECONDS))
+    connection.execute(held.values(held_by=key_id, held_until=Now() + HOLD_SECONDS))
     return entries
 
 
-def was_handed(connection: Connection, model: str, number: int, who: str) -> bool:
-    held = select(queue.c.row).filter_by(model=model, row=number, held_by=who)
+def was_handed(connection: Connection, model: str, number: int, key_id: str) -> bool:
+    held = select(queue.c.row).filter_by(model=model, row=number, held_by=key_id)
     return connection.scalar(held) is not None
 
 
