@@ -164,6 +164,8 @@ def show_job(job: "Job") -> None:
     if job.comparison:
         say()
         _show_comparison(job, job.comparison)
+        said = f"Version {job.version} was held back"
+        warnings = [each for each in warnings if not each.startswith(said)]
     show_warnings(warnings)
 
 

@@ -38,7 +38,12 @@ def policy(
         raise BadParameter(f"The fields are {', '.join(defaults)}.", param_hint="--reset")
     change = {name: defaults[name] for name in names} | given(fields)
     found = service.client.set_policy(model, **change) if change else service.client.policy(model)
-    service.table(found, "fields", ("field", "value"), list(found))
+    service.table(
+        found,
+        "fields",
+        ("field", "value"),
+        [(name, f"{value:g}" if isinstance(value, float) else value) for name, value in found],
+    )
 
 
 def show(service: Service, model: Model = "default") -> None:

@@ -1,6 +1,7 @@
 """Corrections, and the suspect labels that ask for them."""
 
 from itertools import compress
+from typing import Any
 
 import numpy as np
 from sqlalchemy import Connection
@@ -195,12 +196,9 @@ def _of_pooled_rows(
         rows = _by_position(call, model, request.version or PRODUCTION, request.training_rows)
         names = [row.id for row in rows]
     columns, inputs = joined_rows([row.merged.shown.inputs for row in rows], columns)
-    fields = (
-        request.inline_fields() | as_request(inputs, columns) | {"ids": [row.id for row in rows]}
-    )
-    return read_inline(
-        columns, **fields, empty_tags="none", max_labels=call.settings.max_labels
-    ), names
+    fields: dict[str, Any] = request.inline_fields() | as_request(inputs, columns)
+    fields |= {"ids": [row.id for row in rows], "empty_tags": "none"}
+    return read_inline(columns, **fields, max_labels=call.settings.max_labels), names
 
 
 def _by_id(call: Call, model: str, ids: list[str]) -> list[PooledRow]:

@@ -166,7 +166,7 @@ class _Upgrade:
         for columns in self._likely_columns(version, fields):
             with suppress(InvalidInputError):
                 accepted, rejected = [e.accepted for e in sent], [e.rejected for e in sent]
-                verdicts = {"accepted": accepted, "rejected": rejected}
+                verdicts: dict[str, Any] = {"accepted": accepted, "rejected": rejected}
                 if sent[0].rejected is None:
                     verdicts = {"labels": accepted, "empty_tags": "none"}
                 dataset = read_inline(columns, **fields, **verdicts)
