@@ -113,6 +113,12 @@ def test_nothing_passes_where_a_share_of_labels_is_wrong_at_every_probability(se
     assert live_cuts(all_answered(checks), 0.9, by_label=False).cut > 1
 
 
+def test_a_few_checks_of_a_sound_model_do_not_stop_every_label():
+    for seed in range(50):
+        checks = all_answered(scored(np.random.default_rng(seed), 0, 35, 0))
+        assert live_cuts(checks, 0.9, by_label=False).cut <= 1
+
+
 def test_by_label_only_the_weak_label_is_cut():
     generator = np.random.default_rng(0)
     checks = all_answered(

@@ -23,8 +23,9 @@ NOTHING_PASSES = 2.0
 _FEWEST_CHECKS = 10
 # A plain count of errors needs more checks than the curve does.
 _CURVE_HALF_LIFE, _COUNT_HALF_LIFE = 60, 150
-# A count is read over enough labels to be allowed this many errors.
-_FEWEST_ERRORS = 3
+# A count is read over enough labels to be allowed this many errors, and only once those are the
+# surest third. Before that they include labels that no cut would give.
+_FEWEST_ERRORS, _SUREST_SHARE = 3, 1 / 3
 # Of the shift and the slope of the log-odds, which turn about a probability of 0.82.
 _PRIOR_PRECISION = np.diag([1 / 0.8**2, 1 / 0.3**2])
 _PIVOT = 1.5
@@ -101,9 +102,9 @@ class _Labels:
         """Whether the labels down to each were as often right as promised, or too few to tell."""
         weights = self.weights(_COUNT_HALF_LIFE)
         passed, wrong = np.cumsum(weights), np.cumsum(weights * (1 - self.right))
-        enough = np.searchsorted(passed, _FEWEST_ERRORS / allowed)
-        if enough == len(passed):
+        if _SUREST_SHARE * passed[-1] < _FEWEST_ERRORS / allowed:
             return np.ones(len(passed), bool)
+        enough = np.searchsorted(passed, _FEWEST_ERRORS / allowed)
         return (wrong <= allowed * passed)[np.maximum(np.arange(len(passed)), enough)]
 
 
