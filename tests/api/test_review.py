@@ -199,6 +199,16 @@ def test_unjudged_traffic_expires(model):
     assert (model.ask("GET", "rows")["total"], model.quality()["n_checked"]) == (4, 4)
 
 
+def test_unlabelled_rows_keep_their_suggestions_when_traffic_expires(server):
+    model = Model(server, "ageing", **REVIEW, spot_check=1, keep_days=1e-6)
+    model.ask("POST", "rows", texts=messages(5, 1)["texts"])
+    assert server.finish(server.http.post("/models/ageing/retrain"))["status"] == "succeeded"
+    model.traffic(1, 2)
+    eventually(lambda: model.n_traffic_rows() == 0)
+    unlabelled = [row for row in model.take() if row["reason"] == "unlabelled"]
+    assert [bool(row["suggested"]) for row in unlabelled] == [True] * 5
+
+
 def test_a_row_that_a_file_has_labelled_since_is_not_handed_out(model):
     model.traffic(10, 1)
     model.ask("GET", "queue")

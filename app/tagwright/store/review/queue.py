@@ -116,10 +116,11 @@ def reopen_review(connection: Connection, model: str) -> None:
 
 
 def expired(model: str, keep_days: float) -> Select:
-    """The unjudged rows that are too old, unless a reviewer is at work on them."""
+    """The skipped rows and the unjudged traffic that are too old, unless a reviewer holds them."""
+    traffic = _free(model) & (queue.c.rank <= REASONS.index("unsure"))
     old = queue.c.queued_at < Now() - keep_days * 86400
     skipped = (queue.c.model == model) & (queue.c.ended_by == _SKIPPED)
-    return select(queue.c.row).where(_free(model) | skipped, old).limit(_MOST_REMOVED)
+    return select(queue.c.row).where(traffic | skipped, old).limit(_MOST_REMOVED)
 
 
 def remove(connection: Connection, numbers: Iterable[int]) -> None:
