@@ -85,6 +85,8 @@ def test_rows_are_judged_by_keyboard_and_nothing_typed_is_lost(page, server):
     is_on(page, "shipping")
     save(page, 2)
     assert judged(server, "reviewed")[second] == ["login", "shipping"]
+    follow(page, "Overview")
+    expect(region(page, "What needs me now?")).to_contain_text("1 row to review")
 
 
 def test_a_row_of_numbers_is_shown_whole_and_explained(page, server):

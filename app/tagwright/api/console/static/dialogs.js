@@ -31,7 +31,7 @@ export function toast(text) {
  * Resolves to whether the person went ahead. With `action(values)`, which gets the named controls'
  * values, the dialog stays open with all that was typed if that fails or returns false.
  */
-export function ask(title, body, verb, action) {
+export function ask(title, body, verb, action, { canCancel = true } = {}) {
   const outlet = h("div");
   const onsubmit = attempt(outlet, async ({ target }) => {
     if ((await action?.(Object.fromEntries(new FormData(target)))) !== false) dialog.close("yes");
@@ -48,7 +48,7 @@ export function ask(title, body, verb, action) {
       h(
         "div",
         { class: "actions end" },
-        h("button", { type: "button", onclick: () => dialog.close() }, "Cancel"),
+        canCancel && h("button", { type: "button", onclick: () => dialog.close() }, "Cancel"),
         h("button", { class: "primary" }, verb),
       ),
     ),

@@ -69,7 +69,7 @@ function broken(error, retry) {
       "div",
       { class: "actions" },
       h("button", { class: "primary", onclick: retry }, "Try again"),
-      error.status === 404 && linkButton("See the models", "#/models"),
+      [403, 404].includes(error.status) && linkButton("See the models", "#/models"),
     ),
   ];
 }

@@ -140,21 +140,18 @@ async function outcome(context, job) {
   const place = job.promoted ? "It was put in production." : "Production did not change.";
   const isSaid = (text) =>
     job.result?.warnings.includes(text) || (held && text.includes(heldReason(held.held)));
+  const tryIt = (kind) =>
+    linkButton("Try it", isLive ? path`#/models/${job.model}/try` : page("try"), kind);
   // With no tagged rows there is no report, and reviewing is what the model needs.
   const next = job.result
-    ? linkButton("Read the report", page("report"))
-    : linkButton("Review rows", path`#/models/${job.model}/review`);
+    ? [tryIt(held ? "" : "primary"), linkButton("Read the report", page("report"))]
+    : [linkButton("Review rows", path`#/models/${job.model}/review`, "primary"), tryIt("")];
   return [
     card(
-      `Version ${job.version} is ready`,
+      `Version ${job.version} ${held ? "needs your decision" : "is ready"}`,
       `Trained in ${duration(seconds)}. ${place}`,
       held && (await heldNotice({ ...context, model }, held, job)),
-      actions(
-        linkButton("Try it", isLive ? path`#/models/${job.model}/try` : page("try"), "primary"),
-        next,
-        !held && compare,
-        linkButton("Overview", path`#/models/${job.model}`),
-      ),
+      actions(next, !held && compare, linkButton("Overview", path`#/models/${job.model}`)),
     ),
     isJudged && verdictCard(job, { withReason: !held }),
     job.result && headlines(job.result),

@@ -60,7 +60,16 @@ function difference(version, comparison) {
     `${signed(high)}, with 95% confidence.`;
   const ends = [`Version ${against} is better`, `Version ${version} is better`];
   if (lowerIsBetter) ends.reverse();
-  return [intervalChart(difference, interval, ends), muted(text)];
+  // A version that learnt wrong tags can win when it is scored against those same tags.
+  const seemsNoWorse = lowerIsBetter ? low <= 0 : high >= 0;
+  const caveat =
+    "The figures below did not decide this. They take the rows' tags as right, so they cannot " +
+    "show all that is wrong with a version.";
+  return [
+    comparison.verdict === "worse" && seemsNoWorse && h("p", {}, caveat),
+    intervalChart(difference, interval, ends),
+    muted(text),
+  ];
 }
 
 function changeList(title, changes, high) {

@@ -7,6 +7,7 @@ import { count } from "../../format.js";
 import { actions, button, card, linkButton, muted, notice } from "../../widgets.js";
 import { heldNotice, heldVersions } from "../held.js";
 import { followJob, isActive, recentJobs, underWay } from "../job.js";
+import { Session } from "../review/session.js";
 import { erasureNotice } from "../rows/erasure.js";
 
 const MOST_HELD = 3;
@@ -23,16 +24,18 @@ export async function needsCard(context, { waiting }) {
   const link = (text, page, kind = "") =>
     actions(linkButton(text, path`#/models/${model.name}/${page}`, `small ${kind}`));
   const held = heldVersions(model);
+  // The service leaves out the rows that this person has been handed and has not judged yet.
+  const nToReview = waiting + new Session(context).nHeld;
   const needs = [
     await Promise.all(held.slice(0, MOST_HELD).map((own) => heldNotice(context, own, madeBy(own)))),
     held.length > MOST_HELD &&
       notice("plain", "Earlier versions were held too.", link("See them", "versions")),
     trainings[0]?.status === "failed" && failed(trainings[0]),
     erasureNotice(context),
-    waiting > 0 &&
+    nToReview > 0 &&
       notice(
         "plain",
-        `${count(waiting, "row")} to review.`,
+        `${count(nToReview, "row")} to review.`,
         link("Review now", "review", "primary"),
       ),
     traffic?.drift &&
@@ -73,7 +76,7 @@ function retraining(context) {
   const outlet = h("div");
   let text = "It has no version yet. Give it tags and rows, and then train it.";
   if (versions.length) {
-    text = "A retraining learns from all its rows, and goes into production unless it is worse.";
+    text = "A retraining learns from all its rows, and goes live unless it is clearly worse.";
   }
   if (rolled_back) {
     text =

@@ -61,7 +61,7 @@ function promiseCard({ model, promised, verdict, precision, recall, n_checked, d
   );
 }
 
-function automaticCard({ automatic_share: share, n_rows, days }) {
+function automaticCard({ model, automatic_share: share, n_rows, days }) {
   const title = "How much is automatic?";
   if (share == null) {
     const text = n_rows
@@ -75,6 +75,12 @@ function automaticCard({ automatic_share: share, n_rows, days }) {
     answer(percent(share)),
     bar(share, { kind: "first" }),
     h("p", {}, `That share needed no person. It tagged ${count(n_rows, "row")} in ${days} days.`),
+    share === 0 &&
+      muted(
+        "No row was sure enough for the promise. Review rows and retrain, or ",
+        h("a", { href: path`#/models/${model}/precision` }, "see what a lower promise gives"),
+        ".",
+      ),
   );
 }
 

@@ -37,6 +37,10 @@ export class Session {
     return this.#state.recent;
   }
 
+  get nHeld() {
+    return this.#state.rows.filter((row) => Date.now() < row.heldUntil).length;
+  }
+
   get tally() {
     const { nSaved, waiting, rows } = this.#state;
     return { nSaved, nLeft: waiting + rows.length };

@@ -45,7 +45,7 @@ export async function changesPanel(context) {
 function described(change) {
   const { kind, filename, state, who, created_at, n_rows } = change;
   const title = h("b", {}, KINDS[kind] ?? sentence(kind));
-  const hasOutcomes = change.added + change.changed + change.unchanged > 0;
+  const hasOutcomes = kind !== "erase" && change.added + change.changed + change.unchanged > 0;
   return [
     h("div", { class: "chips" }, title, filename && h("bdi", {}, filename), stateBadge(state)),
     h(

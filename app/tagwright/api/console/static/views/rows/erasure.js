@@ -10,7 +10,7 @@ const draftName = ({ model }) => ["uploads with erased rows", model.name];
 const uploadsLeft = (context) => context.drafts.saved(draftName(context), () => []);
 
 export function eraseButton(context, id, outlet) {
-  const { api, drafts, model } = context;
+  const { api, drafts, query, model } = context;
   const erase = async () => {
     const text =
       "This is for a person who asks to be forgotten, and cannot be undone. No later version " +
@@ -21,7 +21,8 @@ export function eraseButton(context, id, outlet) {
     left.push(...datasets.filter((upload) => !left.includes(upload)));
     drafts.save(draftName(context));
     toast("The row was erased.");
-    location.replace(path`#/models/${model.name}/rows`);
+    const search = new URLSearchParams([...query].filter(([name]) => name !== "id"));
+    location.replace(path`#/models/${model.name}/rows?` + search);
   };
   return button("Erase this row", outlet, erase, { class: "danger" });
 }

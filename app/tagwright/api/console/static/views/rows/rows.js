@@ -42,7 +42,7 @@ export async function rowsPanel(context) {
     return [erasureNotice(context), empty("No rows yet", text, add)];
   }
   const outlet = h("div");
-  const columns = [{ title: "Row", kind: "wide brief", cell: (row) => listed(model, row) }];
+  const columns = [{ title: "Row", kind: "wide brief", cell: (row) => listed(address, row) }];
   return [
     erasureNotice(context),
     h(
@@ -79,8 +79,9 @@ function searchForm({ model }, filter) {
   );
 }
 
-function listed(model, { id, inputs, labels, source }) {
-  const href = path`#/models/${model.name}/rows?id=${id}`;
+/** The row's address keeps the search, so that an erasure can return to the person's other rows. */
+function listed(search, { id, inputs, labels, source }) {
+  const href = `#/${search}` + path`&id=${id}`;
   return [
     rowSummary(inputs),
     h(

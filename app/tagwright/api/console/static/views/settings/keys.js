@@ -65,7 +65,8 @@ async function makeKey({ api, caller, model, refresh }) {
   const onfocus = ({ target }) => target.select();
   const shown = h("input", { class: "code", readonly: true, value: made.key, onfocus });
   const hint = "Copy it now. It is shown this once, and the service cannot recover it.";
-  await ask(`The key of ${made.name}`, field("New key", shown, hint), "I have copied it");
+  const reveal = field("New key", shown, hint);
+  await ask(`The key of ${made.name}`, reveal, "I have copied it", null, { canCancel: false });
   refresh();
 }
 

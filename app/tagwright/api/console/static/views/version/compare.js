@@ -4,6 +4,7 @@ import { path } from "../../api.js";
 import { table } from "../../controls/table.js";
 import { h } from "../../dom.js";
 import { actions, apart, button, card, empty, linkButton, select } from "../../widgets.js";
+import { heldVersions } from "../held.js";
 import { followJob, recentJobs } from "../job.js";
 import { verdictCard } from "../verdict.js";
 import { promoteButton } from "../versions.js";
@@ -62,11 +63,13 @@ function nextStep(context, versions, job, onFile) {
     const body = { model: model.name, version: versions[0], against: versions[1], feedback: true };
     followJob(context, await api.submit("evaluate", body));
   };
+  const isHeld = heldVersions(model).some(({ version }) => version === job?.version);
   return card(
     "Next step",
     advice(job, model.aliases.production),
     outlet,
     actions(
+      isHeld && linkButton("Settle the held version", path`#/models/${model.name}`, "small"),
       versions.map((version) => promoteButton(context, version, outlet)),
       onFile,
       button("Evaluate both on the corrections", outlet, onFeedback, { class: "small" }),
@@ -81,7 +84,7 @@ function advice(job, live) {
   if (verdict === "same") return "Either will do. The later one has learnt from your latest rows.";
   const better = verdict === "better" ? job.version : against;
   return better === live
-    ? `The better one, version ${better}, is in production. Nothing needs doing.`
+    ? `The better one, version ${better}, is in production.`
     : `Promote version ${better} to give callers the better one.`;
 }
 

@@ -14,10 +14,10 @@ export async function suspectsPanel({ api, signal, query, info }) {
   const address = path`models/${info.model}/versions/${info.version}/suspects?limit=${PAGE}&offset=${offset}`;
   const { suspects, total } = await api.get(address, { signal });
   if (!total) {
-    return empty(
-      "No suspects",
-      "The model agrees with the tags of the rows that it was tested on.",
-    );
+    const text = info.report
+      ? "The model agrees with the tags of the rows that it was tested on."
+      : "There were too few tagged rows to look for any.";
+    return empty("No suspects", text);
   }
   const doubt = ({ label, given, probability }) =>
     muted(
