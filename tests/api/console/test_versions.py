@@ -113,6 +113,7 @@ def test_a_file_is_evaluated_on_one_version_or_two(page, server, tmp_path):
     drop(page, {"test.csv": write_csv(tmp_path / "a.csv", tickets(60, seed=5)).read_text()})
     press(page, "Evaluate")
     expect(page.get_by_text("Version 2 on 60 rows")).to_be_visible()
+    expect(page.get_by_text("the figures flatter it")).not_to_contain_text("new_rows")
     expect(region(page, "Verdict")).to_have_count(0)
     page.go_back()
     page.get_by_label("Compare it with").select_option("1")

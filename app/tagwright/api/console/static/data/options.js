@@ -57,6 +57,7 @@ const PHRASES = [
   [/\bif_better\b/g, "“Only if it is better”"],
   [/\bunless_worse\b/g, "“Unless it is worse”"],
   [/\bto true or false/g, "to Yes or No"],
+  [/; `?new_rows`? has the other figures/g, ""],
 ];
 
 const CONTROLS = { ...READING_OPTIONS, ...COLUMN_ROLES };

@@ -41,7 +41,6 @@ export function reportSections(report, otherWarnings, cuts = null) {
   const distinctCuts = [...new Set(Object.values(cuts ?? {}))].sort((a, b) => a - b);
   return [
     headlines(report),
-    report.new_rows && newRowsCard(report),
     report.cut_curve.length > 0 &&
       h(
         "div",
@@ -72,16 +71,6 @@ export function headlines(report) {
 
 function source({ n_rows, split, method }) {
   return `These figures are from ${count(n_rows, "row")}${SPLITS[split] ?? ""}, ${METHODS[method]}.`;
-}
-
-function newRowsCard({ n_trained_on, new_rows }) {
-  const { micro_f1, macro_f1 } = new_rows.metrics;
-  return card(
-    "On new rows alone",
-    `The version was trained on ${whole(n_trained_on)} of these rows, which flatters it. On the ` +
-      `other ${whole(new_rows.n_rows)}, micro-F1 is ${fixed(micro_f1)} and macro-F1 ` +
-      `${fixed(macro_f1)}.`,
-  );
 }
 
 /** `cuts` are distinct, and rise. */
