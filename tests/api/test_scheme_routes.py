@@ -30,24 +30,24 @@ def predict(server, model, text, **options):
 
 
 def test_an_old_name_never_returns_until_the_change_is_taken_back(server):
-    http, path = server.http, "/models/renamed"
-    server.train(model="renamed", **ROWS)
+    http, path = server.http, "/models/old-names"
+    server.train(model="old-names", **ROWS)
     labels = {
         "bug": {"aliases": ["crash"]},
         "billing": {"aliases": ["refund", "invoice"]},
         "fax": {"retired": True},
     }
     change = http.put(f"{path}/scheme", json={"labels": labels}).json()["change"]
-    assert retrain(server, "renamed") == {"bug", "billing", "low", "high"}
+    assert retrain(server, "old-names") == {"bug", "billing", "low", "high"}
 
     old = {"texts": ["it stops again", "beep beep"], "labels": [["crash"], ["fax"]]}
     http.post(f"{path}/feedback", json=old).raise_for_status()
     file = {"texts": ["money back today"], "labels": [["Refund"]]}
-    assert retrain(server, "renamed", **file) == {"bug", "billing", "low", "high"}
-    assert predict(server, "renamed", "it stops again")["labels"] == ["bug"]
+    assert retrain(server, "old-names", **file) == {"bug", "billing", "low", "high"}
+    assert predict(server, "old-names", "it stops again")["labels"] == ["bug"]
 
     http.delete(f"{path}/changes/{change}").raise_for_status()
-    assert {name.lower() for name in retrain(server, "renamed", promote=True)} == {
+    assert {name.lower() for name in retrain(server, "old-names", promote=True)} == {
         *SUBJECTS,
         *URGENCIES,
     }

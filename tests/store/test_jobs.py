@@ -132,7 +132,8 @@ def test_jobs_are_listed_newest_first_and_counted(store):
     first, second, other = queue(store, "a"), queue(store, "a"), queue(store, "b")
     assert [job.id for job in store.jobs.page().jobs] == [other.id, second.id, first.id, done.id]
     page = store.jobs.page(1, 1, model="a", status="queued")
-    assert (page.jobs, page.total) == ([first], 2)
+    # Model "a" has had a turn, so the job of "b" goes before it.
+    assert (page.jobs, page.total) == ([first.model_copy(update={"queue_position": 2})], 2)
     assert store.jobs.counts() == {("a", "succeeded"): 1, ("a", "queued"): 2, ("b", "queued"): 1}
 
 
