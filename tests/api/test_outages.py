@@ -53,12 +53,14 @@ def test_the_bucket_goes_away(tmp_path, songs_bundle):
         before = predict(server, "songs")
         with seaweed.stopped():
             refusal(server.http.get("/health/ready"), 503)
-            refusal(server.http.post("/train", json=songs()), 503)
+            # Rows go to the pool, in the database, unless they are not to be kept.
+            assert server.http.post("/train", json=songs()).status_code == 202
+            refusal(server.http.post("/train", json=songs() | {"keep_data": False}), 503)
             refusal(server.http.post("/models/songs/versions", content=songs_bundle), 503)
             refusal(server.http.get("/models/songs/versions/1/bundle"), 503)
             assert predict(server, "songs") == before
         eventually(lambda: server.http.get("/health/ready").is_success)
-        assert server.http.get("/jobs").json()["total"] == 0
+        assert server.http.get("/jobs").json()["total"] == 1
         assert add_version(server, "songs", songs_bundle, promote=True) == 2
         assert predict(server, "songs")["version"] == 2
 

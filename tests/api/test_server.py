@@ -117,7 +117,7 @@ def test_a_restart_gives_the_same_answers_and_no_second_demo(tmp_path, odd_bundl
     with running_server(tmp_path, demo=True) as server:
         assert predict(server, "odd") == before
         assert predict(server, "demo", features=[0] * 128)["version"] == 1
-        assert server.http.get("/jobs").json()["total"] == 2
+        assert server.http.get("/jobs").json()["total"] == 3
 
 
 def test_several_processes_act_as_one_server(tmp_path, songs_bundle, odd_bundle):

@@ -61,7 +61,7 @@ def test_the_single_service_serves_the_demo_and_keeps_it_in_its_volume(tmp_path)
         compose.start("tagwright")
         with client(compose, "tagwright") as api:
             assert api.post("/predict", json=DEMO_ROW).json() == before
-            assert api.get("/jobs").json()["total"] == 2
+            assert api.get("/jobs").json()["total"] == 3
 
 
 @pytest.mark.slow

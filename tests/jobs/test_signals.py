@@ -84,7 +84,7 @@ def test_a_worker_paused_past_its_lease_cannot_publish(store, start):
     assert (done.attempts, store.models.get("songs").n_versions, len(stored_keys(store))) == (
         2,
         1,
-        2,  # Its bundle and its rows.
+        1,  # Its bundle. Its rows are in the pool.
     )
 
 

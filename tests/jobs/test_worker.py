@@ -83,7 +83,7 @@ def test_a_cancel_ends_the_process_and_the_next_job_runs(place, store):
         eventually(lambda: not is_alive(process), 10)
         assert ended(store, following).status == "succeeded"
     assert list(store.models.catalog().models) == ["songs"]
-    assert len(stored_keys(store)) == 2  # Its bundle and its rows.
+    assert len(stored_keys(store)) == 1  # Its bundle. Its rows are in the pool.
 
 
 def test_a_job_whose_data_is_damaged_or_gone_fails_at_once(local_place):
@@ -158,7 +158,7 @@ def test_a_short_job_passes_a_long_one_and_the_rest_know_their_place(local_place
         with working(local_place, concurrent_jobs=2, job_cores=1):
             first = submit_endless(store)
             assert ended(store, submit(store)).status == "succeeded"
-            jobs = [first, submit_endless(store), submit(store), submit(store)]
+            jobs = [first, submit_endless(store, "other"), submit(store), submit(store)]
             eventually(lambda: store.jobs.get(jobs[1].id).status == "running")
             assert [store.jobs.get(job.id).queue_position for job in jobs] == [None, None, 1, 2]
         listed = store.jobs.page(status="queued").jobs
@@ -172,8 +172,10 @@ def test_a_short_job_passes_a_long_one_and_the_rest_know_their_place(local_place
 
 def test_a_job_waits_out_a_database_outage(shared_place, postgres):
     with open_store(shared_place) as store, working(shared_place, job_lease_seconds=60):
-        job = submit(store, n_rows=2000)
+        job = submit(store, n_rows=2000, spec=TrainSpec(algorithm="auto"))
         process = training_process()
+        before_fitting = ("queued", "starting", "loading the data")
+        eventually(lambda: store.jobs.get(job.id).progress.stage not in before_fitting)
         process.suspend()
         with postgres.stopped():
             process.resume()

@@ -45,8 +45,8 @@ def submit_evaluation(store, data, model="songs"):
     return evaluate(operator(store), Received(EvaluateOptions(model=model), data))
 
 
-def submit_endless(store):
-    return submit(store, model="endless", n_rows=2000, spec=_ENDLESS)
+def submit_endless(store, model="endless"):
+    return submit(store, model=model, n_rows=2000, spec=_ENDLESS)
 
 
 def ended(store, job):

@@ -77,6 +77,9 @@ def test_a_closed_scheme_suggests_the_nearest_label():
     closed.check_incoming(["Refund", "money back", "fax"])
     with pytest.raises(InvalidInputError, match="Did you mean 'refund'"):
         closed.check_incoming(["refnud"])
+    groups = {"kind": {"labels": ["refnud"]}}
+    with pytest.raises(InvalidInputError, match="Did you mean 'refund'"):
+        Scheme.of(LabelScheme(labels=TICKETS.labels, groups=groups, closed=True))
 
 
 def test_the_options_rename_in_one_step_whether_or_not_the_scheme_has_them_already():

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Self
 
 from tagwright.errors import InvalidInputError
@@ -34,8 +35,11 @@ class Scheme:
         self._ancestors = self._read_parents()
         self._group_of: dict[str, str] = {}
         self._members = {name: self._read_group(name) for name in described.groups}
-        self.labels = [name for key, name in self._names.items() if key not in self._retired]
+
+    @cached_property
+    def labels(self) -> list[str]:
         """Those that it lists, apart from the retired."""
+        return [name for key, name in self._names.items() if key not in self._retired]
 
     @classmethod
     def of(cls, described: LabelScheme | None) -> Self:

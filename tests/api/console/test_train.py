@@ -146,7 +146,7 @@ def test_sheets_and_label_columns_are_offered(page, train, csv):
 
     # The sheets go with their workbook, even where the next file has its name.
     drop(page, {"book.xlsx": csv})
-    expect(page.get_by_text("90 rows")).to_be_visible()
+    expect(page.get_by_text("90 rows, 3 input columns")).to_be_visible()
     expect(page.get_by_label("Sheet")).to_have_count(0)
 
 
@@ -164,6 +164,7 @@ def test_a_refusal_names_a_control_of_the_page_that_settles_it(page, train):
     expect(page.get_by_role("alert")).to_contain_text("“Marks for unjudged tags” to “?”")
     page.get_by_label("Marks for unjudged tags").fill("?")
     press(page, "Read again")
+    expect(page.get_by_text("Left out as dates or times")).to_be_visible()
     page.get_by_label("Time column").select_option("day")
     press(page, "Read again")
     expect(page.get_by_role("alert")).to_contain_text("“Dates start with the day” to Yes or No")
@@ -220,7 +221,7 @@ def test_a_draft_leaves_no_upload_and_outlasts_back_and_a_reload(page, server, t
     follow(page, "Jobs")
     expect(page.get_by_role("heading", name="Jobs", exact=True)).to_be_visible()
     page.go_back()
-    expect(page.get_by_text("90 rows")).to_be_visible()
+    expect(page.get_by_text("90 rows, 3 input columns")).to_be_visible()
     expect(page.get_by_label("Note")).to_have_value("mine")
     page.reload()
     expect(page.get_by_label("Note")).to_have_value("mine")

@@ -9,17 +9,20 @@ from tagwright.schemas.base import PRODUCTION
 from tagwright.schemas.comparison import Comparison
 from tagwright.schemas.info import ModelInfo
 from tagwright.schemas.models import VersionData
-from tagwright.schemas.review import Reason
 from tagwright.schemas.scheme import LabelScheme
+from tagwright.schemas.suspects import Suspect
 from tagwright.store.access.events import record_event
 from tagwright.store.database.tables import versions
 from tagwright.store.jobs.repeats import signature
 from tagwright.store.models.catalog import production_of
 from tagwright.store.models.publishing import add_version, promote_for_job
 from tagwright.store.pool.changes import PoolState, last_change, read_model
-from tagwright.store.pool.labels import propose_scheme
+from tagwright.store.pool.labels import propose_scheme, read_scheme
+from tagwright.store.pool.reading import PoolReader
 from tagwright.store.pool.tables import changes
 from tagwright.store.review import refill_queue
+
+_SUSPECTS_TO_ASK = 50
 
 
 class ReviewRows(NamedTuple):
@@ -27,7 +30,6 @@ class ReviewRows(NamedTuple):
 
     numbers: list[int]
     suggested: list[list[str]]
-    reason: Reason
 
 
 @dataclass
@@ -46,7 +48,9 @@ class Trained:
     passed: bool = True
     warnings: list[str] = field(default_factory=list)
     warning_if_promoted: str | None = None
-    to_review: list[ReviewRows] = field(default_factory=list)
+    to_ask: ReviewRows = field(default_factory=lambda: ReviewRows([], []))
+    """Unlabelled rows."""
+    suspects: list[Suspect] = field(default_factory=list)
 
 
 def is_outdated_by_erasure(connection: Connection, model: str, trained: Trained) -> bool:
@@ -72,8 +76,8 @@ def publish_trained(
     if promoted:
         record_event(connection, job.who, "promote", name, version=version, job=job.id)
         warnings += filter(None, [trained.warning_if_promoted])
-        for rows in trained.to_review:
-            refill_queue(connection, name, *rows)
+        refill_queue(connection, name, *trained.to_ask, "unlabelled")
+        refill_queue(connection, name, *_unsettled(connection, name, trained.suspects), "suspect")
     elif comparison:
         if trained.passed:
             obstacle = obstacle or f"`{PRODUCTION}` was moved after the job was submitted."
@@ -89,6 +93,19 @@ def publish_trained(
         production = version if promoted else trained.data.retrained_from
         values["signature"] = signature(job.signature.partition(":")[0], production, pool.revision)
     return warnings, values
+
+
+def _unsettled(connection: Connection, model: str, suspects: list[Suspect]) -> ReviewRows:
+    """The rows of the worst suspects that nobody has settled, each with its suspects turned."""
+    reader = PoolReader(connection, model, read_scheme(connection, model))
+    rows = reader.by_id([each.id for each in suspects if each.id])
+    doubted: dict[int, set[str]] = {}
+    for suspect in suspects:
+        row = rows.get(suspect.id or "")
+        if row and not reader.is_settled(row, suspect) and len(doubted) < _SUSPECTS_TO_ASK:
+            labels = doubted.setdefault(row.number, set(row.merged.labels))
+            labels ^= {suspect.label}
+    return ReviewRows(list(doubted), list(map(sorted, doubted.values())))
 
 
 def _add(connection: Connection, job: Row, bundle_id: str, trained: Trained) -> int:

@@ -1,7 +1,8 @@
 """A job that trains a new version, and judges it against `production` if it may take its place.
 
 A retraining looks up `production` and the pool when it starts, and waits for the model's earlier
-jobs. So runs that overlap build on each other.
+jobs. So runs that overlap build on each other. The job's process needs the database only before it
+fits, so an outage costs no training.
 """
 
 import hashlib
@@ -38,7 +39,7 @@ from tagwright.store.pool.snapshot import check_columns, joined_rows
 if TYPE_CHECKING:
     from tagwright.tagger import Tagger
 
-_ROWS_TO_ASK, _SUSPECTS_TO_ASK = 200, 50
+_ROWS_TO_ASK, _SUSPECTS_TO_OFFER = 200, 500
 
 
 class Train:
@@ -84,7 +85,10 @@ class Train:
                 trained.comparison, trained.passed = result.comparison, result.promote
             else:
                 trained.warning_if_promoted = result.warning
-        trained.to_review = _rows_to_review(run, model, tagger, data)
+        if data.unlabelled:
+            trained.to_ask = _rows_to_ask(tagger, data)
+        if tagger.info.report:
+            trained.suspects = tagger.suspects(_SUSPECTS_TO_OFFER).suspects
         return trained
 
     def publish(self, store: Store, lease: Lease, result: Trained) -> bool:
@@ -184,28 +188,10 @@ class Train:
         return warnings
 
 
-def _rows_to_review(run: Run, model: str, tagger: "Tagger", data: TrainingData) -> list[ReviewRows]:
-    """The unlabelled rows that would teach most, and the worst suspects that nobody has settled."""
+def _rows_to_ask(tagger: "Tagger", data: TrainingData) -> ReviewRows:
+    """The unlabelled rows that would teach most."""
     from tagwright.training import rows_to_ask
 
-    asked = ReviewRows([], [], "unlabelled")
-    if data.unlabelled:
-        inputs = [row.merged.shown.inputs for row in data.unlabelled]
-        positions, suggested = rows_to_ask(
-            tagger, joined_rows(inputs, tagger.columns)[1], _ROWS_TO_ASK
-        )
-        asked = ReviewRows(
-            [data.unlabelled[each].number for each in positions], suggested, "unlabelled"
-        )
-    suspects = tagger.suspects(10 * _SUSPECTS_TO_ASK).suspects if tagger.info.report else []
-    doubted: dict[int, set[str]] = {}
-    with run.store.database.read() as connection:
-        reader = PoolReader(connection, model, tagger.scheme)
-        rows = reader.by_id([each.id for each in suspects if each.id])
-        for suspect in suspects:
-            row = rows.get(suspect.id or "")
-            if row and not reader.is_settled(row, suspect) and len(doubted) < _SUSPECTS_TO_ASK:
-                doubted.setdefault(row.number, set(row.merged.labels)).symmetric_difference_update(
-                    [suspect.label]
-                )
-    return [asked, ReviewRows(list(doubted), list(map(sorted, doubted.values())), "suspect")]
+    inputs = [row.merged.shown.inputs for row in data.unlabelled]
+    positions, suggested = rows_to_ask(tagger, joined_rows(inputs, tagger.columns)[1], _ROWS_TO_ASK)
+    return ReviewRows([data.unlabelled[each].number for each in positions], suggested)
