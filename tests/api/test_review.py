@@ -28,7 +28,8 @@ class Model:
     def __init__(self, server, name, bundle=None, **policy):
         self.http, self.name, self.truth = server.http, name, {}
         if bundle is None:
-            server.train(model=name, algorithm="bilas", **messages(150, 0))
+            server.train(model=name, algorithm="bilas", **(rows := messages(150, 0)))
+            self.truth = dict(zip(rows["texts"], rows["labels"], strict=True))
         else:
             self.http.post(f"/models/{name}/versions", content=bundle).raise_for_status()
             self.ask("PUT", "aliases/production", version=1)
@@ -217,6 +218,14 @@ def test_a_row_that_a_file_has_labelled_since_is_not_handed_out(model):
     assert sorted(row["id"] for row in model.take(2)) == ["2-0", "2-1"]
 
 
+def test_a_first_training_queues_its_suspects(server):
+    rows = messages(150, 0)
+    rows["texts"][0], rows["labels"][0] = PHRASES["login"][0], ["shipping"]
+    server.train(model="doubted", ids=list(range(150)), **rows)
+    taken = server.http.post("/models/doubted/queue/next", json={"limit": 100}).json()["rows"]
+    assert {row["id"]: row["reason"] for row in taken}["0"] == "suspect"
+
+
 def test_a_model_with_no_version_hands_out_its_unlabelled_rows(server):
     server.http.post("/models/unversioned/rows", json={"texts": STRANGE}).raise_for_status()
     first, rest = (
@@ -263,6 +272,7 @@ def test_the_policy_retrains_once_even_if_the_version_is_held(server):
 def test_replicas_share_the_queue_and_the_policy_and_a_kill_loses_no_answer(tmp_path):
     with running_server(tmp_path) as one, running_server(tmp_path) as other:
         model = Model(one, "shared", **REVIEW, spot_check=1)
+        n_suspects = model.ask("GET", "queue")["waiting"]
         model.traffic(400, 1, billing="login")
         model.ask("GET", "queue")
 
@@ -281,7 +291,7 @@ def test_replicas_share_the_queue_and_the_policy_and_a_kill_loses_no_answer(tmp_
 
         with ThreadPoolExecutor(8) as threads:
             seen = [row for rows in threads.map(work, [one, other] * 4) for row in rows]
-        assert len(seen) == len(set(seen)) == 400
+        assert len(seen) == len(set(seen)) == 400 + n_suspects
 
         question = {"model": "shared", "texts": ["wrong invoice"], "record": False}
 
