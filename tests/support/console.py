@@ -24,12 +24,16 @@ def train_on_texts(server, model, rows=None, **options):
 
 
 def fill_queue(server, model, rows, field="texts"):
-    """Send `rows`, by id, as traffic that is all drawn for spot checks."""
+    """Send `rows`, by id, as traffic that is all drawn for spot checks. Nothing else waits."""
+    queue = f"/models/{model}/queue"
+    if suspects := server.http.post(f"{queue}/next", json={"limit": 1000}).json()["rows"]:
+        ids = [row["id"] for row in suspects]
+        server.http.post(f"{queue}/skip", json={"ids": ids}).raise_for_status()
     policy = {"precision": 0.8, "review": True, "spot_check": 1}
     server.http.patch(f"/models/{model}/policy", json=policy).raise_for_status()
     body = {"model": model, field: list(rows.values()), "ids": list(rows)}
     server.http.post("/predict", json=body).raise_for_status()
-    eventually(lambda: server.http.get(f"/models/{model}/queue").json()["waiting"] >= len(rows))
+    eventually(lambda: server.http.get(queue).json()["waiting"] >= len(rows))
 
 
 def judged(server, model):
