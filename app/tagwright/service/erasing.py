@@ -13,7 +13,7 @@ from tagwright.rows.identity import row_digests, row_keys
 from tagwright.rows.judgements import Judgement
 from tagwright.schemas.rows import Erasure
 from tagwright.service.access import Call, Role, use_case
-from tagwright.service.uploads import load_upload, visible_uploads
+from tagwright.service.uploads import visible_uploads
 from tagwright.store import Store
 from tagwright.store.access.events import record_event
 from tagwright.store.database.tables import versions
@@ -124,7 +124,7 @@ def _uploads_holding(call: Call, said: Sequence[Judgement]) -> list[str]:
     digests, holding = {each.digest for each in said}, []
     for upload in visible_uploads(call):
         with suppress(NotFoundError, InvalidInputError):
-            dataset = load_upload(call, upload.id)
+            dataset = call.store.datasets.load(upload.id)
             for columns in {each.inputs.layout.columns for each in said}:
                 with suppress(InvalidInputError):
                     if not digests.isdisjoint(row_digests(columns, align(dataset, columns))):

@@ -136,14 +136,10 @@ def list_suspects(
         suspects = [each for each in suspects if each.row not in entry.erased.get(version, ())]
         if not all(each.id for each in suspects):
             suspects = _with_derived_ids(call, entry.bundles[version], suspects)
-        reader = PoolReader(connection, model)
-        rows = reader.by_id([each.id for each in suspects if each.id])
-        unsettled = [
-            each for each in suspects if not reader.is_settled(rows.get(each.id or ""), each)
-        ]
+        unsettled = PoolReader(connection, model).unsettled(suspects)
     page = []
-    for suspect in unsettled[offset : offset + limit]:
-        if row := rows.get(suspect.id or ""):
+    for suspect, row in unsettled[offset : offset + limit]:
+        if row:
             suspect = suspect.model_copy(update={"id": row.id, "inputs": row.shown().inputs})
         elif digest_in(suspect.id or ""):
             suspect = suspect.model_copy(update={"id": None})

@@ -132,10 +132,11 @@ def evaluate(call: Call, received: Received[EvaluateOptions]) -> Job:
         [store.models.bundle_id(model, each)[0] for each in references],
         datasets_of(call, received),
     )
+    dataset = join(parts, "negative") if parts else None
     for number in numbers:
         columns = version_columns(store, model, number)
-        if parts:
-            align(join(parts, "negative"), columns)
+        if dataset is not None:
+            align(dataset, columns)
         if choice:
             check_options(store.models.version(model, number), options.choice())
     with store.database.read() as connection:

@@ -28,10 +28,5 @@ def find_upload(call: Call, upload_id: str) -> DatasetInfo:
 
 
 @use_case(Role.ADMIN)
-def load_upload(call: Call, upload_id: str) -> Dataset:
-    return call.store.datasets.load(find_upload(call, upload_id).id)
-
-
-@use_case(Role.ADMIN)
 def delete_upload(call: Call, upload_id: str) -> None:
     call.store.datasets.delete(upload_id, models=call.caller.models, who=call.caller.name)

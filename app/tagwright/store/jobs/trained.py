@@ -17,7 +17,7 @@ from tagwright.store.jobs.repeats import signature
 from tagwright.store.models.catalog import production_of
 from tagwright.store.models.publishing import add_version, promote_for_job
 from tagwright.store.pool.changes import PoolState, last_change, read_model
-from tagwright.store.pool.labels import propose_scheme, read_scheme
+from tagwright.store.pool.labels import propose_scheme
 from tagwright.store.pool.reading import PoolReader
 from tagwright.store.pool.tables import changes
 from tagwright.store.review import refill_queue
@@ -97,12 +97,9 @@ def publish_trained(
 
 def _unsettled(connection: Connection, model: str, suspects: list[Suspect]) -> ReviewRows:
     """The rows of the worst suspects that nobody has settled, each with its suspects turned."""
-    reader = PoolReader(connection, model, read_scheme(connection, model))
-    rows = reader.by_id([each.id for each in suspects if each.id])
     doubted: dict[int, set[str]] = {}
-    for suspect in suspects:
-        row = rows.get(suspect.id or "")
-        if row and not reader.is_settled(row, suspect) and len(doubted) < _SUSPECTS_TO_ASK:
+    for suspect, row in PoolReader(connection, model).unsettled(suspects):
+        if row and len(doubted) < _SUSPECTS_TO_ASK:
             labels = doubted.setdefault(row.number, set(row.merged.labels))
             labels ^= {suspect.label}
     return ReviewRows(list(doubted), list(map(sorted, doubted.values())))

@@ -9,9 +9,11 @@ from tagwright.schemas.rows import Change, ChangeKind, ChangeList, ChangeState
 from tagwright.store.database.connection import Now, paged
 from tagwright.store.database.tables import models, versions
 from tagwright.store.models.catalog import check_model_name
-from tagwright.store.pool.tables import WAITING, changes, judgements
+from tagwright.store.pool.tables import FROM_FILE, WAITING, changes, judgements
 
 SHOWN = changes.c.kind.in_(get_args(ChangeKind)) & changes.c.state.in_(get_args(ChangeState))
+UNCOUNTED: dict[str, object] = dict.fromkeys(("n_rows", "feedback_rows", "feedback_bytes"))
+"""A model's totals, when they must be counted again."""
 _IRREVERSIBLE = ("erase", "delete_feedback")
 _LIGHT = [each for each in changes.c if each.name not in ("labels", "label_sets", "details")]
 
@@ -166,7 +168,7 @@ def _move_base(connection: Connection, model: str, base: int) -> None:
         return
     first_time = (changes.c.id == base) & changes.c.previous_base.is_(None)
     connection.execute(update(changes).where(first_time).values(previous_base=current))
-    files = own & changes.c.kind.in_(("train", "rows")) & (changes.c.state == "in_force")
+    files = own & FROM_FILE & (changes.c.state == "in_force")
     set_state(connection, "displaced", files)
     later = (changes.c.kind == "rows") & (changes.c.id > base) & (changes.c.state == "displaced")
     set_state(connection, "in_force", own, later | (changes.c.id == base))
@@ -174,8 +176,7 @@ def _move_base(connection: Connection, model: str, base: int) -> None:
 
 
 def note_revision(connection: Connection, model: str, **values: object) -> None:
-    unknown = dict.fromkeys(("n_rows", "feedback_rows", "feedback_bytes"))
-    update_model(connection, model, pool_revision=models.c.pool_revision + 1, **unknown, **values)
+    update_model(connection, model, pool_revision=models.c.pool_revision + 1, **UNCOUNTED, **values)
 
 
 def _listed(row: Row) -> Change:

@@ -19,6 +19,7 @@ from tagwright.store.database.connection import paged
 from tagwright.store.pool.labels import StoredLabelHistory
 from tagwright.store.pool.records import JudgementReader, find_rows, ids_by_number, read_layout
 from tagwright.store.pool.tables import (
+    FROM_FILE,
     IN_FORCE,
     JUDGEMENTS_WITH_CHANGES,
     changes,
@@ -84,7 +85,7 @@ def has_judgement(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
 
 _IS_LABELLED = has_judgement(judgements.c.labelled, ~_REPLACED)
 _HAS_FEEDBACK = has_judgement(changes.c.kind == "feedback", ~_REPLACED)
-_HAS_FILE = has_judgement(changes.c.kind.in_(("rows", "train")), ~_REPLACED)
+_HAS_FILE = has_judgement(FROM_FILE, ~_REPLACED)
 _SOURCES = {
     "feedback": _HAS_FEEDBACK,
     "file": _HAS_FILE & ~_HAS_FEEDBACK,
@@ -185,18 +186,22 @@ class PoolReader:
     def facts(self) -> set[str]:
         """Which of `times` and `groups` some write in force had."""
         own = select(changes.c.details).filter_by(model=self.model, state="in_force")
-        said = self.connection.scalars(own.where(changes.c.kind.in_(("rows", "train"))))
+        said = self.connection.scalars(own.where(FROM_FILE))
         return {name for details in said for name, is_there in details.items() if is_there}
 
     def has_file_rows(self) -> bool:
         own = select(changes.c.id).filter_by(model=self.model, state="in_force")
-        files = own.where(changes.c.kind.in_(("rows", "train")), changes.c.n_rows > 0)
+        files = own.where(FROM_FILE, changes.c.n_rows > 0)
         return self.connection.scalar(files.limit(1)) is not None
 
-    def is_settled(self, row: PooledRow | None, suspect: Suspect) -> bool:
+    def unsettled(self, suspects: list[Suspect]) -> list[tuple[Suspect, PooledRow | None]]:
+        """Those that still need a person, each with its row if the pool has it."""
+        rows = self.by_id([each.id for each in suspects if each.id])
+        pairs = ((each, rows.get(each.id or "")) for each in suspects)
+        return [(each, row) for each, row in pairs if not (row and self._is_settled(row, each))]
+
+    def _is_settled(self, row: PooledRow, suspect: Suspect) -> bool:
         """Whether the label is no longer as the version had it, or a person has confirmed it."""
-        if row is None:
-            return False
         key = label_key(suspect.label)
         if (key in map(label_key, row.merged.labels)) != suspect.given:
             return True

@@ -7,7 +7,13 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from tagwright.store.database.connection import Database, Now
 from tagwright.store.database.tables import UNFINISHED, jobs, versions
-from tagwright.store.pool.changes import add_change, note_removal, set_state, update_model
+from tagwright.store.pool.changes import (
+    UNCOUNTED,
+    add_change,
+    note_removal,
+    set_state,
+    update_model,
+)
 from tagwright.store.pool.records import erased_among, in_runs
 from tagwright.store.pool.tables import (
     DISCARDED,
@@ -64,8 +70,7 @@ def drop_empty_rows(connection: Connection, numbers: Iterable[int]) -> None:
 def discard_pool(connection: Connection, model: str) -> None:
     """It is empty from here on. `purge` then deletes its records."""
     set_state(connection, DISCARDED, changes.c.model == model)
-    unknown = dict.fromkeys(("n_rows", "feedback_rows", "feedback_bytes"))
-    update_model(connection, model, present=False, rolled_back=False, base=0, **unknown)
+    update_model(connection, model, present=False, rolled_back=False, base=0, **UNCOUNTED)
 
 
 def purge(database: Database) -> None:

@@ -106,4 +106,5 @@ erased = Table(
 )
 
 JUDGEMENTS_WITH_CHANGES = judgements.join(changes, changes.c.id == judgements.c.change)
+FROM_FILE = changes.c.kind.in_(("rows", "train"))
 IN_FORCE = (changes.c.state == "in_force") & ~judgements.c.withdrawn

@@ -19,7 +19,14 @@ from tagwright.rows.pooling import as_judgements
 from tagwright.rows.values import count, show
 from tagwright.store.database.connection import Database, Now
 from tagwright.store.database.tables import models
-from tagwright.store.pool.changes import add_change, add_model, read_model, set_state, update_model
+from tagwright.store.pool.changes import (
+    UNCOUNTED,
+    add_change,
+    add_model,
+    read_model,
+    set_state,
+    update_model,
+)
 from tagwright.store.pool.matching import Matcher, Matching
 from tagwright.store.pool.records import (
     SOURCES,
@@ -244,7 +251,7 @@ class _Writer:
     def _update_totals(self, connection: Connection, is_exact: bool) -> None:
         """The counts that it was matched with are exact unless another write came in between."""
         write, matching = self._write, self._matching
-        values: dict[str, object] = dict.fromkeys(("n_rows", "feedback_rows", "feedback_bytes"))
+        values = dict(UNCOUNTED)
         if is_exact:
             n_bytes = self._n_bytes if write.kind == "feedback" else 0
             values["n_rows"] = models.c.n_rows + matching.n_added_rows

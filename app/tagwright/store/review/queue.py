@@ -8,8 +8,15 @@ from sqlalchemy import ColumnElement, Connection, Select, delete, func, insert, 
 from tagwright.schemas.review import HOLD_SECONDS, Reason
 from tagwright.store.database.connection import Now
 from tagwright.store.pool import remove_traffic, unlabelled
-from tagwright.store.pool.records import in_runs
-from tagwright.store.pool.tables import IN_FORCE, JUDGEMENTS_WITH_CHANGES, changes, judgements, rows
+from tagwright.store.pool.records import ids_by_number, in_runs
+from tagwright.store.pool.tables import (
+    FROM_FILE,
+    IN_FORCE,
+    JUDGEMENTS_WITH_CHANGES,
+    changes,
+    judgements,
+    rows,
+)
 from tagwright.store.review.tables import queue
 
 REASONS: tuple[Reason, ...] = get_args(Reason)
@@ -59,9 +66,7 @@ def refill_queue(
     """Replace the rows that wait for this reason by a new version's choice, best first."""
     connection.execute(delete(queue).where(_free(model), queue.c.rank == REASONS.index(reason)))
     # A row may have been erased while the version was trained.
-    present: set[int] = set()
-    for run in in_runs(numbers):
-        present.update(connection.scalars(select(rows.c.number).where(rows.c.number.in_(run))))
+    present = ids_by_number(connection, model, numbers)
     ranked = enumerate(zip(numbers, suggested, strict=True))
     entries = [Entry(row, reason, place, labels) for place, (row, labels) in ranked]
     enqueue(connection, model, [entry for entry in entries if entry.row in present])
@@ -69,7 +74,7 @@ def refill_queue(
 
 def unqueued(connection: Connection, model: str) -> list[int]:
     """Unlabelled file rows that no version has chosen. They wait behind all the others."""
-    files = select(changes.c.id).filter_by(model=model).where(changes.c.kind.in_(("rows", "train")))
+    files = select(changes.c.id).filter_by(model=model).where(FROM_FILE)
     sent_bare = select(judgements.c.row).where(
         judgements.c.change.in_(files), ~judgements.c.labelled
     )
