@@ -13,7 +13,6 @@ def table(name, cells):
 @pytest.mark.parametrize(
     ("name", "cells", "kind"),
     [
-        ("id", [7, 3, 9], "id"),
         ("", [0, 1, 2], "id"),
         ("Unnamed: 0", [0, 1, 2], "id"),
         ("ticket_id", ["T-1", "T-2", "T-3"], "id"),
@@ -50,6 +49,14 @@ def test_a_column_is_typed_by_its_name_and_values(read, name, cells, kind):
     left_out = kind in ("id", "date", "empty")
     assert (reading.role == "ignored") == left_out == warned(dataset, "Left out")
     assert dataset.summary.n_features == 2 - left_out
+
+
+def test_the_column_that_names_the_rows_is_no_input_and_draws_no_warning(read):
+    dataset = read(table("id", [7, 3, 9]))
+    reading = dataset.summary.columns[0]
+    assert (reading.type, reading.role, dataset.ids) == ("id", "ignored", ["7", "3", "9"])
+    assert not warned(dataset, "Left out")
+    assert dataset.summary.n_features == 1
 
 
 def test_missing_numbers_are_counted(read):
