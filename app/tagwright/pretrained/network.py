@@ -46,7 +46,9 @@ class Network:
         self.memo: dict[bytes, np.ndarray] | None = None
         """Vectors by `text_key`. A job sets it, so that no text is embedded twice."""
         self.n_threads = cpu_count()
-        self._tokenizer = Tokenizer.from_str(files.contents[TOKENIZER].decode()).compile()
+        self._tokenizer = Tokenizer.from_str(files.contents[TOKENIZER].decode())
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
         self._inputs: Callable[[np.ndarray], dict[str, np.ndarray]]
         if SAFETENSORS in files.contents:
             bert = Bert(files.json(CONFIG), files.contents[SAFETENSORS])
@@ -154,10 +156,7 @@ class Network:
         return np.array_equal(self._read(windows), alone)
 
     def _ids(self, text: str, *, special: bool = False) -> list[int]:
-        tokens = self._tokenizer.encode(
-            text, add_special_tokens=special, padding=None, truncation=None
-        )
-        return tokens.ids
+        return self._tokenizer.encode(text, add_special_tokens=special).ids
 
 
 def text_key(text: str | None) -> bytes:
