@@ -71,6 +71,10 @@ class Rows:
         strings = {name: [cells[i] for i in positions] for name, cells in self.strings.items()}
         return type(self)(self.numbers[positions], strings)
 
+    def part(self, rows: slice) -> Self:
+        strings = {name: cells[rows] for name, cells in self.strings.items()}
+        return type(self)(self.numbers[rows], strings)
+
 
 def columns_of(info: ModelInfo) -> Columns:
     """A model's columns, as far as its public description gives them."""
