@@ -49,6 +49,11 @@ def test_one_row_or_the_rest_is_limited(place, long):
         decode_request(raw, SMALL, ["rows"])
 
 
+def test_a_lone_records_column_may_have_the_name_of_a_field():
+    body = {"rows": {"rows": [0] * RUN_BYTES}}
+    assert decode_request(json.dumps(body).encode(), Settings(), ["rows"]) == body
+
+
 @pytest.mark.usefixtures("songs_bundle")
 def test_a_long_batch_is_answered_as_its_rows_are_alone(server):
     ids = list(range(len(ROWS)))
@@ -70,6 +75,7 @@ def test_a_long_batch_is_answered_as_its_rows_are_alone(server):
     ("fields", "cause"),
     [
         ({"features": [*ROWS, [0, 1, "x", 3]]}, "row 30000, column 2"),
+        ({"features": [*ROWS, [0, 1e39, 2, 3]]}, "row 30000, column 1"),
         ({"features": [*ROWS, [0]]}, "row 30000:"),
         ({"sparse": [{"indices": [1], "values": [1]}] * 50_000 + [{}]}, "row 50000:"),
         ({"features": ROWS, "ids": [1] * 29_999}, "29,999"),
@@ -94,6 +100,18 @@ def test_one_huge_row_is_refused(server, path):
     reply = server.http.post(path, content=gzip.compress(body.encode(), 1), headers=headers)
     assert "MAX_ROW_BYTES" in refusal(reply, 413, "too_large")
     predict(server, "base-songs", features=ROW)
+
+
+@pytest.mark.parametrize(
+    ("field", "good", "bad"),
+    [("texts", "a", 1), ("records", {"text": "a"}, {"txet": "a"}), ("records", {"text": "a"}, 1)],
+    ids=["text", "key", "record"],
+)
+def test_a_late_text_or_record_is_refused_with_its_place(server, field, good, bad):
+    reply = server.http.post(
+        "/predict", json={"model": "demo-tickets", field: [good] * 30_000 + [bad]}
+    )
+    assert f"{field}, row 30000:" in refusal(reply, 422)
 
 
 def test_a_text_is_limited_on_every_route(server):

@@ -12,6 +12,7 @@ from tagwright.runtime.serving.cache import Loaded
 from tagwright.runtime.serving.predictor import Answering, Predictor
 from tagwright.schemas.prediction import PredictOptions
 from tagwright.settings import Settings
+from tagwright.tagger.replies import row_replies
 from tests.support.server import songs
 
 
@@ -23,27 +24,6 @@ async def still_there():
 def predictor():
     with closing(Predictor(Settings(), lambda *_: None)) as predictor:
         yield predictor
-
-
-@pytest.mark.parametrize("has_company", [False, True])
-def test_a_large_request_rests_only_when_small_ones_come(predictor, monkeypatch, has_company):
-    rests, begun, release = [], threading.Event(), threading.Event()
-    monkeypatch.setattr("tagwright.runtime.serving.predictor.time.sleep", rests.append)
-
-    def work():
-        begun.set()
-        return release.wait()
-
-    async def main():
-        large = asyncio.ensure_future(Answering(predictor, 10**8, still_there).step(work))
-        await asyncio.to_thread(begun.wait)
-        if has_company:
-            await Answering(predictor, 0, still_there).step(list)
-        release.set()
-        return await large
-
-    assert asyncio.run(main())
-    assert len(rests) == has_company
 
 
 def test_a_small_request_passes_large_ones_that_hold_every_thread(predictor):
@@ -79,7 +59,7 @@ def test_rows_that_are_too_many_to_keep_are_read_again(
     async def scenario():
         answering = Answering(predictor, 0, still_there)
         await answering.accept(loaded, read)
-        blocks = answering.score(loaded, PredictOptions(), lambda rows, _: rows.numbers)
+        blocks = answering.score(loaded, PredictOptions(), lambda rows, *_: rows.numbers)
         return [block async for block in blocks]
 
     blocks = asyncio.run(scenario())
@@ -104,7 +84,8 @@ def test_requests_that_arrive_together_share_a_pass_and_fail_alone(predictor, mo
     async def ask(rows, own):
         answering = Answering(predictor, 0, still_there)
         await answering.accept(loaded, lambda: iter([rows]))
-        return [each async for each in answering.score(loaded, own, lambda _, decided: decided)]
+        answers = answering.score(loaded, own, lambda _, decided, ids: decided)
+        return [each async for each in answers]
 
     async def together(parts):
         return await asyncio.gather(*map(ask, parts, options), return_exceptions=True)
@@ -117,3 +98,49 @@ def test_requests_that_arrive_together_share_a_pass_and_fail_alone(predictor, mo
     failed, (spared,) = asyncio.run(together([Rows(np.full((1, 4), np.inf)), parts[1]]))
     assert isinstance(failed, FloatingPointError)
     assert np.array_equal(spared.chosen, alone[1].chosen)
+
+
+@pytest.mark.parametrize("row_cost", [1e-6, 6e-4], ids=["on the loop", "in threads"])
+def test_requests_of_one_kind_share_a_call_and_each_gets_its_own_rows(predictor, row_cost):
+    tagger, calls = tagwright.train(**songs()), []
+    tagger.row_cost = row_cost
+    loaded, numbers = Loaded("songs", 1, "", tagger), np.random.default_rng(0).random((9, 4))
+    parts, kinds = np.split(np.arange(9), [1, 3, 4, 6, 7]), [0, 3, 0, 0, 3, 0]
+
+    def write(rows, decided, ids):
+        calls.append(ids)
+        return list(zip(ids, row_replies(decided, tagger.info.labels, None), strict=True))
+
+    async def ask(part, kind):
+        answering = Answering(predictor, 0, still_there)
+        await answering.accept(loaded, lambda: iter([Rows(numbers[part])]))
+        options = PredictOptions(min_labels=kind)
+        return [each async for each in answering.score(loaded, options, write, None, part, kind)]
+
+    async def together():
+        return await asyncio.gather(*map(ask, parts, kinds))
+
+    shared = asyncio.run(together())
+    assert len(calls) < len(parts)
+    assert sorted(row for ids in calls for row in ids) == list(range(9))
+    assert shared == [asyncio.run(ask(*each)) for each in zip(parts, kinds, strict=True)]
+
+
+def test_a_block_written_in_turns_keeps_its_corrections(predictor, monkeypatch):
+    monkeypatch.setattr(module, "_TURN_CELLS", 100)
+    rows, options = Rows(np.random.default_rng(0).random((20, 4))), PredictOptions(precision=0.6)
+    corrected = rows.take(np.array([0, 7, 19]))
+    tagger = tagwright.train(**songs()).with_corrections(corrected, [["sad"]] * 3, [None] * 3)
+    loaded = Loaded("songs", 1, "", tagger)
+
+    def write(block, decided, _):
+        return tagger.describe(block, decided, options)["predictions"]
+
+    async def scenario():
+        answering = Answering(predictor, 10**6, still_there)
+        await answering.accept(loaded, lambda: iter([rows]))
+        return [turn async for turn in answering.score(loaded, options, write)]
+
+    turns = asyncio.run(scenario())
+    assert len(turns) > 3
+    assert [row for turn in turns for row in turn] == tagger.answer(rows, options)["predictions"]

@@ -37,6 +37,7 @@ from tagwright.api.routes import (
     train,
 )
 from tagwright.errors import InvalidInputError
+from tagwright.readers.requests import json_bytes
 from tagwright.runtime.keyring import Keyring
 from tagwright.runtime.serving.siblings import Siblings
 from tagwright.schemas.base import describe_errors
@@ -101,6 +102,7 @@ async def _warm(stack: ExitStack, shared: Context) -> None:
         await start_demo(shared)
     # Requests are the unit of parallel work, and BLAS's own threads would only fight them.
     stack.enter_context(threadpool_limits(1))
+    json_bytes.warm()
     await shared.registry.load_aliases()
     # A full collection over the libraries' objects would stall requests for 100 ms at a time.
     gc.collect()

@@ -9,7 +9,6 @@ import os
 import resource
 import signal
 import socket
-import sys
 import tempfile
 import threading
 from collections.abc import Callable
@@ -167,9 +166,6 @@ def _config(settings: Settings, siblings: Siblings | None) -> uvicorn.Config:
 def _prepare_process(settings: Settings, siblings: Siblings | None) -> FastAPI:
     """Runs in each server process, after uvicorn has set its signal handlers."""
     configure_logging(settings)
-    # By default a busy thread keeps the interpreter from the event loop for 5 ms at a time, and
-    # one prediction lets go of it some twenty times.
-    sys.setswitchinterval(0.00005)
     # A run of rows is thousands of lists that are soon freed. They should start no collection.
     gc.set_threshold(50_000)
     draining = threading.Event()

@@ -70,6 +70,26 @@ class Decided:
         """The row and the label of each true entry of `marks`, such as `chosen`."""
         return self.scores.marked(marks)
 
+    def take(self, rows: slice) -> "Decided":
+        corrections = {
+            row - rows.start: correction
+            for row, correction in self.corrections.items()
+            if rows.start <= row < rows.stop
+        }
+        return Decided(
+            self.scores.take(rows),
+            self.rule,
+            self.cuts,
+            self.chosen[rows],
+            self.usual[rows],
+            None if self.novel is None else self.novel[rows],
+            corrections,
+            None if self.review is None else self.review[rows],
+            self.precision_cut,
+            self.precision_basis,
+            None if self.trusted is None else self.trusted[rows],
+        )
+
     def automatic(self) -> np.ndarray:
         """Shape (rows,), true for those that need no person. Without a precision, none is."""
         if self.review is None or self.trusted is None:

@@ -6,6 +6,7 @@ import numpy as np
 
 from tagwright.algorithms.bilas import BiLAS
 from tagwright.algorithms.tmlc import TMLC
+from tagwright.readers.requests import json_bytes
 from tagwright.training import train
 
 
@@ -26,6 +27,7 @@ def precompile() -> None:
     stack(features=X, labels=with_unknowns).warm()
     for estimator in (BiLAS(), TMLC()):
         estimator.fit(X, Y).predict(X)
+    json_bytes.warm()
 
 
 if __name__ == "__main__":

@@ -3,23 +3,29 @@
 import json
 
 import msgspec
-import numpy as np
 
 from tagwright.errors import InvalidInputError, TooLargeError
+from tagwright.readers.requests.json_bytes import measure_items
 
 # An empty list takes 3 bytes to send and 64 to hold, so a size limit alone does not bound memory.
 MAX_CONTAINERS = 5_000_000
 
-_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
-_SCAN_BYTES = 2**20
+# Up to this, counting brackets is quicker than measuring how they nest.
+_COUNTED_BYTES = 2**14
 
 
 def decode_json(
     raw: bytes, max_depth: int, what: str = "The body", max_containers: int = MAX_CONTAINERS
 ) -> object:
     """NaN and infinities come through as floats, for a validator that can name row and column."""
-    if len(raw) > _SCAN_BYTES or raw.count(b"[") + raw.count(b"{") > max_depth:
-        _check_shape(raw, max_depth, max_containers)
+    if len(raw) > _COUNTED_BYTES or raw.count(b"[") + raw.count(b"{") > max_depth:
+        _, depth, n_containers = measure_items(raw, 0, len(raw), len(raw))
+        check_depth(depth, max_depth)
+        if n_containers > max_containers:
+            raise TooLargeError(
+                f"The JSON has more than {max_containers:,} lists and objects. Send fewer rows "
+                "at a time, or upload a file."
+            )
     try:
         return msgspec.json.decode(raw)
     except (msgspec.DecodeError, UnicodeDecodeError):
@@ -46,39 +52,13 @@ def as_object(value: object) -> dict[str, object]:
     return value
 
 
-def nesting(marks: np.ndarray, *, in_string: bool) -> tuple[np.ndarray, np.ndarray]:
-    """For JSON's bytes less escapes: whether each is in a string, and what it adds to the depth."""
-    quoted = np.logical_xor.accumulate(marks == ord('"')) ^ in_string
-    opens = ((marks == ord("[")) | (marks == ord("{"))) & ~quoted
-    closes = ((marks == ord("]")) | (marks == ord("}"))) & ~quoted
-    return quoted, opens.view(np.int8) - closes.view(np.int8)
-
-
-def _check_shape(raw: bytes, max_depth: int, max_containers: int) -> None:
-    """Measure nesting from the brackets outside strings, before anything is built."""
-    if b"\\" in raw:
-        raw = raw.replace(b"\\\\", b"").replace(b'\\"', b"")
-    depth = containers = 0
-    in_string = False
-    for start in range(0, len(raw), _SCAN_BYTES):
-        structure = raw[start : start + _SCAN_BYTES].translate(None, _NOT_STRUCTURE)
-        if not structure:
-            continue
-        quoted, steps = nesting(np.frombuffer(structure, np.uint8), in_string=in_string)
-        depths = depth + np.cumsum(steps, dtype=np.int32)
-        containers += int(np.count_nonzero(steps > 0))
-        if depths.max() > max_depth:
-            raise InvalidInputError(
-                f"The JSON is nested more than {max_depth} levels deep "
-                "(TAGWRIGHT_MAX_JSON_DEPTH). Send rows as a plain list.",
-                code="too_deep",
-            )
-        if containers > max_containers:
-            raise TooLargeError(
-                f"The JSON has more than {max_containers:,} lists and objects. Send fewer rows "
-                "at a time, or upload a file."
-            )
-        depth, in_string = int(depths[-1]), bool(quoted[-1])
+def check_depth(depth: int, max_depth: int) -> None:
+    if depth > max_depth:
+        raise InvalidInputError(
+            f"The JSON is nested more than {max_depth} levels deep "
+            "(TAGWRIGHT_MAX_JSON_DEPTH). Send rows as a plain list.",
+            code="too_deep",
+        )
 
 
 def _cause(raw: bytes, error: ValueError) -> str:

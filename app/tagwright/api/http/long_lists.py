@@ -2,29 +2,31 @@
 
 Python's objects take up to twenty times the room of their JSON, and a decoder holds the
 interpreter lock until it is done. So a large body's lists are cut out and left as bytes.
+msgspec's `list[Raw]` could cut them, but it holds the lock throughout, makes an object for every
+item before any limit is checked, and refuses NaN.
 """
 
 import re
 import secrets
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import chain, pairwise, starmap
 
 import numpy as np
 
-from tagwright.api.http.decoding import decode_json, nesting
+from tagwright.api.http.decoding import check_depth, decode_json
 from tagwright.errors import InvalidInputError, TooLargeError
+from tagwright.readers.requests.json_bytes import measure_items, read_number_rows
 from tagwright.settings import Settings
 
-RUN_BYTES = 2**20
 # A run of short rows is many objects, and nothing else runs while they are made.
-_USUAL_RUN_BYTES = 2**17
-
-# No run of short items holds more, and one long row has no use for so many.
-_MAX_CONTAINERS = RUN_BYTES // 2
+RUN_BYTES = 2**16
+# Numbers make no objects, so they are read in runs that are long enough to score well.
+_RUNS_A_MATRIX = 16
+# No run of short items holds as many, and one long row has no use for them.
+_MAX_CONTAINERS = 2**19
 _STRING_OR_KEY_OF_LIST = re.compile(rb'"((?:[^"\\]++|\\.)*+)"?(\s*+:\s*+\[)?', re.DOTALL)
 _OPENS_A_LIST = re.compile(rb"\s*\[")
-_IS_MARK = bytes(byte in b'"[]{},' for byte in range(256))
 
 
 @dataclass(frozen=True)
@@ -34,15 +36,12 @@ class LongList:
     """The positions in `raw` of its two brackets, and of the commas between its runs."""
     settings: Settings
 
-    def runs(self) -> Iterator[list]:
-        for start, stop in pairwise(self.cuts):
-            what = f"The list at byte {start + 1:,}"
-            text = b"[" + self.raw[start + 1 : stop] + b"]"
-            run = decode_json(text, self.settings.max_json_depth, what, _MAX_CONTAINERS)
-            assert isinstance(run, list)
-            if not run and len(self.cuts) > 2:
-                raise _malformed(f"The comma near byte {start + 1:,} has no item beside it.")
-            yield run
+    def runs(self, width: int = 0) -> Iterator[list | np.ndarray]:
+        """With a `width`, the runs that are plain rows of so many numbers come as matrices."""
+        for first in range(0, len(self.cuts) - 1, _RUNS_A_MATRIX):
+            cuts = self.cuts[first : first + _RUNS_A_MATRIX + 1]
+            matrix = read_number_rows(self._items(cuts[0], cuts[-1]), width) if width else None
+            yield from starmap(self._decoded, pairwise(cuts)) if matrix is None else [matrix]
 
     def __iter__(self) -> Iterator[object]:
         return chain.from_iterable(self.runs())
@@ -55,9 +54,20 @@ class LongList:
             raise _too_long(self.cuts[0], self.settings)
         return list(self)
 
+    def _items(self, start: int, stop: int) -> bytes:
+        return b"".join([b"[", memoryview(self.raw)[start + 1 : stop], b"]"])
+
+    def _decoded(self, start: int, stop: int) -> list:
+        what, depth = f"The list at byte {start + 1:,}", self.settings.max_json_depth
+        run = decode_json(self._items(start, stop), depth, what, _MAX_CONTAINERS)
+        assert isinstance(run, list)
+        if not run and len(self.cuts) > 2:
+            raise _malformed(f"The comma near byte {start + 1:,} has no item beside it.")
+        return run
+
 
 def decode_request(
-    raw: bytes, settings: Settings, keys: Collection[str] = (), run_bytes: int = _USUAL_RUN_BYTES
+    raw: bytes, settings: Settings, keys: Collection[str] = (), run_bytes: int = RUN_BYTES
 ) -> object:
     """The body's value. If it is large, each list under one of `keys` is a `LongList`."""
     if len(raw) <= RUN_BYTES and len(raw) <= settings.max_row_bytes:
@@ -83,44 +93,27 @@ def decode_request(
 
 
 def _cuts(raw: bytes, opening: int, settings: Settings, run_bytes: int) -> list[int]:
-    cuts = [opening]
+    cuts, most = [opening], settings.max_row_bytes + 1
     while raw[cuts[-1]] != ord("]"):
-        start, size = cuts[-1] + 1, min(run_bytes, settings.max_row_bytes)
-        ends = _item_ends(raw[start : start + size])[-1:]
-        while not len(ends):  # one long item, which is then a run alone
-            if start + size >= len(raw):
-                raise _malformed(f"The list at byte {opening + 1:,} is not closed.")
-            if size > settings.max_row_bytes:
-                raise _too_long(start, settings)
-            size = min(4 * size, settings.max_row_bytes + 1)
-            ends = _item_ends(raw[start : start + size])[:1]
-        cuts.append(start + int(ends[0]))
-        if raw[cuts[-1]] == ord("}"):
-            raise _malformed(f"The list at byte {opening + 1:,} is closed by a brace.")
+        start = cuts[-1] + 1
+        end, depth, _ = measure_items(raw, start, run_bytes, most)
+        check_depth(depth + 1, settings.max_json_depth)
+        if end < 0 and start + most < len(raw):
+            raise _too_long(start, settings)
+        if end < 0 or raw[end] == ord("}"):
+            fault = "not closed" if end < 0 else "closed by a brace"
+            raise _malformed(f"The list at byte {opening + 1:,} is {fault}.")
+        cuts.append(end)
     return cuts
 
 
-def _item_ends(text: bytes) -> np.ndarray:
-    """The positions of a list's own commas and closing bracket, in text that starts at an item."""
-    if b"\\" in text:
-        text = text.replace(b"\\\\", b"__").replace(b'\\"', b"__")
-    positions = np.flatnonzero(np.frombuffer(text.translate(_IS_MARK), bool))
-    marks = np.frombuffer(text, np.uint8)[positions]
-    quoted, steps = nesting(marks, in_string=False)
-    depths = np.cumsum(steps, dtype=np.int32)
-    ends = (marks == ord(",")) & (depths == 0) & ~quoted
-    if (closed := depths < 0).any():
-        closing = closed.argmax()
-        ends[closing], ends[closing + 1 :] = True, False
-    return positions[ends]
-
-
-def _put_back(value: object, lists: dict[str, LongList]) -> None:
+def _put_back(value: object, lists: dict[str, LongList], *, is_row: bool = False) -> None:
+    """An object in an object may be a lone record, whose column only has the name of a field."""
     if isinstance(value, dict):
         for key, item in value.items():
             if isinstance(item, str) and item in lists:
-                value[key] = lists[item]
-            _put_back(item, lists)
+                value[key] = lists[item].as_one_row() if is_row else lists[item]
+            _put_back(item, lists, is_row=isinstance(item, dict))
     elif isinstance(value, list):
         for item in value:
             _put_back(item, lists)

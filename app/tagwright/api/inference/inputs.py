@@ -47,21 +47,21 @@ def read_inputs(
     """The rows, in runs."""
     form, n_rows = _form(columns, tensors), count_rows(columns, tensors)
     width = columns.n_numeric if form == "features" else 1
-    run_size = width * max(1, RUN_CELLS // columns.n_features)
+    run_rows = max(1, RUN_CELLS // columns.n_features)
     readers = []
     for tensor, binary in zip(tensors, binaries, strict=True):
         _check_form(tensor, form, n_rows, width)
-        readers.append(read_elements(tensor, binary, run_size))
-    for runs in zip(*readers, strict=True):
-        cells = {}
+        readers.append(read_elements(tensor, binary, run_rows * width))
+    for number, runs in enumerate(zip(*readers, strict=True)):
+        cells, first = {}, number * run_rows
         for tensor, run in zip(tensors, runs, strict=True):
-            cells[tensor.name] = _settle_nan(tensor, run, width, nan_is_missing)
+            cells[tensor.name] = _settle_nan(tensor, run, first, width, nan_is_missing)
         if form == "records":
-            yield read_by_column(columns, cells)
+            yield read_by_column(columns, cells, first)
         elif form == "texts":
-            yield read_rows(columns, texts=cells[tensors[0].name])
+            yield read_rows(columns, texts=cells[tensors[0].name], first=first)
         else:
-            yield read_rows(columns, features=_matrix(cells[tensors[0].name], width))
+            yield read_rows(columns, features=_matrix(cells[tensors[0].name], width), first=first)
 
 
 def _form(columns: Columns, tensors: Sequence[InputTensor]) -> str:
@@ -97,7 +97,7 @@ def _check_form(tensor: InputTensor, form: str, n_rows: int, width: int) -> None
 
 
 def _settle_nan(
-    tensor: InputTensor, elements: Elements, width: int, nan_is_missing: bool
+    tensor: InputTensor, elements: Elements, first: int, width: int, nan_is_missing: bool
 ) -> Elements:
     """NaN is more often a caller's bug than a gap, but bytes have no null to mark a gap with."""
     if isinstance(elements, list):
@@ -107,8 +107,8 @@ def _settle_nan(
         row, column = divmod(int(gaps.argmax()), width)
         raise refusal(
             tensor,
-            f"has NaN in row {row}, column {column}. If that marks a missing value, set the "
-            "request's parameter nan_is_missing.",
+            f"has NaN in row {first + row}, column {column}. If that marks a missing value, set "
+            "the request's parameter nan_is_missing.",
         )
     return elements
 

@@ -17,6 +17,7 @@ from tagwright.api.openapi import takes
 from tagwright.api.routes.parameters import NamePath, VersionPath
 from tagwright.rows.dataset import Rows
 from tagwright.runtime.serving.predictor import Answering
+from tagwright.runtime.serving.sharing import Ids
 from tagwright.schemas.base import PRODUCTION
 from tagwright.schemas.inference import (
     InferenceError,
@@ -115,7 +116,7 @@ async def version_infer(request: Request, name: NamePath, version: VersionPath) 
     await answering.accept(loaded, read)
     writer, options = ReplyWriter(loaded, body, answering.n_rows), ChoiceOptions.parse(choice)
 
-    def write(block: Rows, decided: Decided) -> None:
+    def write(block: Rows, decided: Decided, _: Ids) -> None:
         writer.add(decided)
         if parameters.record is not False:
             shared.record(loaded, options, block, decided)

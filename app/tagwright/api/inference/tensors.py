@@ -30,7 +30,6 @@ _NUMBERS: Mapping[str, str] = {
     **{f"UINT{8 * size}": f"<u{size}" for size in (1, 2, 4, 8)},
 }
 _LENGTH_BYTES = 4
-_RUN_BYTES = 2**16  # short, as each of many tensors has one run decoded at a time
 
 
 def split_body(
@@ -46,9 +45,7 @@ def split_body(
             )
         end = int(json_length)
     try:
-        request = InferenceRequest.model_validate(
-            decode_request(raw[:end], settings, ["data"], _RUN_BYTES)
-        )
+        request = InferenceRequest.model_validate(decode_request(raw[:end], settings, ["data"]))
     except ValidationError as error:
         raise InvalidInputError(describe_errors(error.errors())) from None
     rest = memoryview(raw)[end:]

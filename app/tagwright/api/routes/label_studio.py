@@ -24,6 +24,7 @@ from tagwright.readers import read_inline, read_rows
 from tagwright.rows.dataset import Rows
 from tagwright.runtime.serving.cache import Loaded
 from tagwright.runtime.serving.predictor import Answering
+from tagwright.runtime.serving.sharing import Ids
 from tagwright.schemas.base import PRODUCTION, describe_errors
 from tagwright.schemas.label_studio import (
     StudioEvent,
@@ -74,12 +75,13 @@ async def studio_predict(
         return StudioPredictions(results=[nothing] * len(question.tasks))
     tagger, options = loaded.tagger, PredictOptions(max_scores=0)
     interface = await shared.call(Interface, question.label_config, _labels(loaded))
-    fields = interface.rows([task.data or {} for task in question.tasks], tagger.columns)
+    tasks = [task.data or {} for task in question.tasks]
+    fields: dict[str, Any] = interface.rows(tasks, tagger.columns)
     answering = Answering(shared.predictor, 0, partial(check_caller, request))
     rows = await shared.call(read_rows, tagger.columns, **fields)
     await answering.accept(loaded, lambda: iter([rows]))
 
-    def write(block: Rows, decided: Decided) -> list[StudioPrediction]:
+    def write(block: Rows, decided: Decided, _: Ids) -> list[StudioPrediction]:
         scores, chances = [None] * len(block), decided.scores.probabilities
         if chances is not None:
             scores = np.where(decided.chosen, chances, 1 - chances).min(axis=1).tolist()

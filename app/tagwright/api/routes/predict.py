@@ -7,7 +7,6 @@ would take longer than the model does.
 import sys
 from collections.abc import AsyncIterator, Container, Iterable, Iterator, Sized
 from functools import partial
-from itertools import islice
 from typing import cast
 
 import msgspec
@@ -27,12 +26,14 @@ from tagwright.readers import read_rows, record_ids
 from tagwright.rows.dataset import Columns, Rows
 from tagwright.runtime.serving.cache import Loaded
 from tagwright.runtime.serving.predictor import RUN_CELLS, Answering
+from tagwright.runtime.serving.sharing import Ids
 from tagwright.schemas.prediction import PredictOptions, PredictResponse, check_ids
 from tagwright.schemas.requests import ROW_FIELDS, PredictRequest
 from tagwright.service.access import Role
 from tagwright.service.review import check_handed
 from tagwright.settings import Settings
 from tagwright.tagger.decision import Decided
+from tagwright.tagger.replies import RowReply
 
 router = APIRouter(tags=["Predict"])
 router.include_router(file_rows.router)
@@ -86,6 +87,8 @@ class _Question:
 
     def __init__(self, raw: bytes, settings: Settings) -> None:
         fields = as_object(decode_request(raw, settings, _LISTS))
+        self.kind = repr([item for item in fields.items() if item[0] not in _LISTS])
+        """Equal for requests that differ only in their rows and ids."""
         long_ids = fields.get("ids")
         if not isinstance(long_ids, LongList):
             self.body = PredictRequest.parse(fields)
@@ -111,22 +114,23 @@ class _Question:
         if len(given) != 1:
             yield read_rows(columns, **given)  # which refuses it, and says why
         [(name, rows)] = given.items()
-        for run in _runs(name, rows):
+        first, width = 0, 0 if columns.categorical or columns.text else columns.n_numeric
+        for run in _runs(name, rows, width):
             # A record may leave its columns out, so it can be far smaller than its row.
-            size = max(1, RUN_CELLS // columns.n_features)
+            size, parts = max(1, RUN_CELLS // columns.n_features), [run]
             if name == "records" and isinstance(run, list) and len(run) > size:
-                for start in range(0, len(run), size):
-                    yield read_rows(columns, records=run[start : start + size])
-            else:
-                yield read_rows(columns, **{name: run})
+                parts = [run[start : start + size] for start in range(0, len(run), size)]
+            for part in parts:
+                yield (read := read_rows(columns, first=first, **{name: part}))
+                first += len(read)
 
 
-def _runs(name: str, rows: object) -> Iterable[object]:
+def _runs(name: str, rows: object, width: int = 0) -> Iterable[object]:
     if not isinstance(rows, LongList):
         return [rows]
-    if name == "features" and not rows.holds_lists():
-        return [rows.as_one_row()]
-    return rows.runs()
+    if name != "features":
+        return rows.runs()
+    return rows.runs(width) if rows.holds_lists() else [rows.as_one_row()]
 
 
 async def _reply(
@@ -137,27 +141,27 @@ async def _reply(
     hidden: Container[int] | None,
 ) -> AsyncIterator[bytes]:
     """`hidden` has the training rows that explanations leave out. None explains nothing."""
-    ids, begun, options, explain = question.ids(), False, question.body, hidden is not None
+    options, explain, begun = question.body, hidden is not None, False
     live = shared.follow_policy(loaded, options)
 
-    def write(block: Rows, decided: Decided) -> bytes:
+    def write(block: Rows, decided: Decided, ids: Ids) -> list[tuple[bytes, RowReply]]:
+        """Each row's prediction, beside the start of a reply that could hold it."""
         reply = loaded.tagger.describe(
             block, decided, options, explain=explain, hidden_rows=hidden or ()
         )
-        predictions = reply["predictions"]
-        own_ids = list(islice(ids, len(predictions)))
-        for prediction, row_id in zip(predictions, own_ids, strict=False):
+        document = {"model": loaded.model, "version": loaded.version, **reply}
+        del document["predictions"]
+        head = msgspec.json.encode(document).removesuffix(b"}") + b',"predictions":['
+        for prediction, row_id in zip(reply["predictions"], ids, strict=True):
             if row_id is not None:
                 prediction["id"] = row_id
         if options.record and not explain:
-            shared.record(loaded, options, block, decided, own_ids)
-        if begun:
-            return b"," + msgspec.json.encode(predictions)[1:-1]
-        document = {"model": loaded.model, "version": loaded.version, **reply}
-        document["predictions"] = document.pop("predictions")  # last, so that it can stay open
-        return msgspec.json.encode(document).removesuffix(b"]}")
+            shared.record(loaded, options, block, decided, ids)
+        return [(head, prediction) for prediction in reply["predictions"]]
 
-    async for piece in answering.score(loaded, options, write, live):
+    kind = None if explain else (loaded.version, options.precision, question.kind)
+    async for rows in answering.score(loaded, options, write, live, question.ids(), kind):
+        heads, predictions = zip(*rows, strict=True)
+        yield (b"," if begun else heads[0]) + msgspec.json.encode(predictions)[1:-1]
         begun = True
-        yield piece
     yield b"]}"

@@ -20,60 +20,64 @@ _JSON_NUMBERS = frozenset({float, int, type(None)})
 SEQUENCES = (list, tuple, np.ndarray)
 
 
-def read_dense(features: Any, width: int | None) -> np.ndarray | csr_array:
-    """Rows of numbers, `width` wide if that is known. One flat vector is one row."""
+def read_dense(features: Any, width: int | None, first: int = 0) -> np.ndarray | csr_array:
+    """Rows of numbers, `width` wide if that is known. One flat vector is one row.
+
+    Here and below, messages count the rows from `first`.
+    """
     if type(features) is not list:
         if issparse(features) or hasattr(features, "__array__"):
-            return read_matrix(features, width, "features")
+            return read_matrix(features, width, "features", first)
         if not isinstance(features, tuple):
             raise InvalidInputError(f"features is {show(features)}. Send a list of rows.")
     if not features:
         raise InvalidInputError("features is empty. Send at least one row.")
     rows = features if isinstance(features[0], SEQUENCES) else [features]
     expected = len(rows[0]) if width is None else width
-    for position, row in enumerate(rows):
+    for position, row in enumerate(rows, first):
         if not isinstance(row, SEQUENCES):
             raise InvalidInputError(
                 f"features, row {position}: {show(row)} is not a row. Send a list of numbers."
             )
         if len(row) != expected:
             raise _wrong_width(f"features, row {position}", len(row), expected, width is not None)
-    return _to_floats(rows, None).reshape(len(rows), expected)
+    return _to_floats(rows, None, first).reshape(len(rows), expected)
 
 
-def read_sparse(sparse: Any, width: int | None) -> np.ndarray | csr_array:
+def read_sparse(sparse: Any, width: int | None, first: int = 0) -> np.ndarray | csr_array:
     """Rows of `indices` and `values`. With no `width`, the highest index sets it."""
     if issparse(sparse):
-        return read_matrix(sparse, width, "sparse")
+        return read_matrix(sparse, width, "sparse", first)
     rows = [sparse] if isinstance(sparse, Mapping) else sparse
     if not isinstance(rows, list | tuple) or not rows:
         raise InvalidInputError(
             'sparse must be a list of one or more rows like {"indices": [3], "values": [0.5]}.'
         )
-    for position, row in enumerate(rows):
+    for position, row in enumerate(rows, first):
         _check_sparse_row(row, position)
     index_rows = [row["indices"] for row in rows]
-    indices = _to_indices(index_rows, width)
-    values = _to_floats([row["values"] for row in rows], index_rows)
+    indices = _to_indices(index_rows, width, first)
+    values = _to_floats([row["values"] for row in rows], index_rows, first)
     ends = np.cumsum([0, *map(len, index_rows)], dtype=np.int32)
     if width is None:
         width = int(indices.max(initial=-1)) + 1
     matrix = csr_array((values, indices, ends), shape=(len(rows), width))
     if (repeat := first_repeat(matrix)) is not None:
-        raise InvalidInputError(
-            f"sparse, row {repeat[0]}: index {repeat[1]} is repeated. Give each column once."
-        )
+        place = f"sparse, row {first + repeat[0]}"
+        raise InvalidInputError(f"{place}: index {repeat[1]} is repeated. Give each column once.")
     matrix.eliminate_zeros()
     return matrix
 
 
-def read_matrix(matrix: Any, width: int | None, name: str) -> np.ndarray | csr_array:
+def read_matrix(
+    matrix: Any, width: int | None, name: str, first: int = 0
+) -> np.ndarray | csr_array:
     """A NumPy or SciPy matrix as float64. NaN and a masked entry are missing values here."""
     if not issparse(matrix):
         matrix = fill_masked(matrix)
         if matrix.dtype == object:
             gaps = np.asarray(matrix != matrix)
-            return read_dense(np.where(gaps, np.array(None), matrix).tolist(), width)
+            return read_dense(np.where(gaps, np.array(None), matrix).tolist(), width, first)
     if matrix.ndim == 1:
         matrix = matrix.reshape(1, -1)
     if matrix.ndim != 2 or matrix.dtype.kind not in "biuf" or not matrix.shape[0]:
@@ -82,7 +86,7 @@ def read_matrix(matrix: Any, width: int | None, name: str) -> np.ndarray | csr_a
             "real numbers with at least one row."
         )
     if width is not None and matrix.shape[1] != width:
-        raise _wrong_width(f"{name}, row 0", matrix.shape[1], width, True)
+        raise _wrong_width(f"{name}, row {first}", matrix.shape[1], width, True)
     check_width(matrix.shape[1])
     if issparse(matrix):
         matrix = csr_array(matrix, dtype=np.float64, copy=True)
@@ -91,7 +95,7 @@ def read_matrix(matrix: Any, width: int | None, name: str) -> np.ndarray | csr_a
     else:
         matrix = np.ascontiguousarray(matrix, dtype=np.float64)
     if (place := first_too_large(matrix)) is not None:
-        raise bad_number(f"{name}, row {place[0]}, column {place[1]}", matrix[place])
+        raise bad_number(f"{name}, row {first + place[0]}, column {place[1]}", matrix[place])
     return matrix
 
 
@@ -154,7 +158,7 @@ def bad_number(place: str, value: object) -> InvalidInputError:
     )
 
 
-def _to_floats(rows: Any, index_rows: list[Any] | None) -> np.ndarray:
+def _to_floats(rows: Any, index_rows: list[Any] | None, first: int) -> np.ndarray:
     """All values in one flat array. The common case never loops in Python."""
     values = rows[0] if len(rows) == 1 else list(chain.from_iterable(rows))
     if type(values) is list and _JSON_NUMBERS.issuperset(map(type, values)):
@@ -167,11 +171,11 @@ def _to_floats(rows: Any, index_rows: list[Any] | None) -> np.ndarray:
         except OverflowError:
             pass
     field = "features" if index_rows is None else "sparse"
-    for position, row in enumerate(rows):
+    for position, row in enumerate(rows, first):
         for offset, value in enumerate(row):
             numpy_gap = isinstance(value, np.floating) and np.isnan(value)
             if not (value is None or numpy_gap or is_usable(value)):
-                column = offset if index_rows is None else index_rows[position][offset]
+                column = offset if index_rows is None else index_rows[position - first][offset]
                 raise bad_number(f"{field}, row {position}, column {column}", value)
     return np.array(values, np.float64)
 
@@ -192,7 +196,7 @@ def _check_sparse_row(row: Any, position: int) -> None:
         )
 
 
-def _to_indices(rows: list[Any], width: int | None) -> np.ndarray:
+def _to_indices(rows: list[Any], width: int | None, first: int) -> np.ndarray:
     end = MAX_FEATURES if width is None else width
     indices = list(chain.from_iterable(rows))
     if {int}.issuperset(map(type, indices)):
@@ -200,7 +204,7 @@ def _to_indices(rows: list[Any], width: int | None) -> np.ndarray:
             array = np.array(indices, np.int32)
             if not indices or (array.min() >= 0 and array.max() < end):
                 return array
-    for position, row in enumerate(rows):
+    for position, row in enumerate(rows, first):
         for index in row:
             whole = isinstance(index, int | np.integer) and not isinstance(index, bool)
             if not whole or not 0 <= index < end:

@@ -41,29 +41,30 @@ def read_rows(
     sparse: Any = None,
     records: Any = None,
     texts: Any = None,
+    first: int = 0,
 ) -> Rows:
     """Check rows, given in exactly one form, against a model's columns.
 
     Takes decoded JSON, where only null is a missing value, and arrays and data frames, where NaN
-    is one too. Messages count rows and columns from 0.
+    is one too. Messages count columns from 0, and rows from `first`.
     """
     require_one_form(features, sparse, records, texts)
     if texts is not None:
         if not columns.is_one_text:
             raise _wrong_form("texts", columns)
-        strings = _read_texts(texts)
+        strings = _read_texts(texts, first)
         return Rows(np.empty((len(strings), 0)), {columns.text[0]: strings})
     if is_named_frame(features) and columns.numeric is not None:
         records = features
     if records is not None:
         if not columns.names:
             raise _wrong_form("records", columns)
-        return read_records(columns, as_records(records))
+        return read_records(columns, as_records(records, first), first)
     if columns.categorical or columns.text:
         raise _wrong_form("features" if sparse is None else "sparse", columns)
     if sparse is not None:
-        return Rows(read_sparse(sparse, columns.n_numeric))
-    return Rows(read_dense(features, columns.n_numeric))
+        return Rows(read_sparse(sparse, columns.n_numeric, first))
+    return Rows(read_dense(features, columns.n_numeric, first))
 
 
 def require_one_form(features: Any, sparse: Any, records: Any, texts: Any) -> None:
@@ -79,12 +80,12 @@ def is_named_frame(value: Any) -> bool:
     return hasattr(value, "columns") and all(isinstance(name, str) for name in value.columns)
 
 
-def _read_texts(texts: Any) -> list[str | None]:
+def _read_texts(texts: Any, first: int) -> list[str | None]:
     if hasattr(texts, "__array__"):
         texts = plain_values(texts)
     if not isinstance(texts, list | tuple) or not texts:
         raise InvalidInputError('texts must be a list of one or more strings, as in ["Hello"].')
-    for position, text in enumerate(texts):
+    for position, text in enumerate(texts, first):
         if text is not None and not isinstance(text, str):
             raise InvalidInputError(f"texts, row {position}: {show(text)} is not a string.")
     return [text or None for text in texts]
@@ -101,16 +102,16 @@ def _wrong_form(field: str, columns: Columns) -> InvalidInputError:
     return InvalidInputError(f"This model cannot take {field}. Send {fix}.")
 
 
-def read_records(columns: Columns, records: Sequence[Record]) -> Rows:
+def read_records(columns: Columns, records: Sequence[Record], first: int = 0) -> Rows:
     known = {"id", *columns.names, *columns.ignored}
     if _are_plain(records, known):
-        return conform(_Records(list(records[0]), records, 0, "records, row 0"), columns)
+        return conform(_Records(list(records[0]), records, first, f"records, row {first}"), columns)
     keys = set(map(name_key, known))
     # An object that is no input stays whole, and one that stands for a value is then refused.
     parents = {key[:i] for key in keys for i, letter in enumerate(key) if letter == "."}
     whole = keys - parents - {key.removesuffix("[0]") for key in keys if key.endswith("[0]")}
-    flat = [_flat(record, keys, whole, row) for row, record in enumerate(records)]
-    parts, start = [], 0
+    flat = [_flat(record, keys, whole, row) for row, record in enumerate(records, first)]
+    parts, start = [], first
     for names, run in groupby(flat, tuple):
         rows = list(run)
         parts.append(conform(_Records(names, rows, start, f"records, row {start}"), columns))
@@ -141,7 +142,7 @@ def record_ids(records: object) -> list[str | int | None] | None:
     return ids if ids.count(None) < len(ids) else None
 
 
-def as_records(records: Any) -> list[Record]:
+def as_records(records: Any, first: int = 0) -> list[Record]:
     """A list of mappings, from that, a single mapping or a data frame."""
     if hasattr(records, "columns"):
         names = [str(name) for name in records.columns]
@@ -153,7 +154,7 @@ def as_records(records: Any) -> list[Record]:
         records = [records]
     if not isinstance(records, list | tuple) or not records:
         raise InvalidInputError("records must be a list of one or more objects, one a row.")
-    for position, record in enumerate(records):
+    for position, record in enumerate(records, first):
         if not isinstance(record, Mapping):
             raise InvalidInputError(
                 f"records, row {position}: {show(record)} is not an object of column names and "
@@ -162,11 +163,13 @@ def as_records(records: Any) -> list[Record]:
     return list(records)
 
 
-def read_by_column(columns: Columns, cells: Mapping[str, Sequence[object] | np.ndarray]) -> Rows:
+def read_by_column(
+    columns: Columns, cells: Mapping[str, Sequence[object] | np.ndarray], first: int = 0
+) -> Rows:
     """Rows from one list or array a column, all equally long. NaN is a gap in an array."""
     lists = [plain_values(c) if isinstance(c, np.ndarray) else c for c in cells.values()]
     records = [dict(zip(cells, row, strict=True)) for row in zip(*lists, strict=True)]
-    return conform(_Records(list(cells), records, 0, "inputs"), columns)
+    return conform(_Records(list(cells), records, first, "inputs"), columns)
 
 
 def flatten(record: Record, place: str, whole: Collection[str]) -> dict[str, object]:

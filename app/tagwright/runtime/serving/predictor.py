@@ -1,16 +1,17 @@
 """The one scoring path of every route.
 
-Small requests run on the event loop, together where they can. Larger ones run in threads, one
-short step at a time, so that they take turns, hold little memory, and stop when their caller
-leaves.
+Small requests run on the event loop, together where they can. Larger ones are scored in threads, a
+block at a time, so that they hold little memory and stop when their caller leaves.
+
+Their replies are written on the event loop, in short turns. That work holds the interpreter lock
+throughout, so from a thread it would delay a small request each time that one let go of the lock.
 """
 
 import asyncio
-import re
-import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
+import math
+from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from itertools import chain, islice, pairwise, repeat
 from typing import TypeVar
 
 import numpy as np
@@ -19,7 +20,7 @@ from joblib import cpu_count
 from tagwright.errors import InvalidInputError, TooLargeError
 from tagwright.rows.dataset import Rows
 from tagwright.runtime.serving.cache import Loaded
-from tagwright.runtime.serving.sharing import SharedPasses
+from tagwright.runtime.serving.sharing import Ids, SharedPasses
 from tagwright.schemas.prediction import ChoiceOptions
 from tagwright.settings import Settings
 from tagwright.tagger.decision import Decided, LiveCuts
@@ -34,20 +35,19 @@ RUN_CELLS = 2**18
 _LOOP_SECONDS = 0.002
 # Requests that take longer have threads of their own, so that shorter ones pass them.
 _SHORT_SECONDS = 0.2
-_STEP_SECONDS = 0.1
-_REST_SECONDS = 0.005
+# What a block of this length works on stays in the processor's cache.
+_BLOCK_SECONDS = 0.05
 _SECONDS_A_BYTE = 6e-8
 _SECONDS_A_CHARACTER = 4e-7
 _SECONDS_A_CELL = 5e-7
-# Python objects take several times the room of their JSON, so only one block exists at a time.
-_BLOCK_CELLS = 50_000
+_BLOCK_CELLS = 100_000
+_TURN_CELLS = 10_000  # of a reply, which take about a millisecond to write
 _CELLS_A_ROW = 30  # what a row's other fields cost
 _EXPLANATION_CELLS = 100
 # Past this, checked rows are dropped, and read again when their turn comes.
 _KEPT_BYTES = 64 * 2**20
 _NUMBER_BYTES = 12  # with its index, if the rows are sparse
 _STRING_BYTES = 64
-_ROW_NUMBER = re.compile(r"\brow (\d+)(?=[:,])")
 
 
 class Predictor:
@@ -56,22 +56,10 @@ class Predictor:
     def __init__(self, settings: Settings, count: Callable[[Loaded, Decided], None]) -> None:
         self.settings = settings
         self.count = count
-        self.passes = SharedPasses()
         self.short_lane = ThreadPoolExecutor(max(2, cpu_count()), "tagwright-predict")
-        # One core is left to the event loop, which also has to win the interpreter from these.
-        self.long_lane = ThreadPoolExecutor(max(1, cpu_count() - 1), "tagwright-batch")
-        self.n_loop_steps = 0
-
-    def giving_way(self, work: Callable[..., _T], *arguments: object) -> _T:
-        """Do a step of the long lane, and then rest if small requests came meanwhile.
-
-        Each has to win the interpreter back many times, so with no rest their queue only grows.
-        """
-        n_before, started = self.n_loop_steps, time.monotonic()
-        result = work(*arguments)
-        if self.n_loop_steps != n_before:
-            time.sleep(min(time.monotonic() - started, _REST_SECONDS))
-        return result
+        self.long_lane = ThreadPoolExecutor(cpu_count(), "tagwright-batch")
+        self.passes = SharedPasses(self.short_lane, _LOOP_SECONDS)
+        self.turns = asyncio.Lock()
 
     def close(self) -> None:
         for lane in (self.short_lane, self.long_lane):
@@ -93,6 +81,7 @@ class Answering:
     ) -> None:
         self._predictor = predictor
         self._check_caller = check_caller
+        self._explain = explain
         self._cells_a_label = _EXPLANATION_CELLS if explain else 1
         # An estimate, which grows as more is known. It chooses where each step runs.
         self._seconds = n_bytes * _SECONDS_A_BYTE
@@ -104,11 +93,8 @@ class Answering:
     async def step(self, work: Callable[..., _T], *arguments: object) -> _T:
         predictor = self._predictor
         if self._seconds <= _LOOP_SECONDS:
-            predictor.n_loop_steps += 1
             return work(*arguments)
-        lane = predictor.short_lane
-        if self._seconds > _SHORT_SECONDS:
-            lane, work = predictor.long_lane, partial(predictor.giving_way, work)
+        lane = predictor.long_lane if self._seconds > _SHORT_SECONDS else predictor.short_lane
         result = await asyncio.get_running_loop().run_in_executor(lane, work, *arguments)
         await self._check_caller()
         return result
@@ -132,26 +118,47 @@ class Answering:
         self,
         loaded: Loaded,
         options: ChoiceOptions,
-        write: Callable[[Rows, Decided], _T],
+        write: Callable[[Rows, Decided, Ids], _T],
         live: LiveCuts | None = None,
+        ids: Iterable[str | int | None] = (),
+        kind: Hashable = None,
     ) -> AsyncIterator[_T]:
-        """Decide a block of rows at a time, and yield what `write` makes of each block."""
-        blocks, tagger = self._blocks(loaded), loaded.tagger
+        """Decide a few rows at a time, and yield what `write` makes of them and their ids.
 
-        def answer(block: Rows, scores: Scores | None = None) -> tuple[Decided, _T]:
+        Requests of one `kind` may share a call of `write`, which must then give a list by row.
+        """
+        predictor, tagger, blocks = self._predictor, loaded.tagger, self._blocks(loaded)
+        ids = chain(ids, repeat(None))
+
+        def answer(block: Rows, scores: Scores | None, own_ids: Ids) -> _T:
             decided = tagger.decide_for_caller(block, options, live, scores)
-            return decided, write(block, decided)
+            written = write(block, decided, own_ids)
+            predictor.count(loaded, decided)
+            return written
 
-        n_left = self.n_rows
+        def decide_next() -> tuple[Rows, Decided, Ids]:
+            decided = tagger.decide_for_caller(block := next(blocks), options, live)
+            return block, decided, list(islice(ids, len(block)))
+
+        if self._seconds <= _LOOP_SECONDS:
+            for block in blocks:
+                own_ids = list(islice(ids, len(block)))
+                yield await predictor.passes.answer(tagger, block, own_ids, answer, kind)
+            return
+        n_left, turn_rows = self.n_rows, max(1, _TURN_CELLS // (tagger.n_scores + _CELLS_A_ROW))
         while n_left:
-            if self._seconds <= _LOOP_SECONDS:
-                block = next(blocks)
-                decided, part = answer(block, await self._predictor.passes.score(tagger, block))
+            block, decided, own_ids = await self.step(decide_next)
+            if self._explain:  # which scores the rows again, many times
+                yield await self.step(write, block, decided, own_ids)
             else:
-                decided, part = await self.step(lambda: answer(next(blocks)))
-            self._predictor.count(loaded, decided)
-            n_left -= len(decided.chosen)
-            yield part
+                for start in range(0, len(block), turn_rows):
+                    own = slice(start, start + turn_rows)
+                    async with predictor.turns:
+                        await asyncio.sleep(0)
+                        written = write(block.part(own), decided.take(own), own_ids[own])
+                    yield written
+            predictor.count(loaded, decided)
+            n_left -= len(block)
 
     def check_size(self, loaded: Loaded, n_rows: int) -> None:
         n_labels = loaded.tagger.n_scores
@@ -166,15 +173,7 @@ class Answering:
 
     def _check_next(self, runs: Iterator[Rows]) -> tuple[Rows, int] | None:
         """The next run of rows, and the characters in its strings."""
-        try:
-            rows = next(runs, None)
-        except InvalidInputError as error:
-            # A reader counts from the start of its run, and the caller from that of the request.
-            detail = _ROW_NUMBER.sub(
-                lambda row: f"row {self.n_rows + int(row[1])}", error.detail, count=1
-            )
-            raise InvalidInputError(detail, code=error.code) from None
-        if rows is None:
+        if (rows := next(runs, None)) is None:
             return None
         limit, n_characters = self._predictor.settings.max_text_characters, 0
         for name, cells in rows.strings.items():
@@ -193,22 +192,19 @@ class Answering:
         return loaded.tagger.row_cost + n_cells * _SECONDS_A_CELL
 
     def _blocks(self, loaded: Loaded) -> Iterator[Rows]:
-        """The rows, cut so that a block's time and its reply both stay small."""
+        """The rows, cut evenly so that a block's time and its scores both stay small."""
         for rows in self._runs:
-            if len(rows) == 1:
+            if self._seconds <= _LOOP_SECONDS or len(rows) == 1:
                 yield rows
                 continue
             seconds = np.full(len(rows), self._row_seconds(loaded))
             for cells in rows.strings.values():
                 seconds += np.array(_lengths(cells)) * _SECONDS_A_CHARACTER
             cell_share = (loaded.tagger.n_scores + _CELLS_A_ROW) / _BLOCK_CELLS
-            shares = np.maximum(seconds / _STEP_SECONDS, cell_share)  # (rows,), of one block
-            starts = np.flatnonzero(np.diff(np.cumsum(shares) // 1)) + 1
-            if not len(starts):
-                yield rows
-                continue
-            for positions in np.split(np.arange(len(rows)), starts):
-                yield rows.take(positions)
+            ends = np.maximum(seconds / _BLOCK_SECONDS, cell_share).cumsum()  # (rows,), in blocks
+            marks = np.linspace(0, ends[-1], math.ceil(ends[-1]) + 1)
+            for start, stop in pairwise(np.unique(ends.searchsorted(marks, "right")).tolist()):
+                yield rows.part(slice(start, stop))
 
 
 def _lengths(cells: list[str | None]) -> list[int]:

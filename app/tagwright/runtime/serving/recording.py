@@ -31,7 +31,7 @@ _ROWS_A_TRANSACTION = 1000
 _UNSURE_A_SECOND = 20
 _REPEAT_SECONDS = 60
 # Between two writes. With more, the process is busy, and a burst of unsure rows waits for a lull.
-_QUIET_REQUESTS = 200
+_QUIET_ROWS = 200
 
 
 class _Kept(NamedTuple):
@@ -58,7 +58,7 @@ class Recorder:
         self._store = store
         self._noting, self._writing = threading.Lock(), threading.Lock()
         self._kept: list[_Kept] = []
-        self._nbytes = self._n_requests = 0
+        self._nbytes = self._n_rows = 0
         self._counts: dict[Source, Counter[str]] = defaultdict(Counter)
         self._allowance, self._allowed_at = float(MOST_WAITING), time.monotonic()
         self._recent: set[tuple[int, str, int]] = set()
@@ -76,7 +76,7 @@ class Recorder:
         """`automatic` is None for a request with a rule of its own, which leaves no row unsure."""
         source, picked = Source(loaded.model, loaded.version, rate), []
         with self._noting:
-            self._n_requests += 1
+            self._n_rows += len(hashes)
             counts = self._counts[source]
             counts["n_rows"] += len(hashes)
             counts["n_automatic"] += sum(automatic or ())
@@ -105,8 +105,8 @@ class Recorder:
             )
 
     def write_some(self) -> None:
-        n_requests, self._n_requests = self._n_requests, 0
-        self.write(2 * _UNSURE_A_SECOND if n_requests > _QUIET_REQUESTS else None)
+        n_rows, self._n_rows = self._n_rows, 0
+        self.write(2 * _UNSURE_A_SECOND if n_rows > _QUIET_ROWS else None)
 
     def write(self, most_unsure: int | None = None) -> None:
         """Store what has been noted. If the store is away, that waits for the next time."""

@@ -5,58 +5,91 @@ Nobody waits for company: a request only lets those run first that the event loo
 """
 
 import asyncio
+from collections.abc import Callable, Hashable
+from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import accumulate, pairwise
+from typing import Any
 
 from tagwright.algorithms.matrices import FEW_ROWS
 from tagwright.rows.dataset import Rows, stack_rows
 from tagwright.tagger import Tagger
 from tagwright.tagger.scores import Scores
 
+Ids = list[str | int | None]
+Answer = Callable[[Rows, Scores | None, Ids], Any]
+
+_UNANSWERED = object()
+
 
 @dataclass(slots=True, eq=False)
 class _Entry:
     rows: Rows
-    scores: Scores | None = None
+    ids: Ids
+    answer: Answer
+    result: Any = _UNANSWERED
 
 
 @dataclass(slots=True, eq=False)
-class _Group:
-    entries: list[_Entry] = field(default_factory=list)
+class _Pass:
+    kinds: dict[Hashable, list[_Entry]] = field(default_factory=dict)
     n_rows: int = 0
+    scoring: asyncio.Future[Scores] | None = None
+
+    def rows(self) -> Rows:
+        return stack_rows([entry.rows for alike in self.kinds.values() for entry in alike])
 
 
 class SharedPasses:
-    """Belongs to one event loop. The rows have been checked, so a bad one never gets here."""
+    """Belongs to one event loop. The rows have been checked, so a bad one never gets here.
 
-    def __init__(self) -> None:
-        self._waiting: dict[tuple[Tagger, type], _Group] = {}
+    A pass that would hold the loop for more than `seconds` is scored in one of `threads`.
+    """
 
-    async def score(self, tagger: Tagger, rows: Rows) -> Scores | None:
-        """The rows' part of a shared pass, or None if they are to be scored alone."""
-        key, entry = (tagger, type(rows.numbers)), _Entry(rows)
-        group = self._waiting.get(key)
+    def __init__(self, threads: Executor, seconds: float) -> None:
+        self._threads, self._seconds = threads, seconds
+        self._open: dict[tuple[Tagger, type], _Pass] = {}
+
+    async def answer(
+        self, tagger: Tagger, rows: Rows, ids: Ids, answer: Answer, kind: Hashable
+    ) -> Any:
+        """What `answer` makes of the rows, their scores if they had company, and their ids.
+
+        Requests of one `kind` but None share a call of it too, which must give a list by row.
+        """
+        key, entry = (tagger, type(rows.numbers)), _Entry(rows, ids, answer)
+        shared = self._open.get(key)
         # In a larger pass, a row's last bits would depend on its company.
-        if group is None or group.n_rows + len(rows) > FEW_ROWS:
-            group = self._waiting[key] = _Group()
-        group.entries.append(entry)
-        group.n_rows += len(rows)
+        if shared is None or shared.n_rows + len(ids) > FEW_ROWS:
+            shared = self._open[key] = _Pass()
+        shared.kinds.setdefault(entry if kind is None else kind, []).append(entry)
+        shared.n_rows += len(ids)
+        # Texts are counted by Python, which a thread would not speed up.
+        if shared.n_rows * tagger.row_cost > self._seconds and not rows.strings:
+            del self._open[key]
+            loop = asyncio.get_running_loop()
+            shared.scoring = loop.run_in_executor(self._threads, tagger.score, shared.rows())
         try:
             await asyncio.sleep(0)
         finally:
-            if self._waiting.get(key) is group:
-                del self._waiting[key]
-        entries, group.entries = group.entries, []  # The first to wake scores them all.
-        if len(entries) > 1:
-            # Whatever fails here fails again, alone, for the request that causes it.
-            with suppress(Exception):
-                _score_together(tagger, entries)
-        return entry.scores
+            if self._open.get(key) is shared:
+                del self._open[key]
+        # Whatever fails here fails again, alone, for the request that causes it.
+        with suppress(Exception):
+            scores = await asyncio.shield(shared.scoring) if shared.scoring else None
+            if shared.kinds and (scores or shared.n_rows > len(ids)):
+                _answer_together(tagger, shared, scores)  # the first to wake does it for all
+        return answer(rows, None, ids) if entry.result is _UNANSWERED else entry.result
 
 
-def _score_together(tagger: Tagger, group: list[_Entry]) -> None:
-    scores = tagger.score(stack_rows([entry.rows for entry in group]))
-    ends = accumulate((len(entry.rows) for entry in group), initial=0)
-    for entry, (start, stop) in zip(group, pairwise(ends), strict=True):
-        entry.scores = scores.take(slice(start, stop))
+def _answer_together(tagger: Tagger, shared: _Pass, scores: Scores | None) -> None:
+    rows, kinds, start = shared.rows(), shared.kinds.values(), 0
+    shared.kinds = {}
+    scores = scores or tagger.score(rows)
+    for alike in kinds:
+        ids = [row_id for entry in alike for row_id in entry.ids]
+        own, start = slice(start, start + len(ids)), start + len(ids)
+        results = alike[0].answer(rows.part(own), scores.take(own), ids)
+        for entry in alike[:-1]:
+            entry.result, results = results[: len(entry.ids)], results[len(entry.ids) :]
+        alike[-1].result = results

@@ -172,7 +172,9 @@ class Scaler(Part, frozen=True):
 def row_lengths(numbers: Matrix) -> np.ndarray:
     """Euclidean, over the values that are not missing."""
     if isinstance(numbers, np.ndarray):
-        return np.sqrt(np.fmax(numbers * numbers, 0).sum(axis=1))
+        squares = numbers * numbers
+        squares[np.isnan(squares)] = 0
+        return np.sqrt(squares.sum(axis=1))
     squares = np.nan_to_num(numbers.data) ** 2
     return np.sqrt(csr_array((squares, numbers.indices, numbers.indptr), numbers.shape).sum(axis=1))
 
