@@ -8,6 +8,7 @@ less. The intercept is drawn to −1, since a label is absent unless something s
 import numpy as np
 
 from tagwright.algorithms.jit import inner_kernel, kernel
+from tagwright.algorithms.lanes import WIDTH, aligned_zeros, load, store, zeros
 from tagwright.algorithms.matrices import CsrArrays
 
 INTERCEPT_FREEDOM = 0.1
@@ -70,6 +71,59 @@ def fit_hinge(
                 break
             n_active = len(rows)
     return intercept, rows[norms > 0]
+
+
+@kernel
+def fit_hinges(
+    X: CsrArrays,
+    signs: np.ndarray,
+    costs: np.ndarray,
+    freedom: np.ndarray,
+    stopping: tuple[float, int],
+) -> tuple[np.ndarray, np.ndarray]:
+    """The weights and intercepts of sixteen labels, for which each row is read only once a pass.
+
+    `signs` has shape (rows, lanes), with 0 for a row that does not count, `costs` (2, lanes), and
+    `freedom`, like the weights, (features, lanes). No lane has any effect on another.
+    """
+    (starts, columns, values), (tolerance, most_passes) = X, stopping
+    weights = aligned_zeros(freedom.size, values)
+    duals, norms = np.zeros(signs.shape), np.empty(signs.shape, np.float32)
+    intercepts, worst = np.full(WIDTH, -1.0), np.full(WIDTH, np.inf)
+    margins, steps = np.empty(WIDTH, np.float32), np.empty(WIDTH, np.float32)
+    order, state = np.arange(len(signs)), np.uint64(len(signs))
+    for done in range(most_passes):
+        unsettled = worst >= tolerance
+        if not unsettled.any():
+            break
+        state, worst[:] = _shuffle(order, state), 0.0
+        for row in order:
+            first, last = np.uint64(starts[row]), np.uint64(starts[row + 1])
+            total = norm = zeros(values)
+            for j in range(first, last):
+                total = total + load(weights, columns[j]) * values[j]
+                if not done:
+                    norm = norm + load(freedom, columns[j]) * (values[j] * values[j])
+            store(margins, 0, total)
+            if not done:
+                store(norms, row, norm)
+            moves = False
+            for lane in range(WIDTH):
+                sign, dual, step = signs[row, lane], duals[row, lane], 0.0
+                ridge = 0.5 / costs[0 if sign > 0 else 1, lane]
+                gradient = sign * (margins[lane] + intercepts[lane]) - 1 + ridge * dual
+                if unsettled[lane] and sign and (dual > 0 or gradient < 0):
+                    worst[lane], moves = max(worst[lane], abs(gradient)), True
+                    step = max(-gradient / (norms[row, lane] + INTERCEPT_FREEDOM + ridge), -dual)
+                    duals[row, lane] += step
+                    intercepts[lane] += sign * step * INTERCEPT_FREEDOM
+                steps[lane] = sign * step
+            if moves:
+                move = load(steps, 0)
+                for j in range(first, last):
+                    change = move * values[j] * load(freedom, columns[j])
+                    store(weights, columns[j], load(weights, columns[j]) + change)
+    return weights.reshape(freedom.shape), intercepts
 
 
 @inner_kernel

@@ -7,8 +7,9 @@ after Wang and Manning (2012). That lets a label with three rows rest on the one
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
-from tagwright.algorithms.hinge import fit_hinge
+from tagwright.algorithms.hinge import fit_hinges
 from tagwright.algorithms.jit import kernel
+from tagwright.algorithms.lanes import WIDTH, aligned_zeros
 from tagwright.algorithms.matrices import CsrArrays, as_csr, csr_arrays, narrow_csr
 from tagwright.algorithms.member import Member, ScaledRows, Signals, TrainingSet
 from tagwright.algorithms.parallel import Work, blocks
@@ -17,7 +18,6 @@ from tagwright.algorithms.stored import NarrowSparse, check_array, require
 _STOPPING = (0.2, 30)
 _LEAST_FREEDOM = 0.2
 _MOST_WEIGHTS_A_LABEL, _MOST_WEIGHTS = 20_000, 5_000_000
-_TASK_ENTRIES = 30_000_000
 
 
 class SparseLinearModel(Member, frozen=True, tag="sparse_linear"):
@@ -46,47 +46,49 @@ class SparseLinearModel(Member, frozen=True, tag="sparse_linear"):
 def fit_model(training: TrainingSet, C: float, work: Work) -> SparseLinearModel:
     X = narrow_csr(training.X).copy()
     X.eliminate_zeros()  # A stored zero would count as a use of its column.
-    tasks = blocks(training.Y.shape[1], min(_TASK_ENTRIES // max(X.nnz, 1), 64))
+    # Labels with about as many rows take about as many passes, so they go together.
+    order = np.argsort(-training.Y.sum(axis=0), kind="stable")
+    tasks, places = [order[block] for block in blocks(len(order), WIDTH)], np.argsort(order)
     shared = (X, np.bincount(X.indices, minlength=X.shape[1]), training.Y, training.known, C)
     weights, intercepts = zip(*work.map(_fit_labels, shared, tasks), strict=True)
-    return SparseLinearModel(NarrowSparse.of(vstack(weights).T), np.concatenate(intercepts))
+    by_feature = vstack(weights, format="csr")[places].T
+    return SparseLinearModel(NarrowSparse.of(by_feature), np.concatenate(intercepts)[places])
 
 
 def _fit_labels(
-    shared: tuple[csr_array, np.ndarray, np.ndarray, np.ndarray | None, float], labels: slice
+    shared: tuple[csr_array, np.ndarray, np.ndarray, np.ndarray | None, float], labels: np.ndarray
 ) -> tuple[csr_array, np.ndarray]:
     """The weights, of shape (labels, features), and the intercepts."""
     X, frequencies, Y, known, C = shared
-    budget = min(_MOST_WEIGHTS_A_LABEL, _MOST_WEIGHTS // Y.shape[1], X.shape[1])
-    fitted, intercepts = [], []
-    for label in range(labels.start, labels.stop):
+    signs, costs = np.zeros((len(Y), WIDTH), np.int8), np.full((2, WIDTH), C)
+    freedom = aligned_zeros(X.shape[1] * WIDTH, X.data).reshape(-1, WIDTH)
+    for lane, label in enumerate(labels):
         judged = np.ones(len(Y), bool) if known is None else known[:, label]
         having, lacking = np.flatnonzero(Y[:, label]), np.flatnonzero(judged & ~Y[:, label])
-        weights, intercept = np.zeros(X.shape[1], np.float32), 1.0 if len(having) else -1.0
         if len(having) and len(lacking):
             unjudged = (
                 np.bincount(X[~judged].indices, minlength=X.shape[1]) if known is not None else 0
             )
-            freedom = _freedom(X[having], (frequencies - unjudged) / judged.sum())
+            freedom[:, lane] = _freedom(X[having], (frequencies - unjudged) / judged.sum())
+            signs[having, lane], signs[lacking, lane] = 1, -1
             # Halfway to weighing both sides equally.
-            costs = (C * (len(lacking) / len(having)) ** 0.5, C)
-            rows = np.concatenate([having, lacking]).astype(np.int32)
-            intercept, _ = fit_hinge(
-                csr_arrays(X), rows, len(having), costs, freedom, _STOPPING, weights
-            )
-            weights[np.argpartition(np.abs(weights), -budget)[:-budget]] = 0
-        fitted.append(as_csr(weights[None]))
-        intercepts.append(intercept)
-    return vstack(fitted, format="csr"), np.array(intercepts)
+            costs[0, lane] *= (len(lacking) / len(having)) ** 0.5
+    fitted, intercepts = fit_hinges(csr_arrays(X), signs, costs, freedom, _STOPPING)
+    weights, intercepts = fitted.T[: len(labels)].copy(), intercepts[: len(labels)]
+    intercepts[Y[:, labels].any(axis=0) & ~signs.any(axis=0)[: len(labels)]] = 1
+    budget = min(_MOST_WEIGHTS_A_LABEL, _MOST_WEIGHTS // Y.shape[1], X.shape[1])
+    for own in weights:
+        own[np.argpartition(np.abs(own), -budget)[:-budget]] = 0
+    return as_csr(weights), intercepts
 
 
 def _freedom(having: csr_array, shares: np.ndarray) -> np.ndarray:
     """Scaled so that the label's rows have length 1 in the mean, which keeps C's meaning."""
     n_rows, width = having.shape
     ratios = (np.bincount(having.indices, minlength=width) + 1) / (shares * n_rows + 1)
-    freedom = _LEAST_FREEDOM + np.log(ratios) ** 2
-    squared_length = freedom[having.indices] @ having.data**2 / n_rows
-    return (freedom / (squared_length if squared_length > 1e-20 else 1)).astype(np.float32)
+    freedom = _LEAST_FREEDOM + np.log(ratios, dtype=np.float32) ** 2
+    squared_length = np.bincount(having.indices, having.data**2, width) @ freedom / n_rows
+    return freedom / np.float32(squared_length if squared_length > 1e-20 else 1)
 
 
 @kernel
