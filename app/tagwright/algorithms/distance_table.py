@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from tagwright.algorithms.bulk_distances import BulkAnchors, in_bulk
 from tagwright.algorithms.distances import Anchors, DenseAnchors, SparseAnchors, anchors_of
 from tagwright.algorithms.matrices import Matrix
 from tagwright.algorithms.parallel import Work, blocks
@@ -17,6 +18,8 @@ GRAM_WORK = 1.5e11
 """Multiply-adds allowed to the Gram matrix of all the candidates."""
 FEWER_CANDIDATES = "Use bilas with a lower params.max_candidates"
 _BLOCK_CELLS = 500_000
+# With fewer rows, BLAS spends as long on arranging the anchors as on multiplying.
+_FEWEST_BLOCK_ROWS, _MOST_BLOCK_CELLS = 256, 8_000_000
 
 
 def affordable_candidates(n_rows: int) -> int | None:
@@ -38,12 +41,14 @@ class DistanceTable:
     ) -> Self:
         n_rows, candidates = X.shape[0], sample_rows(labels, max_candidates, seed)
         distances = np.empty((len(candidates), n_rows))
-        tasks = blocks(len(candidates), max(_BLOCK_CELLS // n_rows, 64))
-        anchors, complete = anchors_of(X), len(candidates) == n_rows
-        # A complete table is symmetric, so dense rows need only its upper half measured.
-        halved = complete and isinstance(anchors, DenseAnchors)
+        size = min(max(_BLOCK_CELLS // n_rows, _FEWEST_BLOCK_ROWS), _MOST_BLOCK_CELLS // n_rows)
+        tasks, anchors = blocks(len(candidates), max(size, 64)), in_bulk(anchors_of(X))
         rows = anchors.rows.csr if isinstance(anchors, SparseAnchors) else anchors.rows
-        results = work.map(_measure_block, (anchors, rows[candidates], halved), tasks)
+        complete = len(candidates) == n_rows
+        # A complete table is symmetric, so only its upper half need be measured.
+        halved = complete and isinstance(anchors, DenseAnchors | BulkAnchors)
+        shared = (anchors, rows if complete else rows[candidates], halved)
+        results = work.map(_measure_block, shared, tasks)
         for block, result in zip(tasks, results, strict=True):
             distances[block, -result.shape[1] :] = result
             if halved:
@@ -61,6 +66,6 @@ class DistanceTable:
 
 def _measure_block(shared: tuple[Anchors, Matrix, bool], block: slice) -> np.ndarray:
     anchors, candidates, halved = shared
-    if halved and isinstance(anchors, DenseAnchors):
+    if halved and isinstance(anchors, DenseAnchors | BulkAnchors):
         return anchors.distances(candidates[block], first=block.start)
     return anchors.distances(candidates[block])

@@ -24,7 +24,8 @@ from tagwright.algorithms.matrices import (
 )
 from tagwright.algorithms.stored import Part, Sparse, check_array, require
 
-_CANCELLATION = 1e-5
+CANCELLATION = 1e-5
+"""A squared distance under this share of the squared norms is computed again directly."""
 _SPARSE_BELOW = 0.1
 _TOGETHER = 4
 
@@ -155,11 +156,11 @@ def _direct(X: np.ndarray, tiles: np.ndarray, n_anchors: int) -> np.ndarray:
 
 
 @kernel
-def _expand(products: np.ndarray, norm: float, norms: np.ndarray) -> None:
+def expand(products: np.ndarray, norm: float, norms: np.ndarray, cancellation: float) -> None:
     """Turn one row of dot products into distances, with −1 where they cannot be trusted."""
     for j in range(len(products)):
         squared = norm + norms[j] - 2 * products[j]
-        trusted = squared > _CANCELLATION * (norm + norms[j])
+        trusted = squared > cancellation * (norm + norms[j])
         products[j] = np.sqrt(abs(squared)) if trusted else -1.0
 
 
@@ -169,14 +170,14 @@ def _finish_dense(
 ) -> None:
     for i in range(len(X)):
         row = products[i]
-        _expand(row, own[i], norms)
+        expand(row, own[i], norms, CANCELLATION)
         for j in range(len(row)):
             if row[j] < 0:
                 row[j] = np.sqrt(_squared_gap(X[i], anchors[j]))
 
 
 @kernel
-def _sparse_gap(a: tuple[np.ndarray, ...], i: int, b: tuple[np.ndarray, ...], j: int) -> float:
+def sparse_gap(a: tuple[np.ndarray, ...], i: int, b: tuple[np.ndarray, ...], j: int) -> float:
     """The distance from row i of `a` to row j of `b`, by merging their sorted indices."""
     (a_starts, a_indices, a_values), (b_starts, b_indices, b_values) = a, b
     s, s_end, t, t_end = a_starts[i], a_starts[i + 1], b_starts[j], b_starts[j + 1]
@@ -212,10 +213,10 @@ def _sparse(
                 value = values[s]
                 for t in range(np.uint32(holders_start[f]), np.uint32(holders_start[f + 1])):
                     row[np.uint32(holders[t])] += value * held[t]
-        _expand(row, dot(own, own), norms)
+        expand(row, dot(own, own), norms, CANCELLATION)
         for j in range(len(row)):
             if row[j] < 0:
-                row[j] = _sparse_gap(X, i, anchors, j)
+                row[j] = sparse_gap(X, i, anchors, j)
     return out
 
 

@@ -69,19 +69,28 @@ def density(matrix: Matrix) -> float:
     return int(np.count_nonzero(stored_values(matrix) != 0)) / max(n_rows * width, 1)
 
 
+def is_compact(matrix: csr_array) -> bool:
+    """Whether a table with an entry for each column takes no more memory than the matrix does."""
+    return bool(0 < matrix.shape[1] <= matrix.nnz)
+
+
 def used_columns(matrix: Matrix) -> np.ndarray:
     """The columns that are not zero throughout, found in memory that follows the non-zeros."""
     if isinstance(matrix, np.ndarray):
         return np.flatnonzero(matrix.any(axis=0)).astype(np.int32)
-    return np.unique(matrix.indices[matrix.data != 0]).astype(np.int32)
+    stored = matrix.indices[matrix.data != 0]
+    used = np.flatnonzero(np.bincount(stored)) if is_compact(matrix) else np.unique(stored)
+    return used.astype(np.int32)
 
 
 def take_columns(matrix: Matrix, columns: np.ndarray) -> Matrix:
-    """`matrix[:, columns]` for ascending columns, with no table as long as the matrix is wide."""
+    """`matrix[:, columns]` for ascending columns, in memory that follows the non-zeros."""
     if len(columns) == matrix.shape[1]:
         return matrix
     if isinstance(matrix, np.ndarray):
         return matrix.take(columns, axis=1)
+    if is_compact(matrix):
+        return matrix[:, columns]
     positions = np.searchsorted(columns, matrix.indices)
     kept = positions < len(columns)
     kept[kept] = columns[positions[kept]] == matrix.indices[kept]

@@ -6,7 +6,9 @@ from itertools import islice
 
 import numpy as np
 
-from tagwright.algorithms.member import Learner
+from tagwright.algorithms.bulk_distances import in_bulk
+from tagwright.algorithms.distances import Anchors
+from tagwright.algorithms.member import Learner, ScaledRows
 from tagwright.algorithms.parallel import SERIAL, Work, blocks
 from tagwright.tagger.encoders import Encoded
 from tagwright.tagger.ensemble import Ensemble
@@ -99,13 +101,14 @@ class CrossValidation:
         ensemble = encoded.fit(self.learners, grid, self.seed, work.part(0, 0.85))
         learners = [self.learners[name] for name, settings in grid.items() for _ in settings]
         size = min(ensemble.block_rows * len(ensemble.members), 256)
+        anchors = [view.prototypes and in_bulk(view.prototypes.anchors) for view in ensemble.views]
 
         def score(rows: np.ndarray, work: Work) -> _Arrays:
             tasks = [
                 (rows[block], [view.encoded.take(rows[block]) for view in encoded.views_for(grid)])
                 for block in blocks(len(rows), size)
             ]
-            results = work.map(_score_block, (ensemble, learners), tasks)
+            results = work.map(_score_block, (ensemble, anchors, learners), tasks)
             scores = [np.concatenate(each) for each in zip(*results, strict=True)]
             if self.data.shortlist is None:
                 return [rows, np.tile(encoded.targets.varies, (len(rows), 1)), *scores]
@@ -137,11 +140,12 @@ def _score_fold(validation: CrossValidation, task: tuple[np.ndarray, Grid]) -> l
 
 
 def _score_block(
-    fitted: tuple[Ensemble, list[Learner]], task: tuple[np.ndarray, list[Encoded]]
+    fitted: tuple[Ensemble, list[Anchors | None], list[Learner]],
+    task: tuple[np.ndarray, list[Encoded]],
 ) -> _Arrays:
-    (ensemble, learners), (positions, encoded) = fitted, task
-    scaled, learner_of_member = ensemble.scaled(encoded), iter(learners)
-    signals, extras = [], []
+    (ensemble, anchors, learners), (positions, encoded) = fitted, task
+    scaled = [ScaledRows(rows.features, own) for rows, own in zip(encoded, anchors, strict=True)]
+    signals, extras, learner_of_member = [], [], iter(learners)
     for view, rows in zip(ensemble.views, scaled, strict=True):
         for member in view.members:
             values, extra = next(learner_of_member).score_held(member, rows, positions)
