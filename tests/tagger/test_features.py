@@ -1,5 +1,6 @@
 """Scaling and text encoding, against scikit-learn's plain versions."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from tagwright.rows.dataset import Columns, Rows
 from tagwright.tagger.encoders import COLUMN_DATA
 from tagwright.tagger.encoders.numbers import Scaler
 from tagwright.tagger.encoders.text import TermCounts
+from tagwright.tagger.encoders.words import token_pattern
 from tests.support.problems import learnable, tags_of
 
 
@@ -138,3 +140,12 @@ def test_a_long_text_is_encoded_as_it_is_in_training(n_words):
     texts = [" ".join(words), "my parcel"]
     encoder, encoded = fit_text(texts)
     np.testing.assert_allclose(encoder.encode(texts).features.toarray(), encoded.features.toarray())
+
+
+@pytest.mark.parametrize("symbols", [True, False])
+def test_the_shortcut_for_plain_words_changes_no_word(symbols):
+    quick = token_pattern(symbols)
+    general = re.compile(quick.pattern.partition("|")[2])
+    pieces = [*"ab1_A' -é\u0301\u093e漢ก", "x" * 30, "y" * 29]
+    text = "".join(np.random.default_rng(0).choice(pieces, 20_000))
+    assert quick.findall(text) == general.findall(text)

@@ -4,12 +4,11 @@ This needs no row of the label, and none of the training vocabulary: the word th
 label away is often one that no training text has.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache, partial
 from itertools import accumulate, chain
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from tagwright.algorithms.jit import kernel
 from tagwright.algorithms.matrices import CsrArrays, product
@@ -47,14 +46,17 @@ def whole_texts(columns: Columns, rows: Rows) -> list[str]:
     return [" ".join(filter(None, row)) for row in cells]
 
 
-def find_stems(texts: Iterable[set[str]], positions: dict[str, int]) -> csr_array:
-    """Shape (texts, stems), 1 where a text has a stem."""
-    starts, found = [0], []
-    for own in texts:
-        found += sorted(positions[stem] for stem in own if stem in positions)
-        starts.append(len(found))
-    arrays = (np.ones(len(found)), np.array(found, np.int32), np.array(starts, np.int32))
-    return csr_array(arrays, (len(starts) - 1, len(positions)))
+class StemFinder:
+    """Finds which of some stems a text has. Most words have been met before."""
+
+    def __init__(self, known: list[str]) -> None:
+        self.positions = {stem: position for position, stem in enumerate(known)}
+        self._of_word = lru_cache(REMEMBERED_WORDS)(partial(_known_stems, self.positions))
+
+    def find(self, texts: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Where each text's stems start and end, and their positions."""
+        found = [sorted(set().union(*map(self._of_word, _words(text)))) for text in texts]
+        return np.array([0, *accumulate(map(len, found))]), np.fromiter(chain(*found), np.int32)
 
 
 class Matcher(Part, frozen=True):
@@ -69,29 +71,27 @@ class Matcher(Part, frozen=True):
     def __post_init__(self) -> None:
         check_array("the usual matches", self.usual, np.float64, None, N_SIGNALS)
         check_array("the labels' meanings", self.meanings, np.float64, None, len(self.usual))
-        fits = self.shares.csr.shape == (len(self._positions), 2 * len(self.usual))
+        fits = self.shares.csr.shape == (len(self._finder.positions), 2 * len(self.usual))
         require(fits and (self.shares.values >= 0).all(), "the labels' wording is inconsistent")
 
     def signals(self, texts: Sequence[str], embeddings: np.ndarray) -> np.ndarray:
         """Shape (rows, labels, signals), given embeddings of shape (rows, dimensions)."""
-        by_meaning = product(embeddings, self.meanings)
-        return np.stack([self.by_words(texts), by_meaning], axis=2) - self.usual
+        return self.signals_of(self._finder.find(texts), embeddings)
+
+    def signals_of(
+        self, found: tuple[np.ndarray, np.ndarray], embeddings: np.ndarray
+    ) -> np.ndarray:
+        """The same from what `StemFinder.find` gave."""
+        by_words = _coverage(*found, self.shares.arrays, len(self.usual))
+        return np.stack([by_words, product(embeddings, self.meanings)], axis=2) - self.usual
 
     def by_words(self, texts: Sequence[str]) -> np.ndarray:
         """Shape (texts, labels), from 0 to 1: how much of a name or a description a text has."""
-        found = [sorted(set().union(*map(self._known_stems, _words(text)))) for text in texts]
-        ends = np.array([0, *accumulate(map(len, found))])
-        return _coverage(
-            ends, np.fromiter(chain(*found), np.int32), self.shares.arrays, len(self.usual)
-        )
+        return _coverage(*self._finder.find(texts), self.shares.arrays, len(self.usual))
 
     @cached_property
-    def _known_stems(self) -> Callable[[str], list[int]]:
-        return lru_cache(REMEMBERED_WORDS)(partial(_known_stems, self._positions))
-
-    @cached_property
-    def _positions(self) -> dict[str, int]:
-        return {stem: position for position, stem in enumerate(self.stems)}
+    def _finder(self) -> StemFinder:
+        return StemFinder(self.stems)
 
 
 @kernel

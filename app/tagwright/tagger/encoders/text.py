@@ -4,17 +4,18 @@ A word's runs are the same wherever it occurs, so they are worked out once a wor
 occurrence, which is several times faster than a general vectoriser.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
-from itertools import accumulate, islice, pairwise, repeat
+from itertools import accumulate, count, islice, pairwise, repeat
 from typing import ClassVar, Self
 
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
 from tagwright.algorithms.jit import kernel
-from tagwright.algorithms.matrices import CsrArrays, as_csr, csr_arrays, take_columns
+from tagwright.algorithms.matrices import CsrArrays, as_csr, csr_arrays
 from tagwright.algorithms.stored import Part, check_array
 from tagwright.rows.dataset import Columns, Rows
 from tagwright.tagger.encoders.base import Encoded, Weights
@@ -41,15 +42,15 @@ def _runs(word: str) -> list[str]:
 
 
 def _with_pairs(tokens: list[str]) -> list[str]:
-    return tokens + [f"{a} {b}" for a, b in pairwise(tokens)]
+    return [*tokens, *map(" ".join, pairwise(tokens))]
 
 
 def _count(rows: Iterable[Iterable[str]]) -> tuple[list[str], csr_array]:
     """The terms, in the order in which they first occur, and how often each row has each."""
-    positions: dict[str, int] = {}
-    starts, found = [0], []
+    positions: dict[str, int] = defaultdict(count().__next__)
+    starts, found = [0], list[int]()
     for terms in rows:
-        found += [positions.setdefault(term, len(positions)) for term in terms]
+        found += map(positions.__getitem__, terms)
         starts.append(len(found))
     arrays = (np.ones(len(found)), np.array(found, np.int32), np.array(starts, np.int32))
     return list(positions), as_csr(csr_array(arrays, (len(starts) - 1, len(positions))))
@@ -64,22 +65,15 @@ class Vocabulary(Part, frozen=True):
         check_array("a vocabulary's weights", self.idf, np.float64, len(self.terms))
 
     @classmethod
-    def fit(
-        cls, terms: list[str], counts: csr_array, positions: np.ndarray
-    ) -> tuple[Self, csr_array]:
-        """The commonest terms of the rows at `positions`.
-
-        Also their columns of `counts`, with a last one that counts all the other terms.
-        """
-        n_rows = len(positions)
-        frequencies = np.bincount(counts[positions].indices, minlength=len(terms))
+    def fit(cls, terms: list[str], frequencies: np.ndarray, n_rows: int) -> tuple[Self, np.ndarray]:
+        """The commonest terms, given how many rows have each. Also what `find` gives for all."""
         commonest = np.argsort(-frequencies, kind="stable")[:_MOST_TERMS]
         fewest = 1 if n_rows < _FEW_ROWS else 2
         kept = np.sort(commonest[frequencies[commonest] >= fewest])
-        vocabulary = cls([terms[i] for i in kept], inverse_frequencies(frequencies[kept], n_rows))
-        own = take_columns(counts, kept)
-        others = counts.sum(axis=1) - own.sum(axis=1)
-        return vocabulary, hstack([own, as_csr(others[:, None])], format="csr")
+        found = np.full(len(terms), len(kept), np.int32)
+        found[kept] = np.arange(len(kept))
+        idf = inverse_frequencies(frequencies[kept], n_rows)
+        return cls([terms[i] for i in kept.tolist()], idf), found
 
     def find(self, terms: list[str]) -> np.ndarray:
         """Each term's position. That of an unknown one is past the last."""
@@ -210,9 +204,8 @@ class TermCounts:
     column: str
     words: list[str]
     runs: list[str]
-    word_counts: csr_array
-    """Shape (rows, words), as `run_counts` is (rows, runs)."""
-    run_counts: csr_array
+    counts: csr_array
+    """Shape (rows, words and then runs)."""
 
     @classmethod
     def gather(cls, columns: Columns, rows: Rows) -> list[Self]:
@@ -220,14 +213,29 @@ class TermCounts:
 
     @classmethod
     def of(cls, column: str, texts: Sequence[str | None]) -> Self:
-        tokens = [words_of(text) for text in texts]
-        words, word_counts = _count(map(_with_pairs, tokens))
-        distinct, occurrences = _count(tokens)
-        runs, runs_of_words = _count(map(_runs, distinct))
-        return cls(column, words, runs, word_counts, as_csr(occurrences @ runs_of_words))
+        words, word_counts = _count(_with_pairs(words_of(text)) for text in texts)
+        single = np.flatnonzero([" " not in word for word in words])
+        runs, runs_of_words = _count(_runs(words[i]) for i in single)
+        # By columns, since turning those into rows sorts the indices in linear time.
+        run_counts = word_counts.tocsc()[:, single] @ runs_of_words.tocsc()
+        return cls(column, words, runs, hstack([word_counts, run_counts.tocsr()], format="csr"))
 
     def fit(self, positions: np.ndarray) -> tuple[TextEncoder, Encoded]:
-        words, word_counts = Vocabulary.fit(self.words, self.word_counts, positions)
-        runs, run_counts = Vocabulary.fit(self.runs, self.run_counts, positions)
+        """The encoder that the rows at `positions` give, and all rows encoded by it."""
+        (starts, terms, counts), n_words = csr_arrays(self.counts), len(self.words)
+        frequencies = _frequencies(starts, terms, positions, self.counts.shape[1])
+        words, of_words = Vocabulary.fit(self.words, frequencies[:n_words], len(positions))
+        runs, of_runs = Vocabulary.fit(self.runs, frequencies[n_words:], len(positions))
+        features = np.concatenate([of_words, of_runs + (len(words.terms) + 1)])
         encoder = TextEncoder(self.column, words, runs)
-        return encoder, encoder.weigh(csr_arrays(hstack([word_counts, run_counts], format="csr")))
+        return encoder, encoder.weigh((starts, features[terms], counts))
+
+
+@kernel
+def _frequencies(starts: np.ndarray, terms: np.ndarray, rows: np.ndarray, width: int) -> np.ndarray:
+    """How many of these rows have each term."""
+    frequencies = np.zeros(width, np.int64)
+    for row in rows:
+        for term in terms[starts[row] : starts[row + 1]]:
+            frequencies[term] += 1
+    return frequencies

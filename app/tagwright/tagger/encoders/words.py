@@ -19,9 +19,10 @@ def token_pattern(symbols: bool = True) -> re.Pattern[str]:
     # Python's \w leaves out combining marks, which would cut Hindi or Arabic words apart.
     marks = "".join(chr(c) for c in range(0x300, 0xFE30) if unicodedata.category(chr(c))[0] == "M")
     letter, single = rf"[^\W{UNSPACED}]", r"\S" if symbols else rf"[{UNSPACED}]"
-    return re.compile(
-        rf"{letter}(?:{letter}|[{marks}]|'(?={letter})){{0,{_LONGEST_WORD}}}|{single}"
-    )
+    word = rf"{letter}(?:{letter}|[{marks}]|'(?={letter})){{0,{_LONGEST_WORD}}}"
+    # This finds nothing that `word` does not, but finds most words several times as fast.
+    plain = rf"[a-z0-9]{{1,{_LONGEST_WORD}}}(?![\w'\u0300-\ufe2f])"
+    return re.compile(f"{plain}|{word}|{single}")
 
 
 def fold(text: str) -> str:

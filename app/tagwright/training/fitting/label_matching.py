@@ -19,7 +19,7 @@ from tagwright.tagger.descriptions import (
     N_SIGNALS,
     Descriptions,
     Matcher,
-    find_stems,
+    StemFinder,
     stems,
     whole_texts,
 )
@@ -128,15 +128,16 @@ def _fit_matcher(
 ) -> tuple[Matcher, np.ndarray]:
     """Also the texts' signals."""
     n_labels = len(names)
-    own = [set(filter(_is_wordlike, stems(each))) for each in names + phrases]
-    known = sorted(set().union(*own))
-    positions = {stem: position for position, stem in enumerate(known)}
-    in_phrases, in_texts = find_stems(own, positions), find_stems(map(stems, texts), positions)
+    known = sorted(filter(_is_wordlike, set().union(*map(stems, names + phrases))))
+    finder = StemFinder(known)
+    (ends, own), found = finder.find(names + phrases), finder.find(texts)
+    in_phrases = csr_array((np.ones(len(own)), own, ends), (2 * n_labels, len(known)))
+    in_texts = np.bincount(found[1], minlength=len(known))
     # A stem counts by how rare it is among the texts and among the labels. One that every label
     # has, as in "topic 1" and "topic 2", counts for nothing.
     having = (in_phrases[:n_labels] + in_phrases[n_labels:] > 0).sum(axis=0)
     among_labels = np.log(max(n_labels, 2) / np.maximum(having, 1))
-    weights = inverse_frequencies(in_texts.sum(axis=0), len(texts)) * among_labels
+    weights = inverse_frequencies(in_texts, len(texts)) * among_labels
     squares = csr_array(in_phrases.multiply(weights**2))
     squares.eliminate_zeros()
     # No text has all of a long description, so its few most telling words are a whole match.
@@ -155,7 +156,7 @@ def _fit_matcher(
         variances = (embeddings @ meanings).var(axis=0)
         meanings /= np.sqrt(np.minimum(variances, variances.mean()).clip(1 / len(meanings)))
     raw = Matcher(known, Sparse.of(shares.T), meanings, np.zeros((n_labels, N_SIGNALS)))
-    signals = raw.signals(texts, embeddings)
+    signals = raw.signals_of(found, embeddings)
     usual = signals.mean(axis=0)
     return Matcher(known, raw.shares, meanings, usual), signals - usual
 
