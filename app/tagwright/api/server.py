@@ -9,6 +9,7 @@ import os
 import resource
 import signal
 import socket
+import sys
 import tempfile
 import threading
 from collections.abc import Callable
@@ -166,6 +167,9 @@ def _config(settings: Settings, siblings: Siblings | None) -> uvicorn.Config:
 def _prepare_process(settings: Settings, siblings: Siblings | None) -> FastAPI:
     """Runs in each server process, after uvicorn has set its signal handlers."""
     configure_logging(settings)
+    # A thread that counts a long text's words would keep the interpreter for 5 ms at a time, and
+    # a request that uses the store has to win it back after each of dozens of system calls.
+    sys.setswitchinterval(0.00025)
     # A run of rows is thousands of lists that are soon freed. They should start no collection.
     gc.set_threshold(50_000)
     draining = threading.Event()

@@ -4,7 +4,6 @@ Building Pydantic models here would take longer than the scoring does.
 """
 
 from collections.abc import Container, Mapping, Sequence
-from operator import itemgetter
 from typing import Any, NotRequired, TypedDict
 
 import numpy as np
@@ -102,9 +101,9 @@ def hide_rows(explanation: LabelReply, hidden: Container[int]) -> None:
 def _best_first(decided: Decided, marks: np.ndarray, names: list[str]) -> list[list[str]]:
     """The names that are marked in each row. They are few, so only they are sorted."""
     rows, labels = decided.marked(marks)
-    found = zip(decided.ranked[marks].tolist(), rows.tolist(), labels.tolist(), strict=True)
+    order = (-decided.ranked[marks]).argsort(kind="stable")
     lists: list[list[str]] = [[] for _ in range(len(marks))]
-    for _, row, label in sorted(found, key=itemgetter(0), reverse=True):
+    for row, label in zip(rows[order].tolist(), labels[order].tolist(), strict=True):
         lists[row].append(names[label])
     return lists
 

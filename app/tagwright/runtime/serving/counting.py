@@ -4,7 +4,7 @@ import threading
 import time
 from collections import Counter, defaultdict, deque
 from contextlib import suppress
-from itertools import chain, pairwise
+from itertools import pairwise
 
 import numpy as np
 
@@ -70,13 +70,14 @@ class TrafficCounter:
 
     def _repeats(self, slot: Slot, notes: list[_Note]) -> np.ndarray:
         """Shape (rows,), true for the inputs that the version has had already."""
-        if len(self._seen) > _MOST_REMEMBERED:
-            self._seen.clear()
-        salt, repeats = hash((slot.model, slot.version, slot.hour // 24)), []
-        for row_hash in chain.from_iterable(note[0] for note in notes):
-            repeats.append(row_hash ^ salt in self._seen)
-            self._seen.add(row_hash ^ salt)
-        return np.array(repeats)
+        salt, repeats = hash((slot.model, slot.version, slot.hour // 24)), bytearray()
+        for hashes, _, _ in notes:
+            if len(self._seen) > _MOST_REMEMBERED:
+                self._seen.clear()
+            for row_hash in hashes:
+                repeats.append(row_hash ^ salt in self._seen)
+                self._seen.add(row_hash ^ salt)
+        return np.frombuffer(repeats, bool)
 
 
 def _add_up(notes: list[_Note], is_repeat: np.ndarray) -> Counts:
@@ -90,8 +91,10 @@ def _add_up(notes: list[_Note], is_repeat: np.ndarray) -> Counts:
         is_novel = np.concatenate(familiarities) < MIN_FAMILIARITY
 
     def count(wanted: np.ndarray) -> Counts:
-        n_rows, n_labelled = int(wanted.sum()), len(np.unique(rows[wanted[rows]]))
-        n_given = Counter(labels[wanted[rows]].tolist())
+        own = wanted[rows]
+        n_rows, n_labelled = int(wanted.sum()), int(np.count_nonzero(np.bincount(rows[own])))
+        given, times = np.unique(labels[own], return_counts=True)
+        n_given = Counter(dict(zip(given.tolist(), times.tolist(), strict=True)))
         return Counts(n_rows, int(is_novel[wanted].sum()), n_rows - n_labelled, n_given)
 
     counts = count(np.ones_like(is_repeat))

@@ -41,7 +41,8 @@ _SECONDS_A_BYTE = 6e-8
 _SECONDS_A_CHARACTER = 4e-7
 _SECONDS_A_CELL = 5e-7
 _BLOCK_CELLS = 100_000
-_TURN_CELLS = 10_000  # of a reply, which take about a millisecond to write
+_TURN_CELLS = 6_000  # of a reply, which take about a millisecond to write
+_ROUNDS_A_SMALL_REQUEST = 3  # of the event loop: to read it, to check it, and for its pass
 _CELLS_A_ROW = 30  # what a row's other fields cost
 _EXPLANATION_CELLS = 100
 # Past this, checked rows are dropped, and read again when their turn comes.
@@ -59,7 +60,13 @@ class Predictor:
         self.short_lane = ThreadPoolExecutor(max(2, cpu_count()), "tagwright-predict")
         self.long_lane = ThreadPoolExecutor(cpu_count(), "tagwright-batch")
         self.passes = SharedPasses(self.short_lane, _LOOP_SECONDS)
-        self.turns = asyncio.Lock()
+        self._turns = asyncio.Lock()
+
+    async def next_turn(self) -> None:
+        """Wait until the small requests that came during the last turn have been answered."""
+        async with self._turns:
+            for _ in range(_ROUNDS_A_SMALL_REQUEST):
+                await asyncio.sleep(0)
 
     def close(self) -> None:
         for lane in (self.short_lane, self.long_lane):
@@ -153,10 +160,8 @@ class Answering:
             else:
                 for start in range(0, len(block), turn_rows):
                     own = slice(start, start + turn_rows)
-                    async with predictor.turns:
-                        await asyncio.sleep(0)
-                        written = write(block.part(own), decided.take(own), own_ids[own])
-                    yield written
+                    await predictor.next_turn()
+                    yield write(block.part(own), decided.take(own), own_ids[own])
             predictor.count(loaded, decided)
             n_left -= len(block)
 
