@@ -9,13 +9,17 @@ import time
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import numpy as np
+
+from tests.support.server import Server
+
 KEY = "benchmark-key"
 
 
 def requests_a_second(
-    url: str, body: object, connections: int, seconds: int, key: str = KEY
+    url: str, body: object, connections: int, seconds: int, key: str = KEY, warm: bool = False
 ) -> float:
-    """wrk's rate, after a second of warm-up. A run with any error is no result."""
+    """wrk's rate, after a second of warm-up unless `warm`. A run with any error is no result."""
     with tempfile.TemporaryDirectory() as folder:
         script = Path(folder) / "post.lua"
         script.write_text(
@@ -24,12 +28,29 @@ def requests_a_second(
             f'wrk.headers["Authorization"] = "Bearer {key}"\n'
             f"wrk.body = [==[{json.dumps(body)}]==]\n"
         )
-        for duration in (1, seconds):
+        for duration in [seconds] if warm else [1, seconds]:
             command = ["wrk", "-t1", f"-c{connections}", f"-d{duration}s", "-s", script, url]
             output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     if "Non-2xx" in output or "Socket errors" in output:
         raise RuntimeError(f"wrk saw errors from {url}:\n{output}")
     return float(re.search(r"Requests/sec:\s+([\d.]+)", output)[1])
+
+
+def rates_in_turns(
+    targets: dict[str, tuple[str, object]], connections: int, seconds: int, rounds: int
+) -> dict[str, float]:
+    """The median rate of each URL and body. They take turns, so that a slow spell hits them all."""
+    rates = [
+        [requests_a_second(*each, connections, seconds, warm=n > 0) for each in targets.values()]
+        for n in range(rounds)
+    ]
+    return dict(zip(targets, np.median(rates, axis=0).tolist(), strict=True))
+
+
+def set_review(server: Server, model: str, on: bool = True) -> None:
+    """With review come a promised precision, spot checks of 5% and the queue of unsure rows."""
+    policy = {"review": on, "precision": 0.8 if on else None}
+    server.http.patch(f"/models/{model}/policy", json=policy).raise_for_status()
 
 
 class Caller:

@@ -1,6 +1,7 @@
 """One-row predictions and health beside rough callers, and the memory that each body adds.
 
 Every caller is bounded in number and time, and calls a server on loopback that this starts.
+Keys and review are on.
 
     python -m benchmarks.rough
 """
@@ -27,11 +28,12 @@ import numpy as np
 import psutil
 
 from benchmarks.harness import print_table
-from benchmarks.load import Caller
+from benchmarks.load import KEY, Caller, set_review
 from tests.support.server import Server, running_server, songs
 
 MIB = 2**20
 PACE = 100
+HEADERS = f"Host: localhost\r\nAuthorization: Bearer {KEY}\r\n"
 ROW = [0.9, 0.1, 0.9, 0.5]
 
 
@@ -47,18 +49,22 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=4, help="beside each rough caller")
     parser.add_argument("--scale", type=float, default=1, help="of bodies and crowds")
     parser.add_argument("--tables", nargs="+", default=["latency", "memory"])
+    parser.add_argument("--beside", nargs="+", help="only the callers with these in their names")
+    parser.add_argument("--no-review", action="store_true", help="and so no precision")
     options = parser.parse_args()
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 4096), most_files))
     bodies = _bodies(options.scale)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        with running_server(folder, demo=True) as server:
+        with running_server(folder, demo=True, admin_keys=KEY) as server:
             server.train(model="songs")
+            for model in ("songs", "demo", "demo-tickets"):
+                set_review(server, model, not options.no_review)
         if "latency" in options.tables:
             header = ["Beside", "Calls", "Failed", "Predict p99, ms", "Health p99, ms"]
             header += ["50 rows, slowest, ms", "Within 10 × idle or 50 ms"]
-            print_table(header, _latency_rows(folder, bodies, options.seconds, options.scale))
+            print_table(header, _latency_rows(folder, bodies, options))
         if "memory" in options.tables:
             header = ["Body", "Unpacked, MB", "Status", "Seconds", "Added, MB", "Added / unpacked"]
             header += ["Within 10 × and 1 GB"]
@@ -118,19 +124,20 @@ def _zeros(path: str, scale: float) -> Body:
 
 
 def _request(body: Body) -> bytes:
-    headers = {"Host": "localhost", "Content-Length": len(body.content), **body.headers}
-    lines = [f"POST {body.path} HTTP/1.1", *(f"{name}: {text}" for name, text in headers.items())]
-    return "\r\n".join([*lines, "", ""]).encode() + body.content
+    headers = {"Content-Length": len(body.content), **body.headers}
+    lines = "".join(f"{name}: {text}\r\n" for name, text in headers.items())
+    return f"POST {body.path} HTTP/1.1\r\n{HEADERS}{lines}\r\n".encode() + body.content
 
 
 def _latency_rows(
-    folder: Path, bodies: dict[str, Callable[[], Body]], seconds: float, scale: float
+    folder: Path, bodies: dict[str, Callable[[], Body]], options: argparse.Namespace
 ) -> Iterator[list[object]]:
-    with running_server(folder, embedded_worker=False) as server:
+    seconds, scale = options.seconds, options.scale
+    with running_server(folder, embedded_worker=False, admin_keys=KEY) as server:
         job = server.http.post("/train", json=songs()).headers["Location"]
         batch, crowd = _request(bodies["Many short rows"]()), int(600 * scale)
-        wait = f"GET {job}?wait=60 HTTP/1.1\r\nHost: localhost\r\n\r\n".encode()
-        body_head = b"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99999\r\n\r\n"
+        wait = f"GET {job}?wait=60 HTTP/1.1\r\n{HEADERS}\r\n".encode()
+        body_head = f"POST /predict HTTP/1.1\r\n{HEADERS}Content-Length: 99999\r\n\r\n".encode()
         callers = {
             "Nothing": partial(_hold, b"", 0),
             "A huge sparse row": partial(_repeat, _request(bodies["One sparse row"]()), 1),
@@ -147,6 +154,8 @@ def _latency_rows(
         }
         idle = None
         for name, rough in callers.items():
+            if idle is not None and not any(word in name for word in options.beside or [name]):
+                continue
             calls, n_failed = _beside(server, rough, seconds)
             p99s = np.array([np.percentile(times, 99) for times in calls[:2]]) * 1e3
             idle = p99s if idle is None else idle
@@ -230,7 +239,7 @@ def _memory_rows(folder: Path, bodies: dict[str, Callable[[], Body]]) -> Iterato
     for name, make in bodies.items():
         body = make()
         # A new server each time, as memory that one body has freed would hide what the next takes.
-        with running_server(folder, embedded_worker=False) as server:
+        with running_server(folder, embedded_worker=False, admin_keys=KEY) as server:
             status, seconds, added = _send_and_watch(server, body)
         ratio = added / body.unpacked_bytes
         figures = [f"{body.unpacked_bytes / 1e6:.0f}", status, f"{seconds:.1f}"]

@@ -1,7 +1,7 @@
 """Throughput and latency of /predict on yeast: one row a request, one server process.
 
-Keys, metrics and the request log are on. It needs wrk and, for that peer, MLServer in an
-environment of its own:
+Keys, metrics, the request log, the counting of traffic and review are on. It needs wrk, the extra
+`benchmark` and, for that peer, MLServer in an environment of its own:
 
     python -m venv /tmp/mlserver
     /tmp/mlserver/bin/pip install mlserver mlserver-sklearn "uvloop==0.21.*"
@@ -11,7 +11,7 @@ environment of its own:
 import argparse
 import tempfile
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -19,10 +19,9 @@ import numpy as np
 
 from benchmarks import serving_peers as peers
 from benchmarks.harness import load_matrices, print_table
-from benchmarks.load import KEY, Caller, requests_a_second
+from benchmarks.load import KEY, Caller, rates_in_turns, set_review
 from tests.support.server import Server, eventually, running_server
 
-CONNECTIONS = (1, 16)
 PACE = 200
 
 
@@ -38,13 +37,13 @@ def main() -> None:
             dataset = _upload(server, folder, X, Y)
             for algorithm in bodies:
                 _train_twice(server, algorithm, dataset)
-            ours = {
-                f"Tagwright {algorithm}": _rates(f"{server.url}/predict", body, options.seconds)
-                for algorithm, body in bodies.items()
-            }
-        floors = _floor_rates({"model": "floor", "features": [row]}, options.seconds)
-        others = _mlserver_rates(options, folder, X, Y, row) if options.mlserver else {}
-        _print_rates(floors, others, ours)
+                set_review(server, algorithm, not options.no_review)
+        if "rates" in options.tables:
+            ours, floors = _own_rates(options, folder, bodies)
+            others = _mlserver_rates(options, folder, X, Y, row) if options.mlserver else {}
+            _print_rates(options.connections, floors, others, ours)
+        if "latency" not in options.tables:
+            return
         seconds = options.latency_seconds
         header = ["Model", "Median, ms", "First after start", "First after switch"]
         header += [f"p99 at {PACE}/s, idle, ms", "p99 while training, ms", "Training / idle"]
@@ -57,7 +56,11 @@ def _options() -> argparse.Namespace:
     )
     parser.add_argument("--mlserver", type=Path, help="its virtual environment; else left out")
     parser.add_argument("--algorithms", nargs="+", default=["bilas", "tmlc", "auto"])
-    parser.add_argument("--seconds", type=int, default=4, help="for each run of wrk")
+    parser.add_argument("--tables", nargs="+", default=["rates", "latency"])
+    parser.add_argument("--connections", nargs="+", type=int, default=[1, 16])
+    parser.add_argument("--seconds", type=int, default=2, help="for each run of wrk")
+    parser.add_argument("--rounds", type=int, default=3, help="of wrk, whose median counts")
+    parser.add_argument("--no-review", action="store_true", help="and so no precision")
     parser.add_argument("--latency-seconds", type=float, default=10, help="for each p99")
     parser.add_argument("--rows", type=int, help="train on only this many")
     return parser.parse_args()
@@ -80,16 +83,38 @@ def _train_twice(server: Server, algorithm: str, dataset: str) -> None:
     server.http.post(f"/models/{algorithm}/versions", content=bundle).raise_for_status()
 
 
-def _rates(url: str, body: object, seconds: int) -> list[float]:
-    return [requests_a_second(url, body, connections, seconds) for connections in CONNECTIONS]
+def _rates(options: argparse.Namespace, targets: dict) -> dict[str, list[float]]:
+    columns = [
+        rates_in_turns(targets, connections, options.seconds, options.rounds)
+        for connections in options.connections
+    ]
+    return {name: [column[name] for column in columns] for name in targets}
 
 
-def _floor_rates(body: object, seconds: int) -> dict[str, list[float]]:
-    with peers.floor_server() as url:
-        return {
-            f"Bare FastAPI, {kind} body": _rates(f"{url}/{kind}", body, seconds)
-            for kind in ("raw", "typed")
+def _own_rates(options: argparse.Namespace, folder: Path, bodies: dict) -> tuple[dict, dict]:
+    """Those of Tagwright and of all that runs on Granian, and those of the floor on uvicorn."""
+    with ExitStack() as stack:
+        url = stack.enter_context(_tagwright(folder)).url
+        floor, granian_floor, granian = map(
+            stack.enter_context,
+            [
+                peers.asgi_server("uvicorn", peers.floor_app),
+                peers.asgi_server("granian", peers.floor_app),
+                peers.asgi_server(
+                    "granian", peers.tagwright_app, store=folder / "store", admin_keys=KEY
+                ),
+            ],
+        )
+        first = next(iter(bodies.values()))
+        floors = {
+            f"Bare FastAPI, {kind} body": (f"{floor}/{kind}", first) for kind in ("raw", "typed")
         }
+        targets = {f"Tagwright {name}": (f"{url}/predict", body) for name, body in bodies.items()}
+        targets["Bare FastAPI on Granian, typed body"] = (f"{granian_floor}/typed", first)
+        for name, body in bodies.items():
+            targets[f"Tagwright {name} on Granian"] = (f"{granian}/predict", body)
+        rates = _rates(options, floors | targets)
+    return {name: rates[name] for name in targets}, {name: rates[name] for name in floors}
 
 
 def _mlserver_rates(
@@ -102,16 +127,16 @@ def _mlserver_rates(
     rates = {}
     for setup in peers.MLSERVER_SETUPS:
         with peers.mlserver(environment, folder, setup) as url:
-            rates[f"MLServer, {setup}"] = _rates(url, peers.mlserver_body(row), options.seconds)
+            rates |= _rates(options, {f"MLServer, {setup}": (url, peers.mlserver_body(row))})
     return rates
 
 
-def _print_rates(floors: dict, others: dict, ours: dict) -> None:
+def _print_rates(counts: list[int], floors: dict, others: dict, ours: dict) -> None:
     """Ratios are to the best of a peer's setups at the same number of connections."""
     baselines = {"× floor": floors, "× MLServer": others}
     best = {name: np.max([*rates.values()], axis=0) for name, rates in baselines.items() if rates}
     header = ["Server"]
-    for connections in CONNECTIONS:
+    for connections in counts:
         header += [f"Requests/s, {connections} conn.", *best]
     table = []
     for server, rates in (floors | others | ours).items():

@@ -1,10 +1,12 @@
-"""The servers that Tagwright's is compared with: a bare FastAPI route, and MLServer."""
+"""The servers that Tagwright's is compared with: a bare FastAPI route, Granian and MLServer."""
 
+import gc
 import json
 import socket
 import subprocess
 import sys
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -17,6 +19,10 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 
 from benchmarks.harness import load_matrices
+from tagwright.api.app import create_app
+from tagwright.api.http.logs import configure_logging
+from tagwright.settings import Settings
+from tests.support.server import environment as variables
 from tests.support.server import eventually
 
 # Each is (the server's settings, the model's).
@@ -98,13 +104,23 @@ def floor_app() -> FastAPI:
     return app
 
 
+def tagwright_app() -> FastAPI:
+    """As `tagwright serve` sets it up, for another server. It lacks the limits on connections."""
+    configure_logging(settings := Settings())
+    gc.set_threshold(50_000)
+    return create_app(settings, None, threading.Event())
+
+
 @contextmanager
-def floor_server() -> Iterator[str]:
+def asgi_server(server: str, factory: Callable[[], FastAPI], **settings: object) -> Iterator[str]:
+    """One process of uvicorn or Granian, and its URL."""
     (port,) = _free_ports(1)
-    command = [sys.executable, "-m", "uvicorn", "--factory", f"{__name__}:floor_app"]
-    command += ["--host", "127.0.0.1", "--port", str(port), "--no-access-log", "--no-proxy-headers"]
+    command = [sys.executable, "-m", server, "--factory", f"{__name__}:{factory.__name__}"]
+    command += ["--host", "127.0.0.1", "--port", str(port), "--no-access-log"]
+    command += ["--interface", "asgi"] if server == "granian" else ["--no-proxy-headers"]
     url = f"http://127.0.0.1:{port}"
-    with _running(command, Path.cwd(), f"{url}/openapi.json"):
+    env = variables(**settings) if settings else None
+    with _running(command, Path.cwd(), f"{url}/openapi.json", env):
         yield url
 
 
@@ -139,9 +155,11 @@ def mlserver_body(row: list[float] | str) -> dict:
 
 
 @contextmanager
-def _running(command: list, folder: Path, ready_url: str) -> Iterator[None]:
+def _running(
+    command: list, folder: Path, ready_url: str, env: dict | None = None
+) -> Iterator[None]:
     quiet = subprocess.DEVNULL
-    with subprocess.Popen(command, cwd=folder, stdout=quiet, stderr=quiet) as process:
+    with subprocess.Popen(command, cwd=folder, env=env, stdout=quiet, stderr=quiet) as process:
 
         def is_ready() -> bool:
             if process.poll() is not None:
