@@ -5,7 +5,6 @@ import signal
 import sys
 
 import numpy as np
-import psutil
 import pytest
 from distributed import Client
 
@@ -23,6 +22,7 @@ from tests.support.workers import (
     PROMPT,
     ended,
     is_alive,
+    launchers,
     submit,
     submit_endless,
     submit_evaluation,
@@ -138,14 +138,6 @@ def test_a_job_whose_process_dies_every_time_fails_with_the_reason(local_place):
 @pytest.mark.skipif(sys.platform != "linux", reason="The policies are Linux's")
 @pytest.mark.parametrize(("niceness", "policy"), [(4, "SCHED_BATCH"), (19, "SCHED_IDLE")])
 def test_training_gives_way_to_the_server(local_place, niceness, policy):
-    def launchers():
-        children = psutil.Process().children()
-        return [
-            one
-            for one in children
-            if is_alive(one) and "tagwright.runtime.jobs.launcher" in one.cmdline()
-        ]
-
     with working(local_place, job_low_priority=True, job_niceness=niceness):
         [launcher] = eventually(launchers)
         eventually(lambda: os.sched_getscheduler(launcher.pid) == getattr(os, policy), 30)

@@ -54,14 +54,23 @@ def ended(store, job):
     return store.jobs.get(job.id)
 
 
+def launchers(pid=None):
+    """The processes from which jobs fork, of the worker `pid`, by default this process."""
+    found = []
+    for child in psutil.Process(pid).children():
+        with suppress(psutil.NoSuchProcess):
+            if "tagwright.runtime.jobs.tasks:preload" in child.cmdline():
+                found.append(child)
+    return found
+
+
 def training_process(pid=None):
-    """Wait for the process that runs the job of the worker `pid`, by default this process."""
+    """Wait for the process that runs the worker's job."""
 
     def find():
-        for child in psutil.Process(pid).children():
+        for launcher in launchers(pid):
             with suppress(psutil.NoSuchProcess):
-                if "tagwright.runtime.jobs.launcher" in child.cmdline():
-                    return next(filter(is_alive, child.children()), None)
+                return next(filter(is_alive, launcher.children()), None)
         return None
 
     return eventually(find)

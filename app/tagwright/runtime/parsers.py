@@ -6,26 +6,28 @@ prediction, and a file that crashes a parser or exhausts memory would take the s
 
 import asyncio
 import math
-import os
 import pickle
 import signal
+import traceback
 from collections.abc import Callable
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from multiprocessing.connection import Connection
 from pathlib import Path
+from queue import LifoQueue
 from typing import IO, Any, TypeVar
-
-from loky import BrokenProcessPool, ProcessPoolExecutor
 
 from tagwright.errors import InvalidInputError, TagwrightError, TooLargeError
 from tagwright.rows.dataset import Dataset
+from tagwright.runtime.supervisor import ProcessDiedError, Supervisor
 
 _T = TypeVar("_T")
 
 LARGE_DATASET_BYTES = 16 * 2**20
 
 _PROCESSES = 2
+_NICENESS = 10
 _IDLE_SECONDS = 30  # a process stays this long after its task, since it takes a second to start
 _NO_MEMORY = "There is too little memory to read this data. Send fewer rows or columns."
 
@@ -41,50 +43,51 @@ class SpooledDataset:
 
 
 class ParserProcesses:
-    """Each process is a pool of its own, because a death fails every task of its pool."""
-
     def __init__(self, timeout_seconds: float) -> None:
         self._timeout = math.ceil(timeout_seconds)
-        self._pools = [_new_pool() for _ in range(_PROCESSES)]
-        self._free: asyncio.LifoQueue[int] = asyncio.LifoQueue()  # the last used is still warm
-        for place in range(_PROCESSES):
-            self._free.put_nowait(place)
+        self._threads = ThreadPoolExecutor(_PROCESSES, "tagwright-parser")
+        self._free: LifoQueue[Supervisor] = LifoQueue()  # the last used is still warm
+        for _ in range(_PROCESSES):
+            self._free.put(Supervisor(_NICENESS, idle_seconds=_IDLE_SECONDS))
+        self._closed = False
 
     async def run(self, task: Callable[[], _T], scratch: Path) -> _T:
-        """Run a picklable `task`, whose result passes through a file in the folder `scratch`."""
-        # A process killed halfway through a long message would leave its pool waiting for ever.
-        result = scratch / "parsed"
-        result.unlink(missing_ok=True)
-        work = partial(_perform, task, result, self._timeout)
-        place = await self._free.get()
-        try:
-            try:
-                await asyncio.wrap_future(self._pools[place].submit(work))
-            except BrokenProcessPool:
-                self._pools[place] = _new_pool()
-                if result.exists():
-                    raise
-                # The task never began: the process had died while it was idle.
-                await asyncio.wrap_future(self._pools[place].submit(work))
-        except BrokenProcessPool as error:
-            raise self._cause_of_death(str(error)) from None
-        except MemoryError:
-            raise TooLargeError(_NO_MEMORY) from None
-        finally:
-            self._free.put_nowait(place)
-        return await asyncio.to_thread(_load, result)
+        """Run a picklable `task`, whose result passes through files in the folder `scratch`."""
+        return await asyncio.wrap_future(self._threads.submit(self._run, task, scratch / "parsed"))
 
     def close(self) -> None:
-        for pool in self._pools:
-            pool.shutdown(kill_workers=True)
+        self._closed = True
+        self._threads.shutdown(cancel_futures=True)
+        while not self._free.empty():
+            self._free.get().kill()
 
-    def _cause_of_death(self, report: str) -> TagwrightError:
-        if "SIGALRM" in report:
+    def _run(self, task: Callable[[], _T], result: Path) -> _T:
+        supervisor = self._free.get()
+        try:
+            outcome = supervisor.run(partial(_perform, task, result, self._timeout), self._watch)
+        except ProcessDiedError as death:
+            raise self._cause_of_death(death.status) from None
+        finally:
+            self._free.put(supervisor)
+        if isinstance(outcome, Exception):
+            try:
+                raise outcome
+            finally:
+                del outcome  # or its traceback would form a cycle with this frame
+        return _load(result)
+
+    def _watch(self, message: object) -> object:
+        if self._closed:
+            raise asyncio.CancelledError
+        return message
+
+    def _cause_of_death(self, status: int | None) -> TagwrightError:
+        if status == -signal.SIGALRM:
             return TooLargeError(
                 f"Reading the data took more than {self._timeout} seconds. Send less, or raise "
                 "TAGWRIGHT_READ_TIMEOUT_SECONDS."
             )
-        if "SIGKILL" in report:
+        if status == -signal.SIGKILL:
             return TooLargeError(_NO_MEMORY)
         return InvalidInputError(
             "The parser crashed on this data, which is probably damaged or too large for the "
@@ -92,23 +95,17 @@ class ParserProcesses:
         )
 
 
-def _new_pool() -> ProcessPoolExecutor:
-    safe_path = {"PYTHONSAFEPATH": "1"}  # the working folder may hold anyone's modules
-    return ProcessPoolExecutor(1, timeout=_IDLE_SECONDS, initializer=_give_way, env=safe_path)
-
-
-def _give_way() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C starts a drain, which waits for the task
-    os.nice(10)
-    with suppress(OSError):  # if memory runs out, Linux is to end this process, not the server
-        Path("/proc/self/oom_score_adj").write_text("1000")
-
-
-def _perform(task: Callable[[], object], result: Path, timeout: int) -> None:
+def _perform(task: Callable[[], object], result: Path, timeout: int, server: Connection) -> None:
     signal.alarm(timeout)  # with no handler, this ends even a loop in compiled code
     try:
         with result.open("wb") as file:
             _ResultPickler(file, result.parent).dump(task())
+        server.send("done")
+    except MemoryError:
+        server.send(TooLargeError(_NO_MEMORY))
+    except Exception as error:
+        error.add_note("".join(traceback.format_tb(error.__traceback__)))  # a pickle has no frames
+        server.send(error)
     finally:
         signal.alarm(0)
 

@@ -40,11 +40,6 @@ class Task(Protocol[_Result]):
 
 
 @dataclass(frozen=True)
-class Started:
-    pid: int
-
-
-@dataclass(frozen=True)
 class Done:
     result: object
 
@@ -59,7 +54,6 @@ class Failed:
 
 Outcome = Done | Failed
 OpenTask = Callable[[Store, Lease, ExitStack], Task[Any]]
-Order = tuple[Task[Any], Settings]
 
 
 def preload() -> None:
@@ -71,9 +65,7 @@ def preload() -> None:
     train(features=features, labels=labels, n_jobs=1).warm()
 
 
-def perform(order: Order, worker: Connection) -> None:
-    task, settings = order
-    worker.send(Started(os.getpid()))
+def perform(task: Task[Any], settings: Settings, worker: Connection) -> None:
     run = Run(settings, worker)
     try:
         run.progress("loading the data", 0)

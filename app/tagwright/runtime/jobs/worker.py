@@ -5,13 +5,13 @@ import signal
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 
 from tagwright.errors import TagwrightError
 from tagwright.runtime.background import repeating
 from tagwright.runtime.jobs.attempt import Attempt
-from tagwright.runtime.jobs.child import Child
+from tagwright.runtime.supervisor import Supervisor
 from tagwright.service.policy import apply_policies
 from tagwright.settings import Settings
 from tagwright.store import Store
@@ -23,6 +23,10 @@ _PAUSE_AFTER_FAULT_SECONDS = 1
 _COLLECT_EVERY_SECONDS = 600
 _SCRUB_EVERY_SECONDS = 15
 _POLICIES_EVERY_SECONDS = 1
+# A job spreads its own tasks over the cores. Thread pools would also be unsafe to fork.
+_ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
+)
 
 
 def run_worker(settings: Settings) -> None:
@@ -60,16 +64,22 @@ def embedded_worker(settings: Settings) -> Iterator[None]:
 
 
 class _Worker:
-    """Runs one job at a time, in a launcher of its own."""
+    """Runs one job at a time, each in a process of its own."""
 
     def __init__(self, store: Store, settings: Settings, stop: threading.Event) -> None:
         self._store = store
         self._settings = settings
         self._stop = stop
-        self._child: Child | None = None
+        self._supervisor = Supervisor(
+            settings.job_niceness if settings.job_low_priority else 0,
+            preload="tagwright.runtime.jobs.tasks:preload",
+            variables=_ONE_THREAD,
+        )
 
     def run(self) -> None:
         logger.info("Worker started")
+        with suppress(OSError):  # The first job tries again.
+            self._supervisor.start()
         reported = None
         while not self._stop.is_set():
             try:
@@ -84,26 +94,13 @@ class _Worker:
                     reported = error.code
                     logger.warning("The worker is waiting for the store: %s", error.detail)
                 self._stop.wait(_PAUSE_AFTER_FAULT_SECONDS)
-        if self._child is not None:
-            self._child.kill()
+        self._supervisor.kill()
         logger.info("Worker stopped")
 
     def _turn(self) -> None:
-        if self._child is None:
-            self._ready_child()
         if lease := self._store.leases.claim():
-            Attempt(self._store, self._settings, lease, self._ready_child(), self._stop).run()
+            Attempt(self._store, self._settings, lease, self._supervisor, self._stop).run()
             if not self._stop.is_set():
-                self._ready_child()
+                self._supervisor.start()
         else:
             self._stop.wait(_POLL_SECONDS)
-
-    def _ready_child(self) -> Child:
-        """Called ahead of need too, so that the imports are done when a job comes."""
-        if self._child is not None:
-            if self._child.usable:
-                return self._child
-            self._child.kill()
-        settings = self._settings
-        self._child = Child(niceness=settings.job_niceness if settings.job_low_priority else 0)
-        return self._child
