@@ -100,10 +100,8 @@ def test_requests_that_arrive_together_share_a_pass_and_fail_alone(predictor, mo
     assert np.array_equal(spared.chosen, alone[1].chosen)
 
 
-@pytest.mark.parametrize("row_cost", [1e-6, 6e-4], ids=["on the loop", "in threads"])
-def test_requests_of_one_kind_share_a_call_and_each_gets_its_own_rows(predictor, row_cost):
+def test_requests_of_one_kind_share_a_call_and_each_gets_its_own_rows(predictor):
     tagger, calls = tagwright.train(**songs()), []
-    tagger.row_cost = row_cost
     loaded, numbers = Loaded("songs", 1, "", tagger), np.random.default_rng(0).random((9, 4))
     parts, kinds = np.split(np.arange(9), [1, 3, 4, 6, 7]), [0, 3, 0, 0, 3, 0]
 
@@ -121,7 +119,7 @@ def test_requests_of_one_kind_share_a_call_and_each_gets_its_own_rows(predictor,
         return await asyncio.gather(*map(ask, parts, kinds))
 
     shared = asyncio.run(together())
-    assert len(calls) < len(parts)
+    assert len(calls) == 2
     assert sorted(row for ids in calls for row in ids) == list(range(9))
     assert shared == [asyncio.run(ask(*each)) for each in zip(parts, kinds, strict=True)]
 

@@ -59,7 +59,7 @@ class Predictor:
         self.count = count
         self.short_lane = ThreadPoolExecutor(max(2, cpu_count()), "tagwright-predict")
         self.long_lane = ThreadPoolExecutor(cpu_count(), "tagwright-batch")
-        self.passes = SharedPasses(self.short_lane, _LOOP_SECONDS)
+        self.passes = SharedPasses()
         self._turns = asyncio.Lock()
 
     async def next_turn(self) -> None:
@@ -98,11 +98,9 @@ class Answering:
         self.n_rows = 0
 
     async def step(self, work: Callable[..., _T], *arguments: object) -> _T:
-        predictor = self._predictor
         if self._seconds <= _LOOP_SECONDS:
             return work(*arguments)
-        lane = predictor.long_lane if self._seconds > _SHORT_SECONDS else predictor.short_lane
-        result = await asyncio.get_running_loop().run_in_executor(lane, work, *arguments)
+        result = await self._in_thread(work, *arguments)
         await self._check_caller()
         return result
 
@@ -143,8 +141,10 @@ class Answering:
             predictor.count(loaded, decided)
             return written
 
-        def decide_next() -> tuple[Rows, Decided, Ids]:
-            decided = tagger.decide_for_caller(block := next(blocks), options, live)
+        def decide_next() -> tuple[Rows, Decided, Ids] | None:
+            if (block := next(blocks, None)) is None:
+                return None
+            decided = tagger.decide_for_caller(block, options, live)
             return block, decided, list(islice(ids, len(block)))
 
         if self._seconds <= _LOOP_SECONDS:
@@ -152,18 +152,23 @@ class Answering:
                 own_ids = list(islice(ids, len(block)))
                 yield await predictor.passes.answer(tagger, block, own_ids, answer, kind)
             return
-        n_left, turn_rows = self.n_rows, max(1, _TURN_CELLS // (tagger.n_scores + _CELLS_A_ROW))
-        while n_left:
-            block, decided, own_ids = await self.step(decide_next)
-            if self._explain:  # which scores the rows again, many times
-                yield await self.step(write, block, decided, own_ids)
-            else:
-                for start in range(0, len(block), turn_rows):
-                    own = slice(start, start + turn_rows)
-                    await predictor.next_turn()
-                    yield write(block.part(own), decided.take(own), own_ids[own])
-            predictor.count(loaded, decided)
-            n_left -= len(block)
+        turn_rows = max(1, _TURN_CELLS // (tagger.n_scores + _CELLS_A_ROW))
+        coming = self._in_thread(decide_next)
+        try:
+            while scored := await coming:
+                await self._check_caller()
+                coming = self._in_thread(decide_next)  # while this block is written
+                block, decided, own_ids = scored
+                if self._explain:  # which scores the rows again, many times
+                    yield await self._in_thread(write, *scored)
+                else:
+                    for start in range(0, len(block), turn_rows):
+                        own = slice(start, start + turn_rows)
+                        await predictor.next_turn()
+                        yield write(block.part(own), decided.take(own), own_ids[own])
+                predictor.count(loaded, decided)
+        finally:
+            coming.cancel()
 
     def check_size(self, loaded: Loaded, n_rows: int) -> None:
         n_labels = loaded.tagger.n_scores
@@ -175,6 +180,11 @@ class Answering:
                 "time, or raise TAGWRIGHT_MAX_PREDICTION_CELLS.",
                 code="too_many_rows",
             )
+
+    def _in_thread(self, work: Callable[..., _T], *arguments: object) -> asyncio.Future[_T]:
+        predictor = self._predictor
+        lane = predictor.long_lane if self._seconds > _SHORT_SECONDS else predictor.short_lane
+        return asyncio.get_running_loop().run_in_executor(lane, work, *arguments)
 
     def _check_next(self, runs: Iterator[Rows]) -> tuple[Rows, int] | None:
         """The next run of rows, and the characters in its strings."""

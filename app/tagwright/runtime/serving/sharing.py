@@ -5,8 +5,7 @@ Nobody waits for company: a request only lets those run first that the event loo
 """
 
 import asyncio
-from collections.abc import Callable, Hashable
-from concurrent.futures import Executor
+from collections.abc import Callable, Collection, Hashable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -34,20 +33,12 @@ class _Entry:
 class _Pass:
     kinds: dict[Hashable, list[_Entry]] = field(default_factory=dict)
     n_rows: int = 0
-    scoring: asyncio.Future[Scores] | None = None
-
-    def rows(self) -> Rows:
-        return stack_rows([entry.rows for alike in self.kinds.values() for entry in alike])
 
 
 class SharedPasses:
-    """Belongs to one event loop. The rows have been checked, so a bad one never gets here.
+    """Belongs to one event loop. The rows have been checked, so a bad one never gets here."""
 
-    A pass that would hold the loop for more than `seconds` is scored in one of `threads`.
-    """
-
-    def __init__(self, threads: Executor, seconds: float) -> None:
-        self._threads, self._seconds = threads, seconds
+    def __init__(self) -> None:
         self._open: dict[tuple[Tagger, type], _Pass] = {}
 
     async def answer(
@@ -64,28 +55,22 @@ class SharedPasses:
             shared = self._open[key] = _Pass()
         shared.kinds.setdefault(entry if kind is None else kind, []).append(entry)
         shared.n_rows += len(ids)
-        # Texts are counted by Python, which a thread would not speed up.
-        if shared.n_rows * tagger.row_cost > self._seconds and not rows.strings:
-            del self._open[key]
-            loop = asyncio.get_running_loop()
-            shared.scoring = loop.run_in_executor(self._threads, tagger.score, shared.rows())
         try:
             await asyncio.sleep(0)
         finally:
             if self._open.get(key) is shared:
                 del self._open[key]
-        # Whatever fails here fails again, alone, for the request that causes it.
-        with suppress(Exception):
-            scores = await asyncio.shield(shared.scoring) if shared.scoring else None
-            if shared.kinds and (scores or shared.n_rows > len(ids)):
-                _answer_together(tagger, shared, scores)  # the first to wake does it for all
+        kinds, shared.kinds = shared.kinds, {}  # The first to wake answers them all.
+        if kinds and shared.n_rows > len(ids):
+            # Whatever fails here fails again, alone, for the request that causes it.
+            with suppress(Exception):
+                _answer_together(tagger, kinds.values())
         return answer(rows, None, ids) if entry.result is _UNANSWERED else entry.result
 
 
-def _answer_together(tagger: Tagger, shared: _Pass, scores: Scores | None) -> None:
-    rows, kinds, start = shared.rows(), shared.kinds.values(), 0
-    shared.kinds = {}
-    scores = scores or tagger.score(rows)
+def _answer_together(tagger: Tagger, kinds: Collection[list[_Entry]]) -> None:
+    rows = stack_rows([entry.rows for alike in kinds for entry in alike])
+    scores, start = tagger.score(rows), 0
     for alike in kinds:
         ids = [row_id for entry in alike for row_id in entry.ids]
         own, start = slice(start, start + len(ids)), start + len(ids)
