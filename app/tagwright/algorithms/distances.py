@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from tagwright.algorithms.jit import dot, kernel
+from tagwright.algorithms.jit import dot, kernel, ordered_kernel
 from tagwright.algorithms.lanes import WIDTH, in_tiles, load_wide, store, zeros
 from tagwright.algorithms.matrices import (
     FEW_ROWS,
@@ -27,7 +27,6 @@ from tagwright.algorithms.stored import Part, Sparse, check_array, require
 CANCELLATION = 1e-5
 """A squared distance under this share of the squared norms is computed again directly."""
 _SPARSE_BELOW = 0.1
-_TOGETHER = 4
 
 
 class DenseAnchors(Part, frozen=True, tag="dense"):
@@ -73,7 +72,7 @@ class DenseAnchors(Part, frozen=True, tag="dense"):
 
     @cached_property
     def _tiles(self) -> np.ndarray:
-        return in_tiles(self.rows, -(-len(self.rows) // (_TOGETHER * WIDTH)) * _TOGETHER)
+        return in_tiles(self.rows, -(-len(self.rows) // WIDTH))
 
     @cached_property
     def _centred(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -132,26 +131,24 @@ def _squared_gap(a: np.ndarray, b: np.ndarray) -> float:
     return total
 
 
-@kernel
+@ordered_kernel
 def _direct(X: np.ndarray, tiles: np.ndarray, n_anchors: int) -> np.ndarray:
-    """Four tiles at a time, which stay in the nearest cache for all the rows."""
+    """Two rows at a time, which share the widening of a tile. An odd row is its own partner."""
     n_rows, width = X.shape
-    out = np.empty((n_rows, n_anchors))
-    squares = np.empty(_TOGETHER * WIDTH)
-    for first in range(0, len(tiles), _TOGETHER):
-        for i in range(n_rows):
-            s = t = u = v = zeros(out)
+    squares, out = np.empty((n_rows, len(tiles) * WIDTH)), np.empty((n_rows, n_anchors))
+    for tile in range(len(tiles)):
+        for i in range(0, n_rows, 2):
+            j = min(i + 1, n_rows - 1)
+            s = t = zeros(out)
             for f in range(width):
-                block, x = first * width + f, X[i, f]
-                a, b = load_wide(tiles, block) - x, load_wide(tiles, block + width) - x
-                c = load_wide(tiles, block + 2 * width) - x
-                d = load_wide(tiles, block + 3 * width) - x
-                s, t, u, v = s + a * a, t + b * b, u + c * c, v + d * d
-            for k, sums in enumerate((s, t, u, v)):
-                store(squares, k, sums)
-            own = out[i, first * WIDTH : (first + _TOGETHER) * WIDTH]
-            for j in range(len(own)):
-                own[j] = np.sqrt(squares[j])
+                anchors = load_wide(tiles, tile * width + f)
+                a, b = anchors - X[i, f], anchors - X[j, f]
+                s, t = s + a * a, t + b * b
+            store(squares, i * len(tiles) + tile, s)
+            store(squares, j * len(tiles) + tile, t)
+    for i in range(n_rows):
+        for anchor in range(n_anchors):
+            out[i, anchor] = np.sqrt(squares[i, anchor])
     return out
 
 
