@@ -4,13 +4,20 @@ Building Pydantic models here would take longer than the scoring does.
 """
 
 from collections.abc import Container, Mapping, Sequence
+from functools import lru_cache
+from itertools import repeat, starmap
 from typing import Any, NotRequired, TypedDict
 
+import msgspec
 import numpy as np
 
 from tagwright.schemas.params import Algorithm
 from tagwright.schemas.prediction import Decision, PrecisionBasis
 from tagwright.tagger.decision import Decided, chosen_first
+
+_ScoreMap = dict[str, float] | msgspec.Struct
+# The first reply waits while its struct's type is made, for about a microsecond a field.
+_MOST_FIELDS = 2000
 
 
 class LabelReply(TypedDict, total=False):
@@ -29,9 +36,9 @@ class LabelReply(TypedDict, total=False):
 class RowReply(TypedDict):
     id: NotRequired[str | int]
     labels: list[str]
-    gamma: dict[str, float]
+    gamma: _ScoreMap
     gamma_threshold: float
-    probabilities: dict[str, float] | None
+    probabilities: _ScoreMap | None
     familiarity: float | None
     novel: bool | None
     corrected: bool
@@ -49,7 +56,10 @@ class Reply(TypedDict):
     predictions: list[RowReply]
 
 
-def row_replies(decided: Decided, names: list[str], max_scores: int | None) -> list[RowReply]:
+def row_replies(
+    decided: Decided, names: list[str], max_scores: int | None, to_encode: bool = False
+) -> list[RowReply]:
+    """`to_encode` allows structs for the maps of scores. They take a tenth of a dict's time."""
     scores, n_rows = decided.scores, len(decided.chosen)
     gamma, probabilities, shown = scores.gamma, scores.probabilities, scores.labels
     if max_scores is not None:
@@ -59,16 +69,21 @@ def row_replies(decided: Decided, names: list[str], max_scores: int | None) -> l
         )
         gamma, shown = gamma[best], best[1] if shown is None else shown[best]
         probabilities = None if probabilities is None else probabilities[best]
-    keys = [names] * n_rows
+    keys: list[list[str]] | None = None
     if shown is not None:
         keys = [list(map(names.__getitem__, labels)) for labels in shown.tolist()]
-    probability_maps: Sequence[dict[str, float] | None] = [None] * n_rows
-    if probabilities is not None:
-        probability_maps = _maps(keys, probabilities)
+    struct = _struct_of(*names) if to_encode and not keys and len(names) <= _MOST_FIELDS else None
+
+    def maps(values: np.ndarray) -> list[_ScoreMap]:
+        if struct is not None:
+            return list(starmap(struct, values.tolist()))
+        return list(map(dict, map(zip, keys or repeat(names), values.tolist())))
+
+    probability_maps = [None] * n_rows if probabilities is None else maps(probabilities)
     familiarity = novel = [None] * n_rows
     if decided.familiarity is not None and decided.novel is not None:
         familiarity, novel = decided.familiarity.tolist(), decided.novel.tolist()
-    labels, gamma_maps = _best_first(decided, decided.chosen, names), _maps(keys, gamma)
+    labels, gamma_maps = _best_first(decided, decided.chosen, names), maps(gamma)
     replies: list[RowReply] = [
         {
             "labels": labels[row],
@@ -108,5 +123,11 @@ def _best_first(decided: Decided, marks: np.ndarray, names: list[str]) -> list[l
     return lists
 
 
-def _maps(keys: list[list[str]], values: np.ndarray) -> list[dict[str, float]]:
-    return list(map(dict, map(zip, keys, values.tolist())))
+@lru_cache(256)
+def _struct_of(*names: str) -> type[msgspec.Struct] | None:
+    """What is encoded as an object with these keys. msgspec takes none that JSON must escape."""
+    fields = {f"label_{position}": name for position, name in enumerate(names)}
+    try:
+        return msgspec.defstruct("ScoreMap", list(fields), rename=fields, gc=False)
+    except ValueError:
+        return None

@@ -147,12 +147,13 @@ class Tagger:
         *,
         explain: bool = False,
         hidden_rows: Container[int] = frozenset(),
+        to_encode: bool = False,
     ) -> Reply:
         """The reply for rows that have been decided, without their ids.
 
         No explanation shows the training rows at the positions in `hidden_rows`.
         """
-        predictions = row_replies(decided, self.info.labels, options.max_scores)
+        predictions = row_replies(decided, self.info.labels, options.max_scores, to_encode)
         if explain:
             self._explain(rows, decided, options, predictions, hidden_rows)
         elif options.explain_labels is not None:

@@ -147,7 +147,7 @@ async def _reply(
     def write(block: Rows, decided: Decided, ids: Ids) -> list[tuple[bytes, RowReply]]:
         """Each row's prediction, beside the start of a reply that could hold it."""
         reply = loaded.tagger.describe(
-            block, decided, options, explain=explain, hidden_rows=hidden or ()
+            block, decided, options, explain=explain, hidden_rows=hidden or (), to_encode=True
         )
         document = {"model": loaded.model, "version": loaded.version, **reply}
         del document["predictions"]
