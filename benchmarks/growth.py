@@ -6,7 +6,7 @@ Each timed fit has a process of its own, so that its peak memory is its own.
 import argparse
 import resource
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from math import ceil
 from multiprocessing import get_context
@@ -76,9 +76,10 @@ def alone(function: Callable, *arguments: object) -> object:
         return pool.submit(function, *arguments).result()
 
 
-def growth() -> Iterator[list[str]]:
+def growth(algorithms: Sequence[str]) -> Iterator[list[str]]:
     small, large = dataset("imdb", 12_000), dataset("imdb", 120_000)
-    for algorithm in ("bilas", "tmlc"):
+    for algorithm in algorithms:
+        alone(_ours, small, algorithm)  # Compiling a kernel would flatter the ratio.
         (t0, m0, r0), (t1, m1, r1) = (alone(_ours, each, algorithm) for each in (small, large))
         yield [
             algorithm,
@@ -156,10 +157,12 @@ TABLES = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tables", nargs="+", choices=TABLES, default=TABLES)
+    parser.add_argument("--algorithms", nargs="+", default=["bilas", "tmlc"], help="for `growth`")
+    options = parser.parse_args()
     precompile()
-    for name in parser.parse_args().tables:
+    for name in options.tables:
         rows, header = TABLES[name]
-        print_table(header, rows())
+        print_table(header, growth(options.algorithms) if rows is growth else rows())
 
 
 if __name__ == "__main__":

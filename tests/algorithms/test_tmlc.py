@@ -3,11 +3,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 
 from tagwright import TMLC
 from tagwright.algorithms.member import ScaledRows
-from tagwright.algorithms.parallel import SERIAL
-from tagwright.algorithms.tmlc import correlation
+from tagwright.algorithms.parallel import SERIAL, Work
+from tagwright.algorithms.tmlc import correlation, factorisation
 from tagwright.algorithms.tmlc.factorisation import Factorisation, initial_factors
 from tagwright.algorithms.tmlc.fit import fit_model
 from tagwright.algorithms.tmlc.sample_weights import Tiles
@@ -74,14 +75,66 @@ def test_the_objective_never_rises(quirk, coupling, unknown):
     X, Y = quirky(quirk, 5)
     Y, known, M = with_gaps(Y, unknown)
     factors = initial_factors(X, Y, 3, 0, known)
-    factorisation = Factorisation(X, Y, 0.1, coupling, known)
+    updates = Factorisation(X, Y, 0.1, coupling, known)
     values = []
     for _ in range(40):
         F, L, topics = factors.topic_features, factors.topic_labels, factors.row_topics
         values.append(plain.objective(X.T, Y.T * 1.0, M, F, L, topics.T, 0.1, coupling))
-        factorisation.step(factors)
+        updates.step(factors)
     assert all(after <= before * (1 + 1e-12) for before, after in pairwise(values))
     assert values[-1] < values[0]
+
+
+def sparse_problem(n_rows, n_features=60):
+    generator = np.random.default_rng(0)
+    X = generator.random((n_rows, n_features)) * (generator.random((n_rows, n_features)) < 0.08)
+    return X, X[:, :12].reshape(n_rows, 4, 3).any(axis=2)
+
+
+@pytest.fixture
+def small_tasks(monkeypatch):
+    monkeypatch.setattr(factorisation, "_BLOCK_ROWS", 64)
+    monkeypatch.setattr(factorisation, "_LEAST_TASK_ROWS", 150)
+    monkeypatch.setattr(factorisation, "_LEAST_TASK_VALUES_A_FEATURE", 1)
+
+
+@pytest.mark.usefixtures("small_tasks")
+@pytest.mark.parametrize("unknown", [0, 0.4])
+@pytest.mark.parametrize(
+    ("form", "scale", "dtype"),
+    [
+        (csr_array, 1e-3, np.float32),
+        (csr_array, 1, np.float32),
+        (csr_array, 1e5, np.float32),
+        (csr_array, 1e20, np.float64),
+        (np.array, 1, np.float64),
+    ],
+)
+def test_many_rows_in_several_tasks_take_the_papers_steps(form, scale, dtype, unknown):
+    X, Y = sparse_problem(600)
+    X, (Y, known, M) = X * scale, with_gaps(Y, unknown)
+    factors = initial_factors(form(X), Y, 21, 0, known)
+    assert factors.row_topics.dtype == dtype
+    F, L, U = factors.topic_features.copy(), factors.topic_labels.copy(), np.ones((21, 600))
+    updates = Factorisation(form(X), Y, 0.1, 0.01, known, n_jobs=2)
+    for _ in range(30):
+        updates.step(factors)
+        F, L, U = plain.factorisation_step(X.T, Y.T * 1.0, M, F, L, U, 0.1, 0.01)
+    for ours, expected in zip(vars(factors).values(), (F, L, U.T), strict=True):
+        np.testing.assert_allclose(ours, expected, atol=1e-4 * expected.max() + 1e-12)
+
+
+@pytest.mark.usefixtures("small_tasks")
+def test_the_factors_do_not_depend_on_the_cores():
+    X, Y = sparse_problem(600)
+    one, two = (fit_model(X, Y, TmlcParams(fit_steps=5), 0, Work(n_jobs)) for n_jobs in (1, 2))
+    assert np.array_equal(one.topic_features, two.topic_features)
+
+
+def test_clusters_found_on_a_sample_still_hold_every_feature(monkeypatch):
+    monkeypatch.setattr(factorisation, "_MOST_CLUSTERED", 10)
+    X, Y = sparse_problem(300)
+    assert initial_factors(csr_array(X), Y, 4, 0).topic_features.any(axis=1).all()
 
 
 @pytest.mark.parametrize("size", [2, 3, 7, 30])

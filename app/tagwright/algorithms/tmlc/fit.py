@@ -59,10 +59,13 @@ def fit_model(
     X = as_csr(X) if density(X) < _SPARSE_BELOW else as_dense(X)
     n_topics = count_topics(params, len(Y))
     factors = initial_factors(X, Y, n_topics, seed, known)
-    factorisation = Factorisation(X, Y, params.topic_sparsity, params.label_coupling, known)
+    factorisation = Factorisation(
+        X, Y, params.topic_sparsity, params.label_coupling, known, work.n_jobs
+    )
     for step in range(params.fit_steps):
         work.report(step / params.fit_steps)
         factorisation.step(factors)
+    factors.row_topics = factors.row_topics.astype(np.float64, copy=False)
     correlation = topic_correlation(factors, Y, factorisation.similarity, known)
     mixing = params.self_weight * np.eye(n_topics) + (1 - params.self_weight) * correlation  # Eq. 7
     # A uniform sample: Θ weighs rows as evidence, so favouring some labels would bias Yˢ.
