@@ -3,14 +3,16 @@
 import json
 import shutil
 import socket
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 
 from tagwright.settings import Settings
 from tagwright.store import Store
-from tests.support.server import running_server
-from tests.support.tickets import tickets
+from tests.support.server import environment, running_server
+from tests.support.tickets import tickets, write_csv
 from tests.support.tiny_bert import write_model
 
 pytestmark = pytest.mark.system
@@ -85,6 +87,16 @@ def test_what_cannot_be_had_is_a_clear_error_before_training(offline, home):
         job = offline.finish(offline.http.post("/train", json={"encoder": name, **ROWS}))
         assert (job["status"], job["error"]["code"]) == ("failed", code)
         assert "TAGWRIGHT_ENCODERS" in job["error"]["detail"]
+
+
+@pytest.mark.parametrize("n_files", [0, 1])
+def test_the_command_line_removes_an_encoder_when_it_retrains(offline, tmp_path, n_files):
+    model, more = f"plain-{n_files}", [{"text": LATE, "tags": ["shipping"]}]
+    offline.train(model=model, encoder="tiny", **ROWS)
+    files = [write_csv(tmp_path / "more.csv", more)] * n_files
+    command = [sys.executable, "-m", "tagwright", "retrain", *files, "--model", model]
+    subprocess.run([*command, "--encoder", ""], env=environment(url=offline.url), check=True)
+    assert offline.http.get(f"/models/{model}/versions/2").json().get("encoder") is None
 
 
 def test_retraining_reuses_embeddings_and_they_go_with_their_version(offline):

@@ -103,7 +103,7 @@ class Training:
         if self.shortlist is not None:
             keywords["shortlist"] = _parse_param(f"shortlist={self.shortlist.lower()}")[1]
         if self.encoder == "":
-            keywords["encoder"] = None
+            keywords["encoder"] = "null"  # The client leaves None out.
         if self.label_descriptions is not None:
             keywords["label_descriptions"] = _parse_descriptions(self.label_descriptions)
         return keywords

@@ -52,6 +52,12 @@ class TrainSpec(Request):
     audit: bool = Field(False, description="Hold every row out once, so that all can be suspects.")
     snippets: bool = Field(True, description="Keep the start of training texts, to show them.")
 
+    @field_validator("encoder", mode="before")
+    @classmethod
+    def _a_name_or_null(cls, value: object) -> object:
+        """A form can say null only as text, and a retraining needs it to remove an encoder."""
+        return None if value == "null" else value
+
     @field_validator("shortlist", mode="before")
     @classmethod
     def _a_length_or_false(cls, value: object) -> object:
