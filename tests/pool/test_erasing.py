@@ -82,6 +82,21 @@ def test_a_customer_is_forgotten(server, tmp_path):
     eventually(lambda: not holders(server.store, words), 60)
 
 
+def test_a_jobs_warnings_no_longer_quote_an_erased_row(server, tmp_path):
+    rows = [{name: row[name] for name in ("id", "text", "tags")} for row in tickets(40)]
+    rows[0] |= {"id": "o'varnish@example.com", "text": "Ottoline wants a refund"}
+    rows[1] |= {"id": rows[0]["id"]}
+    file = {"file": ("tickets.csv", write_csv(tmp_path / "tickets.csv", rows).read_bytes())}
+    job = server.finish(server.http.post("/train", data={"model": "quoting"}, files=file))
+    assert "varnish" in str(job["warnings"])
+    [row] = server.http.get("/models/quoting/rows?q=Ottoline").json()["rows"]
+    server.http.delete(f"/models/quoting/rows/{row['id']}").raise_for_status()
+    after = server.http.get(f"/jobs/{job['id']}").json()
+    assert "varnish" not in str(after)
+    assert len(after["warnings"]) == len(job["warnings"])
+    assert "such as '…'. If rows with one id" in " ".join(after["warnings"])
+
+
 def test_a_deleted_model_leaves_only_the_uploads_that_were_made_by_name(server):
     def file(word):
         return {

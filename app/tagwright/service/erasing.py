@@ -17,6 +17,7 @@ from tagwright.service.uploads import visible_uploads
 from tagwright.store import Store
 from tagwright.store.access.events import record_event
 from tagwright.store.database.tables import versions
+from tagwright.store.jobs.jobs import blank_quotations
 from tagwright.store.models.catalog import read_entries, require_model
 from tagwright.store.models.contents import read_training_keys
 from tagwright.store.models.publishing import note_change
@@ -79,6 +80,7 @@ def _erase(
             n for having in rows_with_digests(connection, model, digests).values() for n in having
         }
         erase(connection, model, numbers, digests)
+        blank_quotations(connection, model)
         holding = {version: rows for version, rows in held.items() if rows is not None}
         for version, positions in holding.items():
             _mark(connection, model, version, positions)

@@ -1,5 +1,6 @@
 """The job table as callers use it. Workers use it through `leases`."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -18,6 +19,9 @@ from tagwright.store.jobs.repeats import Repeatable, find_repeated, signature_no
 from tagwright.store.models.catalog import check_model_name, read_entry
 from tagwright.store.pool.tables import changes
 from tagwright.store.uploads import StagedDataset, read_upload, record_dataset
+
+# A string as `repr` writes it. An apostrophe after a letter opens none.
+_QUOTATION = re.compile(r"""(?<!\w)(['"])(?:\\.|(?!\1)[^\\])*\1""")
 
 Scope = Collection[str] | None
 """The models of a caller's key, or None if it has no limit."""
@@ -156,6 +160,14 @@ class Jobs:
                 f"The queue is full, at {self._max_queued} jobs. Try again later, cancel some, "
                 "or raise TAGWRIGHT_MAX_QUEUED_JOBS."
             )
+
+
+def blank_quotations(connection: Connection, model: str) -> None:
+    """In the warnings of the model's jobs. Nothing records which row a quoted value came from."""
+    for job in connection.execute(select(*jobs.c["id", "warnings"]).filter_by(model=model)).all():
+        blanked = [_QUOTATION.sub("'…'", warning) for warning in job.warnings]
+        if blanked != job.warnings:
+            connection.execute(update(jobs).filter_by(id=job.id).values(warnings=blanked))
 
 
 def end_jobs(
