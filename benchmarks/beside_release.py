@@ -1,6 +1,6 @@
 """The defaults' accuracy and training time, beside those of another copy of the code.
 
-Both train on the same rows, at the same time, on one core each.
+The two take turns to train on the same rows, with all cores.
 """
 
 import argparse
@@ -9,8 +9,6 @@ import pickle
 import subprocess
 import sys
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +17,7 @@ from sklearn.preprocessing import MultiLabelBinarizer
 
 import tagwright
 from benchmarks.harness import load_matrices, paired_lead, print_table
-from benchmarks.labelled import text_records
+from benchmarks.labelled import text_records, tib_subjects
 
 # The training rows, the splits and the options.
 SETS = {
@@ -30,16 +28,26 @@ SETS = {
     "banking": (500, 4, {}),
     "arxiv": (1000, 2, {}),
     "cooking-train": (6000, 2, {"shortlist": 100}),
+    "arxiv-4000": (4000, 1, {}),
+    "tib-8000": (8000, 1, {}),
 }
-TEXT_SETS, MOST_TEST_ROWS = ("banking", "arxiv", "cooking-train"), 2000
+TEXT_FILES = {name: name for name in ("banking", "arxiv", "cooking-train")} | {
+    "arxiv-4000": "arxiv"
+}
+MOST_TEST_ROWS = 2000
 
 
 def splits(name: str) -> Iterator[tuple[dict, dict, list[list[str]]]]:
     """The fields of a training and of a prediction, and the true labels."""
     n_rows, n_splits, options = SETS[name]
-    if name in TEXT_SETS:
-        field, inputs = "texts", np.array([row["text"] for row in text_records(name)], object)
-        tags = [row["labels"] for row in text_records(name)]
+    if name == "tib-8000":
+        *parts, names = tib_subjects(0, tuning=True)
+        field, inputs = "texts", np.array([text for texts, _ in parts for text in texts], object)
+        tags = [[names[label] for label in np.flatnonzero(row)] for _, Y in parts for row in Y]
+    elif name in TEXT_FILES:
+        records = text_records(TEXT_FILES[name])
+        field, inputs = "texts", np.array([row["text"] for row in records], object)
+        tags = [row["labels"] for row in records]
     else:
         field, (inputs, Y) = "features", load_matrices(name)
         tags = [[f"L{label}" for label in np.flatnonzero(row)] for row in Y]
@@ -61,7 +69,7 @@ def measure(cases: list[tuple[dict, dict, list[list[str]]]], app: Path) -> np.nd
         [sys.executable, "-P", Path(__file__).with_name("run_training.py")],
         input=pickle.dumps([(small, test), *(case[:2] for case in cases)]),
         stdout=subprocess.PIPE,
-        env=os.environ | {"PYTHONPATH": str(app), "OMP_NUM_THREADS": "1"},
+        env=os.environ | {"PYTHONPATH": str(app)},
         check=True,
     )
     figures = []
@@ -73,13 +81,14 @@ def measure(cases: list[tuple[dict, dict, list[list[str]]]], app: Path) -> np.nd
 
 
 def compare(name: str, other: Path) -> list[str]:
-    with ThreadPoolExecutor(2) as pool:
-        apps = (Path(tagwright.__file__).parents[1], other)
-        ours, theirs = pool.map(partial(measure, list(splits(name))), apps)
+    cases = list(splits(name))
+    ours, theirs = (measure(cases, app) for app in (Path(tagwright.__file__).parents[1], other))
     cells = [name]
     for own, rival in zip(ours.T[:2], theirs.T[:2], strict=True):
-        cells += [f"{own.mean():.3f}", paired_lead(own - rival)]
-    return [*cells, *(f"{each[:, 2].mean():.2f}" for each in (ours, theirs))]
+        lead = f", {paired_lead(own - rival)}" if len(cases) > 1 else ""
+        cells += [f"{own.mean():.3f}{lead}", f"{rival.mean():.3f}"]
+    seconds, others = ours[:, 2].mean(), theirs[:, 2].mean()
+    return [*cells, f"{seconds:.2f}", f"{others:.2f}", f"{others / seconds:.2f}×"]
 
 
 def main() -> None:
@@ -88,7 +97,7 @@ def main() -> None:
     parser.add_argument("--sets", nargs="+", default=list(SETS), choices=SETS)
     options = parser.parse_args()
     print_table(
-        ["Set", "Micro-F1", "Lead", "Macro-F1", "Lead", "Seconds", "The other's seconds"],
+        ["Set", "Micro-F1", "Other", "Macro-F1", "Other", "Seconds", "Other", "Speed-up"],
         (compare(name, options.other) for name in options.sets),
     )
 

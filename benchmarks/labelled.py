@@ -2,9 +2,11 @@
 
 import gzip
 import json
+from collections import Counter
 from functools import cache
 
 import numpy as np
+from sklearn.preprocessing import MultiLabelBinarizer
 
 from benchmarks.harness import data_folder, load_matrices
 from tagwright.readers import read_inline
@@ -12,6 +14,10 @@ from tagwright.rows.dataset import Dataset
 from tagwright.schemas.spec import TrainSpec
 from tagwright.tagger import Tagger
 from tagwright.training import fit_tagger
+
+# Of `tib_subjects`.
+N_LABELS, N_ROWS, SHORTEST = 100, 8000, 400
+Texts = tuple[list[str], np.ndarray]
 
 
 @cache
@@ -30,6 +36,27 @@ def public_set(name: str) -> Dataset:
     X, Y = load_matrices(name)
     names = [f"label {column}" for column in range(Y.shape[1])]
     return read_inline(features=X, labels=Y, label_names=names, ids=list(range(len(Y))))
+
+
+def tib_subjects(draw: int, *, tuning: bool) -> tuple[Texts, Texts, list[str]]:
+    """Training and test rows. For `tuning`, both come from TIB's training file."""
+    train = [record for record in text_records("tib-train") if len(record["text"]) >= SHORTEST]
+    test = [record for record in text_records("tib-dev") if len(record["text"]) >= SHORTEST]
+    train = [train[row] for row in np.random.default_rng(draw).permutation(len(train))]
+    if tuning:
+        train, test = train[len(train) // 4 :], train[: len(train) // 4]
+    ranked = Counter(label for record in train for label in record["labels"]).most_common()
+    # Each draw has subjects of its own, from the commonest to those with a handful of rows.
+    ranks = 3 * (np.geomspace(1, 2500, N_LABELS).astype(int) + np.arange(N_LABELS)) - 3 + draw
+    names = [ranked[rank][0] for rank in ranks]
+
+    def rows(records: list[dict]) -> Texts:
+        tags = [set(record["labels"]) & set(names) for record in records]
+        kept = [row for row, own in enumerate(tags) if own][:N_ROWS]
+        Y = MultiLabelBinarizer(classes=names).fit_transform([tags[row] for row in kept])
+        return [records[row]["text"] for row in kept], Y
+
+    return rows(train), rows(test), names
 
 
 def banking_folds() -> np.ndarray:

@@ -8,9 +8,9 @@ import tagwright
 
 results = []
 for training, test in pickle.load(sys.stdin.buffer):
-    started = time.process_time()
-    tagger = tagwright.train(**training, n_jobs=1)
-    seconds = time.process_time() - started
+    started = time.perf_counter()
+    tagger = tagwright.train(**training)
+    seconds = time.perf_counter() - started
     given = [row.labels for row in tagger.predict(**test, max_scores=1).predictions]
     results.append((given, seconds))
 pickle.dump(results, sys.stdout.buffer)
