@@ -149,3 +149,13 @@ def test_the_shortcut_for_plain_words_changes_no_word(symbols):
     pieces = [*"ab1_A' -é\u0301\u093e漢ก", "x" * 30, "y" * 29]
     text = "".join(np.random.default_rng(0).choice(pieces, 20_000))
     assert quick.findall(text) == general.findall(text)
+
+
+def test_terms_counted_in_bulk_are_those_of_each_text_alone():
+    generator = np.random.default_rng(0)
+    pieces = [*"ab  é.漢\x00\ud800😀", "ab", "x" * 40]
+    texts = [None, *("".join(generator.choice(pieces, n)) for n in generator.integers(0, 30, 250))]
+    encoder, encoded = fit_text(texts)
+    alone = encoder.encode(texts)
+    np.testing.assert_allclose(encoded.features.toarray(), alone.features.toarray())
+    np.testing.assert_allclose(encoded.known, alone.known)

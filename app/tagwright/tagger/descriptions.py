@@ -49,9 +49,9 @@ def whole_texts(columns: Columns, rows: Rows) -> list[str]:
 class StemFinder:
     """Finds which of some stems a text has. Most words have been met before."""
 
-    def __init__(self, known: list[str]) -> None:
+    def __init__(self, known: list[str], remembered: int | None = REMEMBERED_WORDS) -> None:
         self.positions = {stem: position for position, stem in enumerate(known)}
-        self._of_word = lru_cache(REMEMBERED_WORDS)(partial(_known_stems, self.positions))
+        self._of_word = lru_cache(remembered)(partial(_known_stems, self.positions))
 
     def find(self, texts: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
         """Where each text's stems start and end, and their positions."""

@@ -4,21 +4,21 @@ A word's runs are the same wherever it occurs, so they are worked out once a wor
 occurrence, which is several times faster than a general vectoriser.
 """
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
-from itertools import accumulate, count, islice, pairwise, repeat
+from itertools import accumulate, islice, pairwise, repeat
 from typing import ClassVar, Self
 
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
 from tagwright.algorithms.jit import kernel
-from tagwright.algorithms.matrices import CsrArrays, as_csr, csr_arrays
+from tagwright.algorithms.matrices import CsrArrays, csr_arrays
 from tagwright.algorithms.stored import Part, check_array
 from tagwright.rows.dataset import Columns, Rows
 from tagwright.tagger.encoders.base import Encoded, Weights
+from tagwright.tagger.encoders.spans import Spans
 from tagwright.tagger.encoders.tf_idf import NOTHING_KNOWN, inverse_frequencies, tf_idf
 from tagwright.tagger.encoders.words import (
     REMEMBERED_WORDS,
@@ -34,26 +34,22 @@ _MOST_TERMS = 100_000
 _WORDS_AT_ONCE = 4096
 # Below this many rows a term that occurs once is still worth keeping.
 _FEW_ROWS = 200
+_RUN_LENGTHS = range(2, 6)
 
 
 def _runs(word: str) -> list[str]:
     padded = f" {word} "
-    return [padded[i : i + n] for n in range(2, 6) for i in range(len(padded) - n + 1)]
+    return [padded[i : i + n] for n in _RUN_LENGTHS for i in range(len(padded) - n + 1)]
 
 
-def _with_pairs(tokens: list[str]) -> list[str]:
-    return [*tokens, *map(" ".join, pairwise(tokens))]
-
-
-def _count(rows: Iterable[Iterable[str]]) -> tuple[list[str], csr_array]:
-    """The terms, in the order in which they first occur, and how often each row has each."""
-    positions: dict[str, int] = defaultdict(count().__next__)
-    starts, found = [0], list[int]()
-    for terms in rows:
-        found += map(positions.__getitem__, terms)
-        starts.append(len(found))
-    arrays = (np.ones(len(found)), np.array(found, np.int32), np.array(starts, np.int32))
-    return list(positions), as_csr(csr_array(arrays, (len(starts) - 1, len(positions))))
+def _count_runs(words: Spans) -> tuple[Spans, csr_array]:
+    """What `_runs` gives for each of these words, which have a space on either side."""
+    lengths = np.array(_RUN_LENGTHS)
+    sizes = ((words.stops - words.starts + 3)[:, None] - lengths).clip(0).ravel()
+    word, kind = np.divmod(np.repeat(np.arange(len(sizes)), sizes), len(lengths))
+    offsets = np.arange(len(word)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    starts = words.starts[word] - 1 + offsets
+    return words.at(starts, starts + lengths[kind]).count(word, len(words))
 
 
 class Vocabulary(Part, frozen=True):
@@ -65,7 +61,7 @@ class Vocabulary(Part, frozen=True):
         check_array("a vocabulary's weights", self.idf, np.float64, len(self.terms))
 
     @classmethod
-    def fit(cls, terms: list[str], frequencies: np.ndarray, n_rows: int) -> tuple[Self, np.ndarray]:
+    def fit(cls, terms: Spans, frequencies: np.ndarray, n_rows: int) -> tuple[Self, np.ndarray]:
         """The commonest terms, given how many rows have each. Also what `find` gives for all."""
         commonest = np.argsort(-frequencies, kind="stable")[:_MOST_TERMS]
         fewest = 1 if n_rows < _FEW_ROWS else 2
@@ -73,7 +69,7 @@ class Vocabulary(Part, frozen=True):
         found = np.full(len(terms), len(kept), np.int32)
         found[kept] = np.arange(len(kept))
         idf = inverse_frequencies(frequencies[kept], n_rows)
-        return cls([terms[i] for i in kept.tolist()], idf), found
+        return cls(terms.strings(kept), idf), found
 
     def find(self, terms: list[str]) -> np.ndarray:
         """Each term's position. That of an unknown one is past the last."""
@@ -202,8 +198,9 @@ class TermCounts:
     """Every term of a column, counted once for all folds."""
 
     column: str
-    words: list[str]
-    runs: list[str]
+    words: Spans
+    """Single words, and then pairs."""
+    runs: Spans
     counts: csr_array
     """Shape (rows, words and then runs)."""
 
@@ -213,12 +210,18 @@ class TermCounts:
 
     @classmethod
     def of(cls, column: str, texts: Sequence[str | None]) -> Self:
-        words, word_counts = _count(_with_pairs(words_of(text)) for text in texts)
-        single = np.flatnonzero([" " not in word for word in words])
-        runs, runs_of_words = _count(_runs(words[i]) for i in single)
+        spaced = [" ".join([*words_of(text), ""]) for text in texts]
+        rows = np.repeat(np.arange(len(texts)), [each.count(" ") for each in spaced])
+        every = Spans.between_spaces("".join([" ", *spaced]))
+        words, word_counts = every.count(rows, len(texts))
+        firsts = np.flatnonzero(rows[:-1] == rows[1:])
+        every_pair = every.at(every.starts[firsts], every.stops[firsts + 1])
+        pairs, pair_counts = every_pair.count(rows[firsts], len(texts))
+        runs, runs_of_words = _count_runs(words)
         # By columns, since turning those into rows sorts the indices in linear time.
-        run_counts = word_counts.tocsc()[:, single] @ runs_of_words.tocsc()
-        return cls(column, words, runs, hstack([word_counts, run_counts.tocsr()], format="csr"))
+        run_counts = (word_counts.tocsc() @ runs_of_words.tocsc()).tocsr()
+        both = words.at(np.append(words.starts, pairs.starts), np.append(words.stops, pairs.stops))
+        return cls(column, both, runs, hstack([word_counts, pair_counts, run_counts], format="csr"))
 
     def fit(self, positions: np.ndarray) -> tuple[TextEncoder, Encoded]:
         """The encoder that the rows at `positions` give, and all rows encoded by it."""

@@ -129,7 +129,7 @@ def _fit_matcher(
     """Also the texts' signals."""
     n_labels = len(names)
     known = sorted(filter(_is_wordlike, set().union(*map(stems, names + phrases))))
-    finder = StemFinder(known)
+    finder = StemFinder(known, remembered=None)
     (ends, own), found = finder.find(names + phrases), finder.find(texts)
     in_phrases = csr_array((np.ones(len(own)), own, ends), (2 * n_labels, len(known)))
     in_texts = np.bincount(found[1], minlength=len(known))
