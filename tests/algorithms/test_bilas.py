@@ -36,6 +36,17 @@ def test_prototypes_are_those_of_eq_3(quirk, seed):
             assert sorted(scores[row] for row in own) == pytest.approx(expected, abs=1e-8)
 
 
+def test_prototypes_are_those_of_eq_3_where_a_row_has_many_labels():
+    generator = np.random.default_rng(0)
+    X, Y = generator.random((24, 3)), generator.random((24, 11)) < 0.6
+    model = BiLAS(learner="ridge", t=0.9).fit(X, Y)
+    for pair, (_, _, P, N) in enumerate(plain.pair_sides(Y)):
+        keep = plain.prototypes_a_side(P, N, 0.5)
+        scores = {row: plain.ranking_score(X, row, P, N, 0.9) for row in P}
+        found = sorted(scores[row] for row in prototypes_of(model, pair)[:keep])
+        assert found == pytest.approx(sorted(scores.values())[:keep], abs=1e-8)
+
+
 def test_ties_go_to_the_earlier_row():
     X, Y = np.repeat([[0.0], [1.0]], 4, axis=0), np.repeat([[1], [0]], 4, axis=0)
     assert list(prototypes_of(BiLAS().fit(X, Y), 0)) == [0, 1, 4, 5]
@@ -161,6 +172,17 @@ def test_virtual_pairs_summed_in_float32_stay_close_to_the_exact_ones(d):
     _, _, P, N = next(plain.pair_sides(Y))
     g = plain.fit_classifier(X, P, N, prototypes_of(model, 0), "ridge", 100)[0]
     assert np.abs(margins_of(model, X[:200])[:, 0] - g(X[:200])).mean() < 0.01
+
+
+@pytest.mark.parametrize(("d", "C"), [(200, 1), (200, 100), (2, 1), (2, 1e4)])
+def test_with_no_budget_virtual_pairs_stay_exact_however_they_are_conditioned(d, C):
+    generator = np.random.default_rng(0)
+    X = generator.normal(size=(1100, d)) / d**0.5
+    Y = X[:, :2] + 0.3 * generator.normal(size=(1100, 2)) / d**0.5 > 0
+    model = BiLAS(learner="ridge", C=C, r=1, max_pairs=0).fit(X, Y)
+    _, _, P, N = next(plain.pair_sides(Y))
+    g = plain.fit_classifier(X, P, N, prototypes_of(model, 0), "ridge", C)[0]
+    np.testing.assert_allclose(margins_of(model, X[:50])[:, 0], g(X[:50]), atol=5e-4)
 
 
 def test_a_pair_left_out_goes_to_the_larger_virtual_margin():

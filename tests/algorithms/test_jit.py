@@ -5,7 +5,7 @@ import pytest
 from numba import TypingError, njit
 
 from tagwright.algorithms import lanes
-from tagwright.algorithms.jit import inner_kernel, lowest_bit
+from tagwright.algorithms.jit import inner_kernel, kth_smallest, lowest_bit
 
 
 def test_an_inner_kernel_runs_without_the_runtime_that_counts_references():
@@ -21,6 +21,12 @@ def test_the_lowest_bit_is_found_at_every_position():
     for position in range(64):
         alone, with_higher = 1 << position, 2**64 - (1 << position)
         assert lowest_bit(np.uint64(alone)) == lowest_bit(np.uint64(with_higher)) == position
+
+
+@pytest.mark.parametrize("n", [1, 2, 3, 50])
+def test_selection_agrees_with_a_sort_among_ties_and_infinities(n):
+    values = np.random.default_rng(n).choice([-np.inf, np.inf, *range(n // 3)], n)
+    assert [kth_smallest(values, k) for k in range(n)] == sorted(values)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

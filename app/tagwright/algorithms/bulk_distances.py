@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from tagwright.algorithms.distances import CANCELLATION, Anchors, SparseAnchors, expand, sparse_gap
 from tagwright.algorithms.jit import dot, kernel
@@ -24,9 +25,9 @@ _CANCELLATION = {8: CANCELLATION, 4: 1e-2}
 
 
 class _Columns(NamedTuple):
-    places: np.ndarray
-    """Shape (columns,): each one's position among the common ones, or −1."""
     common: np.ndarray
+    """The positions of the common columns."""
+    dense: np.ndarray
     """Shape (anchors, common columns)."""
     inverted: CsrArrays
     """The anchors that have each rare column."""
@@ -37,28 +38,25 @@ class _Columns(NamedTuple):
 class BulkAnchors(SparseAnchors, frozen=True):
     def distances(self, X: Matrix, first: int = 0) -> np.ndarray:
         """Shape (rows of X, anchors from `first` on)."""
-        rows, (places, theirs, inverted, norms) = csr_arrays(as_csr(X)), self._columns
-        common = np.zeros((X.shape[0], theirs.shape[1]), theirs.dtype)
-        own = _spread(rows, places, common)
+        X, (common, dense, inverted, norms) = as_csr(X), self._columns
         with np.errstate(over="ignore", invalid="ignore"):
-            products = (common @ theirs[first:].T).astype(np.float64, copy=False)
-        _add_rare(products, rows, inverted, first)
-        _finish(products, rows, own, self.rows.arrays, norms, _CANCELLATION[common.itemsize])
-        return products
+            products = _dense(X, common, dense.dtype) @ dense[first:].T
+        distances, rows = products.astype(np.float64, copy=False), csr_arrays(X)
+        _add_rare(distances, rows, inverted, first)
+        _finish(distances, rows, self.rows.arrays, norms, _CANCELLATION[dense.itemsize])
+        return distances
 
     @cached_property
     def _columns(self) -> _Columns:
         (n_rows, width), rows = self.shape, self.rows
         frequencies = np.bincount(rows.indices, minlength=width)
-        is_common = frequencies > _COMMON_SHARE * n_rows
-        places = np.where(is_common, np.cumsum(is_common) - 1, -1).astype(np.int32)
-        n_common, (low, high) = int(is_common.sum()), _NARROW_SQUARES
-        in_range = low < dot(rows.values, rows.values) / n_rows < high
-        narrow = in_range and n_rows**2 * n_common > _NARROW_FROM
-        common = np.zeros((n_rows, n_common), np.float32 if narrow else np.float64)
-        norms = _spread(rows.arrays, places, common)
-        starts = np.append(0, np.cumsum(frequencies * ~is_common)).astype(np.int32)
-        return _Columns(places, common, _invert(rows.arrays, places, starts), norms)
+        common = np.flatnonzero(frequencies > _COMMON_SHARE * n_rows)
+        frequencies[common] = 0
+        inverted = _invert(rows.arrays, np.append(0, np.cumsum(frequencies)).astype(np.int32))
+        norms, (low, high) = _squared_norms(rows.arrays), _NARROW_SQUARES
+        narrow = low < norms.mean() < high and n_rows**2 * len(common) > _NARROW_FROM
+        dense = _dense(rows.csr, common, np.dtype(np.float32 if narrow else np.float64))
+        return _Columns(common, dense, inverted, norms)
 
 
 def in_bulk(anchors: Anchors) -> Anchors:
@@ -68,31 +66,32 @@ def in_bulk(anchors: Anchors) -> Anchors:
     return anchors
 
 
+def _dense(X: csr_array, columns: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    own = X[:, columns]
+    own.data = own.data.astype(dtype, copy=False)
+    return own.toarray()
+
+
 @kernel
-def _spread(X: CsrArrays, places: np.ndarray, common: np.ndarray) -> np.ndarray:
-    """Fill in the common columns, and return the rows' squared norms."""
-    starts, indices, values = X
-    norms = np.empty(len(common))
-    for i in range(len(common)):
+def _squared_norms(X: CsrArrays) -> np.ndarray:
+    starts, _, values = X
+    norms = np.empty(len(starts) - 1)
+    for i in range(len(norms)):
         own = values[starts[i] : starts[i + 1]]
         norms[i] = dot(own, own)
-        for s in range(np.uint32(starts[i]), np.uint32(starts[i + 1])):
-            place = places[np.uint32(indices[s])]
-            if place >= 0:
-                common[i, place] = values[s]
     return norms
 
 
 @kernel
-def _invert(X: CsrArrays, places: np.ndarray, holders_start: np.ndarray) -> CsrArrays:
-    """Each rare column's holders, the last row first, so that a reader can stop at any row."""
+def _invert(X: CsrArrays, holders_start: np.ndarray) -> CsrArrays:
+    """The holders of each column that has room for any. The last row comes first."""
     starts, indices, values = X
     holders, held = np.empty(holders_start[-1], np.int32), np.empty(holders_start[-1])
     cursors = holders_start.copy()
     for i in range(len(starts) - 2, -1, -1):
         for s in range(np.uint32(starts[i]), np.uint32(starts[i + 1])):
-            column = np.uint32(indices[s])
-            if places[column] < 0:
+            column = indices[s]
+            if cursors[column] < holders_start[column + 1]:
                 holders[cursors[column]], held[cursors[column]] = i, values[s]
                 cursors[column] += 1
     return holders_start, holders, held
@@ -115,12 +114,11 @@ def _add_rare(products: np.ndarray, X: CsrArrays, inverted: CsrArrays, first: in
 def _finish(
     products: np.ndarray,
     X: CsrArrays,
-    own: np.ndarray,
     anchors: CsrArrays,
     norms: np.ndarray,
     cancellation: float,
 ) -> None:
-    first = len(norms) - products.shape[1]
+    first, own = len(norms) - products.shape[1], _squared_norms(X)
     for i in range(len(products)):
         row = products[i]
         expand(row, own[i], norms[first:], cancellation)

@@ -62,6 +62,7 @@ def _fortran(library: str, name: str, n_arguments: int) -> Callable[..., None]:
 _dsyrk = _fortran("blas", "dsyrk", 10)
 _ssyrk = _fortran("blas", "ssyrk", 10)
 _dpotrf = _fortran("lapack", "dpotrf", 5)
+_spotrf = _fortran("lapack", "spotrf", 5)
 
 # Fortran sees a C array transposed, so its lower triangle is our upper one.
 _LOWER, _TRANSPOSE, _PLAIN = (ord(letter) for letter in "LTN")
@@ -119,20 +120,23 @@ def mirror(matrix: np.ndarray) -> None:
 
 @kernel
 def cholesky(gram: np.ndarray, ridge: np.ndarray) -> np.ndarray:
-    """The upper factor of `gram + diag(ridge)`, from the upper triangle of `gram`.
+    """The upper factor of `gram + diag(ridge)`, from the upper triangle of `gram` and in its type.
 
     Where rounding leaves the sum indefinite, the diagonal grows until it is not.
     """
     k = len(gram)
-    factor = np.empty((k, k))
-    jitter = 0.0
+    factor = np.empty((k, k), gram.dtype)
+    jitter, narrow = 0.0, gram.itemsize == 4
     for _ in range(20):
         _copy_upper(gram, ridge, jitter, factor)
         i = _integers(_LOWER, k, 0, 0)
-        _dpotrf(i.ctypes, i[1:].ctypes, factor.ctypes, i[1:].ctypes, i[2:].ctypes)
+        if narrow:
+            _spotrf(i.ctypes, i[1:].ctypes, factor.ctypes, i[1:].ctypes, i[2:].ctypes)
+        else:
+            _dpotrf(i.ctypes, i[1:].ctypes, factor.ctypes, i[1:].ctypes, i[2:].ctypes)
         if i[2] == 0:
             break
-        jitter = max(10 * jitter, 1e-15)
+        jitter = max(10 * jitter, 1e-6 if narrow else 1e-15)
     return factor
 
 
@@ -178,21 +182,21 @@ def _substitute(factor: np.ndarray, x: np.ndarray) -> None:
 
 @kernel
 def kth_smallest(values: np.ndarray, k: int) -> float:
-    """Quickselect, counting from 0. `np.partition` takes numba many seconds to compile."""
-    work = values.copy()
-    low, high = 0, len(work) - 1
-    while low < high:
-        pivot, i, j = work[k], low, high
-        while i <= j:
-            while work[i] < pivot:
-                i += 1
-            while pivot < work[j]:
-                j -= 1
-            if i <= j:
-                work[i], work[j] = work[j], work[i]
-                i, j = i + 1, j - 1
-        if j < k:
-            low = i
-        if k < i:
-            high = j
-    return work[k]
+    """Quickselect, counting from 0. `np.partition` takes numba many seconds to compile.
+
+    No branch depends on one value, since half of those would be mispredicted.
+    """
+    work, n = values.copy(), len(values)
+    while True:
+        a, b, c = work[0], work[n // 2], work[n - 1]
+        pivot, below, above = max(min(a, b), min(max(a, b), c)), 0, 0
+        for i in range(n):
+            below += work[i] < pivot
+            above += work[i] > pivot
+        if below <= k < n - above:
+            return pivot
+        kept, lower = np.uint64(0), k < below
+        for i in range(n):
+            work[kept] = value = work[i]
+            kept += np.uint64(value < pivot if lower else value > pivot)
+        k, n = (k, below) if lower else (k - (n - above), above)

@@ -24,16 +24,16 @@ _FLAGS = ("contract", "nsz")
 
 
 class _Lanes(types.Type):
-    def __init__(self, dtype: types.Type) -> None:
-        self.dtype = dtype
-        super().__init__(f"Lanes({dtype})")
+    def __init__(self, dtype: types.Type, width: int = WIDTH) -> None:
+        self.dtype, self.width = dtype, width
+        super().__init__(f"Lanes({dtype}, {width})")
 
 
 @register_model(_Lanes)
 class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: _Lanes) -> None:
         element = manager.lookup(kind.dtype).get_value_type()
-        super().__init__(manager, kind, ir.VectorType(element, WIDTH))
+        super().__init__(manager, kind, ir.VectorType(element, kind.width))
 
 
 @kernel
@@ -62,9 +62,11 @@ def zeros(_: Any, like: types.Array) -> tuple:
     return _Lanes(like.dtype)(like), generate
 
 
-def _address(context: Any, builder: ir.IRBuilder, array: types.Array, arguments: list) -> ir.Value:
+def _address(
+    context: Any, builder: ir.IRBuilder, array: types.Array, arguments: list, width: int = WIDTH
+) -> ir.Value:
     data = context.make_array(array)(context, builder, arguments[0]).data
-    vector = context.get_value_type(_Lanes(array.dtype))
+    vector = context.get_value_type(_Lanes(array.dtype, width))
     return builder.gep(builder.bitcast(data, vector.as_pointer()), [arguments[1]])
 
 
@@ -76,6 +78,16 @@ def load(_: Any, array: types.Array, block: types.Integer) -> tuple:
         return builder.load(_address(context, builder, array, arguments), align=4)
 
     return _Lanes(array.dtype)(array, types.intp), generate
+
+
+@_intrinsic
+def load_four(_: Any, array: types.Array, block: types.Integer) -> tuple:
+    """The `block`-th four, for a loop with more running sums than registers hold sixteen of."""
+
+    def generate(context: Any, builder: ir.IRBuilder, _: Any, arguments: list) -> ir.Value:
+        return builder.load(_address(context, builder, array, arguments, 4), align=4)
+
+    return _Lanes(array.dtype, 4)(array, types.intp), generate
 
 
 @_intrinsic
@@ -94,13 +106,14 @@ def load_wide(_: Any, array: types.Array, block: types.Integer) -> tuple:
 @_intrinsic
 def store(_: Any, array: types.Array, block: types.Integer, lanes: _Lanes) -> tuple:
     def generate(context: Any, builder: ir.IRBuilder, _: Any, arguments: list) -> None:
-        builder.store(arguments[2], _address(context, builder, array, arguments), align=4)
+        address = _address(context, builder, array, arguments, lanes.width)
+        builder.store(arguments[2], address, align=4)
 
-    return types.void(array, types.intp, _Lanes(array.dtype)), generate
+    return types.void(array, types.intp, _Lanes(array.dtype, lanes.width)), generate
 
 
 def _shuffled(builder: ir.IRBuilder, vector: ir.Value, order: list[int]) -> ir.Value:
-    mask = ir.Constant(ir.VectorType(ir.IntType(32), WIDTH), order)
+    mask = ir.Constant(ir.VectorType(ir.IntType(32), len(order)), order)
     return builder.shuffle_vector(vector, vector, mask)
 
 
@@ -115,7 +128,7 @@ def _lane_by_lane(operation: _Operation) -> Any:
             if right != left:
                 number = context.cast(builder, b, right, left.dtype)
                 b = _shuffled(
-                    builder, builder.insert_element(a, number, ir.IntType(32)(0)), [0] * WIDTH
+                    builder, builder.insert_element(a, number, ir.IntType(32)(0)), [0] * left.width
                 )
             return operation(builder, a, b)
 
@@ -129,8 +142,8 @@ def _across_lanes(operation: _Operation) -> Any:
     def apply(_: Any, lanes: _Lanes) -> tuple:
         def generate(context: Any, builder: ir.IRBuilder, _: Any, arguments: list) -> ir.Value:
             (vector,) = arguments
-            for gap in (8, 4, 2, 1):
-                partners = _shuffled(builder, vector, [lane ^ gap for lane in range(WIDTH)])
+            for gap in (gap for gap in (8, 4, 2, 1) if gap < lanes.width):
+                partners = _shuffled(builder, vector, [lane ^ gap for lane in range(lanes.width)])
                 vector = operation(builder, vector, partners)
             return builder.extract_element(vector, ir.IntType(32)(0))
 

@@ -26,7 +26,7 @@ def solve_ridge(gram: np.ndarray, right: np.ndarray, C: float) -> np.ndarray:
 def solve_narrow(Z: np.ndarray, y: np.ndarray, Cs: np.ndarray, weights: np.ndarray) -> bool:
     """Fill in w for each C from float32 features, and say whether that worked.
 
-    The Gram matrix is most of the cost, and takes half the time in float32. Its rounding is then
+    The Gram matrix and its factor take half the time in float32. Their rounding is then
     refined away with float64 sums, unless the pair is too badly conditioned.
     """
     gram, right = narrow_gram(Z, False), _project(Z, y)

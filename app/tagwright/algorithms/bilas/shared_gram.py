@@ -6,18 +6,21 @@ With unknown labels there is one for each group of labels, made from the previou
 """
 
 from dataclasses import dataclass
+from functools import partial, reduce
 
 import numpy as np
 
 from tagwright.algorithms.bilas.pairs import Classifiers
 from tagwright.algorithms.bilas.ridge import solve_ridge
+from tagwright.algorithms.jit import kernel
 from tagwright.algorithms.known import Group, running_sums
 from tagwright.algorithms.parallel import Work, blocks
 
 _ROW_TASKS = 8
 _BLOCK_ROWS = 2048
-# Under a budget, a Gram matrix of more multiply-adds than this is formed in float32.
-_NARROW_FROM = 1e9
+# A Gram matrix of more multiply-adds than this is formed in float32: under a budget, or where its
+# rounding is at most this share of the least penalty. In that case it is also factored so.
+_NARROW_FROM, _SLIGHT = 1e9, 0.01
 
 
 @dataclass(frozen=True)
@@ -45,16 +48,20 @@ def fit_virtual_pairs(
     """`signs` has shape (pairs, rows): the ±1 targets, and 0 where a row was not judged."""
     n_candidates, n_rows = distances.shape
     means, n_judged = distances.mean(axis=1), np.count_nonzero(signs, axis=1)
-    narrow = n_candidates < n_rows and distances.size * n_candidates > _NARROW_FROM
-    # Larger distances would overflow float32 when squared and summed.
-    features = _Features(
-        distances, means, np.float32 if narrow and means.max() < 1e15 else np.float64
-    )
+    # About the size of float32's rounding in the Gram matrix, from a sample of its diagonal.
+    rounding = 1e-7 * distances[:: n_candidates // 64 + 1].var(axis=1).mean() * n_rows
+    rounding *= n_candidates**0.5
+    # Other distances would leave float32's range when squared and summed.
+    is_large = distances.size * n_candidates > _NARROW_FROM and 1e-15 < means.max() < 1e15
+    is_slight = is_large and rounding * Cs.max() <= _SLIGHT
+    under_budget = is_large and n_candidates < n_rows and not is_slight
+    features = _Features(distances, means, np.float32 if is_slight or under_budget else np.float64)
+    solved_in = np.float32 if is_slight else np.float64
     right = _products(features, signs)
     # How far the mean of a pair's own rows lies from that of all.
     offsets = np.zeros_like(right)
-    if (partial := n_judged < n_rows).any():
-        offsets[partial] = _products(features, abs(signs[partial])) / n_judged[partial, None]
+    if (some := n_judged < n_rows).any():
+        offsets[some] = _products(features, abs(signs[some])) / n_judged[some, None]
         right -= signs.sum(axis=1)[:, None] * offsets
     unfolded, largest_trace = np.zeros((len(Cs), *right.shape)), 0.0
     # One group's matrix is most of the work. With several, progress is counted in groups.
@@ -65,8 +72,9 @@ def fit_virtual_pairs(
         step = solving.part(done / len(groups), (done + 1) / len(groups))
         # About the size of the rounding, which could otherwise outweigh a small penalty.
         largest_trace = max(largest_trace, gram.trace())
-        jitter = narrow * 1e-7 * largest_trace / n_candidates**0.5
-        shared = (gram, jitter, offsets[group.labels[0]] * len(group.rows) ** 0.5, Cs)
+        jitter = under_budget * 1e-7 * largest_trace / n_candidates**0.5
+        offset = offsets[group.labels[0]] * len(group.rows) ** 0.5
+        shared = (gram, jitter, offset, Cs, solved_in)
         tasks = [(prototypes[pair], right[pair]) for pair in group.labels]
         for pair, weights in zip(group.labels, step.map(_solve, shared, tasks), strict=True):
             unfolded[:, pair, prototypes[pair]] = weights
@@ -101,22 +109,30 @@ def _gram(features: _Features, rows: np.ndarray, work: Work) -> np.ndarray:
 
 
 def _gram_part(features: _Features, rows: np.ndarray) -> np.ndarray:
-    gram = np.zeros((len(features.means),) * 2)
-    for block in blocks(len(rows), _BLOCK_ROWS):
-        centred = features.centred(rows[block])
-        gram += centred @ centred.T
-    return gram
+    parts = (features.centred(rows[block]) for block in blocks(len(rows), _BLOCK_ROWS))
+    return reduce(partial(np.add, dtype=np.float64), (centred @ centred.T for centred in parts))
 
 
 def _solve(
-    shared: tuple[np.ndarray, float, np.ndarray, np.ndarray], task: tuple[np.ndarray, np.ndarray]
+    shared: tuple[np.ndarray, float, np.ndarray, np.ndarray, type[np.floating]],
+    task: tuple[np.ndarray, np.ndarray],
 ) -> np.ndarray:
-    (gram, jitter, offset, Cs), (own, right) = shared, task
-    corner = gram.take(own, axis=0).take(own, axis=1)
-    corner[np.diag_indices(len(own))] += jitter
-    if offset.any():
-        corner -= np.outer(offset[own], offset[own])
+    (gram, jitter, offset, Cs, dtype), (own, right) = shared, task
+    corner = np.empty((len(own), len(own)), dtype)
+    _fill_corner(gram, own, offset, jitter, corner)
     return np.array([solve_ridge(corner, right[own], C) for C in Cs])
+
+
+@kernel
+def _fill_corner(
+    gram: np.ndarray, own: np.ndarray, offset: np.ndarray, jitter: float, corner: np.ndarray
+) -> None:
+    """The upper triangle, less the outer product of the offset."""
+    for i in range(len(own)):
+        source, shift, target = gram[own[i]], offset[own[i]], corner[i, i:]
+        for j, column in enumerate(own[i:]):
+            target[j] = source[np.uint32(column)] - shift * offset[np.uint32(column)]
+        target[0] += jitter
 
 
 def _count(shared: tuple[np.ndarray, ...], span: slice) -> np.ndarray:

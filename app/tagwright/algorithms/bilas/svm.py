@@ -56,7 +56,11 @@ def _best_intercept(f: np.ndarray, y: np.ndarray) -> float:
     for i in range(len(y)):
         kinks[i] = y[i] - f[i]
         positives += y[i] > 0
-    return (kth_smallest(kinks, positives - 1) + kth_smallest(kinks, positives)) / 2
+    low, high, passed = kth_smallest(kinks, positives - 1), np.inf, 0
+    for kink in kinks:
+        passed += kink <= low
+        high = min(high, kink if kink > low else np.inf)
+    return low if passed > positives else (low + high) / 2
 
 
 @kernel

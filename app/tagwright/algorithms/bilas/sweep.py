@@ -14,9 +14,12 @@ from typing import NamedTuple
 import numpy as np
 
 from tagwright.algorithms.jit import inner_kernel
+from tagwright.algorithms.lanes import aligned_zeros, load_four, store
 
 # What is kept for each label: its rows, Σd, Σd², and G(A, A).
 COUNT, SUM, SQUARES, WITHIN = range(4)
+# So many of a candidate's own labels are worked on at once, each in a lane of a vector.
+_LANES = 4
 
 
 class Labels(NamedTuple):
@@ -32,7 +35,12 @@ class Scratch(NamedTuple):
 
     d: np.ndarray
     spread: np.ndarray
-    inside: np.ndarray
+    own: np.ndarray
+    """The candidate's labels that are paired."""
+    lanes: np.ndarray
+    """Shape (places, 2, lanes): whether the row has a label, and that label's spread around it."""
+    sums: np.ndarray
+    """Shape (sums, lanes), for passing numbers into and out of vectors."""
     places: np.ndarray
     """Each label's rows, label after label, like `label_d` and `label_spread`."""
     label_d: np.ndarray
@@ -47,7 +55,9 @@ class Scratch(NamedTuple):
         return cls(
             d=np.empty(n_rows),
             spread=np.empty(n_rows),
-            inside=np.empty(n_rows),
+            own=np.empty(n_labels, np.int64),
+            lanes=aligned_zeros(n_rows * 2 * _LANES, np.empty(0)).reshape(n_rows, 2, _LANES),
+            sums=np.empty((7, _LANES)),
             places=np.empty(entries, np.uint32),
             label_d=np.empty(entries),
             label_spread=np.empty(entries),
@@ -65,7 +75,7 @@ def score_sides(
     variance = (squares - total * total / n) / (n - 1)
     if not (n_p > 0 and n_n > 0 and pn > 0 and variance > 0):
         return np.inf
-    separability = (pp / n_p**2 + nn / n_n**2) / (pn / (n_p * n_n))
+    separability = (pp * n_n**2 + nn * n_p**2) / (pn * n_p * n_n)
     score = t * separability + (1 - t) / np.sqrt(variance)
     return score if score < np.inf else np.inf
 
@@ -86,45 +96,46 @@ def own_spread(d: np.ndarray, spread: np.ndarray, summary: np.ndarray) -> None:
 
 
 @inner_kernel
-def _spread_everywhere(
-    d: np.ndarray, places: np.ndarray, a: np.ndarray, inside: np.ndarray, spread: np.ndarray
-) -> None:
-    """Mark the rows of one label, and fill in their spread around every row."""
-    inside[:] = 0
-    for place in places:
-        inside[place] = 1
-    slope, offset = -a[COUNT], a[SUM]
+def _spread_everywhere(own: np.ndarray, starts: np.ndarray, s: Scratch) -> None:
+    """Fill in `s.lanes` for these labels."""
+    d, lanes, sums = s.d, s.lanes, s.sums
+    sums[:] = 0
+    zero = load_four(sums, 0)
     for i in range(len(d)):
-        spread[i] = d[i] * slope + offset
-        slope += 2 * inside[i]
-        offset -= 2 * inside[i] * d[i]
+        store(lanes, 2 * i, zero)
+    for lane, u in enumerate(own):
+        sums[0, lane], sums[1, lane] = -s.summaries[u, COUNT], s.summaries[u, SUM]
+        for place in s.places[starts[u] : starts[u + 1]]:
+            lanes[place, 0, lane] = 1
+    slope, offset = load_four(sums, 0), load_four(sums, 1)
+    for i in range(len(d)):
+        store(lanes, 2 * i + 1, slope * d[i] + offset)
+        twice = load_four(lanes, 2 * i) * 2.0
+        slope, offset = slope + twice, offset - twice * d[i]
 
 
 @inner_kernel
-def _pair_score(
-    t: float,
-    a: np.ndarray,
-    in_a: np.ndarray,
-    spread_a: np.ndarray,
-    b: np.ndarray,
-    grouped: tuple[np.ndarray, ...],
-    start: int,
-    stop: int,
-) -> float:
-    """Eq. 3 for labels A and B, in one pass over B's rows."""
-    places, d, spread_b = grouped
-    ab = ai = bi = ranked = n_i = total = squares = 0.0
+def _sum_over_rival(s: Scratch, start: int, stop: int) -> None:
+    """One pass over the rows of a label B, for the label A in each lane. Fills in `s.sums`."""
+    places, d, spread_b, lanes, sums = s.places, s.label_d, s.label_spread, s.lanes, s.sums
+    sums[0] = 0
+    ab = ai = bi = ranked = n_i = total = squares = load_four(sums, 0)
     for j in range(np.uint64(start), np.uint64(stop)):
         # Multiplying by 0 or 1 is quicker than a branch that cannot be predicted.
-        both, around = in_a[places[j]], spread_a[places[j]]
+        both, around = load_four(lanes, 2 * places[j]), load_four(lanes, 2 * places[j] + 1)
         shared = both * d[j]
-        ab += around
-        ai += both * around
-        bi += both * spread_b[j]
-        ranked += shared * n_i
-        n_i += both
-        total += shared
-        squares += shared * shared
+        ab, ai, bi = ab + around, ai + both * around, bi + both * spread_b[j]
+        ranked, n_i = ranked + shared * n_i, n_i + both
+        total, squares = total + shared, squares + shared * shared
+    for row, each in enumerate((ab, ai, bi, ranked, n_i, total, squares)):
+        store(sums, row, each)
+
+
+@inner_kernel
+def _pair_score(t: float, a: np.ndarray, b: np.ndarray, sums: np.ndarray) -> float:
+    """Eq. 3 for labels A and B, from their summaries and a lane of `_sum_over_rival`."""
+    ab, ai, bi, ranked = sums[0], sums[1], sums[2], sums[3]
+    n_i, total, squares = sums[4], sums[5], sums[6]
     ii = 2 * (2 * ranked - (n_i - 1) * total)
     return score_sides(
         t,
@@ -188,21 +199,17 @@ def sweep(
             own = slice(starts[u], starts[u + 1])
             own_spread(s.label_d[own], s.label_spread[own], s.summaries[u])
             virtual[c, u] = _virtual_score(t, s.summaries[u], s.places[own], every, s.spread)
+        n_own = 0
         for u in labels.paired:
             if has[c, u]:
-                a = s.summaries[u]
-                _spread_everywhere(s.d, s.places[starts[u] : starts[u + 1]], a, s.inside, s.spread)
-                grouped = (s.places, s.label_d, s.label_spread)
-                for column, v in enumerate(labels.paired):
-                    if not has[c, v]:
-                        real[entry, column] = _pair_score(
-                            t,
-                            a,
-                            s.inside,
-                            s.spread,
-                            s.summaries[v],
-                            grouped,
-                            starts[v],
-                            starts[v + 1],
-                        )
-                entry += 1
+                s.own[n_own], n_own = u, n_own + 1
+        for first in range(0, n_own, _LANES):
+            together = s.own[first : min(first + _LANES, n_own)]
+            _spread_everywhere(together, starts, s)
+            for column, v in enumerate(labels.paired):
+                if not has[c, v]:
+                    _sum_over_rival(s, starts[v], starts[v + 1])
+                    for lane, u in enumerate(together):
+                        score = _pair_score(t, s.summaries[u], s.summaries[v], s.sums[:, lane])
+                        real[entry + lane, column] = score
+            entry += len(together)
