@@ -6,7 +6,8 @@ from sklearn.svm import SVC
 
 from tagwright import BiLAS
 from tagwright.algorithms.bilas.budgets import Budgets
-from tagwright.algorithms.bilas.svm import _interior_point, solve_svm
+from tagwright.algorithms.bilas.interior_point import interior_point
+from tagwright.algorithms.bilas.svm import solve_svm
 from tagwright.algorithms.distances import anchors_of
 from tagwright.schemas.params import BilasParams
 from tests.support import plain_bilas as plain
@@ -91,7 +92,7 @@ def test_large_ridge_pairs_are_exact_however_they_are_conditioned(d, scale, C):
 
 
 @pytest.mark.parametrize("scale", [0.05, 1, 30])
-@pytest.mark.parametrize(("n", "k"), [(30, 10), (150, 60), (400, 8)])
+@pytest.mark.parametrize(("n", "k"), [(30, 10), (150, 60), (400, 8), (300, 24)])
 def test_both_svm_solvers_reach_libsvms_objective(n, k, scale):
     X, Y = learnable(n, 6, 1, seed=n)
     Z, y = scale * cdist(X[:k], X), np.where(Y[:, 0], 1.0, -1.0)
@@ -103,7 +104,7 @@ def test_both_svm_solvers_reach_libsvms_objective(n, k, scale):
 
     best = objective(SVC(kernel="linear", tol=1e-5).fit(Z.T, y).coef_[0])
     assert objective(solve_svm(Z, y, 1.0)[0]) <= best * 1.0003
-    assert objective(_interior_point(Z, y, 1.0, 1e-4)) <= best * 1.0002
+    assert objective(interior_point(Z, y, 1.0, 1e-4)) <= best * 1.0002
 
 
 @pytest.mark.parametrize("zeros", [0.0, 0.95])

@@ -8,17 +8,13 @@ the duality gap, measured in float64, which bounds the distance from the best ob
 
 import numpy as np
 
+from tagwright.algorithms.bilas.interior_point import interior_point
 from tagwright.algorithms.jit import (
-    add_scaled,
-    cholesky,
     dot,
-    inner_kernel,
     kernel,
     kth_smallest,
     mirror,
     narrow_gram,
-    row_gram,
-    solve_factored,
 )
 
 _GAP = 3e-4
@@ -36,13 +32,13 @@ def solve_svm(Z: np.ndarray, y: np.ndarray, C: float) -> tuple[np.ndarray, float
     k, n = Z.shape
     gap = _SMALL_GAP if n <= _SMALL_PAIR else _GAP
     # Rough costs in nanoseconds. They only pick the solver, and depend on the shape alone.
-    interior_cost = 10 * (n * k * k / 35 + k**3 / 60 + n * k + 10 * n + 2000)
+    interior_cost = 10 * (n * k * k / 55 + k**3 / 60 + n * k + 10 * n + 2000)
     budget = (interior_cost - n * n * (k / 70 + 0.5)) / 0.6
     solved = False
     if n <= _INDEX_MASK and budget > 8 * n * (n + _STEP_OVERHEAD):
         w, solved = _minimal_optimisation(Z, y, C, gap, int(budget))
     if not solved:
-        w = _interior_point(Z, y, C, gap)
+        w = interior_point(Z, y, C, gap)
     return w, _best_intercept(np.dot(w, Z), y)
 
 
@@ -184,127 +180,3 @@ def _take_steps(
             signed[faller], no_fall[j] = low_j, _BLOCKED
         step = np.float32(move)
     return allowance
-
-
-# The interior-point method's variables, a row each: the multiplier α, its room C − α, the slack
-# of the margin constraint, and the hinge loss ξ. At the optimum α·slack = room·ξ = 0.
-_ALPHA, _ROOM, _SLACK, _LOSS = range(4)
-
-
-@kernel
-def _interior_point(Z: np.ndarray, y: np.ndarray, C: float, gap: float) -> np.ndarray:
-    """Mehrotra's predictor-corrector method; a step solves one system as large as w."""
-    k, n = Z.shape
-    state = _interior_start(y, C)
-    wb = np.zeros(k + 1)
-    ridge, weighted = np.ones(k + 1), np.empty((k + 1, n))
-    ridge[k] = 0
-    signed, weights, inverse, change = np.empty(n), np.empty(n), np.empty((4, n)), np.empty((4, n))
-    values, inverses, changes = state.reshape(-1), inverse.reshape(-1), change.reshape(-1)
-    best_w, best_primal, best_dual = np.zeros(k), np.inf, -np.inf
-    for _ in range(60):
-        w, b, loss = wb[:k], wb[k], 0.0
-        f = np.dot(w, Z)
-        for i in range(n):
-            signed[i] = y[i] * state[_ALPHA, i]
-            loss += max(0.0, 1 - y[i] * (f[i] + b))
-        dual_w, primal = np.dot(Z, signed), dot(w, w) / 2 + C * loss
-        if primal < best_primal:
-            best_w, best_primal = w.copy(), primal
-        best_dual = max(best_dual, dot(signed, y) - dot(dual_w, dual_w) / 2)
-        if best_primal - best_dual <= gap * best_primal or not np.isfinite(primal):
-            break
-        for i in range(4 * n):
-            inverses[i], changes[i] = 1 / values[i], 0.0
-        for i in range(n):
-            weights[i] = 1 / (
-                state[_LOSS, i] * inverse[_ROOM, i] + state[_SLACK, i] * inverse[_ALPHA, i]
-            )
-        roots = weighted[k]
-        for i in range(n):
-            roots[i] = np.sqrt(weights[i])
-        for row in range(k):
-            for i in range(n):
-                weighted[row, i] = Z[row, i] * roots[i]
-        system = (Z, y, wb, f, cholesky(row_gram(weighted), ridge), weights, state, inverse)
-        now = _complementarity(state, change, 0.0)
-        _newton(system, change, 0.0)
-        hoped = _complementarity(state, change, _longest_step(inverses, changes))
-        step = _newton(system, change, now * (hoped / now) ** 3)
-        length = 0.995 * _longest_step(inverses, changes)
-        add_scaled(wb, length, step)
-        add_scaled(values, length, changes)
-    return best_w
-
-
-@kernel
-def _interior_start(y: np.ndarray, C: float) -> np.ndarray:
-    """Start with Σ yα = 0, which the steps preserve, so that the dual bound is always valid."""
-    n, positives = len(y), 0
-    for i in range(n):
-        positives += y[i] > 0
-    state = np.ones((4, n))
-    for i in range(n):
-        side = positives if y[i] > 0 else n - positives
-        state[_ALPHA, i] = 0.5 * C * min(positives, n - positives) / side
-        state[_ROOM, i] = C - state[_ALPHA, i]
-        state[_LOSS, i] = 2
-    return state
-
-
-@kernel
-def _complementarity(state: np.ndarray, change: np.ndarray, length: float) -> float:
-    """The mean of α·slack and room·ξ after a step of this length."""
-    total = 0.0
-    duals, primals = state[:_SLACK].reshape(-1), state[_SLACK:].reshape(-1)
-    dual_change, primal_change = change[:_SLACK].reshape(-1), change[_SLACK:].reshape(-1)
-    for i in range(len(duals)):
-        total += (duals[i] + length * dual_change[i]) * (primals[i] + length * primal_change[i])
-    return total / len(duals)
-
-
-@inner_kernel
-def _longest_step(inverses: np.ndarray, changes: np.ndarray) -> float:
-    """How much of a step, up to all of it, keeps every variable positive."""
-    steepest = np.float64(1).view(np.int64)  # integers, since their maximum vectorises
-    for i in range(len(changes)):
-        steepest = max(steepest, np.float64(-changes[i] * inverses[i]).view(np.int64))
-    return 1 / np.int64(steepest).view(np.float64)
-
-
-@kernel
-def _newton(system: tuple[np.ndarray, ...], change: np.ndarray, target: float) -> np.ndarray:
-    """The step in (w, b) toward products of `target`.
-
-    `change` holds the predictor's direction, or zeros, and is overwritten with this one. The loops
-    write one array each, which lets them vectorise.
-    """
-    Z, y, wb, f, factor, weights, state, inverse = system
-    (k, n), b = Z.shape, wb[-1]
-    alpha, slack, loss = state[_ALPHA], state[_SLACK], state[_LOSS]
-    d_alpha, d_room, d_slack, d_loss = change[_ALPHA], change[_ROOM], change[_SLACK], change[_LOSS]
-    for i in range(n):
-        d_slack[i] = (target - d_alpha[i] * d_slack[i]) * inverse[_ALPHA, i] - slack[i]
-    for i in range(n):
-        d_loss[i] = (target - d_room[i] * d_loss[i]) * inverse[_ROOM, i] - loss[i]
-    for i in range(n):
-        violation = 1 + slack[i] - loss[i] - y[i] * (f[i] + b)
-        d_alpha[i] = weights[i] * (violation + d_slack[i] - d_loss[i])
-    pull, right, total = np.empty(n), np.empty(k + 1), 0.0
-    for i in range(n):
-        pull[i] = y[i] * (alpha[i] + d_alpha[i])
-        total += pull[i]
-    np.dot(Z, pull, right[:k])
-    add_scaled(right[:k], -1.0, wb[:k])
-    right[k] = total
-    step = solve_factored(factor, right)
-    moved, lift = np.dot(step[:k], Z, pull), step[k]
-    for i in range(n):
-        d_alpha[i] -= weights[i] * y[i] * (moved[i] + lift)
-    for i in range(n):
-        d_room[i] = -d_alpha[i]
-    for i in range(n):
-        d_slack[i] -= slack[i] * d_alpha[i] * inverse[_ALPHA, i]
-    for i in range(n):
-        d_loss[i] += loss[i] * d_alpha[i] * inverse[_ROOM, i]
-    return step
