@@ -75,7 +75,8 @@ def _fit_labels(
             costs[0, lane] *= (len(lacking) / len(having)) ** 0.5
     fitted, intercepts = fit_hinges(csr_arrays(X), signs, costs, freedom, _STOPPING)
     weights, intercepts = fitted.T[: len(labels)].copy(), intercepts[: len(labels)]
-    intercepts[Y[:, labels].any(axis=0) & ~signs.any(axis=0)[: len(labels)]] = 1
+    # A label that every judged row has took no step from −1.
+    intercepts[Y[:, labels].any(axis=0) & ~signs[:, : len(labels)].any(axis=0)] = 1
     budget = min(_MOST_WEIGHTS_A_LABEL, _MOST_WEIGHTS // Y.shape[1], X.shape[1])
     for own in weights:
         own[np.argpartition(np.abs(own), -budget)[:-budget]] = 0

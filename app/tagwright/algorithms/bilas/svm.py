@@ -54,7 +54,7 @@ def _best_intercept(f: np.ndarray, y: np.ndarray) -> float:
         positives += y[i] > 0
     low, high, passed = kth_smallest(kinks, positives - 1), np.inf, 0
     for kink in kinks:
-        passed += kink <= low
+        passed += 1 if kink <= low else 0
         high = min(high, kink if kink > low else np.inf)
     return low if passed > positives else (low + high) / 2
 

@@ -101,7 +101,9 @@ class CrossValidation:
         ensemble = encoded.fit(self.learners, grid, self.seed, work.part(0, 0.85))
         learners = [self.learners[name] for name, settings in grid.items() for _ in settings]
         size = min(ensemble.block_rows * len(ensemble.members), 256)
-        anchors = [view.prototypes and in_bulk(view.prototypes.anchors) for view in ensemble.views]
+        anchors = [
+            in_bulk(view.prototypes.anchors) if view.prototypes else None for view in ensemble.views
+        ]
 
         def score(rows: np.ndarray, work: Work) -> _Arrays:
             tasks = [
