@@ -46,7 +46,7 @@ class Scores:
 
     def marked(self, marks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The row and the label of each true entry of an array in the shape of the scores."""
-        rows, places = marks.nonzero()
+        rows, places = np.divmod(marks.ravel().nonzero()[0], marks.shape[1])  # far quicker than 2-D
         return rows, places if self.labels is None else self.labels[rows, places]
 
     def _arrays(self) -> list[Any]:
