@@ -117,7 +117,7 @@ def asgi_server(server: str, factory: Callable[[], FastAPI], **settings: object)
     (port,) = _free_ports(1)
     command = [sys.executable, "-m", server, "--factory", f"{__name__}:{factory.__name__}"]
     command += ["--host", "127.0.0.1", "--port", str(port), "--no-access-log"]
-    command += ["--interface", "asgi"] if server == "granian" else ["--no-proxy-headers"]
+    command += ["--interface=asgi", "--http=1"] if server == "granian" else ["--no-proxy-headers"]
     url = f"http://127.0.0.1:{port}"
     env = variables(**settings) if settings else None
     with _running(command, Path.cwd(), f"{url}/openapi.json", env):

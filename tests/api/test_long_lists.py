@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tagwright.api.http.long_lists import RUN_BYTES, LongList, decode_request
 from tagwright.errors import InvalidInputError, TooLargeError
+from tagwright.readers.requests.long_lists import RUN_BYTES, LongList, decode_request
 from tagwright.settings import Settings
-from tests.api.test_decoding import VALUES
+from tests.readers.test_decoding import VALUES
 from tests.support.replies import ROW, predict, refusal
 
 SMALL = Settings(max_row_bytes=4096)

@@ -17,9 +17,9 @@ from starlette.requests import Request
 
 from tagwright.api.context import context, header
 from tagwright.api.http.bodies import body_pieces
-from tagwright.api.http.decoding import decode_json
 from tagwright.api.http.problems import UnsupportedBodyError
 from tagwright.errors import InvalidInputError, TooLargeError
+from tagwright.readers.requests.decoding import decode_json
 from tagwright.schemas import base
 
 FILE_HINT = "Send it as a multipart form, as in `curl -F file=@data.csv`."

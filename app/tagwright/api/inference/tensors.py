@@ -12,8 +12,8 @@ import msgspec
 import numpy as np
 from pydantic import ValidationError
 
-from tagwright.api.http.long_lists import LongList, decode_request
 from tagwright.errors import InvalidInputError
+from tagwright.readers.requests.long_lists import LongList, decode_request
 from tagwright.schemas.base import describe_errors
 from tagwright.schemas.inference import InferenceRequest, InputTensor
 from tagwright.settings import Settings

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any, TypeVar
 
-from tagwright.api.http.decoding import decode_object
 from tagwright.readers import read_file, read_inline
+from tagwright.readers.requests.decoding import decode_object
 from tagwright.rows.dataset import Columns, Dataset
 from tagwright.schemas.datasets import ReadOptions
 from tagwright.schemas.feedback import FeedbackRequest

@@ -7,9 +7,9 @@ from fastapi import APIRouter, Query, Request
 from tagwright.api.context import Shared
 from tagwright.api.http.access import Calling, keyring_of
 from tagwright.api.http.bodies import read_body
-from tagwright.api.http.long_lists import decode_request
 from tagwright.api.openapi import takes
 from tagwright.api.routes.parameters import Paging
+from tagwright.readers.requests.long_lists import decode_request
 from tagwright.schemas.base import ModelName
 from tagwright.schemas.keys import EventList, Identity, KeyList, KeyRequest, NewKey
 from tagwright.service import keys

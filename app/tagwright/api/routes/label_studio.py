@@ -14,13 +14,13 @@ from pydantic import BaseModel, ValidationError
 from tagwright.api.context import Context, Shared, context
 from tagwright.api.http.access import Calling
 from tagwright.api.http.bodies import read_body
-from tagwright.api.http.decoding import decode_object
 from tagwright.api.http.replies import check_caller
 from tagwright.api.labelling_interface import Interface
 from tagwright.api.openapi import takes
 from tagwright.api.routes.parameters import NamePath
 from tagwright.errors import InvalidInputError
 from tagwright.readers import read_inline, read_rows
+from tagwright.readers.requests.decoding import decode_object
 from tagwright.rows.dataset import Rows
 from tagwright.runtime.serving.cache import Loaded
 from tagwright.runtime.serving.predictor import Answering

@@ -14,11 +14,11 @@ from tagwright.api.context import Context, Shared, context
 from tagwright.api.http.access import Calling
 from tagwright.api.http.bodies import read_body, scratch, spool
 from tagwright.api.http.forms import is_multipart, read_form
-from tagwright.api.http.long_lists import decode_request
 from tagwright.api.http.replies import LongReply
 from tagwright.api.openapi import GIVES_ZIP, TAKES_BYTES, takes
 from tagwright.api.routes.parameters import AliasPath, NamePath, Paging, VersionPath
 from tagwright.errors import InvalidInputError, UnavailableError
+from tagwright.readers.requests.long_lists import decode_request
 from tagwright.schemas import base
 from tagwright.schemas.label_lists import LabelList, LabelQuery, version_without_labels
 from tagwright.schemas.models import ModelDetail, ModelList, VersionInfo

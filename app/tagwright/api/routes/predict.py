@@ -15,14 +15,14 @@ from fastapi import APIRouter, Request, Response
 from tagwright.api.context import Context, context
 from tagwright.api.http.access import call_of, caller_of
 from tagwright.api.http.bodies import read_body
-from tagwright.api.http.decoding import as_object
 from tagwright.api.http.forms import is_multipart
-from tagwright.api.http.long_lists import LongList, decode_request
 from tagwright.api.http.problems import UnsupportedBodyError
 from tagwright.api.http.replies import check_caller, json_reply
 from tagwright.api.openapi import takes
 from tagwright.api.routes import file_rows
 from tagwright.readers import read_rows, record_ids
+from tagwright.readers.requests.decoding import as_object
+from tagwright.readers.requests.long_lists import LongList, decode_request
 from tagwright.rows.dataset import Columns, Rows
 from tagwright.runtime.serving.cache import Loaded
 from tagwright.runtime.serving.predictor import RUN_CELLS, Answering

@@ -7,10 +7,10 @@ from fastapi import APIRouter, Query, Request
 from tagwright.api.context import Shared, context
 from tagwright.api.http.access import Calling
 from tagwright.api.http.bodies import read_body
-from tagwright.api.http.decoding import as_object
-from tagwright.api.http.long_lists import decode_request
 from tagwright.api.openapi import takes
 from tagwright.api.routes.parameters import NamePath
+from tagwright.readers.requests.decoding import as_object
+from tagwright.readers.requests.long_lists import decode_request
 from tagwright.schemas import base
 from tagwright.schemas.review import (
     NextRequest,

@@ -10,12 +10,12 @@ from pydantic import Field
 from tagwright.api.context import Context, Shared
 from tagwright.api.http.access import Calling
 from tagwright.api.http.bodies import read_body, scratch
-from tagwright.api.http.decoding import decode_object
 from tagwright.api.http.forms import FILE_HINT, is_multipart, read_form
 from tagwright.api.openapi import takes
 from tagwright.api.routes.parameters import NamePath
 from tagwright.errors import InvalidInputError
 from tagwright.readers import read_scheme_table
+from tagwright.readers.requests.decoding import decode_object
 from tagwright.schemas import base
 from tagwright.schemas.datasets import ReadOptions
 from tagwright.schemas.rows import SchemeReceipt

@@ -14,8 +14,8 @@ from itertools import chain, pairwise, starmap
 
 import numpy as np
 
-from tagwright.api.http.decoding import check_depth, decode_json
 from tagwright.errors import InvalidInputError, TooLargeError
+from tagwright.readers.requests.decoding import check_depth, decode_json
 from tagwright.readers.requests.json_bytes import measure_items, read_number_rows
 from tagwright.settings import Settings
 

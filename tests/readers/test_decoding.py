@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tagwright.api.http.decoding import MAX_CONTAINERS, decode_json
 from tagwright.errors import InvalidInputError, TooLargeError
+from tagwright.readers.requests.decoding import MAX_CONTAINERS, decode_json
 
 TRICKY_TEXT = st.text('[]{}"\\u,é😀\0')
 VALUES = st.recursive(
