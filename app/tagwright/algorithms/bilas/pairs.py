@@ -79,10 +79,12 @@ def _keep_best(members: np.ndarray, scores: np.ndarray, out: np.ndarray) -> None
     for score in scores:
         ties -= score < limit
     for i in range(len(members)):
-        if scores[i] < limit or (scores[i] == limit and ties > 0):
-            ties -= scores[i] == limit
-            out[n] = members[i]
-            n += 1
+        if n == len(out):
+            break
+        # Writing every member and keeping some is quicker than a branch that cannot be predicted.
+        out[n], tied = members[i], (scores[i] == limit) & (ties > 0)
+        n += (scores[i] < limit) | tied
+        ties -= tied
 
 
 @kernel
