@@ -27,6 +27,10 @@ def precompile() -> None:
     stack(features=X, labels=with_unknowns).warm()
     for estimator in (BiLAS(), TMLC()):
         estimator.fit(X, Y).predict(X)
+    # With so many rows, virtual pairs share a Gram matrix. C decides whether it is in float32.
+    many = generator.random((1100, 30))
+    for C in (0.01, 1e4):
+        BiLAS(learner="ridge", r=1, C=C, max_pairs=0).fit(many, many[:, :2] > 0.5)
     json_bytes.warm()
 
 
