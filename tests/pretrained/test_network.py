@@ -1,20 +1,23 @@
 import gc
 import shutil
 import weakref
+from dataclasses import replace
 
 import numpy as np
 import onnx
 import pytest
 from pydantic import ValidationError
+from safetensors.numpy import load_file
 
 from tagwright.errors import EncoderError, InvalidInputError
 from tagwright.pretrained import table
 from tagwright.pretrained.files import ModelFiles
-from tagwright.pretrained.loading import fetch, start
-from tagwright.pretrained.network import MAX_TOKENS
+from tagwright.pretrained.loading import fetch, resume, start
 from tagwright.pretrained.table import Entry, Table
+from tagwright.pretrained.tuned import TunedWeights
+from tagwright.pretrained.windows import MAX_TOKENS
 from tagwright.settings import Settings
-from tests.support.tiny_bert import WINDOW, WORDS, plain_states, write_model
+from tests.support.tiny_bert import WIDTH, WINDOW, WORDS, plain_states, write_model
 
 TEXT = "the parcel never arrived"
 POOLING, PROMPTS = "1_Pooling/config.json", "config_sentence_transformers.json"
@@ -43,6 +46,9 @@ def folder(tmp_path_factory):
         ("plain", {PROMPTS: {"prompts": {"query": "wrong "}}}, "wrong", lambda x: x.mean(axis=0)),
         ("e5-tiny", {}, "query :", lambda x: x.mean(axis=0)),
         ("bge-tiny", {}, "", lambda x: x[0]),
+        ("own", {"README.md": "\n# E5-small\n"}, "query :", lambda x: x.mean(axis=0)),
+        ("e5-tiny", {POOLING: {"include_prompt": False}}, "query :", lambda x: x[3:].mean(axis=0)),
+        ("plain", {POOLING: {"include_prompt": False}}, "", lambda x: x.mean(axis=0)),
     ],
 )
 def test_vectors_are_those_of_a_plain_bert_read_as_the_model_asks(
@@ -51,6 +57,24 @@ def test_vectors_are_those_of_a_plain_bert_read_as_the_model_asks(
     folder = write_model(tmp_path / name, files=files)
     expected = unit(pool(plain_states(folder, f"{prefix} {TEXT}".split())))
     np.testing.assert_allclose(started(folder).embed([TEXT])[0], expected, atol=1e-5)
+
+
+def test_a_tuned_model_has_its_own_weights_and_sums_its_tokens_odds(folder, tmp_path):
+    chance, frozen = np.random.default_rng(0), started(folder)
+    other = write_model(tmp_path / "other", seed=9)
+    head, biases = (chance.normal(size=shape).astype(np.float32) for shape in ((3, WIDTH), 3))
+    tuned = TunedWeights(load_file(other / "model.safetensors"), head, biases)
+    details, files = replace(frozen.details, tuned=tuned.checksum), fetch(Entry("a", str(folder)))
+    network = resume("tiny", details, lambda *_: files, tuned)
+
+    halves = np.split(chance.choice(WORDS, 2 * (WINDOW - 5)), 2)
+    states = [plain_states(other, half) for half in halves]
+    vectors, odds = network.read([" ".join(np.concatenate(halves)), *many_texts(200)])
+    np.testing.assert_allclose(vectors[0], unit(sum(unit(x.mean(0)) for x in states)), atol=1e-5)
+    expected = np.log(np.exp(np.vstack(states) @ head.T + biases).sum(axis=0))
+    np.testing.assert_allclose(odds[0], expected, atol=1e-4)
+    assert np.array_equal(odds[1:], np.vstack([network.read([x])[1] for x in many_texts(200)]))
+    assert frozen.read([TEXT])[1] is None
 
 
 def test_a_long_text_is_read_in_equal_windows_up_to_the_limit(folder):
@@ -131,7 +155,7 @@ def test_equal_files_are_loaded_once_and_freed_with_their_last_user(folder, tmp_
         ("model.safetensors", "cut short", "damaged"),
         ("config.json", "{", "not JSON"),
         ("config.json", "[]", "damaged"),
-        ("config.json", '{"model_type": "mpnet"}', "neither onnx/model.onnx"),
+        ("config.json", '{"model_type": "deberta"}', "neither onnx/model.onnx"),
         ("modules.json", '[{"type": "models.Dense"}]', "Dense module"),
         (POOLING, '{"pooling_mode_lasttoken": true}', "pools by lasttoken"),
     ],

@@ -4,6 +4,7 @@ import json
 import string
 
 import numpy as np
+import onnx
 from safetensors.numpy import load_file, save_file
 from scipy.special import erf, softmax
 
@@ -17,7 +18,7 @@ IDS = {token: number for number, token in enumerate(TOKENS)}
 
 
 def write_model(folder, seed=0, files=None):
-    """`files` adds JSON files by name, or replaces them."""
+    """`files` adds text or JSON files by name, or replaces them."""
     folder.mkdir(parents=True)
     save_file(_weights(np.random.default_rng(seed)), folder / "model.safetensors")
     config = {
@@ -25,12 +26,28 @@ def write_model(folder, seed=0, files=None):
         "num_hidden_layers": LAYERS,
         "num_attention_heads": HEADS,
         "max_position_embeddings": WINDOW,
+        "hidden_size": WIDTH,
+        "intermediate_size": 2 * WIDTH,
+        "vocab_size": len(TOKENS),
     }
     contents = {"config.json": config, "tokenizer.json": _tokenizer(), **(files or {})}
     for name, content in contents.items():
         (folder / name).parent.mkdir(exist_ok=True)
-        (folder / name).write_text(json.dumps(content))
+        (folder / name).write_text(content if isinstance(content, str) else json.dumps(content))
     return folder
+
+
+def write_export(path, **options):
+    graph = onnx.parser.parse_model("""
+        <ir_version: 8, opset_import: ["": 17]>
+        export (int64[N, T] input_ids) => (float[N, T, 8] states) {
+            states = Gather(table, input_ids)
+        }
+    """)
+    table = np.random.default_rng(0).normal(size=(len(TOKENS), 8)).astype(np.float32)
+    graph.graph.initializer.append(onnx.numpy_helper.from_array(table, "table"))
+    path.parent.mkdir(exist_ok=True)
+    onnx.save(graph, path, **options)
 
 
 def plain_states(folder, words):

@@ -4,12 +4,13 @@ import hashlib
 import json
 import re
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 from tagwright.errors import EncoderError
+from tagwright.pretrained import families
 from tagwright.schemas.encoders import LONGEST_WINDOW, EncoderDetails, Pooling
 
 CONFIG, TOKENIZER, SAFETENSORS = "config.json", "tokenizer.json", "model.safetensors"
@@ -17,6 +18,8 @@ GRAPHS = ("onnx/model.onnx", "model.onnx")
 # What sentence-transformers adds to a model. An ONNX export often has none of them.
 _MODULES, _LENGTH = "modules.json", "sentence_bert_config.json"
 _POOLING, _PROMPTS = "1_Pooling/config.json", "config_sentence_transformers.json"
+# These only suggest `EncoderDetails`, which a version stores, so its checksum leaves them out.
+_HINTS = _TOKENIZER_CONFIG, _CARD = "tokenizer_config.json", "README.md"
 
 _POOLINGS: dict[str, Pooling] = {
     "mean": "mean",
@@ -37,8 +40,8 @@ class ModelFiles:
         self.contents = contents
 
     @classmethod
-    def gather(cls, provide: Provide) -> Self:
-        """The same files, and so the same checksum, from a hub and from a copy in a folder."""
+    def gather(cls, provide: Provide) -> Iterator[Self]:
+        """Each form in which a hub or a folder has the model: its weights, and then its exports."""
 
         def read(*names: str) -> dict[str, bytes]:
             folder = provide(list(names))
@@ -46,14 +49,15 @@ class ModelFiles:
                 name: (folder / name).read_bytes() for name in names if (folder / name).exists()
             }
 
-        small = cls(read(CONFIG, TOKENIZER, _MODULES, _LENGTH, _POOLING, _PROMPTS))
+        small = cls(read(CONFIG, TOKENIZER, _MODULES, _LENGTH, _POOLING, _PROMPTS, *_HINTS))
         for name in (CONFIG, TOKENIZER):
             if name not in small.contents:
                 raise EncoderError(f"it has no {name}")
-        for name in (SAFETENSORS, *GRAPHS) if _is_plain_bert(small.json(CONFIG)) else GRAPHS:
-            if weights := read(name):
-                return cls(small.contents | weights)
-        raise EncoderError(f"it has neither {GRAPHS[0]} nor the {SAFETENSORS} of a BERT model")
+        if families.is_bert_like(small.json(CONFIG)) and (weights := read(SAFETENSORS)):
+            yield cls(small.contents | weights)
+        for name in GRAPHS:
+            if graph := read(name):
+                yield cls(small.contents | graph | read(*_external_files(name, graph[name])))
 
     @classmethod
     def unpack(cls, archive: Path, checksum: str) -> Self:
@@ -81,8 +85,14 @@ class ModelFiles:
         lines = [
             f"{hashlib.sha256(content).hexdigest()}  {name}\n"
             for name, content in sorted(self.contents.items())
+            if name not in _HINTS
         ]
         return hashlib.sha256("".join(lines).encode()).hexdigest()
+
+    @property
+    def has_weights(self) -> bool:
+        """If not, it is an export, which can be run but not tuned."""
+        return SAFETENSORS in self.contents
 
     def json(self, name: str) -> Any:
         try:
@@ -90,20 +100,26 @@ class ModelFiles:
         except ValueError:
             raise EncoderError(f"its {name} is not JSON") from None
 
-    def details(self, source: str, hub_id: str | None) -> EncoderDetails:
+    def details(self, name: str, hub_id: str | None) -> EncoderDetails:
+        """`name` is what the operator calls the model or its folder."""
         for module in self.json(_MODULES):
             kind = module["type"].rpartition(".")[2]
             if kind not in ("Transformer", "Pooling", "Normalize"):
                 raise EncoderError(f"it has a {kind} module, which cannot be run here")
         # Some families say how to use them on their model cards alone.
-        names = f"{Path(source).name} {self.json(CONFIG).get('_name_or_path', '')}"
-        family = set(re.split(r"[^a-z0-9]+", names.lower()))
+        titles = re.findall("^# (.*)", self.contents.get(_CARD, b"").decode(errors="replace"), re.M)
+        names = [name, self.json(CONFIG).get("_name_or_path", ""), *titles[:1]]
+        family = set(re.split(r"[^a-z0-9]+", " ".join(names).lower()))
+        prefix = self._prefix("query: " if "e5" in family else "")
         return EncoderDetails(
             checksum=self.checksum,
             hub_id=hub_id,
             pooling=self._pooling("cls" if "bge" in family else "mean"),
-            prefix=self._prefix("query: " if "e5" in family else ""),
+            prefix=prefix,
             window=self._window(),
+            space_joins_text=prefix != prefix.rstrip(),
+            pools_prefix=not prefix or self.json(_POOLING).get("include_prompt", True),
+            lower_case=bool(self.json(_LENGTH).get("do_lower_case")),
         )
 
     def _pooling(self, usual: Pooling) -> Pooling:
@@ -124,17 +140,24 @@ class ModelFiles:
         return usual
 
     def _window(self) -> int:
-        stated = self.json(_LENGTH).get("max_seq_length")
-        if stated is None:
-            truncation = self.json(TOKENIZER).get("truncation") or {}
-            stated = truncation.get("max_length", _USUAL_WINDOW)
-        positions = self.json(CONFIG).get("max_position_embeddings", stated)
-        return min(stated, positions, LONGEST_WINDOW)
+        stated = (
+            self.json(_LENGTH).get("max_seq_length")
+            or self.json(_TOKENIZER_CONFIG).get("model_max_length")
+            or (self.json(TOKENIZER).get("truncation") or {}).get("max_length", _USUAL_WINDOW)
+        )
+        config = self.json(CONFIG)
+        positions = config.get("max_position_embeddings", stated) - families.first_position(config)
+        return int(min(stated, positions, LONGEST_WINDOW))
 
 
-def _is_plain_bert(config: dict[str, Any]) -> bool:
-    return (
-        config.get("model_type") == "bert"
-        and config.get("hidden_act", "gelu") == "gelu"
-        and config.get("position_embedding_type", "absolute") == "absolute"
-    )
+def _external_files(name: str, graph: bytes) -> set[str]:
+    """Those beside an export in which it keeps its weights."""
+    from onnx import load_model_from_string
+
+    locations = {
+        entry.value
+        for tensor in load_model_from_string(graph).graph.initializer
+        for entry in tensor.external_data
+        if entry.key == "location"
+    }
+    return {Path(name).with_name(location).as_posix() for location in locations}

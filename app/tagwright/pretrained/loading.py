@@ -3,13 +3,16 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 from tagwright.errors import BundleError, EncoderError
-from tagwright.pretrained.files import ModelFiles
+from tagwright.pretrained.families import NAMES
+from tagwright.pretrained.files import GRAPHS, SAFETENSORS, ModelFiles
 from tagwright.pretrained.table import Entry, Table, require_extra
+from tagwright.pretrained.tuned import TunedWeights
 from tagwright.schemas.encoders import EncoderDetails
 from tagwright.settings import Settings
 
@@ -22,16 +25,20 @@ FindFiles = Callable[[str, EncoderDetails], ModelFiles]
 """From the name and the details of a version's encoder to its files."""
 
 # A model stays loaded for as long as any tagger holds it.
-_loaded: "WeakValueDictionary[tuple[object, ...], Network]" = WeakValueDictionary()
+_loaded: "WeakValueDictionary[EncoderDetails, Network]" = WeakValueDictionary()
 _loading = threading.Lock()
 
 
 def fetch(
-    entry: Entry, cache: Path | None = None, report: Callable[[float], None] = lambda _: None
+    entry: Entry,
+    cache: Path | None = None,
+    report: Callable[[float], None] = lambda _: None,
+    checksum: str | None = None,
 ) -> ModelFiles:
     """Read an entry's folder, or download its files through `cache`, by default the user's own.
 
-    `report` is told the share that has come.
+    `report` is told the share that has come. Of a model's forms, the one with `checksum` is taken,
+    or else the first.
     """
     require_extra()
     with _blamed_on(entry.name):
@@ -39,11 +46,15 @@ def fetch(
             folder = Path(entry.source).expanduser()
             if not folder.is_dir():
                 raise EncoderError("its source in TAGWRIGHT_ENCODERS is no folder and no hub's id")
-            files = ModelFiles.gather(lambda _: folder)
+            forms = ModelFiles.gather(lambda _: folder)
         else:
             from tagwright.pretrained.hub import Download
 
-            files = ModelFiles.gather(Download(entry.hub_id, entry.revision, cache, report).provide)
+            forms = ModelFiles.gather(Download(entry.hub_id, entry.revision, cache, report).provide)
+        if (files := next(forms, None)) is None:
+            raise EncoderError(f"it has neither {GRAPHS[0]} nor the {SAFETENSORS} of {NAMES}")
+        if checksum not in (None, files.checksum):
+            files = next((form for form in forms if form.checksum == checksum), files)
         if entry.checksum not in (None, files.checksum):
             raise EncoderError(
                 f"its files have the checksum {files.checksum}, not {entry.checksum}. Check "
@@ -56,11 +67,13 @@ def fetch(
 def start(entry: Entry, files: ModelFiles) -> "Network":
     """The model to train with."""
     with _blamed_on(entry.name):
-        details = files.details(entry.hub_id or entry.source, entry.hub_id)
+        details = files.details(f"{entry.name} {Path(entry.source).name}", entry.hub_id)
     return resume(entry.name, details, lambda *_: files)
 
 
-def resume(name: str, details: EncoderDetails, find: FindFiles) -> "Network":
+def resume(
+    name: str, details: EncoderDetails, find: FindFiles, tuned: TunedWeights | None = None
+) -> "Network":
     """The model that a version was trained with. `find` is asked only if it is not loaded."""
     require_extra()
     from tagwright.pretrained.network import Network
@@ -73,7 +86,7 @@ def resume(name: str, details: EncoderDetails, find: FindFiles) -> "Network":
         if network is None:
             files = find(name, details)
             with _blamed_on(name):
-                _loaded[key] = network = Network(files, details)
+                _loaded[key] = network = Network(files, details, tuned)
     return network
 
 
@@ -99,7 +112,7 @@ def find_in_table(
     failure = None
     for entry in table.candidates(name, details):
         try:
-            files = fetch(entry, cache)
+            files = fetch(entry, cache, checksum=details.checksum)
         except EncoderError as error:
             if entry.name == name or entry.hub_id is not None:
                 failure = error
@@ -114,8 +127,8 @@ def find_in_table(
     )
 
 
-def _key(details: EncoderDetails) -> tuple[object, ...]:
-    return details.checksum, details.pooling, details.prefix, details.window
+def _key(details: EncoderDetails) -> EncoderDetails:
+    return replace(details, hub_id=None)
 
 
 @contextmanager

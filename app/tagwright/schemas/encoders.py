@@ -23,6 +23,12 @@ class EncoderDetails:
     """Put before every text."""
     window: int
     """The tokens that are read at once."""
+    space_joins_text: bool = False
+    """Whether the space that ends the prefix belongs to the text's first token."""
+    pools_prefix: bool = True
+    lower_case: bool = False
+    tuned: str | None = None
+    """SHA-256 over the weights that `fine_tune` gave it, which are in the version's bundle."""
 
     def __post_init__(self) -> None:
         # It comes from a bundle too, and the checksum becomes a file's name.
@@ -45,3 +51,6 @@ class EncoderList(BaseModel):
     encoders: list[Encoder]
     total: int
     available: bool = Field(description="False if this server lacks the extra `encoders`.")
+    can_tune: bool = Field(
+        False, description="False if this server's own worker lacks the extra `tuning`."
+    )

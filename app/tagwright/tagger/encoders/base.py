@@ -13,9 +13,12 @@ class Encoded(NamedTuple):
     """Shape (rows, the encoder's width)."""
     known: np.ndarray
     """Shape (rows,), from 0 to 1: how much of a row's content the features stand for."""
+    odds: np.ndarray | None = None
+    """Shape (rows, labels): a tuned encoder's log-odds."""
 
     def take(self, positions: np.ndarray | slice) -> "Encoded":
-        return Encoded(self.features[positions], self.known[positions])
+        odds = None if self.odds is None else self.odds[positions]
+        return Encoded(self.features[positions], self.known[positions], odds)
 
 
 class Weights(NamedTuple):

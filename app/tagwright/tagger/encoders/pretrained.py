@@ -58,9 +58,9 @@ class EmbeddedText(Part, frozen=True, tag="embedded"):
         return weights.unit_length
 
     def encode(self, texts: Sequence[str | None]) -> Encoded:
-        return self.join(self.terms.encode(texts), self._network.embed(texts))
+        return self.join(self.terms.encode(texts), *self._network.read(texts))
 
-    def join(self, terms: Encoded, vectors: np.ndarray) -> Encoded:
+    def join(self, terms: Encoded, vectors: np.ndarray, odds: np.ndarray | None) -> Encoded:
         # Of a text in other words or another language, the few known terms are mostly chance.
         # Their share of the row goes to the embedding, which has read all of it.
         shares = _TERMS_SHARE * (terms.known / _WELL_KNOWN).clip(max=1) ** 2
@@ -68,7 +68,7 @@ class EmbeddedText(Part, frozen=True, tag="embedded"):
         weighed = as_csr(terms.features).copy()
         weighed.data *= np.sqrt(shares).repeat(np.diff(weighed.indptr))
         known = shares * terms.known + 1 - shares
-        return Encoded(hstack([weighed, embedded], format="csr"), known)
+        return Encoded(hstack([weighed, embedded], format="csr"), known, odds)
 
     def feature_name(self, position: int) -> str:
         if position < self.terms.width:
@@ -91,7 +91,7 @@ class EmbeddedText(Part, frozen=True, tag="embedded"):
         overlaps = own[1:] / np.maximum(own.sum(axis=0), 1e-12)
         shares = parts[:, ~is_term] @ overlaps.T
         sums[:, tried] += shares - shares.mean(axis=1, keepdims=True)
-        n_tokens = max(len(self._network.tokens(cell or "")), 1)
+        n_tokens = max(len(self._network.windows.tokens(cell or "")), 1)
         most = max(_TOKENS_TO_EXPLAIN // n_tokens, _FEWEST_WORDS)
         kept = np.sort(np.argsort(-np.abs(sums).max(axis=0, initial=0), kind="stable")[:most])
         return [words[place] for place in kept], sums[:, kept]
@@ -121,6 +121,7 @@ class Embeddings:
     model: EncoderDetails
     vectors: np.ndarray
     """Shape (rows, dimensions)."""
+    odds: np.ndarray | None
 
     @classmethod
     def join_to(
@@ -135,26 +136,27 @@ class Embeddings:
         }
         for done, (place, counts) in enumerate(texts.items()):
             step = work.step(done, len(texts))
-            vectors = network.embed(rows.strings[counts.column], step.report)
-            joined[place] = cls(counts, network.details, vectors)
+            read = network.read(rows.strings[counts.column], step.report)
+            joined[place] = cls(counts, network.details, *read)
         return joined
 
     def fit(self, positions: np.ndarray) -> tuple[EmbeddedText, Encoded]:
         terms, encoded = self.counts.fit(positions)
         centre = self.vectors[positions].mean(axis=0, dtype=np.float64)
         encoder = EmbeddedText(terms, self.model, centre)
-        return encoder, encoder.join(encoded, self.vectors)
+        return encoder, encoder.join(encoded, self.vectors, self.odds)
 
 
 def embeddings_in(X: Matrix, start: int, encoders: Sequence[Encoder]) -> np.ndarray:
     """Shape (rows, dimensions): the centred embeddings in a view's features, summed over columns.
 
-    The encoders' blocks begin at `start`. With no embedding there is no dimension.
+    The encoders' blocks begin at `start`. With no embedding there is no dimension. Nor is there
+    with a tuned encoder, which has seen the labels that these would be held-out evidence for.
     """
     found = []
     for encoder in encoders:
         start += encoder.width
-        if isinstance(encoder, EmbeddedText):
+        if isinstance(encoder, EmbeddedText) and not encoder.model.tuned:
             above, below = np.hsplit(as_dense(X[:, start - 2 * len(encoder.centre) : start]), 2)
             lengths = np.linalg.norm(above - below, axis=1, keepdims=True)
             found.append((above - below) / np.maximum(lengths, 1e-12))
