@@ -7,14 +7,14 @@ PYTEST = $(BIN)/pytest --numprocesses 2 --dist loadscope
 # The tests start hundreds of processes, and each would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-system test-slow kernels lint
+.PHONY: run test test-system test-slow test-tuning kernels lint
 
 # Serve on 127.0.0.1:8000 with the demo models. TAGWRIGHT_* variables change the settings.
 run: $(VENV)/.runtime
 	$(BIN)/tagwright serve --demo
 
 test: kernels
-	$(PYTEST) -m "not system and not slow"
+	$(PYTEST) -m "not system and not slow and not tuning"
 
 # These two need PostgreSQL, PgBouncer, SeaweedFS, rclone, docker-compose, Chromium and Firefox:
 # see .ci/run.
@@ -23,6 +23,10 @@ test-system: kernels
 
 test-slow: kernels
 	$(PYTEST) -m slow -ra
+
+# The only tests that need PyTorch.
+test-tuning: kernels $(VENV)/.tuning
+	$(PYTEST) -m tuning -ra
 
 kernels: $(VENV)/.development
 	$(BIN)/python -m tagwright.training.precompile
@@ -45,4 +49,8 @@ $(VENV)/.runtime: pyproject.toml constraints.txt | $(BIN)/python
 
 $(VENV)/.development: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) ".[dask,encoders,postgres,test,lint]"
+	touch $@
+
+$(VENV)/.tuning: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) ".[tuning,test-tuning]"
 	touch $@

@@ -22,9 +22,13 @@ _BLOCK_CELLS = 2_000_000
 class ScaledRows:
     """A block of scaled rows. Their distances to the anchors are measured once, if asked for."""
 
-    def __init__(self, X: Matrix, anchors: Anchors | None = None) -> None:
+    def __init__(
+        self, X: Matrix, anchors: Anchors | None = None, odds: np.ndarray | None = None
+    ) -> None:
         self.X = X
         self.anchors = anchors
+        self.odds = odds
+        """Shape (rows, labels): a tuned encoder's log-odds."""
         self._distances: np.ndarray | None = None
 
     @property

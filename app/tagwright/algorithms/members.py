@@ -10,6 +10,7 @@ from tagwright.algorithms.sparse_linear import SparseLinearModel
 from tagwright.algorithms.tmlc.learner import TmlcLearner
 from tagwright.algorithms.tmlc.model import TopicModel
 from tagwright.algorithms.trees import Forest, TreesLearner
+from tagwright.algorithms.tuned_head import NETWORK, TunedHead, TunedHeadLearner
 
 # A stack fits them in this order, and reports the first one's Γ.
 MEMBERS: dict[str, type[Learner]] = {
@@ -18,8 +19,16 @@ MEMBERS: dict[str, type[Learner]] = {
     "linear": LinearLearner,
     "trees": TreesLearner,
     "tmlc": TmlcLearner,
+    NETWORK: TunedHeadLearner,
 }
 # What a bundle can hold, told apart by each class's tag.
 StoredMember = (
-    PairModel | KernelModel | LinearModel | SparseLinearModel | Forest | TopicModel | ShortlistModel
+    PairModel
+    | KernelModel
+    | LinearModel
+    | SparseLinearModel
+    | Forest
+    | TopicModel
+    | ShortlistModel
+    | TunedHead
 )

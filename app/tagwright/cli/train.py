@@ -55,6 +55,9 @@ class Training:
     encoder: Annotated[
         str | None, Option(help="A pretrained text model, such as english. '' is none.")
     ] = None
+    fine_tune: Annotated[
+        bool | None, Option(help="Train the encoder too. More accurate, and takes minutes.")
+    ] = None
     shortlist: Annotated[
         str | None,
         Option(metavar="N|false", help="Score only N labels a row. Past 1,000, about 100 are."),

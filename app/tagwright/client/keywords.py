@@ -95,6 +95,7 @@ class TrainingKeywords(DataKeywords, total=False):
     audit: bool
     snippets: bool
     encoder: str | None
+    fine_tune: bool
     shortlist: int | Literal[False] | None
     label_descriptions: dict[str, str]
     scheme: LabelScheme | dict[str, Any] | None

@@ -10,6 +10,7 @@ from tagwright.errors import InvalidInputError
 from tagwright.schemas.encoders import EncoderDetails
 
 _EXTRA = ("huggingface_hub", "onnx", "onnxruntime", "safetensors", "tokenizers")
+_TUNING_EXTRA = ("torch", "transformers")
 _HUB_SOURCE = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:@(\S+))?")
 
 
@@ -91,5 +92,19 @@ def require_extra() -> None:
         raise InvalidInputError(
             "Pretrained encoders need the extra `tagwright[encoders]`, which is not installed "
             "here. In a checkout, run `pip install '.[encoders]'`.",
+            code="missing_extra",
+        )
+
+
+def can_tune() -> bool:
+    return has_extra() and all(map(find_spec, _TUNING_EXTRA))
+
+
+def require_tuning() -> None:
+    if not can_tune():
+        raise InvalidInputError(
+            "`fine_tune` needs the extra `tagwright[tuning]` where jobs run, and it is not "
+            "installed there. In a checkout, run `pip install '.[tuning]'`. With Compose, run "
+            "`WORKER_EXTRA=tuning docker compose up`.",
             code="missing_extra",
         )

@@ -41,6 +41,7 @@ class ModelInfo(BaseModel):
     label_descriptions: dict[str, str] = {}
     scheme: LabelScheme | None = Field(None, description="What its answers obey.")
     encoder: str | None = Field(None, description="The pretrained text model, if it has one.")
+    fine_tune: bool = Field(False, description="Whether the encoder was tuned on the rows.")
     encoder_details: EncoderDetails | None = None
     ignored_columns: list[str]
     report: Report | None = Field(description="Null if there were too few rows to hold any out.")

@@ -44,6 +44,11 @@ class TrainSpec(Request):
     encoder: Annotated[str, Field(min_length=1, max_length=64)] | None = Field(
         None, description="A pretrained text model, by its name in `GET /encoders`."
     )
+    fine_tune: bool = Field(
+        False,
+        description="Also train the encoder on the rows. This is more accurate, takes minutes, and "
+        "needs the extra `tuning` where jobs run.",
+    )
     shortlist: int | Literal[False] | None = Field(
         None,
         description="Score only this many labels a row; false scores all. Left out, about 100 "
@@ -74,6 +79,8 @@ class TrainSpec(Request):
             PARAMS[self.algorithm].parse(self.params)
         except InvalidInputError as error:
             raise ValueError(f"params of {self.algorithm}: {error.detail}") from None
+        if self.fine_tune and self.encoder is None:
+            raise ValueError("`fine_tune` needs an `encoder` to tune, such as english.")
         if self.algorithm == "tmlc" and self.shortlist:
             raise ValueError(
                 f"{TMLC_HAS_NO_SHORTLIST} Leave out `shortlist`, or use bilas or auto."

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from tagwright.pretrained.table import can_tune
 from tagwright.rows.dataset import Columns
 from tagwright.schemas.encoders import EncoderList
 from tagwright.schemas.label_lists import LabelList, LabelQuery, page_of_labels, version_labels
@@ -104,7 +105,9 @@ def rollback(call: Call, model: str, to: int | None = None) -> None:
 
 @use_case(Role.PREDICT)
 def list_encoders(call: Call) -> EncoderList:
-    return call.store.encoders.listing()
+    listed = call.store.encoders.listing()
+    listed.can_tune = not call.settings.embedded_worker or can_tune()
+    return listed
 
 
 def _without_training_values(info: VersionInfo) -> VersionInfo:

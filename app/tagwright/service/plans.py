@@ -21,6 +21,8 @@ def retraining_plan(production: VersionInfo | None, changes: dict[str, Any]) -> 
         recorded = TrainPlan.model_fields.keys() - {"params", "scaling"}
         settings = production.settings or production.model_dump(include=recorded, exclude_none=True)
         settings = {name: value for name, value in settings.items() if name not in _OF_LABELS}
+        if changes.get("encoder", production.encoder) is None:
+            settings["fine_tune"] = False
         if changes.get("algorithm", production.algorithm) != production.algorithm:
             settings["params"] = {}
             if changes["algorithm"] == "tmlc":

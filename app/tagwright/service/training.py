@@ -11,6 +11,7 @@ import numpy as np
 from sqlalchemy import Connection
 
 from tagwright.errors import ConflictError, InvalidInputError
+from tagwright.pretrained.table import require_tuning
 from tagwright.readers import align, fingerprint, join
 from tagwright.rows.dataset import Dataset
 from tagwright.rows.labels import check_label_count
@@ -176,6 +177,8 @@ def _repeated(call: Call, model: str, asked: Repeatable) -> Job | None:
 def _check_encoder(call: Call, plan: TrainPlan) -> None:
     if plan.encoder is not None:
         call.store.encoders.table.find(plan.encoder)
+    if plan.fine_tune and call.settings.embedded_worker:
+        require_tuning()
 
 
 @contextmanager

@@ -30,9 +30,10 @@ def join_features(
         weight = encoder.weight(scaler.weights)
         pieces.append(as_csr(block.features if weight == 1 else block.features * weight))
         known, worth = known + encoder.worth * block.known, worth + encoder.worth
-    if len(pieces) == 1:
-        return Encoded(pieces[0], known / worth)
-    return Encoded(as_csr(hstack(pieces, format="csr")), known / worth)
+    features = pieces[0] if len(pieces) == 1 else as_csr(hstack(pieces, format="csr"))
+    # A row's odds are the sum of its texts', as a text's are of its tokens'.
+    odds = [block.odds for block in blocks if block.odds is not None]
+    return Encoded(features, known / worth, np.logaddexp.reduce(odds) if odds else None)
 
 
 class Prototypes(Part, frozen=True):
@@ -68,7 +69,8 @@ class View(Part, frozen=True):
             member.check_inputs(width, n_anchors)
 
     def scaled(self, encoded: Encoded) -> ScaledRows:
-        return ScaledRows(encoded.features, self.prototypes.anchors if self.prototypes else None)
+        anchors = self.prototypes.anchors if self.prototypes else None
+        return ScaledRows(encoded.features, anchors, encoded.odds)
 
 
 class Ensemble(Part, frozen=True):

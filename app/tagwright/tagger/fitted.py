@@ -7,6 +7,8 @@ from scipy.special import expit
 from tagwright.algorithms.matrices import Matrix
 from tagwright.algorithms.member import Signals
 from tagwright.algorithms.stored import Part, check_array, require
+from tagwright.algorithms.tuned_head import TunedHead
+from tagwright.pretrained.tuned import TunedWeights
 from tagwright.rows.dataset import Columns, Rows
 from tagwright.tagger.calibration import Calibrator
 from tagwright.tagger.corrections import Corrections
@@ -41,6 +43,7 @@ class Fitted(Part, frozen=True):
     preparation: TextPreparation | None = None
     """None before format 3, which read texts as they came."""
     corrections: Corrections | None = None
+    tuned: TunedWeights | None = None
 
     def __post_init__(self) -> None:
         check_array("the label counts", self.label_counts, np.int32, None)
@@ -71,10 +74,22 @@ class Fitted(Part, frozen=True):
         if self.corrections:
             fits = self.corrections.n_labels == len(self.label_counts)
             require(fits, "the corrections do not fit the labels")
+        self._check_tuning()
         if self.history:
             self.history.check_labels(len(self.label_counts))
             named = self.ensemble.training_rows
             require((named < len(self.history.keys)).all(), "a training row is out of range")
+
+    def _check_tuning(self) -> None:
+        details = self.ensemble.pretrained
+        # Loaded encoders are shared by this checksum, so no bundle may claim another's.
+        named = (details and details.tuned) == (self.tuned and self.tuned.checksum)
+        require(named, "the tuned weights are not the ones that it names")
+        if self.tuned:
+            require(len(self.tuned.biases) == len(self.label_counts), "the head lacks some labels")
+        else:
+            has_head = any(isinstance(member, TunedHead) for member in self.ensemble.members)
+            require(not has_head, "the tuned weights are missing")
 
     @property
     def has_probabilities(self) -> bool:

@@ -75,7 +75,9 @@ class Tagger:
         self.network = None
         """The pretrained encoder, which stays loaded for as long as a tagger holds it."""
         if info.encoder is not None and details is not None:
-            self.network = resume(info.encoder, details, find_encoder)
+            self.network = resume(info.encoder, details, find_encoder, fitted.tuned)
+            # No other version shares a tuned one.
+            self.nbytes += self.network.nbytes if fitted.tuned else 0
 
     def predict(
         self,

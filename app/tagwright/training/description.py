@@ -76,6 +76,7 @@ def describe(
         label_descriptions=spec.label_descriptions,
         scheme=scheme if scheme != LabelScheme() else None,
         encoder=spec.encoder,
+        fine_tune=spec.fine_tune,
         encoder_details=fitted.ensemble.pretrained,
         ignored_columns=list(dataset.columns.ignored),
         report=report,

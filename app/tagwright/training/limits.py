@@ -33,9 +33,18 @@ _BASE_BYTES = 300 * _MIB
 _BYTES_A_CHARACTER, _BYTES_A_HASHED_CHARACTER = 150, 40
 # Of 384 dimensions, with the copies that a fold makes.
 _BYTES_AN_EMBEDDING = 30_000
+# PyTorch with a batch's activations, and how often a tuning holds the encoder's weights.
+_TUNING_BYTES, _COPIES_IN_TUNING, _SMALL_ENCODER_BYTES = 600 * _MIB, 8, 90 * _MIB
 
 
-def check_trainable(dataset: Dataset, spec: TrainSpec, *, memory_limit: int | None = None) -> None:
+def check_trainable(
+    dataset: Dataset,
+    spec: TrainSpec,
+    *,
+    memory_limit: int | None = None,
+    encoder_bytes: int | None = None,
+) -> None:
+    """Until a job has the encoder's files, they count as those of a small one."""
     scheme, n_sent = scheme_of(spec, dataset.parents), len(dataset.rows)
     dataset = under_scheme(dataset, scheme, spec.min_label_count)
     if not (is_judged := Targets.of(dataset).n_known > 0).all():
@@ -56,6 +65,12 @@ def check_trainable(dataset: Dataset, spec: TrainSpec, *, memory_limit: int | No
             f"{TMLC_HAS_NO_SHORTLIST} With {n_labels:,} labels, use bilas or auto, or drop the "
             "rare ones with min_label_count. `shortlist: false` trains it all the same."
         )
+    if spec.fine_tune and shortlist_length(dataset, spec):
+        raise InvalidInputError(
+            f"`fine_tune` scores every label for every word, and these {n_labels:,} labels would "
+            "get a shortlist. Leave out `fine_tune`, drop rare labels with min_label_count, or "
+            "set `shortlist: false`."
+        )
     numbers, views = dataset.rows.numbers, plan_views(dataset, spec, scheme)
     if spec.scaling == "tfidf" and has_negatives(numbers):
         raise InvalidInputError(
@@ -73,6 +88,9 @@ def check_trainable(dataset: Dataset, spec: TrainSpec, *, memory_limit: int | No
     if memory_limit is None or not n_rows:
         return
     needs = _memory_needs(dataset, spec, [name for view in views for name in view.members])
+    if spec.fine_tune:
+        weights = _COPIES_IN_TUNING * (encoder_bytes or _SMALL_ENCODER_BYTES)
+        needs["Leave out `fine_tune`"] = _TUNING_BYTES + weights
     if (total := _BASE_BYTES + sum(needs.values())) > memory_limit:
         raise InvalidInputError(
             f"Training on {n_rows:,} rows and {n_labels:,} labels needs about {total / _MIB:,.0f} "

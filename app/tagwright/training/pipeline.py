@@ -15,7 +15,8 @@ from tagwright.algorithms.members import MEMBERS
 from tagwright.algorithms.parallel import Work, one_blas_thread
 from tagwright.algorithms.shortlist.learner import ShortlistLearner
 from tagwright.algorithms.shortlist.stack import Stack
-from tagwright.pretrained.loading import DOWNLOADING, start_locally
+from tagwright.pretrained.files import ModelFiles
+from tagwright.pretrained.loading import DOWNLOADING, find_locally, start_locally
 from tagwright.readers import read_inline
 from tagwright.rows.dataset import Dataset
 from tagwright.rows.identity import row_keys
@@ -28,6 +29,11 @@ from tagwright.tagger.fitted import Fitted
 from tagwright.tagger.tagger import Tagger
 from tagwright.training.cold_start import calibrate_by_prior, prior_choices
 from tagwright.training.description import describe
+from tagwright.training.fitting.fine_tuning import (
+    tuned_if_enough,
+    with_few_folds,
+    with_tuned_encoder,
+)
 from tagwright.training.fitting.label_matching import LabelMatching
 from tagwright.training.fitting.members import TrainingData
 from tagwright.training.fitting.rescaling import with_best_scaling
@@ -96,11 +102,13 @@ def fit_tagger(
     n_jobs: int | None = -1,
     progress: OnProgress | None = None,
     network: "Network | None" = None,
+    encoder_files: ModelFiles | None = None,
     arrival: np.ndarray | None = None,
     weights: np.ndarray | None = None,
 ) -> Tagger:
     """`network` is the encoder that `spec` names. Left out, it comes from the local table.
 
+    So do `encoder_files`, which only tuning needs.
     `arrival` has each row's place in the order of arrival, and `weights` how far it stands for
     traffic: less than 1 for a row that was picked because it was hard.
     """
@@ -108,12 +116,18 @@ def fit_tagger(
     work.report(0)
     check_trainable(dataset, spec)
     prepared = PreparedDataset.of(dataset, spec)
+    prepared, spec = tuned_if_enough(prepared, spec)
     if spec.encoder is not None and network is None:
         network = start_locally(spec.encoder, work.part(0, 0.1, DOWNLOADING).report)
-    first, encoded = (0.1, 0.6) if network else (0.0, 0.02)
-    data = TrainingData.of(prepared, spec, network, work.part(first, encoded))
+    frozen = None if spec.fine_tune else network
+    first, encoded = (0.1, 0.6 if frozen else 0.1) if network else (0.0, 0.02)
+    data = TrainingData.of(prepared, spec, frozen, work.part(first, encoded))
     split = _split(prepared, spec, data.shortlist, arrival, weights)
-    validation, ensemble, found = _fit(prepared, spec, data, split, network, work.part(encoded, 1))
+    if network and spec.fine_tune:
+        files, encoded = encoder_files or find_locally(str(spec.encoder), network.details), 0.95
+        split, tuning = with_few_folds(split, audit=spec.audit), work.part(first, encoded)
+        data, network = with_tuned_encoder(data, prepared, split, spec, (network, files), tuning)
+    validation, ensemble, found = _fit(prepared, spec, data, split, frozen, work.part(encoded, 1))
     n_labels = len(prepared.dataset.label_names)
     fitted = Fitted(
         dataset.columns,
@@ -126,6 +140,7 @@ def fit_tagger(
         found.descriptions,
         full_maps=bool(data.shortlist and not spec.shortlist and n_labels <= MOST_FULL_MAPS),
         preparation=prepared.preparation,
+        tuned=network.tuned if network else None,
     )
     seconds = time.monotonic() - started
     return Tagger(describe(prepared, spec, validation, found, fitted, seconds), fitted)

@@ -1,12 +1,13 @@
 """What will be fitted for a dataset: the members, and the scaling that each sits behind."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from tagwright.algorithms.matrices import Matrix, density, take_columns, used_columns
 from tagwright.algorithms.members import MEMBERS
+from tagwright.algorithms.tuned_head import NETWORK
 from tagwright.rows.dataset import Dataset
 from tagwright.rows.scheme import Scheme
 from tagwright.schemas.params import AutoParams, BilasParams
@@ -73,6 +74,8 @@ def plan_views(dataset: Dataset, spec: TrainSpec, scheme: Scheme) -> list[ViewPl
         members = tuple(name for name in names if MEMBERS[name].needs_non_negative == non_negative)
         if members:
             views.append(ViewPlan(pick_scaling(dataset, spec, non_negative), non_negative, members))
+    if spec.fine_tune:
+        views[0] = replace(views[0], members=(*views[0].members, NETWORK))
     return views
 
 
@@ -124,7 +127,7 @@ def _auto_members(dataset: Dataset, spec: TrainSpec) -> list[str]:
     names = []
     for name, learner in MEMBERS.items():
         if wanted is None:
-            tried = n_rows * n_labels <= learner.most_cells.get(effort, np.inf)
+            tried = name != NETWORK and n_rows * n_labels <= learner.most_cells.get(effort, np.inf)
         else:
             tried = name in ("bilas", *wanted)
         if tried and not (learner.needs_non_negative and negative):

@@ -67,13 +67,13 @@ class PreparedDataset:
         phrases = [described.get(label_key(name), "") for name in labels]
         return list(map(fold_spelling, names)), list(map(fold_spelling, phrases))
 
+    def label_wordings(self) -> list[str]:
+        return [": ".join(filter(None, each)) for each in zip(*self.label_phrases(), strict=True)]
+
     def _with_phrase_rows(self) -> Self:
         """With a row for each label, of its name and description, and an empty one with none."""
         labels = self.dataset.label_names
-        phrases = [
-            ": ".join(filter(None, each)) for each in zip(*self.label_phrases(), strict=True)
-        ]
-        rows = text_rows(self.dataset, [*phrases, ""])
+        rows = text_rows(self.dataset, [*self.label_wordings(), ""])
         constraints = self.scheme.constraints(labels)
         lineages = constraints.lineages if constraints else [(u,) for u in range(len(labels))]
         matrix = MultiLabelBinarizer(classes=range(len(labels)), sparse_output=True)

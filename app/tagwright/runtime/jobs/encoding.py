@@ -16,6 +16,7 @@ import numpy as np
 from tagwright.errors import EncoderError
 from tagwright.pretrained.files import ModelFiles
 from tagwright.pretrained.loading import DOWNLOADING, fetch, start
+from tagwright.pretrained.table import require_tuning
 from tagwright.rows.dataset import Dataset
 from tagwright.runtime.jobs.tasks import Run
 from tagwright.service.resources import job_cores
@@ -50,9 +51,15 @@ class Encoding:
             with suppress(MissingFileError):
                 self._earlier = files.enter_context(store.embeddings.file(earlier))
 
-    def start(self, run: Run) -> "Network":
-        network = start(self._entry, self._files(run))
+    def start(self, run: Run, *, to_tune: bool) -> tuple["Network", ModelFiles | None]:
+        """The files come too if it is to be tuned."""
+        if to_tune:
+            require_tuning()
+        files = self._files(run, to_tune)
+        network = start(self._entry, files)
         _dedicate(network, run)
+        if to_tune:
+            return network, files
         if self._earlier is not None:
             # They only save time, so a file that is damaged or gone is no reason to fail.
             with (
@@ -63,7 +70,7 @@ class Encoding:
                     network.memo = dict(
                         zip(map(bytes, saved["keys"]), saved["vectors"], strict=True)
                     )
-        return network
+        return network, None
 
     def keep_embeddings(self, network: "Network", dataset: Dataset) -> None:
         """Of the training rows alone, so that nothing of a deleted row lives on."""
@@ -84,14 +91,14 @@ class Encoding:
         if (path := self._folder / "embeddings.npz").exists():
             store.embeddings.add(bundle_id, path)
 
-    def _files(self, run: Run) -> ModelFiles:
+    def _files(self, run: Run, to_tune: bool) -> ModelFiles:
         stored = None
         run.progress("loading the encoder", 0)
         if self._stored is not None and self._checksum is not None:
             with suppress(EncoderError):  # A damaged copy is replaced.
                 stored = ModelFiles.unpack(self._stored, self._checksum)
         # A folder is read every time, since the operator may have put another model in it.
-        if stored is not None and self._entry.hub_id is not None:
+        if stored and self._entry.hub_id and (stored.has_weights or not to_tune):
             return stored
         cache = self._folder / "hub"
         files = fetch(self._entry, cache, lambda done: run.progress(DOWNLOADING, done / 10))

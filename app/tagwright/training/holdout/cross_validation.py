@@ -146,7 +146,10 @@ def _score_block(
     task: tuple[np.ndarray, list[Encoded]],
 ) -> _Arrays:
     (ensemble, anchors, learners), (positions, encoded) = fitted, task
-    scaled = [ScaledRows(rows.features, own) for rows, own in zip(encoded, anchors, strict=True)]
+    scaled = [
+        ScaledRows(rows.features, own, rows.odds)
+        for rows, own in zip(encoded, anchors, strict=True)
+    ]
     signals, extras, learner_of_member = [], [], iter(learners)
     for view, rows in zip(ensemble.views, scaled, strict=True):
         for member in view.members:

@@ -136,8 +136,13 @@ class Train:
     def _fit(self, run: Run, data: TrainingData, spec: TrainSpec) -> "Tagger":
         from tagwright.training import check_trainable, fit_tagger
 
-        check_trainable(data.dataset, spec, memory_limit=job_memory(run.settings))
-        network = self.encoding.start(run) if self.encoding else None
+        network = files = None
+        if self.encoding:
+            network, files = self.encoding.start(run, to_tune=spec.fine_tune)
+        size = network.nbytes if network else None
+        check_trainable(
+            data.dataset, spec, memory_limit=job_memory(run.settings), encoder_bytes=size
+        )
         with run.cluster_or_cores() as n_jobs:
             tagger = fit_tagger(
                 data.dataset,
@@ -145,10 +150,11 @@ class Train:
                 n_jobs=n_jobs,
                 progress=run.progress,
                 network=network,
+                encoder_files=files,
                 arrival=data.arrival,
                 weights=data.weights,
             )
-        if self.encoding and network and self.plan.keep_data:
+        if self.encoding and network and self.plan.keep_data and not spec.fine_tune:
             self.encoding.keep_embeddings(network, data.dataset)
         return tagger
 
