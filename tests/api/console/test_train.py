@@ -302,3 +302,27 @@ def test_the_encoder_is_offered_only_if_the_service_has_one(page, server, csv):
     page.get_by_label("Text encoder").select_option("absent")
     press(page, "Start training")
     expect(page.get_by_role("alert")).to_contain_text("'absent'")
+
+
+def test_fine_tuning_is_offered_with_an_encoder_and_sent_only_with_one(page, server, csv):
+    listed = {"encoders": [{"name": "absent"}], "available": True, "can_tune": False}
+    page.route("**/encoders", lambda route: route.fulfill(json=listed))
+    page.goto(f"{server.url}/#/train")
+    drop(page, {"tuned.csv": csv})
+    encoder, tuning = page.get_by_label("Text encoder"), page.get_by_label("Fine-tune the encoder")
+    expect(encoder).to_be_visible()
+    expect(tuning).to_be_hidden()
+    encoder.select_option("absent")
+    expect(tuning).to_be_disabled()
+    expect(page.get_by_text("lacks the extra")).to_be_visible()
+
+    listed["can_tune"] = True
+    page.reload()
+    drop(page, {"tuned.csv": csv})
+    encoder.select_option("absent")
+    tuning.select_option("true")
+    for name, wanted in (("absent", True), ("", False)):
+        encoder.select_option(name)
+        with page.expect_request("**/train") as sent:
+            press(page, "Start training")
+        assert sent.value.post_data_json["fine_tune"] is wanted

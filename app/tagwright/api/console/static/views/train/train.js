@@ -74,6 +74,7 @@ async function modelSettings({ api, signal, query }) {
   const model = query.get("model");
   if (!model) return {};
   const live = await api.find(path`models/${model}/versions/production`, { signal });
-  const { algorithm, optimize, encoder, min_label_count, clean_text } = live?.settings ?? {};
-  return { model, algorithm, optimize, encoder, min_label_count, clean_text };
+  const { algorithm, optimize, encoder, fine_tune, min_label_count, clean_text } =
+    live?.settings ?? {};
+  return { model, algorithm, optimize, encoder, fine_tune, min_label_count, clean_text };
 }

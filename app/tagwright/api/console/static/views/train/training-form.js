@@ -4,7 +4,7 @@ import { TITLES } from "../../data/options.js";
 import { fill, h } from "../../dom.js";
 import { count } from "../../format.js";
 import { actions, attempt, card, field, keepValues, notice, select } from "../../widgets.js";
-import { encoderField, nameField } from "./fields.js";
+import { encoderField, nameField, tuningField } from "./fields.js";
 
 const ALGORITHMS = [
   ["bilas", "BiLAS: fast, a good start"],
@@ -32,6 +32,7 @@ export class TrainingForm {
   #values;
   #form;
   #textFields;
+  #tuning;
   #taken = h("div");
   #suggestedName = "";
   #models = [];
@@ -45,6 +46,7 @@ export class TrainingForm {
     const note = h("input", { name: "description", maxlength: 2000, placeholder: "optional" });
     const cleaning = list("Markup, quoted mail and signatures", "clean_text", CLEANING);
     this.#textFields = [encoderField(encoders), cleaning].filter(Boolean);
+    this.#tuning = tuningField(encoders);
     const outlet = h("div");
     this.#form = h(
       "form",
@@ -58,7 +60,7 @@ export class TrainingForm {
         list("Algorithm", "algorithm", ALGORITHMS),
         list("Tune for", "optimize", OBJECTIVES),
         field(TITLES.min_label_count, fewest, "Rarer tags are left out."),
-        this.#textFields,
+        this.#textFields.toSpliced(1, 0, this.#tuning),
       ),
       this.#taken,
       outlet,
@@ -66,10 +68,12 @@ export class TrainingForm {
     );
     keepValues(this.#form, values, () => {
       this.#showTaken();
+      this.#showTuning();
       changed();
     });
     // They are one algorithm's own, and another would refuse them.
     this.#form.elements.algorithm.addEventListener("change", () => delete values.params);
+    this.#showTuning();
     this.element = card("Training", null, this.#form);
     this.element.hidden = !values.model;
   }
@@ -88,6 +92,7 @@ export class TrainingForm {
     }
     const hasText = dataset.columns.some(({ role, type }) => role === "feature" && type === "text");
     for (const own of this.#textFields) own.hidden = !hasText;
+    this.#showTuning();
     this.element.hidden = false;
     this.#showTaken();
   }
@@ -101,8 +106,17 @@ export class TrainingForm {
       description: typed.description || null,
       min_label_count: Number(typed.min_label_count) || 1,
       clean_text: typed.clean_text === "true",
-      encoder: (!this.#textFields[0].hidden && typed.encoder) || null,
+      encoder: this.#encoder(),
+      fine_tune: Boolean(this.#encoder()) && typed.fine_tune === "true",
     };
+  }
+
+  #encoder() {
+    return (!this.#textFields[0].hidden && this.#form.elements.encoder?.value) || null;
+  }
+
+  #showTuning() {
+    if (this.#tuning) this.#tuning.hidden = !this.#encoder();
   }
 
   #showTaken() {

@@ -39,7 +39,8 @@ export function detailsPanel({ info }) {
 
 /** A version's settings as text by name, with nested ones under dotted names. */
 export function settings(info) {
-  const { encoder, scaling, optimize, seed, params, budgets } = info;
+  const { scaling, optimize, seed, params, budgets } = info;
+  const encoder = info.fine_tune ? `${info.encoder}, fine-tuned` : info.encoder;
   const algorithm = ALGORITHMS[info.algorithm];
   return new Map(flatten({ algorithm, encoder, scaling, optimize, seed, ...params, budgets }, ""));
 }
