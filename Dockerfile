@@ -2,8 +2,13 @@ FROM python:3.11-slim AS build
 WORKDIR /src
 COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY app ./app
+# `tuning` adds PyTorch, for `fine_tune`. Its usual build for Linux brings several GB of CUDA.
+# For the far smaller CPU build, give the index that PyTorch publishes it on.
+ARG EXTRA
+ARG PIP_EXTRA_INDEX_URL
 RUN python -m venv /opt/venv \
-    && /opt/venv/bin/pip install --no-cache-dir -c constraints.txt ".[dask,encoders,postgres]"
+    && /opt/venv/bin/pip install --no-cache-dir -c constraints.txt \
+    ".[dask,encoders,postgres${EXTRA:+,$EXTRA}]"
 
 FROM python:3.11-slim
 # Any user may write to /data, so that the image runs under whatever id it is given.

@@ -61,6 +61,12 @@ services:
 
   worker:
     <<: *no-api
+    build:
+      context: .
+      args:
+        # WORKER_EXTRA=tuning gives this image alone PyTorch, for `fine_tune`.
+        EXTRA: ${WORKER_EXTRA:-}
+        PIP_EXTRA_INDEX_URL: ${TORCH_INDEX_URL:-}
     command: [tagwright, worker]
     depends_on:
       <<: *after-store

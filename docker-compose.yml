@@ -1,7 +1,12 @@
 # One container: the API, the console and a worker, with the store in a volume.
 services:
   tagwright:
-    build: .
+    build:
+      context: .
+      args:
+        # `WORKER_EXTRA=tuning docker compose up` gives the worker PyTorch, for `fine_tune`.
+        EXTRA: ${WORKER_EXTRA:-}
+        PIP_EXTRA_INDEX_URL: ${TORCH_INDEX_URL:-}
     pull_policy: build
     command: [tagwright, serve, --demo]
     # Any TAGWRIGHT_* setting can go in this file.

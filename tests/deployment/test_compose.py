@@ -41,6 +41,17 @@ def test_any_setting_reaches_every_server_and_worker(file, count):
             assert variables["TAGWRIGHT_PORT"] == str(port["target"])
 
 
+@pytest.mark.parametrize(("file", "worker"), [(SINGLE, "tagwright"), (CLUSTER, "worker")])
+def test_only_the_worker_gets_an_extra_and_only_when_asked(file, worker):
+    def extras(**variables):
+        services = read_services(file, **variables).items()
+        found = {name: x.get("build", {}).get("args", {}).get("EXTRA") for name, x in services}
+        return {name: extra for name, extra in found.items() if extra}
+
+    assert extras() == {}
+    assert extras(WORKER_EXTRA="tuning") == {worker: "tuning"}
+
+
 def test_the_databases_health_check_uses_its_user():
     postgres = read_services(CLUSTER)["postgres"]
     words = postgres["healthcheck"]["test"]
