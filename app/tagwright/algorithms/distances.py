@@ -117,10 +117,13 @@ Anchors = DenseAnchors | SparseAnchors
 
 
 def anchors_of(X: Matrix) -> Anchors:
-    """The form follows the values and not their container, so both give the same model."""
+    """The form follows the values and not their container, so both give the same model.
+
+    Sparse anchors may share memory with `X`.
+    """
     if density(X) >= _SPARSE_BELOW:
         return DenseAnchors.of(X)
-    return SparseAnchors(Sparse.of(X if isinstance(X, np.ndarray) else X.copy()))
+    return SparseAnchors(Sparse.of(X))
 
 
 @kernel

@@ -73,7 +73,7 @@ def _sides(bits: np.ndarray, u: int, v: int, members: np.ndarray) -> tuple[int, 
 
 @kernel
 def _keep_best(members: np.ndarray, scores: np.ndarray, out: np.ndarray) -> None:
-    """Fill `out` with the members that score least. Ties go to the earlier row."""
+    """Fill `out` with the members that score least, in order. Ties go to the earlier row."""
     limit = kth_smallest(scores, len(out) - 1)
     ties, n = len(out), 0
     for score in scores:

@@ -31,8 +31,9 @@ _BLOCKED = np.float32(1e30)
 def solve_svm(Z: np.ndarray, y: np.ndarray, C: float) -> tuple[np.ndarray, float]:
     k, n = Z.shape
     gap = _SMALL_GAP if n <= _SMALL_PAIR else _GAP
-    # Rough costs in nanoseconds. They only pick the solver, and depend on the shape alone.
-    interior_cost = 10 * (n * k * k / 55 + k**3 / 60 + n * k + 10 * n + 2000)
+    # Rough costs in nanoseconds. They only pick the solver, and depend on the shape alone. This
+    # one errs high, since giving up on a nearly solved pair wastes more than finishing it does.
+    interior_cost = 10 * (n * k * k / 35 + k**3 / 60 + n * k + 10 * n + 2000)
     budget = (interior_cost - n * n * (k / 70 + 0.5)) / 0.6
     solved = False
     if n <= _INDEX_MASK and budget > 8 * n * (n + _STEP_OVERHEAD):

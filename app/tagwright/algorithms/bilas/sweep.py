@@ -96,17 +96,20 @@ def own_spread(d: np.ndarray, spread: np.ndarray, summary: np.ndarray) -> None:
 
 
 @inner_kernel
-def _spread_everywhere(own: np.ndarray, starts: np.ndarray, s: Scratch) -> None:
-    """Fill in `s.lanes` for these labels."""
+def _mark(own: np.ndarray, starts: np.ndarray, s: Scratch, value: float) -> None:
+    """Set the first half of `s.lanes` at these labels' rows. It is 0 between uses."""
+    for lane, u in enumerate(own):
+        for place in s.places[starts[u] : starts[u + 1]]:
+            s.lanes[place, 0, lane] = value
+
+
+@inner_kernel
+def _spread_everywhere(own: np.ndarray, s: Scratch) -> None:
+    """Fill in the second half of `s.lanes` for these labels, whose rows are marked."""
     d, lanes, sums = s.d, s.lanes, s.sums
     sums[:] = 0
-    zero = load_four(sums, 0)
-    for i in range(len(d)):
-        store(lanes, 2 * i, zero)
     for lane, u in enumerate(own):
         sums[0, lane], sums[1, lane] = -s.summaries[u, COUNT], s.summaries[u, SUM]
-        for place in s.places[starts[u] : starts[u + 1]]:
-            lanes[place, 0, lane] = 1
     slope, offset = load_four(sums, 0), load_four(sums, 1)
     for i in range(len(d)):
         store(lanes, 2 * i + 1, slope * d[i] + offset)
@@ -205,11 +208,13 @@ def sweep(
                 s.own[n_own], n_own = u, n_own + 1
         for first in range(0, n_own, _LANES):
             together = s.own[first : min(first + _LANES, n_own)]
-            _spread_everywhere(together, starts, s)
+            _mark(together, starts, s, 1.0)
+            _spread_everywhere(together, s)
             for column, v in enumerate(labels.paired):
                 if not has[c, v]:
                     _sum_over_rival(s, starts[v], starts[v + 1])
                     for lane, u in enumerate(together):
                         score = _pair_score(t, s.summaries[u], s.summaries[v], s.sums[:, lane])
                         real[entry + lane, column] = score
+            _mark(together, starts, s, 0.0)
             entry += len(together)
