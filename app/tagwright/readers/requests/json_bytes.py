@@ -53,7 +53,8 @@ def read_number_rows(items: bytes, width: int) -> np.ndarray | None:
     """
     rows = np.empty((len(items) // (2 * width + 1), width))
     n_rows = _read_rows(np.frombuffer(items, np.uint8), rows)
-    return rows[:n_rows].copy() if n_rows else None
+    rows.resize((n_rows, width), refcheck=False)
+    return rows if n_rows else None
 
 
 def warm() -> None:
