@@ -130,8 +130,7 @@ class Trial:
             "Duplicate versions": len(bundles) - len(by_job.keys() & set(self.job_ids)),
             "Gaps in version numbers": max(bundles) - len(bundles),
             "Processes left behind": self.survivors,
-            # The versions share one file of rows.
-            "Files left after collection": len(files) - len(bundles) - 1,
+            "Files left after collection": len(files) - len(bundles),
         }
         return events, faults
 
