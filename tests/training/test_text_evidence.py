@@ -168,3 +168,10 @@ def test_a_shortlist_takes_embeddings_too(tmp_path):
     together = answers(tagger, TEXTS[:5], explain=True, min_labels=1)
     assert all(why.words for each in together for why in each.explanation.values())
     assert answers(tagger, TEXTS[3:4])[0].probabilities == pytest.approx(together[3].probabilities)
+
+
+@pytest.mark.parametrize("encoder", [None, "tiny"])
+def test_a_blank_text_is_novel_and_gets_no_label(encoder):
+    tagger = train(TEXTS[:50], LABELS[:50], encoder=encoder)
+    for row in answers(tagger, ["", " \n", "<p></p>"]):
+        assert (row.novel, row.labels) == (True, [])

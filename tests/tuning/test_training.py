@@ -136,9 +136,10 @@ def test_too_few_rows_get_the_frozen_encoder_and_a_warning():
     assert any("was not tuned" in warning for warning in info.warnings)
 
 
-def test_an_export_cannot_be_tuned():
+@pytest.mark.parametrize("n_rows", [30, 100])
+def test_an_export_is_refused_even_before_there_are_rows_to_tune_on(n_rows):
     with pytest.raises(EncoderError, match=r"cannot be tuned.*ONNX export"):
-        tagwright.train(**ROWS, encoder="export", fine_tune=True)
+        tagwright.train(**noise(n_rows), encoder="export", fine_tune=True)
 
 
 def test_a_bundle_cannot_pass_other_weights_off_as_a_loaded_versions():

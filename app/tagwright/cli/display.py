@@ -198,7 +198,8 @@ def show_version(info: "VersionInfo") -> None:
     if info.description:
         say(info.description)
     say(
-        f"{info.algorithm}, trained on {count(info.n_rows, 'row')} with "
+        f"{info.algorithm}{' with a fine-tuned encoder' * info.fine_tune}, "
+        f"trained on {count(info.n_rows, 'row')} with "
         f"{count(info.n_features, 'input column')} and {count(len(info.labels), 'label')}"
     )
     say(f"params: {json.dumps(info.params)}")

@@ -104,7 +104,7 @@ def require_tuning() -> None:
     if not can_tune():
         raise InvalidInputError(
             "`fine_tune` needs the extra `tagwright[tuning]` where jobs run, and it is not "
-            "installed there. In a checkout, run `pip install '.[tuning]'`. With Compose, run "
-            "`WORKER_EXTRA=tuning docker compose up`.",
+            "installed there. In a checkout, run `pip install -c constraints.txt '.[tuning]'`. "
+            "With Compose, run `WORKER_EXTRA=tuning docker compose up`.",
             code="missing_extra",
         )

@@ -34,7 +34,7 @@ _BYTES_A_CHARACTER, _BYTES_A_HASHED_CHARACTER = 150, 40
 # Of 384 dimensions, with the copies that a fold makes.
 _BYTES_AN_EMBEDDING = 30_000
 # PyTorch with a batch's activations, and how often a tuning holds the encoder's weights.
-_TUNING_BYTES, _COPIES_IN_TUNING, _SMALL_ENCODER_BYTES = 600 * _MIB, 8, 90 * _MIB
+_TUNING_BYTES, _COPIES_IN_TUNING, _SMALL_ENCODER_BYTES = 800 * _MIB, 8, 90 * _MIB
 
 
 def check_trainable(

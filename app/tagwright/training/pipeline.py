@@ -17,6 +17,7 @@ from tagwright.algorithms.shortlist.learner import ShortlistLearner
 from tagwright.algorithms.shortlist.stack import Stack
 from tagwright.pretrained.files import ModelFiles
 from tagwright.pretrained.loading import DOWNLOADING, find_locally, start_locally
+from tagwright.pretrained.table import require_tuning
 from tagwright.readers import read_inline
 from tagwright.rows.dataset import Dataset
 from tagwright.rows.identity import row_keys
@@ -30,6 +31,7 @@ from tagwright.tagger.tagger import Tagger
 from tagwright.training.cold_start import calibrate_by_prior, prior_choices
 from tagwright.training.description import describe
 from tagwright.training.fitting.fine_tuning import (
+    check_tunable,
     tuned_if_enough,
     with_few_folds,
     with_tuned_encoder,
@@ -113,20 +115,25 @@ def fit_tagger(
     traffic: less than 1 for a row that was picked because it was hard.
     """
     started, work = time.monotonic(), Work(n_jobs, progress, "preparing")
-    work.report(0)
+    work.report(0.1 if network else 0)  # The first tenth is for fetching an encoder.
     check_trainable(dataset, spec)
     prepared = PreparedDataset.of(dataset, spec)
-    prepared, spec = tuned_if_enough(prepared, spec)
+    if spec.fine_tune:
+        require_tuning()
     if spec.encoder is not None and network is None:
         network = start_locally(spec.encoder, work.part(0, 0.1, DOWNLOADING).report)
+    if network and spec.fine_tune:
+        encoder_files = encoder_files or find_locally(str(spec.encoder), network.details)
+        check_tunable(spec.encoder, encoder_files)
+        prepared, spec = tuned_if_enough(prepared, spec)
     frozen = None if spec.fine_tune else network
     first, encoded = (0.1, 0.6 if frozen else 0.1) if network else (0.0, 0.02)
     data = TrainingData.of(prepared, spec, frozen, work.part(first, encoded))
     split = _split(prepared, spec, data.shortlist, arrival, weights)
-    if network and spec.fine_tune:
-        files, encoded = encoder_files or find_locally(str(spec.encoder), network.details), 0.95
+    if network and encoder_files and spec.fine_tune:
+        pretrained, encoded = (network, encoder_files), 0.95
         split, tuning = with_few_folds(split, audit=spec.audit), work.part(first, encoded)
-        data, network = with_tuned_encoder(data, prepared, split, spec, (network, files), tuning)
+        data, network = with_tuned_encoder(data, prepared, split, spec, pretrained, tuning)
     validation, ensemble, found = _fit(prepared, spec, data, split, frozen, work.part(encoded, 1))
     n_labels = len(prepared.dataset.label_names)
     fitted = Fitted(

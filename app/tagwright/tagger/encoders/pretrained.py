@@ -39,6 +39,8 @@ class EmbeddedText(Part, frozen=True, tag="embedded"):
     model: EncoderDetails
     centre: np.ndarray
     """The mean of the training texts' embeddings."""
+    doubts_blanks: bool = False
+    """Whether a blank text counts as unknown, and so as novel. False before format 3."""
 
     worth: ClassVar[int] = 4
     has_words: ClassVar[bool] = True
@@ -58,16 +60,18 @@ class EmbeddedText(Part, frozen=True, tag="embedded"):
         return weights.unit_length
 
     def encode(self, texts: Sequence[str | None]) -> Encoded:
-        return self.join(self.terms.encode(texts), *self._network.read(texts))
+        return self.join(self.terms.encode(texts), _blanks(texts), *self._network.read(texts))
 
-    def join(self, terms: Encoded, vectors: np.ndarray, odds: np.ndarray | None) -> Encoded:
+    def join(
+        self, terms: Encoded, blanks: np.ndarray, vectors: np.ndarray, odds: np.ndarray | None
+    ) -> Encoded:
         # Of a text in other words or another language, the few known terms are mostly chance.
         # Their share of the row goes to the embedding, which has read all of it.
         shares = _TERMS_SHARE * (terms.known / _WELL_KNOWN).clip(max=1) ** 2
         embedded = as_csr(self._split(vectors) * np.sqrt(1 - shares)[:, None])
         weighed = as_csr(terms.features).copy()
         weighed.data *= np.sqrt(shares).repeat(np.diff(weighed.indptr))
-        known = shares * terms.known + 1 - shares
+        known = np.where(blanks & self.doubts_blanks, 0, shares * terms.known + 1 - shares)
         return Encoded(hstack([weighed, embedded], format="csr"), known, odds)
 
     def feature_name(self, position: int) -> str:
@@ -119,6 +123,7 @@ class Embeddings:
 
     counts: TermCounts | HashCounts
     model: EncoderDetails
+    blanks: np.ndarray
     vectors: np.ndarray
     """Shape (rows, dimensions)."""
     odds: np.ndarray | None
@@ -136,15 +141,20 @@ class Embeddings:
         }
         for done, (place, counts) in enumerate(texts.items()):
             step = work.step(done, len(texts))
-            read = network.read(rows.strings[counts.column], step.report)
-            joined[place] = cls(counts, network.details, *read)
+            cells = rows.strings[counts.column]
+            read = network.read(cells, step.report)
+            joined[place] = cls(counts, network.details, _blanks(cells), *read)
         return joined
 
     def fit(self, positions: np.ndarray) -> tuple[EmbeddedText, Encoded]:
         terms, encoded = self.counts.fit(positions)
         centre = self.vectors[positions].mean(axis=0, dtype=np.float64)
-        encoder = EmbeddedText(terms, self.model, centre)
-        return encoder, encoder.join(encoded, self.vectors, self.odds)
+        encoder = EmbeddedText(terms, self.model, centre, doubts_blanks=True)
+        return encoder, encoder.join(encoded, self.blanks, self.vectors, self.odds)
+
+
+def _blanks(texts: Sequence[str | None]) -> np.ndarray:
+    return np.array([not (text or "").strip() for text in texts], bool)
 
 
 def embeddings_in(X: Matrix, start: int, encoders: Sequence[Encoder]) -> np.ndarray:

@@ -4,8 +4,9 @@ A tuned encoder has seen its rows' labels. So a fold's fit takes every vector, a
 its held-out rows, from an encoder that was tuned without them.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from joblib import effective_n_jobs
@@ -15,7 +16,6 @@ from tagwright.errors import EncoderError
 from tagwright.pretrained.families import NAMES
 from tagwright.pretrained.files import SAFETENSORS, ModelFiles
 from tagwright.pretrained.loading import resume
-from tagwright.pretrained.table import require_tuning
 from tagwright.pretrained.tuned import TunedWeights
 from tagwright.schemas.spec import TrainSpec
 from tagwright.tagger.encoders import ColumnData, Encoded, Encoder
@@ -35,6 +35,14 @@ _LAST_RATE = 0.5
 _READING = 0.5
 
 
+class _Tuning(NamedTuple):
+    seen: np.ndarray
+    """The rows that its weights will have learnt from."""
+    epochs: list[np.ndarray]
+    continues: bool = False
+    """Whether it starts from the weights of the tuning before it."""
+
+
 @dataclass(frozen=True)
 class TunedColumn:
     """A column as each tuning encodes it, by the rows that the tuning learnt from."""
@@ -45,13 +53,18 @@ class TunedColumn:
         return self.by_rows[positions.tobytes()].fit(positions)
 
 
+def check_tunable(name: str | None, files: ModelFiles) -> None:
+    if not files.has_weights:
+        raise EncoderError(
+            f"The encoder {name!r} cannot be tuned: that takes the {SAFETENSORS} of {NAMES}, and "
+            "it runs from an ONNX export. Use another, or leave out `fine_tune`."
+        )
+
+
 def tuned_if_enough(
     prepared: PreparedDataset, spec: TrainSpec
 ) -> tuple[PreparedDataset, TrainSpec]:
     """A model may ask for tuning from its first rows on, and gets it once it has enough."""
-    if not spec.fine_tune:
-        return prepared, spec
-    require_tuning()
     if len(prepared.positions) >= _FEWEST_ROWS and not prepared.is_cold:
         return prepared, spec
     warned = prepared.raw.warn(
@@ -69,11 +82,6 @@ def with_few_folds(split: Split, *, audit: bool) -> Split:
     return replace(split, folds=split.folds[:n_folds], audited=audited)
 
 
-def n_epochs(n_rows: int) -> int:
-    """Few rows need many passes to make enough steps, and many are learnt in two."""
-    return max(round(10 * (200 / n_rows) ** 0.3), 2)
-
-
 def with_tuned_encoder(
     data: TrainingData,
     prepared: PreparedDataset,
@@ -86,21 +94,9 @@ def with_tuned_encoder(
     from tagwright.pretrained.tuner import Tuner, seeded
 
     (frozen, files), rows, targets = pretrained, prepared.dataset.rows, data.targets
-    if not files.has_weights:
-        raise EncoderError(
-            f"The encoder {spec.encoder!r} cannot be tuned: that takes the {SAFETENSORS} of "
-            f"{NAMES}, and it runs from an ONNX export. Use another, or leave out `fine_tune`."
-        )
-    everything, generator = np.arange(len(targets)), np.random.default_rng(spec.seed)
-    passes, folds = n_epochs(len(targets)), [*split.folds, *split.audited]
-    fits = [*(np.setdiff1d(everything, held) for held in folds), everything]
-    schedules = [[seen] * passes for seen in fits[:-1]]
-    # The rows that the last fold lacked, each time beside as many of those that it knows.
-    replayed = (generator.permutation(fits[-2])[: len(folds[-1])] for _ in range(passes))
-    schedules.append([np.append(folds[-1], others) for others in replayed])
-    costs = np.ravel([(sum(map(len, each)), _READING * len(targets)) for each in schedules])
-    ends = np.append(0, costs.cumsum() / costs.sum()).tolist()
-    steps = iter(map(work.part, ends, ends[1:], ["tuning", "embedding"] * len(fits)))
+    generator = np.random.default_rng(spec.seed)
+    tunings = _plan(len(targets), [*split.folds, *split.audited], generator)
+    steps = _steps(tunings, len(targets), work)
 
     def answers(positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         own = targets.take(positions)
@@ -119,10 +115,10 @@ def with_tuned_encoder(
     work.part(0, 0, "tuning").report(0)
     with seeded(spec.seed, min(effective_n_jobs(work.n_jobs), frozen.n_threads)):
         tuner = Tuner(files, windows, answers)
-        for seen, epochs in zip(fits, schedules, strict=True):
-            if seen is not everything:
+        for seen, epochs, continues in tunings:
+            if not continues:
                 weights = tuner.start(wordings, seen)
-            rate = _LAST_RATE if seen is everything else 1
+            rate = _LAST_RATE if continues else 1
             weights = tuner.tune(weights, epochs, generator, next(steps).report, rate)
             network = started(weights)
             joined = Embeddings.join_to(data.column_data, rows, network, next(steps))
@@ -132,3 +128,20 @@ def with_tuned_encoder(
         TunedColumn(dict(zip(encodings, each, strict=True))) for each in by_column
     ]
     return replace(data, column_data=columns), network
+
+
+def _plan(n_rows: int, folds: list[np.ndarray], generator: np.random.Generator) -> list[_Tuning]:
+    # Few rows need many passes to make enough steps, and many are learnt in two.
+    n_epochs, everything = max(round(10 * (200 / n_rows) ** 0.3), 2), np.arange(n_rows)
+    fits = [np.setdiff1d(everything, held) for held in folds]
+    # The rows that the last fold lacked, each time beside as many of those that it knows.
+    replayed = (generator.permutation(fits[-1])[: len(folds[-1])] for _ in range(n_epochs))
+    last = _Tuning(everything, [np.append(folds[-1], each) for each in replayed], continues=True)
+    return [*(_Tuning(seen, [seen] * n_epochs) for seen in fits), last]
+
+
+def _steps(tunings: list[_Tuning], n_rows: int, work: Work) -> Iterator[Work]:
+    """The stretches of the progress bar: each tuning's, and that of reading all rows after it."""
+    costs = np.ravel([(sum(map(len, each.epochs)), _READING * n_rows) for each in tunings])
+    ends = np.append(0, costs.cumsum() / costs.sum()).tolist()
+    return map(work.part, ends, ends[1:], ["tuning", "embedding"] * len(tunings))

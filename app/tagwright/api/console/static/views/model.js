@@ -94,7 +94,8 @@ function ofVersion(panel) {
     if (live) choices.unshift(["", `Production (version ${live})`]);
     const attributes = { id: "version", "aria-label": "Version", onchange };
     const list = select(attributes, choices, followsProduction ? "" : info.version);
-    const made = `${ALGORITHMS[info.algorithm]} · trained on ${count(info.n_rows, "row")}`;
+    const tuned = info.fine_tune ? " with a fine-tuned encoder" : "";
+    const made = `${ALGORITHMS[info.algorithm]}${tuned} · trained on ${count(info.n_rows, "row")}`;
     return [apart(list, muted(made)), await panel({ ...context, info, followsProduction })];
   };
 }
