@@ -19,8 +19,9 @@ MEMBERS: dict[str, type[Learner]] = {
     "linear": LinearLearner,
     "trees": TreesLearner,
     "tmlc": TmlcLearner,
-    NETWORK: TunedHeadLearner,
 }
+# A tuned encoder's head joins any stack, but learns nothing from features.
+LEARNERS = MEMBERS | {NETWORK: TunedHeadLearner}
 # What a bundle can hold, told apart by each class's tag.
 StoredMember = (
     PairModel

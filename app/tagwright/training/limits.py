@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from tagwright.algorithms.member import TrainingSize
-from tagwright.algorithms.members import MEMBERS
+from tagwright.algorithms.members import LEARNERS
 from tagwright.algorithms.shortlist.fit import WEIGHTS_A_LABEL
 from tagwright.errors import InvalidInputError
 from tagwright.rows.dataset import Dataset
@@ -128,7 +128,7 @@ def _memory_needs(dataset: Dataset, spec: TrainSpec, members: list[str]) -> dict
     # Members are fitted in turn, so only the largest of their needs for one thing counts.
     needs: defaultdict[str, float] = defaultdict(float)
     for name in members:
-        for advice, size in MEMBERS[name].memory_needs(own_params(spec), shape).items():
+        for advice, size in LEARNERS[name].memory_needs(own_params(spec), shape).items():
             needs[advice] = max(needs[advice], size)
     needs["Train on fewer rows"] += 6.0 * stored + _BYTES_A_CHARACTER * characters
     if spec.encoder is not None:

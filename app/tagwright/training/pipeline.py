@@ -11,7 +11,7 @@ from scipy.special import logit
 
 from tagwright.algorithms.matrices import density
 from tagwright.algorithms.member import Learner, Member, TrainingSummary, ValidationRows
-from tagwright.algorithms.members import MEMBERS
+from tagwright.algorithms.members import LEARNERS
 from tagwright.algorithms.parallel import Work, one_blas_thread
 from tagwright.algorithms.shortlist.learner import ShortlistLearner
 from tagwright.algorithms.shortlist.stack import Stack
@@ -213,7 +213,7 @@ def _learners(data: TrainingData, spec: TrainSpec) -> dict[str, Learner]:
         summary = TrainingSummary(
             len(targets), targets.counts, view.variance, effort_of(spec), is_sparse
         )
-        learners |= {name: MEMBERS[name](own_params(spec), summary) for name in view.plan.members}
+        learners |= {name: LEARNERS[name](own_params(spec), summary) for name in view.plan.members}
     return learners
 
 

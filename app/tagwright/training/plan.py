@@ -127,7 +127,7 @@ def _auto_members(dataset: Dataset, spec: TrainSpec) -> list[str]:
     names = []
     for name, learner in MEMBERS.items():
         if wanted is None:
-            tried = name != NETWORK and n_rows * n_labels <= learner.most_cells.get(effort, np.inf)
+            tried = n_rows * n_labels <= learner.most_cells.get(effort, np.inf)
         else:
             tried = name in ("bilas", *wanted)
         if tried and not (learner.needs_non_negative and negative):
