@@ -59,8 +59,8 @@ def test_a_few_texts_match_the_labels_to_the_last_bit_as_each_does_alone():
 
 
 def test_each_text_is_embedded_once_for_all_folds_beside_other_columns(monkeypatch):
-    seen, embed = [], Network._embed_each
-    monkeypatch.setattr(Network, "_embed_each", lambda *call: seen.extend(call[1]) or embed(*call))
+    seen, embed = [], Network._read_each
+    monkeypatch.setattr(Network, "_read_each", lambda *call: seen.extend(call[1]) or embed(*call))
     records = [{key: row[key] for key in ("text", "plan", "seats")} for row in tickets()]
     tagger = tagwright.train(records=records, labels=LABELS, encoder="tiny", audit=True)
     prepared = set(map(tagger.fitted.preparation.prepare, TEXTS))
