@@ -16,7 +16,7 @@ from benchmarks.harness import load_matrices, print_table, train_matrices
 from tagwright import TMLC, BiLAS
 from tagwright.algorithms.cuts import best_f1_cut
 from tagwright.algorithms.member import ScaledRows
-from tagwright.algorithms.parallel import SERIAL, one_blas_thread
+from tagwright.algorithms.parallel import SERIAL
 from tagwright.algorithms.tmlc.fit import fit_model
 from tagwright.schemas.params import TmlcParams
 from tagwright.training.reports.metrics import measure
@@ -88,7 +88,6 @@ def tmlc_figures(name: str, reinfer_topics: bool, search: bool = False) -> np.nd
     return np.mean(figures, axis=0)
 
 
-@one_blas_thread()
 def tuned_figures(
     X: np.ndarray, Y: np.ndarray, train: np.ndarray, test: np.ndarray, seed: int
 ) -> list[list[float]]:
