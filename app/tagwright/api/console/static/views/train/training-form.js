@@ -58,7 +58,7 @@ export class TrainingForm {
         list("Put it in production", "promote", PROMOTIONS),
         field("Note", note),
         list("Algorithm", "algorithm", ALGORITHMS),
-        list("Tune for", "optimize", OBJECTIVES),
+        list("Aim for", "optimize", OBJECTIVES),
         field(TITLES.min_label_count, fewest, "Rarer tags are left out."),
         this.#textFields.toSpliced(1, 0, this.#tuning),
       ),
