@@ -26,7 +26,7 @@ test-slow: kernels
 
 # The only tests that need PyTorch.
 test-tuning: kernels $(VENV)/.tuning
-	$(PYTEST) -m tuning -ra
+	OMP_WAIT_POLICY=PASSIVE $(PYTEST) -m tuning -ra
 
 kernels: $(VENV)/.development
 	$(BIN)/python -m tagwright.training.precompile

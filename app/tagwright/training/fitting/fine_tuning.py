@@ -4,6 +4,7 @@ A tuned encoder has seen its rows' labels. So a fold's fit takes every vector, a
 its held-out rows, from an encoder that was tuned without them.
 """
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
@@ -91,6 +92,9 @@ def with_tuned_encoder(
     work: Work,
 ) -> tuple[TrainingData, "Network"]:
     """`data` with its texts embedded for each fit, and the network that the version keeps."""
+    # PyTorch reads this as it loads. Threads that spin while they wait for each other make a tuning
+    # many times slower whenever a server beside it takes one of the cores.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     from tagwright.pretrained.tuner import Tuner, seeded
 
     (frozen, files), rows, targets = pretrained, prepared.dataset.rows, data.targets
