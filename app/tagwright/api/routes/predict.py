@@ -20,6 +20,7 @@ from tagwright.api.http.problems import UnsupportedBodyError
 from tagwright.api.http.replies import check_caller, json_reply
 from tagwright.api.openapi import takes
 from tagwright.api.routes import file_rows
+from tagwright.errors import InvalidInputError
 from tagwright.readers import read_rows, record_ids
 from tagwright.readers.requests.decoding import as_object
 from tagwright.readers.requests.long_lists import LongList, decode_request
@@ -98,7 +99,12 @@ class _Question:
         self.body = PredictRequest.parse({**fields, "ids": None})
         self._ids, self.n_ids = long_ids, 0
         for run in long_ids.runs():
-            PredictOptions.parse({"ids": run})
+            try:
+                PredictOptions.parse({"ids": run})
+            except InvalidInputError:
+                # Again behind stand-ins, so that the error names its place in the whole list.
+                PredictOptions.parse({"ids": [0] * self.n_ids + list(run)})
+                raise
             self.n_ids += len(run)
 
     def ids(self) -> Iterator[str | int | None]:
