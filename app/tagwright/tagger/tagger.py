@@ -232,10 +232,7 @@ class Tagger:
         size = self.fitted.ensemble.block_rows
         if len(rows) <= size:
             return [rows]
-        return [
-            Rows(rows.numbers[part], {name: cells[part] for name, cells in rows.strings.items()})
-            for part in blocks(len(rows), size)
-        ]
+        return [rows.part(block) for block in blocks(len(rows), size)]
 
     def _explain(
         self,
